@@ -1,0 +1,3 @@
+add_subdirectory(system)
+add_subdirectory(http)
+add_subdirectory(cli)

@@ -1,0 +1,79 @@
+#include "server/http/client.hpp"
+
+#include <curl/curl.h>
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cctype>
+#include <memory>
+
+#include "storage/model/errors.hpp"
+
+namespace opflake::http {
+namespace {
+
+struct Download {
+  std::string body;
+  std::size_t most_bytes;
+};
+
+std::size_t receive(char* bytes, std::size_t /*one*/, std::size_t count, void* target) {
+  auto& download = *static_cast<Download*>(target);
+  if (download.body.size() + count > download.most_bytes) return 0;
+  download.body.append(bytes, count);
+  return count;
+}
+
+Headers reply_headers(CURL* curl) {
+  Headers headers;
+  for (curl_header* field = nullptr; (field = curl_easy_nextheader(curl, CURLH_HEADER, -1, field));) {
+    std::string name = field->name;
+    std::ranges::transform(name, name.begin(), [](unsigned char letter) { return std::tolower(letter); });
+    headers[name] = field->value;
+  }
+  return headers;
+}
+
+}  // namespace
+
+Reply send(const Call& call) {
+  const std::unique_ptr<CURL, decltype(&curl_easy_cleanup)> handle(curl_easy_init(), curl_easy_cleanup);
+  CURL* curl = handle.get();
+  const std::unique_ptr<curl_slist, decltype(&curl_slist_free_all)> fields(curl_slist_append(nullptr, "Expect:"),
+                                                                           curl_slist_free_all);
+  for (const auto& [name, value] : call.headers) {
+    if (value.find_first_of("\r\n") != std::string::npos) throw InputError(name + " holds a line break");
+    curl_slist_append(fields.get(), fmt::format("{}: {}", name, value).c_str());
+  }
+  Download download{.most_bytes = call.most_reply_bytes};
+  curl_easy_setopt(curl, CURLOPT_URL, call.url.c_str());
+  curl_easy_setopt(curl, CURLOPT_PROTOCOLS_STR, "http,https");
+  curl_easy_setopt(curl, CURLOPT_CUSTOMREQUEST, call.method.c_str());
+  curl_easy_setopt(curl, CURLOPT_HTTPHEADER, fields.get());
+  curl_easy_setopt(curl, CURLOPT_USERAGENT, "opflake");
+  curl_easy_setopt(curl, CURLOPT_NOSIGNAL, 1L);
+  curl_easy_setopt(curl, CURLOPT_CONNECTTIMEOUT, 15L);
+  curl_easy_setopt(curl, CURLOPT_TIMEOUT, static_cast<long>(call.timeout.count()));
+  curl_easy_setopt(curl, CURLOPT_WRITEFUNCTION, receive);
+  curl_easy_setopt(curl, CURLOPT_WRITEDATA, &download);
+  if (call.method != "GET") {
+    curl_easy_setopt(curl, CURLOPT_POSTFIELDSIZE_LARGE, static_cast<curl_off_t>(call.body.size()));
+    curl_easy_setopt(curl, CURLOPT_POSTFIELDS, call.body.empty() ? "" : &call.body.front());
+  }
+
+  const CURLcode result = curl_easy_perform(curl);
+  if (result == CURLE_WRITE_ERROR) throw LimitError(fmt::format("the reply is over {} bytes", call.most_reply_bytes));
+  // The address is left out: its query may hold a signature.
+  if (result != CURLE_OK) throw Unavailable(curl_easy_strerror(result));
+  long status = 0;
+  curl_easy_getinfo(curl, CURLINFO_RESPONSE_CODE, &status);
+  return {static_cast<int>(status), reply_headers(curl), std::move(download.body)};
+}
+
+std::string escape(std::string_view text) {
+  const std::unique_ptr<char, decltype(&curl_free)> escaped(curl_easy_escape(nullptr, std::string(text).c_str(), 0),
+                                                            curl_free);
+  return escaped.get();
+}
+
+}  // namespace opflake::http

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <chrono>
+#include <map>
+#include <string>
+#include <string_view>
+
+namespace opflake::http {
+
+/// Names are in lower case.
+using Headers = std::map<std::string, std::string, std::less<>>;
+
+struct Call {
+  std::string method = "GET";
+  std::string url;
+  Headers headers;
+  std::string_view body;
+  std::chrono::seconds timeout{120};
+  std::size_t most_reply_bytes = 512 << 20;
+};
+
+struct Reply {
+  int status = 0;
+  Headers headers;
+  std::string body;
+};
+
+/// One HTTP or HTTPS exchange; redirects are not followed. Throws Unavailable when there is no reply, and
+/// LimitError when it is too large.
+Reply send(const Call& call);
+
+/// Percent-encodes one path segment or query value.
+std::string escape(std::string_view text);
+
+}  // namespace opflake::http

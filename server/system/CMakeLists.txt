@@ -1,0 +1,4 @@
+opflake_library(system SOURCES
+  files.cpp
+  process.cpp
+)

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <filesystem>
+#include <string>
+#include <string_view>
+
+namespace opflake {
+
+/// "-" is standard input. Throws InputError with the system's reason.
+std::string read_file(const std::filesystem::path& path);
+
+/// Replaces the file in one step, readable by its owner alone, and returns once it is on disk.
+void write_file(const std::filesystem::path& path, std::string_view bytes);
+
+/// The folder that holds `bin` and `lib/opflake`: the build tree, or the installation's prefix.
+std::filesystem::path install_root();
+
+/// A private folder that is removed with this object.
+class TempDir {
+ public:
+  TempDir();
+  TempDir(const TempDir&) = delete;
+  TempDir& operator=(const TempDir&) = delete;
+  ~TempDir();
+
+  const std::filesystem::path& path() const { return path_; }
+
+  /// Writes a file in the folder and returns its path.
+  std::filesystem::path write(const std::filesystem::path& name, std::string_view bytes) const;
+
+ private:
+  std::filesystem::path path_;
+};
+
+}  // namespace opflake

@@ -1,0 +1,5 @@
+opflake_library(json SOURCES
+  codec.cpp
+  records.cpp
+  replay.cpp
+)

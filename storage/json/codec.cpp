@@ -1,0 +1,71 @@
+#include "storage/json/codec.hpp"
+
+#include <fmt/format.h>
+
+#include <cmath>
+#include <iterator>
+#include <limits>
+
+namespace opflake::json {
+namespace {
+
+// Boost.JSON 1.81 prints 0.02 as 2E-2, which people and spreadsheets read badly; fmt's form is as exact.
+void append_json(std::string& out, const value& json) {
+  if (json.is_double()) {
+    fmt::format_to(std::back_inserter(out), "{}", json.get_double());
+  } else if (const array* items = json.if_array()) {
+    out += '[';
+    for (const value& item : *items) {
+      if (&item != items->begin()) out += ',';
+      append_json(out, item);
+    }
+    out += ']';
+  } else if (const object* members = json.if_object()) {
+    out += '{';
+    for (const auto& member : *members) {
+      if (&member != members->begin()) out += ',';
+      out.append(boost::json::serialize(member.key())).append(":");
+      append_json(out, member.value());
+    }
+    out += '}';
+  } else {
+    out += boost::json::serialize(json);
+  }
+}
+
+}  // namespace
+
+value parse(std::string_view text, std::string_view what) {
+  boost::system::error_code error;
+  boost::json::stream_parser parser;
+  const std::size_t read = parser.write(text, error);
+  if (!error) parser.finish(error);
+  if (error) throw InputError(fmt::format("{} is not valid JSON: {} at byte {}", what, error.message(), read));
+  return parser.release();
+}
+
+std::string print(const value& json) {
+  std::string out;
+  append_json(out, json);
+  return out;
+}
+
+value encode_number(double number) {
+  if (std::isnan(number)) return "nan";
+  if (std::isinf(number)) return number > 0 ? "inf" : "-inf";
+  return number;
+}
+
+double decode_number(const value& json) {
+  if (json.is_number()) return json.to_number<double>();
+  if (json == "nan") return std::numeric_limits<double>::quiet_NaN();
+  if (json == "inf") return std::numeric_limits<double>::infinity();
+  if (json == "-inf") return -std::numeric_limits<double>::infinity();
+  refuse(json, "a number");
+}
+
+void refuse(const value& json, std::string_view wanted) {
+  throw InputError(fmt::format("expected {}, got {:.60}", wanted, print(json)));
+}
+
+}  // namespace opflake::json

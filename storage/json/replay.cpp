@@ -1,0 +1,4 @@
+#include "storage/json/replay.hpp"
+
+OPFLAKE_JSON_DEFINE(opflake::ReplayRequest);
+OPFLAKE_JSON_DEFINE(opflake::Replay);
