@@ -11,6 +11,7 @@ include(deploy/cmake/targets.cmake)
 
 add_subdirectory(storage)
 add_subdirectory(probes)
+add_subdirectory(web)
 add_subdirectory(server)
 if(OPFLAKE_TESTS)
   enable_testing()

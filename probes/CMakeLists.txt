@@ -1,0 +1,5 @@
+add_subdirectory(spec)
+add_subdirectory(cpu)
+add_subdirectory(ops)
+add_subdirectory(worker)
+add_subdirectory(rerun)

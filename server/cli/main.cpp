@@ -5,11 +5,32 @@
 namespace opflake::cli {
 
 // Each is defined in the file of its name.
+std::unique_ptr<Command> serve_command();
+std::unique_ptr<Command> analyze_command();
+std::unique_ptr<Command> replay_command();
+std::unique_ptr<Command> as_cpu_command();
+std::unique_ptr<Command> rerun_command();
+std::unique_ptr<Command> upload_command();
+std::unique_ptr<Command> gate_command();
+std::unique_ptr<Command> worker_command();
+std::unique_ptr<Command> doctor_command();
+std::unique_ptr<Command> backup_command();
 
 namespace {
 
 std::vector<CommandRow> command_table() {
   std::vector<CommandRow> table;
+  table.push_back({"serve", "Run the daemon", serve_command()});
+  table.push_back(
+      {"analyze", "Read reports, logs or op cases, replay what can be, and print findings", analyze_command()});
+  table.push_back({"replay", "Run one op case across ISA levels, with and without oneDNN", replay_command()});
+  table.push_back({"as-cpu", "Run a command and its children as another CPU", as_cpu_command()});
+  table.push_back({"rerun", "Run your own tests across CPUs, backends, threads and seeds", rerun_command()});
+  table.push_back({"upload", "Send reports and logs from CI to the daemon", upload_command()});
+  table.push_back({"gate", "Wait for a commit's gate, and exit 0 only if it passes", gate_command()});
+  table.push_back({"worker", "Run probes for a daemon on another host", worker_command()});
+  table.push_back({"doctor", "Say what this host can replay, and why not the rest", doctor_command()});
+  table.push_back({"backup", "Copy the database while the daemon runs", backup_command()});
   return table;
 }
 

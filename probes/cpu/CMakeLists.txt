@@ -1,0 +1,3 @@
+opflake_library(cpu SOURCES
+  levels.cpp
+)

@@ -1,0 +1,64 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "storage/model/machine.hpp"
+#include "storage/model/verdict.hpp"
+
+namespace opflake::analysis {
+
+struct Commit {
+  std::string sha;  // empty for a run that named none; each such run is a commit of its own
+  std::string branch;
+};
+
+/// One kind of place where tests run. Different setups are never pooled as if they were one.
+struct Setup {
+  Machine machine;
+  std::string job;
+};
+
+/// What a project's runs have in common, for all of its tests.
+struct Timeline {
+  std::vector<Commit> commits;  // oldest first
+  std::vector<Setup> setups;
+  std::int64_t tests = 1;  // how many tests are searched for causes, which sets how strong the evidence must be
+};
+
+/// One attempt of one test. A retry that passed follows its failure.
+struct Observation {
+  int commit = 0;  // index in the timeline
+  int setup = 0;
+  bool passed = true;
+  // The failure's own verdict and figures, before history.
+  Class class_ = Class::inconclusive;
+  Severity severity = Severity::unknown;
+  std::optional<double> over_bound;
+};
+
+struct FailureRate {
+  int failures = 0;
+  int attempts = 0;
+  double low = 0;  // 95% interval
+  double high = 1;
+};
+
+struct HistoryVerdict {
+  Verdict verdict;  // `inconclusive` where history alone finds no cause
+  FailureRate rate;
+  std::string first_bad_commit;       // the likeliest one, or empty
+  std::vector<std::string> suspects;  // the commits, oldest first, among which it lies
+  bool fixed = false;                 // it broke, and has passed since
+};
+
+/// Judges a test that failed at least once. Observations are in timeline order.
+HistoryVerdict judge_history(const Timeline& timeline, std::span<const Observation> observations);
+
+/// One failure's verdict in the light of its test's history. History may name a cause and never lowers the harm.
+Verdict with_history(Verdict own, const HistoryVerdict& history);
+
+}  // namespace opflake::analysis

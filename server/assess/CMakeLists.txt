@@ -1,0 +1,1 @@
+add_library(opflake_assess INTERFACE)

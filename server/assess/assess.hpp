@@ -1,0 +1,28 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "storage/model/finding.hpp"
+#include "storage/model/report.hpp"
+
+namespace opflake {
+
+/// Raised whenever a rule changes, so that stored verdicts are made again.
+constexpr int kRulesVersion = 1;
+
+struct Assessment {
+  Finding finding;
+  /// The JSON of the ReplayRequest that would tell more, or empty. Failures of one cause get the same bytes, which
+  /// is how they come to share a replay.
+  std::string replay_request;
+};
+
+/// The one path from a failure to its finding, for the daemon and the command line alike. `replay` is the JSON of the
+/// Replay that answered the request, once there is one. Pure, and safe to call from any thread.
+Assessment assess(const Failure& failure, std::string_view replay = {});
+
+/// Throws InputError if the failure is an op case that cannot be run, so that nothing is stored for it.
+void check_runnable(const Failure& failure);
+
+}  // namespace opflake

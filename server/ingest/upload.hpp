@@ -1,0 +1,21 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "storage/model/report.hpp"
+
+namespace opflake::ingest {
+
+/// Reads a report, log or op case, alone, compressed or in an archive; the format is found from the content.
+/// What `stated` knows of the machine fills in what the file does not say. Every string in the result is valid UTF-8.
+/// Throws InputError naming the cause, or LimitError.
+Report read_upload(std::string bytes, const Machine& stated = {});
+
+/// The machine that a text describes: lscpu, /proc/cpuinfo, a library's banner, a cap in a command.
+Machine read_machine(std::string_view text);
+
+/// The vendor and ISA level that a CPU's model name implies, where it is known.
+Machine machine_from_model(std::string_view model);
+
+}  // namespace opflake::ingest
