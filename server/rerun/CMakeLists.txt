@@ -1,1 +1,3 @@
-add_library(opflake_rerun INTERFACE)
+opflake_library(rerun SOURCES
+  runner.cpp
+USES opflake_json)
