@@ -68,4 +68,18 @@ void refuse(const value& json, std::string_view wanted) {
   throw InputError(fmt::format("expected {}, got {:.60}", wanted, print(json)));
 }
 
+void refuse_member(std::string_view key, const InputError& cause) {
+  throw InputError(fmt::format("{}: {}", key, cause.what()));
+}
+
+void refuse_unknown_keys(const value& given, const value& understood, const std::string& path) {
+  if (!given.is_object() || !understood.is_object()) return;
+  for (const auto& [key, member] : given.get_object()) {
+    const std::string name = path + std::string(key);
+    const value* known = understood.get_object().if_contains(key);
+    if (!known) throw InputError(fmt::format("unknown key {:.200}", name));
+    refuse_unknown_keys(member, *known, name + ".");
+  }
+}
+
 }  // namespace opflake::json

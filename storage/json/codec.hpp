@@ -29,6 +29,8 @@ std::string print(const value& json);
 value encode_number(double number);
 double decode_number(const value& json);
 [[noreturn]] void refuse(const value& json, std::string_view wanted);
+[[noreturn]] void refuse_member(std::string_view key, const InputError& cause);
+void refuse_unknown_keys(const value& given, const value& understood, const std::string& path = "");
 
 template <class T>
 concept Described = boost::describe::has_describe_members<T>::value;
@@ -75,7 +77,17 @@ value encode(const T& source) {
   }
 }
 
-/// Throws InputError where the JSON has another type than the record.
+/// Throws InputError, naming the key, where the JSON has another type than the record.
+template <class T>
+T decode(const value& json);
+
+template <class T>
+T decode_member(std::string_view key, const value& json) try {
+  return decode<T>(json);
+} catch (const InputError& error) {
+  refuse_member(key, error);
+}
+
 template <class T>
 T decode(const value& json) {
   if constexpr (std::is_same_v<T, value>) {
@@ -104,14 +116,14 @@ T decode(const value& json) {
     T record{};
     for_each_member<T>([&](std::string_view key, auto member) {
       const value* found = json.get_object().if_contains(key);
-      if (found) record.*member = decode<std::remove_cvref_t<decltype(record.*member)>>(*found);
+      if (found) record.*member = decode_member<std::remove_cvref_t<decltype(record.*member)>>(key, *found);
     });
     return record;
   } else if constexpr (requires { typename T::mapped_type; }) {
     if (!json.is_object()) refuse(json, "an object");
     T members;
     for (const auto& [key, item] : json.get_object()) {
-      members.emplace(decode<typename T::key_type>(value(key)), decode<typename T::mapped_type>(item));
+      members.emplace(decode<typename T::key_type>(value(key)), decode_member<typename T::mapped_type>(key, item));
     }
     return members;
   } else {
@@ -120,6 +132,14 @@ T decode(const value& json) {
     for (const value& item : json.get_array()) items.push_back(decode<typename T::value_type>(item));
     return items;
   }
+}
+
+/// For what people type: a key that the record lacks is an error, not ignored.
+template <class T>
+T decode_strictly(const value& json) {
+  T record = decode<T>(json);
+  refuse_unknown_keys(json, encode(record));
+  return record;
 }
 
 template <class T>
