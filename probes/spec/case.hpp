@@ -1,0 +1,82 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <variant>
+#include <vector>
+
+#include "probes/spec/shape.hpp"
+#include "storage/model/replay.hpp"
+
+namespace opflake::spec {
+
+constexpr std::int64_t kMostElements = std::int64_t{1} << 26;  // of inputs, output and scratch space together
+constexpr double kMostWork = 0x1p36;                           // multiply-adds in one trial
+constexpr std::size_t kMostAxes = 8;
+constexpr int kMostThreads = 256;
+constexpr int kMostTrials = 1'000'000;
+
+enum class Fill { uniform, normal, data };
+
+struct Tensor {
+  Dtype dtype = Dtype::f32;
+  Shape shape;
+  Fill fill = Fill::data;
+  std::vector<double> numbers;  // the elements, row-major, or the distribution's two parameters
+  std::string layout;           // a oneDNN format tag, such as "acdb"
+
+  /// Whether the values depend on the seed.
+  bool random() const;
+};
+
+/// One number is a list of one.
+using Attribute = std::variant<std::vector<double>, std::string>;
+
+/// A checked op case, under canonical names and with the attributes' defaults filled in.
+struct OpCase {
+  std::string name;
+  std::string op;
+  std::map<std::string, Attribute, std::less<>> attrs;
+  std::map<std::string, Tensor, std::less<>> inputs;
+  Tensor output;  // its type, shape and layout
+  std::optional<std::uint64_t> seed;
+  std::optional<Tolerance> tolerance;
+  std::optional<Tensor> expected;
+  std::optional<Tensor> actual;
+  int threads = 1;
+  bool in_place = false;
+  std::string framework;
+  std::vector<std::string> notes;
+  double work = 0;  // of one trial, in multiply-adds or their equal
+
+  bool has(std::string_view input) const { return inputs.contains(input); }
+  const Tensor& input(std::string_view input) const;
+  const Tensor& src() const { return input("src"); }
+  bool random() const;
+
+  /// These throw InputError where the attribute is absent or of another kind.
+  double number(std::string_view attr) const;
+  std::int64_t whole(std::string_view attr) const;
+  const std::string& text(std::string_view attr) const;
+  /// Empty where the attribute is absent.
+  Shape wholes(std::string_view attr) const;
+  /// An axis of `src`, counted from the front.
+  std::size_t axis(std::int64_t axis) const;
+};
+
+/// Throws InputError naming the cause, or LimitError before anything of the case's size is allocated.
+OpCase parse_case(std::string_view json);
+
+/// JSON that parse_case reads back.
+std::string case_text(const OpCase& opcase);
+
+/// The canonical names of all ops.
+std::vector<std::string> op_names();
+
+/// The canonical name for any accepted spelling, such as "Conv2d", "avg_pool" or "gelu_grad".
+std::optional<std::string> canonical_op(std::string_view name);
+
+}  // namespace opflake::spec
