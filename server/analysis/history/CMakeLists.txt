@@ -1,1 +1,8 @@
-add_library(opflake_analysis_history INTERFACE)
+opflake_library(analysis_history SOURCES
+  causes.cpp
+  changes.cpp
+  history.cpp
+  outcomes.cpp
+  statistics.cpp
+  wording.cpp
+)

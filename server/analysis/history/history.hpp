@@ -26,8 +26,12 @@ struct Setup {
 struct Timeline {
   std::vector<Commit> commits;  // oldest first
   std::vector<Setup> setups;
-  std::int64_t tests = 1;  // how many tests are searched for causes, which sets how strong the evidence must be
+  std::int64_t tests = 1;   // how many tests are searched for causes, which sets how strong the evidence must be
+  std::string main_branch;  // empty means main_branch_of(commits), which is then worked out for each test
 };
+
+/// The most used of the customary names, or else the branch with the most commits.
+std::string main_branch_of(std::span<const Commit> commits);
 
 /// One attempt of one test. A retry that passed follows its failure.
 struct Observation {
@@ -47,16 +51,31 @@ struct FailureRate {
   double high = 1;
 };
 
+/// A drift of the error over its bound on one setup: the medians of the first and the last third of the figures.
+struct Trend {
+  double earlier = 0;
+  double later = 0;
+};
+
 struct HistoryVerdict {
   Verdict verdict;  // `inconclusive` where history alone finds no cause
   FailureRate rate;
   std::string first_bad_commit;       // the likeliest one, or empty
   std::vector<std::string> suspects;  // the commits, oldest first, among which it lies
   bool fixed = false;                 // it broke, and has passed since
+  std::optional<Trend> trend;
 };
 
-/// Judges a test that failed at least once. Observations are in timeline order.
-HistoryVerdict judge_history(const Timeline& timeline, std::span<const Observation> observations);
+/// Where one failure happened.
+struct Place {
+  int commit = 0;
+  int setup = 0;
+};
+
+/// Judges a test that failed at least once. Observations are in timeline order. With a `place`, the verdict is on
+/// the failure there, which may have another cause than the test's latest: a flake before a break, or a broken branch.
+HistoryVerdict judge_history(const Timeline& timeline, std::span<const Observation> observations,
+                             std::optional<Place> place = {});
 
 /// One failure's verdict in the light of its test's history. History may name a cause and never lowers the harm.
 Verdict with_history(Verdict own, const HistoryVerdict& history);

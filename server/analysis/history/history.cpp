@@ -1,0 +1,297 @@
+#include "server/analysis/history/history.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+#include <set>
+
+#include "server/analysis/history/wording.hpp"
+
+namespace opflake::analysis {
+namespace history {
+namespace {
+
+constexpr std::string_view kRerun = "opflake rerun -- YOUR_TEST_COMMAND";
+
+Severity worse(Severity one, Severity other) {
+  constexpr std::array kByHarm{Severity::rounding, Severity::unknown, Severity::crash, Severity::wrong_result};
+  return std::ranges::find(kByHarm, one) < std::ranges::find(kByHarm, other) ? other : one;
+}
+
+bool compared_and_failed(const Observation& seen) { return !seen.passed && seen.class_ != Class::infrastructure; }
+
+// The first that holds is the class. Those that say nothing give way to any other.
+void set_classes(Verdict& verdict, std::set<Class> classes) {
+  classes.erase(Class::stable);
+  classes.erase(Class::inconclusive);
+  verdict.class_ = classes.empty() ? Class::inconclusive : classes.extract(classes.begin()).value();
+  verdict.also.assign(classes.begin(), classes.end());
+}
+
+std::set<Class> classes_of(const Verdict& verdict) {
+  std::set<Class> classes(verdict.also.begin(), verdict.also.end());
+  classes.insert(verdict.class_);
+  return classes;
+}
+
+// What some setups were doing at one commit.
+struct State {
+  std::optional<Period> broken;  // the period, if it is one of failure throughout
+  std::optional<Change> change;  // that began the period
+
+  bool broke() const { return broken && change; }
+};
+
+class Judge {
+ public:
+  Judge(const Timeline& timeline, std::span<const Observation> observations)
+      : timeline_(timeline),
+        observations_(observations),
+        outcomes_(outcomes_of(timeline, observations)),
+        main_(main_line(timeline)),
+        on_main_(on_line(outcomes_, main_)),
+        periods_(find_periods(on_main_)) {
+    for (const Observation& seen : observations) {
+      if (compared_and_failed(seen)) severity_ = worse(severity_, seen.severity);
+    }
+    const bool harmful = severity_ == Severity::wrong_result || severity_ == Severity::crash;
+    cause_ = find_cause(timeline, outcomes_, main_, periods_, harmful);
+  }
+
+  HistoryVerdict at(Place place) const {
+    HistoryVerdict result{.verdict = {.severity = severity_, .basis = Basis::history},
+                          .rate = failure_rate(all_attempts(outcomes_)),
+                          .trend = trend_on(place.setup)};
+    if (cause_ && cause_->proven) {
+      judge_with_cause(result, place);
+    } else {
+      judge_without_cause(result, place);
+    }
+    std::vector<std::string>& evidence = result.verdict.evidence;
+    if (cause_) add_facts(evidence, timeline_, *cause_);
+    const auto flip = std::find_if(outcomes_.rbegin(), outcomes_.rend(), std::mem_fn(&Outcome::flipped));
+    if (flip != outcomes_.rend()) {
+      evidence.push_back(flip_fact(timeline_, *flip, std::ranges::count_if(outcomes_, &Outcome::flipped)));
+    }
+    evidence.push_back(rate_fact(result.rate));
+    if (result.trend) evidence.push_back(trend_fact(*result.trend));
+    if (result.verdict.class_ == Class::nondeterministic) result.verdict.source = "unknown";
+    if (result.verdict.class_ != Class::defect) result.verdict.next_step = kRerun;
+    return result;
+  }
+
+  // A stray failure, on a branch or on other setups, must not hide what is wrong on the main line.
+  HistoryVerdict overall(Place latest) const {
+    const auto last_failure = [&](auto counts) {
+      const auto found = std::find_if(on_main_.rbegin(), on_main_.rend(),
+                                      [&](const Outcome& outcome) { return outcome.failed() && counts(outcome); });
+      return found == on_main_.rend() ? latest : Place{found->commit, found->setup};
+    };
+    if (cause_ && cause_->proven) {
+      return at(last_failure([&](const Outcome& outcome) { return cause_->sides[outcome.setup] == Side::inside; }));
+    }
+    const Place on_main = last_failure([](const Outcome&) { return true; });
+    HistoryVerdict verdict = at(on_main);
+    if (verdict.verdict.class_ != Class::inconclusive) return verdict;
+    const auto broken = std::find_if(periods_.rbegin(), periods_.rend(), std::mem_fn(&Period::broken));
+    const Place other = broken == periods_.rend()
+                            ? latest
+                            : last_failure([&](const Outcome& outcome) { return broken->holds(outcome.commit); });
+    return other.commit == on_main.commit ? verdict : at(other);
+  }
+
+ private:
+  State state_on(const Outcomes& outcomes, const Periods& periods, const Line& line, int commit) const {
+    State state{.change = find_change(outcomes, periods, line, commit, timeline_.tests)};
+    for (const Period& period : periods) {
+      if (period.broken && period.holds(commit)) state.broken = period;
+    }
+    return state;
+  }
+
+  // A branch is blamed only for what the main line did not have at the time.
+  State state_at(int commit, const Sides* sides = nullptr, Side side = Side::inside) const {
+    const auto along = [&](const Line& line) {
+      const Outcomes outcomes = on_line(sides ? on_side(outcomes_, *sides, side) : outcomes_, line);
+      return state_on(outcomes, find_periods(outcomes), line, commit);
+    };
+    State state = sides ? along(main_) : state_on(on_main_, periods_, main_, commit);
+    if (main_[commit] || state.broken) return state;
+    State own = along(branch_line(timeline_, main_, commit));
+    return own.broken ? own : state;
+  }
+
+  void record(HistoryVerdict& result, const State& state) const {
+    result.fixed = state.broken && state.broken->end != Period::kOpen;
+    if (!state.change) return;
+    // Whatever the size of the error, something changed, and history cannot say that the change was harmless.
+    result.verdict.severity = worse(result.verdict.severity, Severity::unknown);
+    result.first_bad_commit = timeline_.commits[state.change->likeliest].sha;
+    for (int commit : state.change->suspects) {
+      if (!timeline_.commits[commit].sha.empty()) result.suspects.push_back(timeline_.commits[commit].sha);
+    }
+    add_facts(result.verdict.evidence, timeline_, *state.change);
+  }
+
+  std::string since(const State& state) const {
+    if (!state.change) return "";
+    return fmt::format(" since {}{}", state.change->suspects.size() > 1 ? "about " : "",
+                       commit_name(timeline_, state.change->likeliest));
+  }
+
+  void call_defect(HistoryVerdict& result, const State& state, const std::string& place = "") const {
+    record(result, state);
+    result.verdict.class_ = Class::defect;
+    result.verdict.summary =
+        fmt::format("It broke at {}{}{}, and {}.", commit_name(timeline_, state.change->likeliest),
+                    place.empty() ? "" : " ", place, result.fixed ? "was later fixed" : "has stayed broken");
+  }
+
+  void judge_with_cause(HistoryVerdict& result, Place place) const {
+    const Cause& cause = *cause_;
+    const State elsewhere = state_at(place.commit, &cause.sides, Side::outside);
+    if (elsewhere.broke()) return call_defect(result, elsewhere);
+    if (cause.sides[place.setup] == Side::outside) {
+      return judge_chance(result, {}, on_side(outcomes_, cause.sides, Side::outside));
+    }
+
+    const State state = state_at(place.commit, &cause.sides);
+    const Outcomes inside = on_side(outcomes_, cause.sides, Side::inside);
+    std::set<Class> classes;
+    if (cause.follows_cpu()) classes.insert(Class::isa_dependent);
+    if (cause.group.onednn) classes.insert(Class::backend_dependent);
+    if (classes.empty()) {
+      if (state.broke()) return call_defect(result, state, where(cause.group));
+      judge_chance(result, state, inside);
+      result.verdict.summary = fmt::format("It fails {}{}, which neither the ISA level nor oneDNN accounts for.",
+                                           where(cause.group), since(state));
+      return;
+    }
+    if (std::ranges::count(cause.confounded, Factor::onednn)) classes.insert(Class::backend_dependent);
+    if (state.broke()) classes.insert(Class::defect);
+    if (!state.broken && std::ranges::any_of(inside, &Outcome::flipped)) classes.insert(Class::nondeterministic);
+    set_classes(result.verdict, classes);
+    record(result, state);
+    result.verdict.summary = fmt::format("In CI it {} {}{}{}, and {} elsewhere.", result.fixed ? "failed" : "fails",
+                                         state.broken ? "" : "at times ", where(cause.group), since(state),
+                                         cause.first_attempts.outside.failures > 0 ? "far less often" : "never");
+  }
+
+  void judge_without_cause(HistoryVerdict& result, Place place) const {
+    const State state = state_at(place.commit);
+    if (state.broke()) return call_defect(result, state);
+    // It may be broken on some setups that have nothing in common, or nothing that is proven yet.
+    const Sides failing = failing_lately(on_main_, place.commit, timeline_.setups.size());
+    if (!state.broken && std::ranges::count(failing, Side::inside)) {
+      const State there = state_at(place.commit, &failing);
+      if (there.broke() && !there.change->new_setups) return call_defect(result, there, where(timeline_, failing));
+      if (there.broken && there.broken->attempts.passes == 0 && !std::ranges::any_of(outcomes_, &Outcome::flipped)) {
+        result.verdict.summary =
+            fmt::format("It fails every time {}; CI's runs do not show why.", where(timeline_, failing));
+        return;
+      }
+    }
+    judge_chance(result, state, outcomes_);
+  }
+
+  void judge_chance(HistoryVerdict& result, const State& state, const Outcomes& outcomes) const {
+    const auto comes_and_goes = [&] {
+      if (&outcomes == &outcomes_) return !cause_ && scattered(on_main_, periods_, timeline_.setups.size());
+      const Outcomes on_main = on_line(outcomes, main_);
+      return scattered(on_main, find_periods(on_main), timeline_.setups.size());
+    };
+    record(result, state);
+    Verdict& verdict = result.verdict;
+    if (state.broken && state.broken->attempts.passes == 0) {
+      verdict.summary = fmt::format("It failed every time{}; CI's runs do not show when that began.",
+                                    result.fixed ? " until " + commit_name(timeline_, state.broken->end) : "");
+    } else if (std::ranges::any_of(outcomes, &Outcome::flipped)) {
+      verdict.class_ = Class::nondeterministic;
+      verdict.summary = fmt::format("It both fails and passes on one commit and setup{}.", since(state));
+    } else if (comes_and_goes()) {
+      verdict.class_ = Class::nondeterministic;
+      verdict.summary = fmt::format("Its failures come and go{}, and follow no kind of machine.", since(state));
+    } else {
+      verdict.summary = "CI's runs so far show no cause.";
+    }
+  }
+
+  std::optional<Trend> trend_on(int setup) const {
+    std::vector<double> figures;
+    int last_commit = -1;
+    for (const Observation& seen : observations_) {
+      if (!seen.over_bound || seen.setup != setup || !main_[seen.commit] || seen.commit == last_commit) continue;
+      if (*seen.over_bound <= 0 || !std::isfinite(*seen.over_bound)) continue;
+      figures.push_back(*seen.over_bound);
+      last_commit = seen.commit;
+    }
+    return find_trend(std::move(figures));
+  }
+
+  const Timeline& timeline_;
+  std::span<const Observation> observations_;
+  Outcomes outcomes_;
+  Line main_;
+  Outcomes on_main_;
+  Periods periods_;  // of the main line, all setups together
+  Severity severity_ = Severity::rounding;
+  std::optional<Cause> cause_;
+};
+
+HistoryVerdict judge_infrastructure(std::span<const Observation> observations) {
+  Tally attempts;
+  for (const Observation& seen : observations) attempts += {!seen.passed, seen.passed};
+  if (attempts.failures == 0) return {.rate = failure_rate(attempts)};
+  const FailureRate rate = failure_rate(attempts);
+  return {.verdict = {.class_ = Class::infrastructure,
+                      .basis = Basis::history,
+                      .summary = "None of its failures got as far as a comparison.",
+                      .evidence = {rate_fact(rate)}},
+          .rate = rate};
+}
+
+}  // namespace
+}  // namespace history
+
+HistoryVerdict judge_history(const Timeline& timeline, std::span<const Observation> observations,
+                             std::optional<Place> place) {
+  const auto latest = std::find_if(observations.rbegin(), observations.rend(), history::compared_and_failed);
+  if (latest == observations.rend()) return history::judge_infrastructure(observations);
+  const history::Judge judge(timeline, observations);
+  return place ? judge.at(*place) : judge.overall({latest->commit, latest->setup});
+}
+
+Verdict with_history(Verdict own, const HistoryVerdict& history) {
+  const Verdict& past = history.verdict;
+  if (own.class_ == Class::infrastructure || past.class_ == Class::infrastructure) return own;
+  if (history.rate.attempts > 1) own.evidence.insert(own.evidence.end(), past.evidence.begin(), past.evidence.end());
+  if (past.class_ == Class::inconclusive) return own;
+
+  std::set<Class> classes = history::classes_of(own);
+  std::set<Class> found = history::classes_of(past);
+  if (own.cleared) {
+    found.erase(Class::defect);  // the output itself was measured, and rounding explains it
+  } else if (found.contains(Class::defect)) {
+    own.severity = history::worse(own.severity, Severity::unknown);
+    classes.erase(Class::tolerance_marginal);
+    if (own.basis < Basis::history) classes.erase(Class::nondeterministic);
+  }
+  classes.merge(found);
+
+  const Class before = own.class_;
+  history::set_classes(own, classes);
+  if (own.class_ == past.class_ && (own.class_ != before || own.basis < Basis::history)) {
+    if (!own.summary.empty()) own.evidence.insert(own.evidence.begin(), own.summary);
+    own.summary = past.summary;
+    // A clearance rests on its measurement, so it keeps that basis.
+    if (!own.cleared) own.basis = Basis::history;
+  } else {
+    own.evidence.push_back(past.summary);
+  }
+  if (own.source.empty()) own.source = past.source;
+  if (own.next_step.empty()) own.next_step = past.next_step;
+  return own;
+}
+
+}  // namespace opflake::analysis

@@ -1,0 +1,78 @@
+#include "server/analysis/history/outcomes.hpp"
+
+#include <algorithm>
+#include <iterator>
+#include <map>
+
+namespace opflake::analysis {
+
+std::string main_branch_of(std::span<const Commit> commits) {
+  constexpr auto kCustomary = name_list("main", "master", "develop", "trunk");
+  std::map<std::string_view, int> counts;
+  for (const Commit& commit : commits) {
+    if (std::ranges::count(kCustomary, commit.branch)) ++counts[commit.branch];
+  }
+  if (counts.empty()) {
+    for (const Commit& commit : commits) ++counts[commit.branch];
+  }
+  const auto most = std::ranges::max_element(counts, {}, [](const auto& entry) { return entry.second; });
+  return most == counts.end() ? "" : std::string(most->first);
+}
+
+namespace history {
+
+Outcomes outcomes_of(const Timeline& timeline, std::span<const Observation> observations) {
+  Outcomes outcomes;
+  outcomes.reserve(observations.size());
+  std::vector<int> latest(timeline.setups.size(), -1);
+  for (const Observation& seen : observations) {
+    if (!seen.passed && seen.class_ == Class::infrastructure) continue;
+    int& index = latest[seen.setup];
+    if (index < 0 || outcomes[index].commit != seen.commit) {
+      index = static_cast<int>(outcomes.size());
+      outcomes.push_back({.commit = seen.commit, .setup = seen.setup, .failed_first = !seen.passed});
+    }
+    ++(seen.passed ? outcomes[index].attempts.passes : outcomes[index].attempts.failures);
+  }
+  return outcomes;
+}
+
+Line main_line(const Timeline& timeline) {
+  const std::string main = timeline.main_branch.empty() ? main_branch_of(timeline.commits) : timeline.main_branch;
+  Line line(timeline.commits.size());
+  std::ranges::transform(timeline.commits, line.begin(),
+                         [&](const Commit& commit) { return commit.branch.empty() || commit.branch == main; });
+  return line;
+}
+
+Line branch_line(const Timeline& timeline, const Line& main, int commit) {
+  Line line(main.size());
+  bool forked = false;
+  for (std::size_t i = 0; i < line.size(); ++i) {
+    const bool own = timeline.commits[i].branch == timeline.commits[commit].branch;
+    forked = forked || own;
+    line[i] = static_cast<char>(forked ? own : main[i] != 0);
+  }
+  return line;
+}
+
+Outcomes on_line(const Outcomes& outcomes, const Line& line) {
+  Outcomes kept = outcomes;
+  std::erase_if(kept, [&](const Outcome& outcome) { return !line[outcome.commit]; });
+  return kept;
+}
+
+Outcomes on_side(const Outcomes& outcomes, const Sides& sides, Side side) {
+  Outcomes kept = outcomes;
+  std::erase_if(kept, [&](const Outcome& outcome) { return sides[outcome.setup] != side; });
+  return kept;
+}
+
+Tally all_attempts(std::span<const Outcome> outcomes) {
+  Tally tally;
+  for (const Outcome& outcome : outcomes) tally += outcome.attempts;
+  return tally;
+}
+
+}  // namespace history
+}  // namespace opflake::analysis
