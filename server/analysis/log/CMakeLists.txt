@@ -1,1 +1,1 @@
-add_library(opflake_analysis_log INTERFACE)
+opflake_library(analysis_log SOURCES advice.cpp pattern.cpp)

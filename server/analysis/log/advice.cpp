@@ -1,0 +1,61 @@
+#include "server/analysis/log/advice.hpp"
+
+#include <fmt/format.h>
+
+#include <cstdlib>
+
+namespace opflake::analysis {
+namespace {
+
+double round_bound_up(double bound) {
+  if (!(bound > 0) || std::isinf(bound)) return 0;
+  const int exponent = static_cast<int>(std::floor(std::log10(bound)));
+  for (int digit : {1, 2, 5, 10}) {
+    // From its decimal form, so that it prints short.
+    const double round = std::strtod(fmt::format("{}e{}", digit, exponent).c_str(), nullptr);
+    if (round >= bound) return round;
+  }
+  return bound;
+}
+
+// {0} is the absolute bound and {1} the relative one.
+std::string_view bound_syntax(Framework framework, bool relative) {
+  switch (framework) {
+    case Framework::pytorch:
+      return "torch.testing.assert_close(actual, expected, atol={0:g}, rtol={1:g})";
+    case Framework::numpy:
+      return "np.testing.assert_allclose(actual, desired, atol={0:g}, rtol={1:g})";
+    case Framework::pytest:
+      return "assert actual == pytest.approx(expected, abs={0:g}, rel={1:g})";
+    case Framework::unittest:
+      return relative ? "self.assertAlmostEqual(actual, expected, delta={0:g} + {1:g} * abs(expected))"
+                      : "self.assertAlmostEqual(actual, expected, delta={0:g})";
+    case Framework::tensorflow:
+      return "self.assertAllClose(expected, actual, atol={0:g}, rtol={1:g})";
+    case Framework::paddle:
+      return "self.check_output(atol={0:g}, rtol={1:g})";
+    case Framework::mxnet:
+      return "assert_almost_equal(a, b, atol={0:g}, rtol={1:g})";
+    case Framework::gtest:
+      return relative ? "EXPECT_NEAR(actual, expected, {0:g} + {1:g} * std::abs(expected))"
+                      : "EXPECT_NEAR(actual, expected, {0:g})";
+    case Framework::catch2:
+      return "CHECK(actual == Approx(expected).margin({0:g}).epsilon({1:g}))";
+    case Framework::boost:
+      return relative ? "BOOST_CHECK_LE(std::abs(actual - expected), {0:g} + {1:g} * std::abs(expected))"
+                      : "BOOST_CHECK_SMALL(actual - expected, {0:g})";
+    case Framework::generic:
+      break;
+  }
+  return "atol={0:g}, rtol={1:g}";
+}
+
+}  // namespace
+
+Advice advise_bound(Framework framework, double atol, double rtol) {
+  Advice advice{.atol = round_bound_up(atol), .rtol = round_bound_up(rtol)};
+  advice.snippet = fmt::format(fmt::runtime(bound_syntax(framework, advice.rtol > 0)), advice.atol, advice.rtol);
+  return advice;
+}
+
+}  // namespace opflake::analysis
