@@ -35,7 +35,15 @@ int dispatch(std::span<const CommandRow> commands, int argc, char** argv) {
   parser.require_subcommand(1);
   for (const CommandRow& row : commands) {
     CLI::App* subcommand = parser.add_subcommand(row.name, row.help);
-    for (const Option& option : row.command->options()) add_option(*subcommand, option);
+    for (const Option& option : row.command->options()) {
+      add_option(*subcommand, option);
+      if (option.name != "COMMAND" || argc < 2 || row.name != argv[1]) continue;
+      // CLI11 would split "[a,b]" and act on "++", so another program's words go past it.
+      char** const end = argv + argc;
+      char** const mark = std::find(argv, end, std::string_view("--"));
+      if (mark != end) std::get<std::vector<std::string>*>(option.target)->assign(mark + 1, end);
+      argc = mark - argv;
+    }
   }
   try {
     parser.parse(argc, argv);
