@@ -1,1 +1,1 @@
-add_library(opflake_web INTERFACE)
+opflake_library(web SOURCES assets.cpp)

@@ -1,1 +1,22 @@
-add_library(opflake_api INTERFACE)
+opflake_library(api SOURCES
+  access_routes.cpp
+  call.cpp
+  export.cpp
+  finding_routes.cpp
+  history_routes.cpp
+  metrics.cpp
+  release_routes.cpp
+  resources.cpp
+  router.cpp
+  routes.cpp
+  run_routes.cpp
+  service_routes.cpp
+  webhook_routes.cpp
+  worker_routes.cpp
+USES
+  opflake_app
+  opflake_http
+  opflake_http_client
+  opflake_web
+)
+opflake_embed(opflake_api openapi_json openapi.json)

@@ -1,1 +1,33 @@
-add_library(opflake_app INTERFACE)
+find_package(OpenSSL REQUIRED)
+find_package(tomlplusplus REQUIRED)
+
+opflake_library(config SOURCES config.cpp USES opflake_json opflake_rerun opflake_system tomlplusplus::tomlplusplus)
+
+opflake_library(app SOURCES
+  access.cpp
+  app.cpp
+  findings.cpp
+  job_queue.cpp
+  judging.cpp
+  local_workers.cpp
+  overview.cpp
+  quarantines.cpp
+  reading.cpp
+  release.cpp
+  retention.cpp
+  settler.cpp
+  tests.cpp
+  uploads.cpp
+  window.cpp
+USES
+  opflake_analysis_history
+  opflake_analysis_release
+  opflake_assess
+  opflake_ci
+  opflake_config
+  opflake_ingest
+  opflake_replay
+  opflake_rerun
+  opflake_sqlite
+  OpenSSL::Crypto
+)

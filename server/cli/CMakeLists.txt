@@ -14,11 +14,12 @@ opflake_program(opflake SOURCES
   replay.cpp
   rerun.cpp
   serve.cpp
+  settings.cpp
   upload.cpp
   worker.cpp
 USES
-  opflake_api
-  opflake_app
+  opflake_config
+  opflake_sqlite
   opflake_assess
   opflake_ci
   opflake_cli_parser

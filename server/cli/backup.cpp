@@ -1,14 +1,26 @@
-#include <stdexcept>
+#include <fmt/format.h>
 
-#include "server/cli/command.hpp"
+#include "server/cli/settings.hpp"
+#include "storage/sqlite/store.hpp"
 
 namespace opflake::cli {
 namespace {
 
 class BackupCommand : public Command {
  public:
-  std::vector<Option> options() override { return {}; }
-  int run() override { throw std::runtime_error("backup is not built yet"); }
+  std::vector<Option> options() override {
+    return {{"FILE", "The copy to write; it must not exist", &copy_, true}, settings_.data_option(), settings_.file_option()};
+  }
+
+  int run() override {
+    store::back_up(std::filesystem::path(settings_.load().data) / store::kDatabaseFile, copy_);
+    fmt::print("Wrote {}. To restore it, copy it into an empty data folder as {}.\n", copy_, store::kDatabaseFile);
+    return 0;
+  }
+
+ private:
+  Settings settings_;
+  std::string copy_;
 };
 
 }  // namespace

@@ -1,4 +1,5 @@
 opflake_library(system SOURCES
+  background.cpp
   files.cpp
   process.cpp
 )

@@ -2,4 +2,5 @@ opflake_library(json SOURCES
   codec.cpp
   records.cpp
   replay.cpp
+  time.cpp
 )

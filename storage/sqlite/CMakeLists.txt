@@ -1,1 +1,23 @@
-add_library(opflake_sqlite INTERFACE)
+find_package(SQLite3 REQUIRED)
+pkg_check_modules(zstd REQUIRED IMPORTED_TARGET GLOBAL libzstd)
+pkg_check_modules(xxhash REQUIRED IMPORTED_TARGET GLOBAL libxxhash)
+
+opflake_library(sqlite SOURCES
+  catalog.cpp
+  db.cpp
+  failure_text.cpp
+  failures.cpp
+  jobs.cpp
+  packing.cpp
+  projects.cpp
+  pruning.cpp
+  quarantines.cpp
+  runs.cpp
+  store.cpp
+USES
+  opflake_json
+  PkgConfig::xxhash
+  PkgConfig::zstd
+  SQLite::SQLite3
+)
+opflake_embed(opflake_sqlite migration_001 migrations/001.sql)

@@ -1,0 +1,4 @@
+opflake_library(analysis_release SOURCES
+  compare.cpp
+  gate.cpp
+)

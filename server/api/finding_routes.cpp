@@ -1,0 +1,99 @@
+#include <fmt/format.h>
+
+#include <charconv>
+
+#include "server/api/resources.hpp"
+#include "server/api/routes.hpp"
+#include "server/app/overview.hpp"
+#include "server/app/settler.hpp"
+#include "server/app/uploads.hpp"
+
+namespace opflake::api {
+namespace {
+
+constexpr int kClusterCommits = 20;
+constexpr int kMostRecentCommits = 1000;
+
+std::optional<std::int64_t> cluster_signature(const Call& call) {
+  const std::string cluster = call.text("cluster");
+  if (cluster.empty()) return std::nullopt;
+  std::uint64_t signature = 0;
+  const char* end = cluster.data() + cluster.size();
+  if (std::from_chars(cluster.data(), end, signature, 16).ptr != end) throw InputError("cluster must be a finding's `cluster`");
+  return signature;
+}
+
+http::Response get_findings(Call& call) {
+  const app::FindingQuery query{.filter = {.part_of_name = call.text("q"),
+                                           .class_ = call.choice<Class>("class"),
+                                           .severity = call.choice<Severity>("severity"),
+                                           .isa = call.choice<Isa>("isa"),
+                                           .signature = cluster_signature(call),
+                                           .branch = call.text("branch"),
+                                           .job = call.text("job"),
+                                           .order = call.choice<store::FailureOrder>("sort").value_or(store::FailureOrder::newest)},
+                                .run = call.number("run"),
+                                .commit = call.text("commit"),
+                                .recent_commits = call.number("recent", 1, kMostRecentCommits),
+                                .test = call.text("test")};
+  if (query.filter.class_ || query.filter.severity) app::settle_if_quick(call.app, call.project());
+  app::Reading reading(call.app, call.project());
+  const auto page = app::list_findings(reading, query, call.paging());
+  return list_reply(call, page.map([](const app::ShownFinding& shown) { return finding_json(shown); }),
+                    {"id", "test", "verdict.class", "verdict.severity", "verdict.basis", "error.value", "error.bound",
+                     "machine.isa", "commit", "job", "verdict.summary"});
+}
+
+http::Response finding_reply(Call& call, int status) {
+  app::Reading reading(call.app, call.project());
+  return json_reply(finding_json(app::show_finding(reading, reading.failure(call.id())), {}, Detail::whole), status);
+}
+
+http::Response get_finding(Call& call) { return finding_reply(call, 200); }
+
+http::Response get_opcase(Call& call) {
+  app::Reading reading(call.app, call.project());
+  std::string opcase = reading.own_finding(reading.failure(call.id())).opcase;
+  if (opcase.empty()) throw NotFound("this finding has no op case: its failure names no op that opflake knows");
+  return {.body = std::move(opcase),
+          .headers = {{"content-disposition", fmt::format("attachment; filename=\"case-{}.json\"", call.id())}}};
+}
+
+http::Response post_replay(Call& call) {
+  app::replay_again(call.app, call.project(), call.id());
+  return finding_reply(call, 202);
+}
+
+http::Response get_clusters(Call& call) {
+  app::Reading reading(call.app, call.project());
+  const std::vector<Id> runs = app::runs_in_scope(reading, call.text("commit"), call.text("branch"),
+                                                  call.number("recent", 1, kMostRecentCommits).value_or(kClusterCommits));
+  const auto page = app::list_clusters(reading, runs, call.paging()).map([](const app::Cluster& cluster) {
+    return finding_json(cluster.latest, {{"failures", cluster.failures}, {"tests", cluster.tests}});
+  });
+  return list_reply(call, page, {"cluster", "failures", "tests", "op", "dtype", "machine.isa", "verdict.class", "test", "signature"});
+}
+
+http::Response get_attention(Call& call) {
+  app::settle_if_quick(call.app, call.project());
+  app::Reading reading(call.app, call.project());
+  const auto page = app::needs_attention(reading, call.paging()).map([](const app::Attention& attention) {
+    return finding_json(attention.shown, {{"new", attention.is_new}});
+  });
+  return list_reply(call, page, {"test", "new", "verdict.class", "verdict.severity", "commit", "verdict.summary"});
+}
+
+}  // namespace
+
+std::vector<Route> finding_routes() {
+  return {
+      {"GET", "/api/v1/projects/{project}/findings", Scope::read, get_findings},
+      {"GET", "/api/v1/projects/{project}/findings/{id}", Scope::read, get_finding},
+      {"GET", "/api/v1/projects/{project}/findings/{id}/opcase", Scope::read, get_opcase},
+      {"POST", "/api/v1/projects/{project}/findings/{id}/replay", Scope::upload, post_replay},
+      {"GET", "/api/v1/projects/{project}/clusters", Scope::read, get_clusters},
+      {"GET", "/api/v1/projects/{project}/attention", Scope::read, get_attention},
+  };
+}
+
+}  // namespace opflake::api

@@ -1,0 +1,75 @@
+#pragma once
+
+#include <atomic>
+#include <functional>
+#include <map>
+#include <memory>
+#include <mutex>
+#include <string>
+#include <vector>
+
+#include "server/app/config.hpp"
+#include "server/app/job_queue.hpp"
+#include "server/system/background.hpp"
+#include "server/system/descriptor.hpp"
+#include "storage/sqlite/catalog.hpp"
+#include "storage/sqlite/store.hpp"
+
+namespace opflake::app {
+
+struct Window;
+
+/// What is kept in memory for a project. All of it can be rebuilt from the database.
+struct ProjectCache {
+  explicit ProjectCache(Id project) : catalog(project) {}
+
+  store::Catalog catalog;
+
+  std::mutex window_mutex;
+  std::shared_ptr<const Window> window;
+
+  std::mutex settle_mutex;
+  std::atomic<bool> settles_quickly = true;
+  Id rejudged_down_to = INT64_MAX;
+};
+
+/// A machine that runs jobs.
+struct WorkerStatus {
+  std::string host;
+  std::string cpu;
+  std::vector<Isa> levels;
+  std::vector<std::string> onednn_versions;
+  std::vector<std::string> runners;  // the projects whose tests it can rerun
+  int slots = 0;
+  bool remote = false;
+};
+
+/// The daemon's state. The use cases are functions of it, a file for each subject.
+class App {
+ public:
+  /// Opens the data folder, which no other daemon may have open.
+  explicit App(Config config);
+
+  const Config& config() const { return config_; }
+  store::Store& store() { return store_; }
+  JobQueue& jobs() { return jobs_; }
+  ProjectCache& cache(Id project);
+
+  /// Says that a run or job was stored.
+  void notice_work();
+
+  /// Set before serving, by whatever runs the jobs.
+  std::function<std::vector<WorkerStatus>()> workers = [] { return std::vector<WorkerStatus>(); };
+
+ private:
+  Config config_;
+  Descriptor folder_lock_;
+  store::Store store_;
+  std::mutex caches_mutex_;
+  std::map<Id, ProjectCache> caches_;
+  JobQueue jobs_;
+  Background settler_;
+  Background retention_;
+};
+
+}  // namespace opflake::app

@@ -1,0 +1,64 @@
+#include "server/app/findings.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+namespace opflake::app {
+
+ShownFinding show_finding(Reading& reading, const FailureFacts& facts) {
+  const Run& run = reading.run(facts.run);
+  ShownFinding shown{reading.own_finding(facts),
+                     {.id = facts.id,
+                      .run = run.id,
+                      .commit = run.commit,
+                      .branch = run.branch,
+                      .job = run.job,
+                      .url = run.url,
+                      .started = run.started,
+                      .passed_on_retry = facts.recovered,
+                      .pending = facts.pending,
+                      .cluster = fmt::format("{:016x}", static_cast<std::uint64_t>(facts.own.signature))}};
+  Finding& finding = shown.finding;
+  const auto history = reading.history_of(facts.number).at(facts);
+  finding.verdict = in_light_of(std::move(finding.verdict), history);
+  shown.context.first_bad_commit = first_bad_commit(history);
+  if (finding.verdict.severity != Severity::rounding) finding.advice.reset();
+  if (const Quarantine* cover = analysis::find_cover(reading.covers(), facts)) shown.context.quarantine = cover->id;
+  return shown;
+}
+
+Page<ShownFinding> list_findings(Reading& reading, FindingQuery query, const Paging& paging) {
+  store::FailureFilter& filter = query.filter;
+  if (!query.commit.empty() || query.recent_commits) {
+    filter.runs = runs_in_scope(reading, query.commit, filter.branch, query.recent_commits.value_or(1));
+  }
+  if (query.run) {
+    if (filter.runs && std::ranges::count(*filter.runs, *query.run) == 0) return {};
+    filter.runs = std::vector{*query.run};
+  }
+  if (!query.test.empty()) {
+    filter.test = reading.catalog().find(query.test);
+    if (!filter.test) return {};
+  }
+  return store::list_failures(reading.db(), reading.project().id, filter, paging).map([&](const FailureFacts& facts) {
+    return show_finding(reading, facts);
+  });
+}
+
+std::vector<Id> runs_in_scope(Reading& reading, const std::string& commit, const std::string& branch,
+                              int recent_commits) {
+  std::vector<store::Revision> revisions;
+  if (commit.empty()) {
+    revisions = store::list_revisions(reading.db(), reading.project().id, branch, {.limit = recent_commits}).items;
+  } else if (auto named = store::find_revision(reading.db(), reading.project().id, commit)) {
+    revisions.push_back(std::move(*named));
+  }
+  std::vector<Id> runs;
+  for (const store::Revision& revision : revisions) {
+    for (const store::RunOutline& run : store::outlines_of(reading.db(), revision.id)) runs.push_back(run.id);
+  }
+  return runs;
+}
+
+}  // namespace opflake::app

@@ -1,0 +1,50 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "server/app/reading.hpp"
+#include "storage/sqlite/failures.hpp"
+
+namespace opflake::app {
+
+/// Where a stored finding comes from, and what is being done about it.
+struct FindingContext {
+  Id id = 0;
+  Id run = 0;
+  std::string commit;
+  std::string branch;
+  std::string job;
+  std::string url;
+  Time started;
+  bool passed_on_retry = false;
+  bool pending = false;
+  std::string cluster;
+  std::optional<std::string> first_bad_commit;
+  std::optional<Id> quarantine;
+};
+
+struct ShownFinding {
+  Finding finding;
+  FindingContext context;
+};
+
+struct FindingQuery {
+  store::FailureFilter filter;
+  std::optional<Id> run;
+  std::string commit;
+  std::optional<int> recent_commits;
+  std::string test;
+};
+
+/// The finding in the light of its test's history.
+
+ShownFinding show_finding(Reading& reading, const FailureFacts& facts);
+
+Page<ShownFinding> list_findings(Reading& reading, FindingQuery query, const Paging& paging);
+
+/// The runs of one commit or, where none is named, of the latest few.
+std::vector<Id> runs_in_scope(Reading& reading, const std::string& commit, const std::string& branch,
+                              int recent_commits);
+
+}  // namespace opflake::app

@@ -1,0 +1,30 @@
+#pragma once
+
+#include <map>
+#include <optional>
+
+#include "storage/model/failure_facts.hpp"
+#include "storage/sqlite/failure_text.hpp"
+#include "storage/sqlite/jobs.hpp"
+
+namespace opflake::app {
+
+Judgement judgement_of(const Finding& finding);
+
+/// Makes the findings of stored failures, before history. Findings are not stored: they are made from the text and
+/// the jobs' results whenever they are read, so they always follow today's rules.
+class Judge {
+ public:
+  explicit Judge(store::Db& db) : db_(db) {}
+
+  Finding finding_of(const FailureFacts& facts, std::string_view commit);
+
+ private:
+  const std::optional<JobOutcome>& outcome_of(std::optional<Id> job);
+
+  store::Db& db_;
+  store::FailureReader reader_;
+  std::map<std::optional<Id>, std::optional<JobOutcome>> outcomes_;
+};
+
+}  // namespace opflake::app

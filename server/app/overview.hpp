@@ -1,0 +1,56 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "server/app/findings.hpp"
+
+/// Views of a project as a whole.
+namespace opflake::app {
+
+struct Attention {
+  ShownFinding shown;
+  bool is_new = false;  // it failed at no earlier commit in the window
+};
+
+/// Of the 200 most recently failed tests, those that have not passed since at a later commit on the same ISA level and branch: new ones
+/// first, then by harm.
+Page<Attention> needs_attention(Reading& reading, const Paging& paging);
+
+struct CommitSummary {
+  std::string commit;
+  std::string branch;
+  Time started;
+  std::vector<std::string> tags;
+  std::int64_t runs = 0;
+  Counts counts;
+  std::map<Class, std::int64_t> classes;
+};
+
+Page<CommitSummary> list_commits(Reading& reading, const std::string& branch, const Paging& paging);
+
+struct Cluster {
+  ShownFinding latest;
+  std::int64_t failures = 0;
+  std::int64_t tests = 0;
+};
+
+Page<Cluster> list_clusters(Reading& reading, const std::vector<Id>& runs, const Paging& paging);
+
+struct MachineTally {
+  Machine machine;
+  std::vector<std::string> jobs;
+  std::int64_t runs = 0;
+  Counts counts;
+};
+
+struct Hardware {
+  std::vector<MachineTally> machines;  // in the window
+  std::vector<Isa> never_run;
+};
+
+Hardware hardware_of(Reading& reading);
+
+}  // namespace opflake::app

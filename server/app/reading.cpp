@@ -1,0 +1,112 @@
+#include "server/app/reading.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "storage/model/errors.hpp"
+#include "storage/sqlite/failures.hpp"
+#include "storage/sqlite/quarantines.hpp"
+
+namespace opflake::app {
+namespace {
+
+template <class Record, class Key>
+Record require(std::optional<Record> found, std::string_view kind, const Key& key) {
+  if (!found) throw NotFound(fmt::format("there is no {} {}", kind, key));
+  return std::move(*found);
+}
+
+}  // namespace
+
+store::Project require_project(store::Db& db, std::string_view name) {
+  return require(store::find_project(db, name), "project", name);
+}
+
+std::optional<analysis::HistoryVerdict> TestHistory::overall() const {
+  if (std::ranges::all_of(observed.observations, &analysis::Observation::passed)) return std::nullopt;
+  return analysis::judge_history(window.timeline, observed.observations);
+}
+
+std::optional<analysis::HistoryVerdict> TestHistory::at(const FailureFacts& failure) const {
+  const auto found =
+      std::ranges::find(observed.failures, failure.id, [](const FailureFacts* seen) { return seen ? seen->id : 0; });
+  if (found == observed.failures.end()) return std::nullopt;
+  const analysis::Observation& seen = observed.observations[found - observed.failures.begin()];
+  return analysis::judge_history(window.timeline, observed.observations, analysis::Place{seen.commit, seen.setup});
+}
+
+Verdict in_light_of(Verdict own, const std::optional<analysis::HistoryVerdict>& history) {
+  if (!history || own.class_ == Class::stable) return own;
+  return analysis::with_history(std::move(own), *history);
+}
+
+std::optional<std::string> first_bad_commit(const std::optional<analysis::HistoryVerdict>& history) {
+  if (!history || history->first_bad_commit.empty()) return std::nullopt;
+  return history->first_bad_commit;
+}
+
+Reading::Reading(App& app, std::string_view project, std::optional<int> commits)
+    : app_(app),
+      db_(app.store().read()),
+      project_(require_project(*db_, project)),
+      cache_(app.cache(project_.id)),
+      commits_(commits),
+      judge_(*db_) {
+  cache_.catalog.catch_up(*db_);
+}
+
+const Window& Reading::window() {
+  if (window_) return *window_;
+  const auto load = [&](int commits, const Window* earlier) {
+    return std::make_shared<const Window>(load_window(*db_, project_.id, commits, catalog().size(), earlier));
+  };
+  if (commits_) return *(window_ = load(*commits_, nullptr));
+
+  // Only a window of exactly this view's runs will do: in a later one, a failure that the view lacks is a pass.
+  const Id last_run = store::last_run(*db_, project_.id);
+  const std::scoped_lock lock(cache_.window_mutex);
+  window_ = cache_.window;
+  if (!window_ || window_->last_run != last_run) window_ = load(app_.config().history_commits, window_.get());
+  if (!cache_.window || cache_.window->last_run < last_run) cache_.window = window_;
+  return *window_;
+}
+
+const Run& Reading::run(Id id) {
+  if (const auto known = runs_.find(id); known != runs_.end()) return known->second;
+  return runs_[id] = require(store::find_run(*db_, project_.id, id), "run", id);
+}
+
+FailureFacts Reading::failure(Id id) { return require(store::find_failure(*db_, project_.id, id), "finding", id); }
+
+TestNumber Reading::test_number(std::string_view name) const { return require(catalog().find(name), "test", name); }
+
+store::Revision Reading::revision(std::string_view name) {
+  return require(store::find_revision(*db_, project_.id, name), "commit, tag or branch", name);
+}
+
+TestHistory Reading::history_of(TestNumber test) {
+  TestHistory history{.window = window(),
+                      .failures = store::failures_of_test(*db_, project_.id, test, window().first_run)};
+  const std::string name = catalog().name(test);
+  const std::size_t dot = name.find('.');
+  const auto wrapper = dot == std::string::npos ? std::nullopt : catalog().find(std::string_view(name).substr(0, dot));
+  history.observed = observe(window(), test, wrapper, history.failures);
+  return history;
+}
+
+Finding Reading::own_finding(const FailureFacts& facts) {
+  return judge_.finding_of(facts, facts.rerun_job ? std::string_view(run(facts.run).commit) : "");
+}
+
+const std::vector<analysis::Cover>& Reading::covers() {
+  if (covers_) return *covers_;
+  covers_.emplace();
+  for (const Quarantine& quarantine :
+       store::list_quarantines(*db_, project_.id, Time::now(), {.limit = INT32_MAX}).items) {
+    covers_->push_back({quarantine, failure(quarantine.finding)});
+  }
+  return *covers_;
+}
+
+}  // namespace opflake::app

@@ -1,0 +1,18 @@
+#pragma once
+
+#include <stop_token>
+#include <string_view>
+
+/// A finding is made when it is read, but filters, counts and the gate use verdicts that are stored. Settling brings
+/// those up to date with finished jobs, new runs and new rules.
+namespace opflake::app {
+
+class App;
+
+void settle_all(App& app, const std::stop_token& stop);
+
+/// For a reader of stored verdicts. It returns at once in a project that takes long to settle, whose stored verdicts
+/// may then be a moment behind.
+void settle_if_quick(App& app, std::string_view project);
+
+}  // namespace opflake::app

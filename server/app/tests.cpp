@@ -1,0 +1,79 @@
+#include "server/app/tests.hpp"
+
+#include <algorithm>
+
+namespace opflake::app {
+namespace {
+
+TestSummary summarise_test(Reading& reading, TestNumber test, const TestHistory& history) {
+  const auto overall = history.overall();
+  TestSummary summary{.test = reading.catalog().name(test), .first_bad_commit = first_bad_commit(overall)};
+  if (const auto latest = std::ranges::find_if(history.failures, analysis::is_failure);
+      latest != history.failures.end()) {
+    summary.verdict = in_light_of(reading.own_finding(*latest).verdict, overall);
+    summary.last_finding = latest->id;
+  }
+  if (overall) {
+    summary.suspects = overall->suspects;
+    summary.fixed = overall->fixed;
+    summary.rate = overall->rate;
+  }
+  return summary;
+}
+
+struct ListedTest {
+  Id id = 0;  // its place in the list, as a cursor: its last failure, or else minus one less than its number
+  TestNumber number = 0;
+};
+
+}  // namespace
+
+Page<TestSummary> list_tests(Reading& reading, const TestQuery& query, const Paging& paging) {
+  const bool searching = !query.part_of_name.empty();
+  const store::Roster matches = searching ? reading.catalog().search(query.part_of_name) : store::Roster();
+  std::vector<ListedTest> listed;
+  const auto has_room = [&] { return std::ssize(listed) <= paging.limit; };
+  const auto offer = [&](ListedTest test) {
+    if (test.id < paging.cursor.value_or(INT64_MAX) && (!searching || matches.has(test.number))) listed.push_back(test);
+  };
+
+  store::Roster failed;
+  store::visit_failed_tests(reading.db(), reading.project().id, [&](const store::FailedTest& test) {
+    failed.add(test.number);
+    if (!query.class_ || test.class_ == query.class_) offer({test.last_failure, test.number});
+    return has_room();
+  });
+  const std::size_t tests = query.class_ || query.only_failed ? 0 : reading.catalog().size();
+  for (TestNumber test = 0; test < tests && has_room(); ++test) {
+    if (!failed.has(test)) offer({-1 - static_cast<Id>(test), test});
+  }
+  return page_by_id(std::move(listed), paging).map([&](const ListedTest& test) {
+    return summarise_test(reading, test.number, reading.history_of(test.number));
+  });
+}
+
+TestRecord test_record(Reading& reading, std::string_view test) {
+  const TestNumber number = reading.test_number(test);
+  const TestHistory history = reading.history_of(number);
+  const Window& window = reading.window();
+  TestRecord record{.summary = summarise_test(reading, number, history)};
+  std::map<int, int> setups;
+  int last_commit = -1;
+  for (int i = 0; i < std::ssize(history.observed.observations); ++i) {
+    const analysis::Observation& seen = history.observed.observations[i];
+    if (std::exchange(last_commit, seen.commit) != seen.commit) record.commits.push_back(window.revisions[seen.commit]);
+    const auto [setup, is_new] = setups.try_emplace(seen.setup, setups.size());
+    if (is_new) record.setups.push_back(window.timeline.setups[seen.setup]);
+    record.passes.resize(setups.size());
+    const int commit = std::ssize(record.commits) - 1;
+    if (const FailureFacts* failure = history.observed.failures[i]) {
+      const Judgement& own = failure->own;
+      record.failures.push_back({commit, setup->second, failure->id, own.severity, own.error, own.over_bound});
+    } else {
+      record.passes[setup->second].push_back(commit);
+    }
+  }
+  return record;
+}
+
+}  // namespace opflake::app

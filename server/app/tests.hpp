@@ -1,0 +1,51 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "server/app/findings.hpp"
+
+namespace opflake::app {
+
+struct TestSummary {
+  std::string test;
+  std::optional<Verdict> verdict;  // none if it never failed
+  std::optional<std::string> first_bad_commit;
+  std::vector<std::string> suspects;  // the commits among which the first bad one lies
+  bool fixed = false;
+  std::optional<analysis::FailureRate> rate;
+  std::optional<Id> last_finding;
+};
+
+struct TestQuery {
+  std::string part_of_name;
+  std::optional<Class> class_;
+  bool only_failed = false;
+};
+
+/// The most recently failed first, then those that never failed.
+Page<TestSummary> list_tests(Reading& reading, const TestQuery& query, const Paging& paging);
+
+/// `commit` and `setup` are positions in the lists of its TestRecord.
+struct FailedResult {
+  int commit = 0;
+  int setup = 0;
+  Id finding = 0;
+  Severity severity = Severity::unknown;
+  std::optional<double> error;
+  std::optional<double> over_bound;
+};
+
+/// Commits by machines, with only those at which the test ran. Each attempt is one pass or failure.
+struct TestRecord {
+  TestSummary summary;
+  std::vector<store::Revision> commits;  // oldest first
+  std::vector<analysis::Setup> setups;
+  std::vector<std::vector<int>> passes;  // for each setup, the position of each pass's commit
+  std::vector<FailedResult> failures;
+};
+
+TestRecord test_record(Reading& reading, std::string_view test);
+
+}  // namespace opflake::app

@@ -1,0 +1,29 @@
+#pragma once
+
+#include <string>
+
+#include "server/app/app.hpp"
+
+namespace opflake::app {
+
+struct Upload {
+  std::string project;
+  std::string bytes;
+  Run stated;            // what the sender says of the run; `started` is the time of receipt if left at zero
+  std::string identity;  // with the bytes, what makes a second upload a resend
+  bool may_create_project = false;
+};
+
+struct Receipt {
+  Run run;
+  bool is_new = false;
+};
+
+/// Reads, judges and stores an upload with its jobs, and returns once all of that is on disk. A resend changes
+/// nothing. Throws InputError, or Unavailable, having stored nothing.
+Receipt accept_upload(App& app, Upload upload);
+
+/// Queues a stored finding's replay and rerun afresh. Throws InputError if it has neither.
+void replay_again(App& app, std::string_view project, Id finding);
+
+}  // namespace opflake::app

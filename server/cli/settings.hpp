@@ -1,0 +1,35 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "server/app/config.hpp"
+#include "server/cli/command.hpp"
+
+namespace opflake::cli {
+
+/// The options of the commands that read the configuration: a flag wins over its variable, and that over the file.
+struct Settings {
+  std::string file;
+  std::string data;
+  std::string listen;
+  std::string nats;
+  std::optional<int> workers;
+
+  Option file_option() { return {"--config", "The configuration file", &file, false, "OPFLAKE_CONFIG"}; }
+  Option data_option() { return {"--data", "The data folder (default: opflake-data)", &data, false, "OPFLAKE_DATA"}; }
+  Option listen_option() { return {"--listen", "HOST:PORT (default: 127.0.0.1:8470)", &listen, false, "OPFLAKE_LISTEN"}; }
+  Option nats_option() { return {"--nats", "The URL of a NATS server with JetStream", &nats, false, "OPFLAKE_NATS"}; }
+  Option workers_option() { return {"--workers", "Jobs that this host runs at once (default: 2)", &workers, false, "OPFLAKE_WORKERS"}; }
+
+  Config load() const;
+};
+
+/// Prepares the process to run as a service; call it before any thread starts.
+void begin_service(const Config& config);
+
+/// Returns at SIGTERM or SIGINT.
+void wait_for_stop();
+
+}  // namespace opflake::cli

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <map>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "server/http/client.hpp"
+
+namespace opflake::http {
+
+struct Request {
+  std::string id;  // ours, for the log and the reply
+  std::string method;
+  std::vector<std::string> path;  // its segments, decoded
+  std::map<std::string, std::string, std::less<>> query;
+  Headers headers;
+  std::string body;
+
+  /// Empty if absent. `name` is in lower case.
+  std::string_view header(std::string_view name) const;
+};
+
+struct Response {
+  int status = 200;
+  std::string content_type = "application/json";
+  std::string body;
+  Headers headers;
+};
+
+/// An RFC 9457 problem document.
+Response problem(int status, std::string_view detail);
+
+std::string_view reason_of(int status);
+
+}  // namespace opflake::http

@@ -1,0 +1,130 @@
+#include "storage/sqlite/catalog.hpp"
+
+#include <boost/unordered/unordered_flat_map.hpp>
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cstring>
+#include <deque>
+#include <shared_mutex>
+
+#include "storage/sqlite/db.hpp"
+#include "storage/sqlite/packing.hpp"
+
+namespace opflake::store {
+namespace {
+
+struct NameHash {
+  using is_avalanching = void;
+  std::size_t operator()(std::string_view name) const { return short_fingerprint(name); }
+};
+
+using Numbers = boost::unordered_flat_map<std::string_view, TestNumber, NameHash>;
+
+}  // namespace
+
+void Roster::add(TestNumber test) {
+  if (test / 8 >= bitmap_.size()) bitmap_.resize(test / 8 + 1);
+  bitmap_[test / 8] |= 1 << (test % 8);
+}
+
+Id Roster::save(Db& db) const {
+  const std::string hash = fingerprint(bitmap_);
+  if (const auto known = db.row<Id>("select id from roster where hash = ?", Bytes{hash})) return *known;
+  return db.insert("insert into roster(hash, bitmap) values(?, ?)", Bytes{hash}, Bytes{compress(bitmap_)});
+}
+
+Roster Roster::load(Db& db, Id id) {
+  Roster roster;
+  roster.bitmap_ = decompress(db.row<std::string>("select bitmap from roster where id = ?", id).value());
+  return roster;
+}
+
+struct Catalog::Index {
+  mutable std::shared_mutex mutex;
+  std::deque<std::string> blocks;  // which the views point into
+  std::vector<std::string_view> names;
+  Numbers numbers;
+};
+
+Catalog::Catalog(Id project) : project_(project), index_(std::make_unique<Index>()) {}
+
+Catalog::~Catalog() = default;
+
+void Catalog::catch_up(Db& db) {
+  struct Block {
+    std::size_t first;
+    std::string names;
+  };
+  for (const Block& stored : db.rows<Block>(
+           "select first, names from test_names where project = ? and first >= ? order by first", project_, size())) {
+    std::string text = decompress(stored.names);
+    const std::scoped_lock lock(index_->mutex);
+    if (stored.first < index_->names.size()) continue;  // another thread was quicker
+    // Room first, so that running out of memory cannot leave half a block.
+    const std::size_t total = stored.first + std::ranges::count(text, '\0');
+    if (total > index_->names.capacity()) index_->names.reserve(total + total / 4);
+    if (total > index_->numbers.max_load()) index_->numbers.reserve(total);
+    const std::string& block = index_->blocks.emplace_back(std::move(text));
+    for (std::size_t at = 0; at < block.size(); at += index_->names.back().size() + 1) {
+      index_->names.emplace_back(&block[at]);
+      index_->numbers.emplace(index_->names.back(), index_->names.size() - 1);
+    }
+  }
+}
+
+std::vector<TestNumber> Catalog::number_all(Db& db, std::span<const std::string_view> names) {
+  catch_up(db);
+  const std::shared_lock lock(index_->mutex);
+  const std::size_t known = index_->names.size();
+  std::vector<TestNumber> numbers;
+  numbers.reserve(names.size());
+  Numbers added;
+  std::string block;
+  for (std::string_view whole : names) {
+    const std::string_view name = whole.substr(0, whole.find('\0'));
+    // Runs mostly list their tests in one order, and comparing with the next name is cheaper than hashing.
+    if (const std::size_t next = numbers.empty() ? 0 : numbers.back() + 1;
+        next < known && index_->names[next] == name) {
+      numbers.push_back(next);
+    } else if (const auto found = index_->numbers.find(name); found != index_->numbers.end()) {
+      numbers.push_back(found->second);
+    } else {
+      const auto [entry, is_new] = added.emplace(name, known + added.size());
+      if (is_new) block.append(name).push_back('\0');
+      numbers.push_back(entry->second);
+    }
+  }
+  if (known + added.size() > kMostTests) throw LimitError(fmt::format("a project holds at most {} tests", kMostTests));
+  if (!added.empty()) db.run("insert into test_names values(?, ?, ?)", project_, known, Bytes{compress(block)});
+  return numbers;
+}
+
+std::optional<TestNumber> Catalog::find(std::string_view name) const {
+  const std::shared_lock lock(index_->mutex);
+  const auto found = index_->numbers.find(name);
+  return found == index_->numbers.end() ? std::nullopt : std::optional(found->second);
+}
+
+std::string Catalog::name(TestNumber test) const {
+  const std::shared_lock lock(index_->mutex);
+  return std::string(index_->names.at(test));
+}
+
+std::size_t Catalog::size() const {
+  const std::shared_lock lock(index_->mutex);
+  return index_->names.size();
+}
+
+Roster Catalog::search(std::string_view part) const {
+  const std::string wanted(part);
+  const std::shared_lock lock(index_->mutex);
+  Roster matches;
+  for (TestNumber test = 0; test < index_->names.size(); ++test) {
+    // NOLINTNEXTLINE(bugprone-suspicious-stringview-data-usage): each name is ended by a NUL in its block.
+    if (::strcasestr(index_->names[test].data(), wanted.c_str())) matches.add(test);
+  }
+  return matches;
+}
+
+}  // namespace opflake::store

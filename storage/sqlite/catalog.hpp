@@ -1,0 +1,59 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "storage/model/run.hpp"
+
+namespace opflake::store {
+
+class Db;
+
+/// A set of tests.
+class Roster {
+ public:
+  void add(TestNumber test);
+  bool has(TestNumber test) const { return test / 8 < bitmap_.size() && (bitmap_[test / 8] >> (test % 8) & 1); }
+
+  /// The id of the stored roster of these tests.
+  Id save(Db& db) const;
+  static Roster load(Db& db, Id id);
+
+ private:
+  std::string bitmap_;
+};
+
+/// A project's test names and their numbers, held in memory: looking up 100,000 names in SQLite would cost more than
+/// the rest of their upload. It only ever mirrors committed rows, and any thread may use it.
+class Catalog {
+ public:
+  static constexpr std::size_t kMostTests = 5'000'000;
+
+  explicit Catalog(Id project);
+  ~Catalog();
+
+  /// Loads the names that were stored since the last call.
+  void catch_up(Db& db);
+
+  /// The number of each name, storing the new ones. Call it once in a write transaction.
+  std::vector<TestNumber> number_all(Db& db, std::span<const std::string_view> names);
+
+  std::optional<TestNumber> find(std::string_view name) const;
+  std::string name(TestNumber test) const;
+  std::size_t size() const;
+
+  /// The tests whose names hold `part`, in either letter case.
+  Roster search(std::string_view part) const;
+
+ private:
+  struct Index;
+
+  Id project_;
+  std::unique_ptr<Index> index_;
+};
+
+}  // namespace opflake::store

@@ -1,0 +1,158 @@
+#include "storage/sqlite/failures.hpp"
+
+#include <fmt/format.h>
+
+#include "storage/sqlite/db.hpp"
+#include "storage/sqlite/failure_text.hpp"
+
+namespace opflake::store {
+namespace {
+
+std::string select_failures(std::string_view rest) {
+  return fmt::format(R"(
+      select id, run, number, test, setup, isa, failed_attempts, passed_attempts, recovered,
+             rules, own_class, own_severity, basis, cleared, error, over_bound, signature, class, severity,
+             replay_job, rerun_job,
+             exists(select 1 from waiting w where w.run = f.run and w.job = f.replay_job)
+               or exists(select 1 from waiting w where w.run = f.run and w.job = f.rerun_job)
+      from failure f {})",
+                     rest);
+}
+
+struct Ordering {
+  std::string_view key;  // a list of columns that ends with the id, so that it is unique
+  bool descending;
+};
+
+Ordering ordering_of(FailureOrder order) {
+  switch (order) {
+    case FailureOrder::oldest:
+      return {"id", false};
+    case FailureOrder::test:
+      return {"test, id", false};
+    case FailureOrder::error:
+      return {"-coalesce(over_bound, -1), -id", false};
+    case FailureOrder::severity:
+      return {"instr('wrong-result crash unknown rounding', severity), -id", false};
+    default:
+      return {"id", true};
+  }
+}
+
+}  // namespace
+
+Id add_failure(Db& db, Id project, const FailureFacts& facts, const TextPlace& place) {
+  return db.insert(
+      "insert into failure values(null, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", project,
+      facts.run, facts.number, facts.test, facts.setup, facts.isa, facts.failed_attempts, facts.passed_attempts,
+      facts.recovered, facts.own, facts.own.class_, facts.own.severity, facts.replay_job, facts.rerun_job, place);
+}
+
+void set_judgement(Db& db, Id failure, const Judgement& own) {
+  db.run(R"(update failure set (rules, own_class, own_severity, basis, cleared, error, over_bound, signature)
+            = (?, ?, ?, ?, ?, ?, ?, ?) where id = ?)",
+         own, failure);
+}
+
+void set_shown_verdict(Db& db, Id failure, Class class_, Severity severity) {
+  db.run("update failure set class = ?, severity = ? where id = ?", class_, severity, failure);
+}
+
+void set_jobs(Db& db, const FailureFacts& facts) {
+  db.run("update failure set replay_job = ?, rerun_job = ? where id = ?", facts.replay_job, facts.rerun_job, facts.id);
+}
+
+void recount_failed_cases(Db& db, Id run) {
+  db.run(R"(update run set failed_cases = (
+              select count(*) from failure f where run = ?1 and failed_attempts + passed_attempts = 0
+              and own_class != 'stable' and not exists(select 1 from waiting where run = ?1 and job = f.replay_job))
+            where id = ?1)",
+         run);
+}
+
+std::optional<FailureFacts> find_failure(Db& db, Id project, Id id) {
+  return db.row<FailureFacts>(select_failures("where id = ? and project = ?"), id, project);
+}
+
+Page<FailureFacts> list_failures(Db& db, Id project, const FailureFilter& filter, const Paging& paging) {
+  Where where;
+  // A plus keeps SQLite off that column's index when a narrower one applies.
+  where.add(filter.runs ? "+project = ?" : "project = ?", project);
+  where.filter(filter.runs && filter.runs->size() == 1 ? "run = json_extract(?, '$[0]')"
+                                                       : "run in (select value from json_each(?))",
+               filter.runs);
+  where.filter("number = ?", filter.test);
+  where.filter(filter.test ? "+class = ?" : "class = ?", filter.class_);
+  where.filter("instr(lower(test), lower(?))", filter.part_of_name);
+  where.filter("severity = ?", filter.severity);
+  where.filter("isa = ?", filter.isa);
+  where.filter("signature = ?", filter.signature);
+  where.filter("(select branch from run where id = f.run) = ?", filter.branch);
+  where.filter("(select job from setup where id = f.setup) = ?", filter.job);
+  const auto [key, descending] = ordering_of(filter.order);
+  where.filter(fmt::format("({0}) {1} (select {0} from failure where id = ?)", key, descending ? '<' : '>'),
+               paging.cursor);
+  const std::string rest = fmt::format("where {} order by {} {} limit ?", where.sql, key, descending ? "desc" : "");
+  return page_by_id(db.rows<FailureFacts>(select_failures(rest), where.arguments, paging.limit + 1), paging);
+}
+
+std::vector<FailureFacts> failures_of_run(Db& db, Id run) {
+  return db.rows<FailureFacts>(select_failures("where run = ? order by id"), run);
+}
+
+std::vector<FailureFacts> failures_of_revision(Db& db, Id revision) {
+  return db.rows<FailureFacts>(select_failures("where run in (select id from run where revision = ?)"), revision);
+}
+
+std::vector<FailureFacts> failures_of_test(Db& db, Id project, TestNumber test, Id first_run) {
+  static const std::string sql = select_failures("where project = ? and number = ? order by id desc");
+  std::vector<FailureFacts> failures;
+  for (Cursor cursor = db.query(sql, project, test); auto failure = cursor.next<FailureFacts>();) {
+    if (failure->run < first_run && !failures.empty()) break;
+    failures.push_back(std::move(*failure));
+  }
+  return failures;
+}
+
+std::vector<FailureFacts> failures_judged_by_other_rules(Db& db, Id project, int rules, Id before, int limit) {
+  return db.rows<FailureFacts>(select_failures("where project = ? and id < ? and rules != ? order by id desc limit ?"),
+                               project, before, rules, limit);
+}
+
+std::vector<TestNumber> tests_failing_after_run(Db& db, Id project, Id run) {
+  return db.rows<TestNumber>(
+      "select number from failure where run in (select id from run where project = ? and id > ?)", project, run);
+}
+
+std::vector<ClusterTally> tally_clusters(Db& db, const std::vector<Id>& runs) {
+  return db.rows<ClusterTally>(R"(select max(id), count(*), count(distinct number) from failure
+                                  where run in (select value from json_each(?)) and own_class != 'stable'
+                                  group by signature, isa order by 2 desc, 1 desc)",
+                               runs);
+}
+
+std::vector<ClassTally> tally_classes(Db& db, Id revision) {
+  return db.rows<ClassTally>(R"(select class, count(*) from failure
+                                where run in (select id from run where revision = ?) and class != 'stable' group by 1)",
+                             revision);
+}
+
+void set_failed_test(Db& db, Id project, const FailedTest& test) {
+  db.run(R"(insert into failed_test values(?1, ?2, ?3, ?4) on conflict do update set last_failure = ?3, class = ?4
+            where last_failure != ?3 or class != ?4)",
+         project, test);
+}
+
+void remove_failed_test(Db& db, Id project, TestNumber test) {
+  db.run("delete from failed_test where project = ? and number = ?", project, test);
+}
+
+void visit_failed_tests(Db& db, Id project, const std::function<bool(const FailedTest&)>& visit) {
+  Cursor cursor = db.query(
+      "select number, last_failure, class from failed_test where project = ? order by last_failure desc", project);
+  while (const auto test = cursor.next<FailedTest>()) {
+    if (!visit(*test)) break;
+  }
+}
+
+}  // namespace opflake::store

@@ -1,0 +1,58 @@
+#include "storage/sqlite/jobs.hpp"
+
+#include <fmt/format.h>
+
+#include "storage/sqlite/db.hpp"
+#include "storage/sqlite/packing.hpp"
+
+namespace opflake::store {
+
+std::optional<Id> find_job(Db& db, Id project, std::string_view request, Time fresh_after) {
+  return db.row<Id>(R"(select id from job where request_key = ? and project = ?
+                       and (finished is null or finished > ? and error = '') order by id desc)",
+                    Bytes{fingerprint(request)}, project, fresh_after);
+}
+
+Id add_job(Db& db, Id project, JobKind kind, std::string_view request) {
+  return db.insert("insert into job(project, kind, request_key, created, request) values(?, ?, ?, ?, ?)", project, kind,
+                   Bytes{fingerprint(request)}, Time::now(), Bytes{compress(request)});
+}
+
+std::int64_t count_unfinished_jobs(Db& db) {
+  return db.row<std::int64_t>("select count(*) from job indexed by job_unfinished where finished is null").value();
+}
+
+std::optional<Job> next_job(Db& db, const std::vector<Id>& taken, bool newest) {
+  auto job = db.row<Job>(fmt::format(R"(select id, (select name from project where id = job.project), kind, request
+                                        from job indexed by job_unfinished
+                                        where finished is null and id not in (select value from json_each(?))
+                                        order by id {} limit 1)",
+                                     newest ? "desc" : ""),
+                         taken);
+  if (job) job->request = decompress(job->request);
+  return job;
+}
+
+bool finish_job(Db& db, Id job, const JobOutcome& outcome) {
+  // The request goes, since it can be made again from the failure and may hold large tensors.
+  return db.run("update job set finished = ?, error = ?, result = ?, request = x'' where id = ? and finished is null",
+                Time::now(), outcome.error, Bytes{compress(outcome.result)}, job);
+}
+
+std::optional<JobOutcome> job_outcome(Db& db, Id job) {
+  auto outcome = db.row<JobOutcome>("select result, error from job where id = ? and finished is not null", job);
+  if (outcome) outcome->result = decompress(outcome->result);
+  return outcome;
+}
+
+void add_wait(Db& db, const Wait& wait) { db.run("insert or ignore into waiting values(?, ?)", wait); }
+
+void remove_wait(Db& db, const Wait& wait) { db.run("delete from waiting where run = ? and job = ?", wait); }
+
+std::vector<Wait> answered_waits(Db& db, Id project) {
+  return db.rows<Wait>(R"(select w.run, w.job from waiting w cross join job j on j.id = w.job
+                          where j.project = ? and j.finished is not null order by w.run desc)",
+                       project);
+}
+
+}  // namespace opflake::store

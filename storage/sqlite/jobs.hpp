@@ -1,0 +1,58 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "storage/model/run.hpp"
+
+namespace opflake {
+
+enum class JobKind { replay, rerun };
+constexpr auto names_of(JobKind) { return name_list("replay", "rerun"); }
+
+struct Job {
+  Id id = 0;
+  std::string project;
+  JobKind kind = JobKind::replay;
+  std::string request;  // JSON
+};
+
+struct JobOutcome {
+  std::string result;  // JSON; empty if the job was set aside
+  std::string error;   // why it was
+};
+
+}  // namespace opflake
+
+namespace opflake::store {
+
+class Db;
+
+struct Wait {
+  Id run = 0;
+  Id job = 0;
+};
+
+/// A job for the same request that is unfinished, or gave a result after `fresh_after`.
+std::optional<Id> find_job(Db& db, Id project, std::string_view request, Time fresh_after);
+Id add_job(Db& db, Id project, JobKind kind, std::string_view request);
+std::int64_t count_unfinished_jobs(Db& db);
+
+/// The oldest or newest unfinished job that is not among `taken`.
+std::optional<Job> next_job(Db& db, const std::vector<Id>& taken, bool newest);
+
+/// False, changing nothing, if it has finished already.
+bool finish_job(Db& db, Id job, const JobOutcome& outcome);
+
+/// Nothing while it is unfinished.
+std::optional<JobOutcome> job_outcome(Db& db, Id job);
+
+void add_wait(Db& db, const Wait& wait);
+void remove_wait(Db& db, const Wait& wait);
+
+/// Waits whose job has finished, the newest run's first.
+std::vector<Wait> answered_waits(Db& db, Id project);
+
+}  // namespace opflake::store
