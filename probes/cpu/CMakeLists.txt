@@ -1,3 +1,19 @@
+find_package(zydis REQUIRED)
+
 opflake_library(cpu SOURCES
   levels.cpp
 )
+
+opflake_library(as_cpu SOURCES
+  cpuid.cpp
+  cpuid_sites.cpp
+  features.cpp
+  lscpu.cpp
+  method.cpp
+  patcher.cpp
+  profile.cpp
+  switches.cpp
+  tracee.cpp
+  tracer.cpp
+USES opflake_json opflake_system re2 Zydis::Zydis)
+opflake_embed(opflake_as_cpu cpu_profiles profiles.json)

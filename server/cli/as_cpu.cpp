@@ -1,14 +1,65 @@
-#include <stdexcept>
+#include <fmt/format.h>
 
+#include <system_error>
+
+#include "probes/cpu/method.hpp"
 #include "server/cli/command.hpp"
+#include "storage/model/errors.hpp"
 
 namespace opflake::cli {
 namespace {
 
+void list_cpu_profiles() {
+  const cpu::Profile host = cpu::host_profile();
+  fmt::print("{:16}{}\n", host.name, cpu::describe(host));
+  for (const cpu::Profile& profile : cpu::builtin_profiles()) {
+    const auto missing = cpu::missing_features(profile, host);
+    fmt::print("{:16}{}{}\n", profile.name, cpu::describe(profile),
+               missing.empty() ? "" : fmt::format("; this CPU lacks {}", fmt::join(missing, ", ")));
+  }
+}
+
 class AsCpuCommand : public Command {
  public:
-  std::vector<Option> options() override { return {}; }
-  int run() override { throw std::runtime_error("as-cpu is not built yet"); }
+  std::vector<Option> options() override {
+    return {{"--method", "faulting, patching or switches; by default the first that works", &method_},
+            {"--emulate", "Use qemu-user, which also raises illegal instructions", &emulate_},
+            {"--verbose", "Say which method is used, and its proof", &verbose_},
+            {"--list", "List the profiles", &list_},
+            {"--describe", "Print the CPU that this process sees", &describe_},
+            {"PROFILE", "A name from --list, or a file with lscpu's output", &profile_},
+            {"COMMAND", "The command, after --", &command_}};
+  }
+
+  int run() override {
+    if (list_) list_cpu_profiles();
+    if (describe_) fmt::print("{}\n", cpu::describe(cpu::host_profile()));
+    if (list_ || describe_) return 0;
+    if (profile_.empty() || command_.empty()) throw InputError("usage: opflake as-cpu PROFILE -- COMMAND...");
+    const auto wanted = emulate_ ? cpu::Method::emulation : parse_name<cpu::Method>(method_);
+    if (!wanted && !method_.empty()) throw InputError("--method is one of " + listed_names<cpu::Method>());
+
+    const cpu::Profile profile = cpu::find_profile(profile_);
+    const cpu::Disguise disguise = cpu::choose_disguise(profile, wanted);
+    if (verbose_ || (!wanted && disguise.method == cpu::Method::switches)) {
+      fmt::print(stderr, "opflake: running as {} by {}: {}\n", profile.name, name_of(disguise.method), disguise.proof);
+    }
+    try {
+      cpu::exec_as(profile, disguise.method, command_);
+    } catch (const std::system_error& error) {
+      fmt::print(stderr, "opflake: {}\n", error.what());
+      return error.code() == std::errc::no_such_file_or_directory ? 127 : 126;  // as a shell does
+    }
+  }
+
+ private:
+  std::string method_;
+  bool emulate_ = false;
+  bool verbose_ = false;
+  bool list_ = false;
+  bool describe_ = false;
+  std::string profile_;
+  std::vector<std::string> command_;
 };
 
 }  // namespace

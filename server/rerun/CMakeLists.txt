@@ -1,3 +1,3 @@
 opflake_library(rerun SOURCES
   runner.cpp
-USES opflake_json)
+USES opflake_as_cpu opflake_json)
