@@ -1,0 +1,110 @@
+#include "server/analysis/rerun/variation.hpp"
+
+#include <map>
+#include <set>
+
+namespace opflake::rerun {
+namespace {
+
+// Six of six the same way happens by chance once in 32.
+constexpr int kOneSidedSeeds = 6;
+
+struct Tally {
+  int trials = 0;
+  int failures = 0;
+  std::set<std::string_view> bits;  // of runs that got equally far: passes and failures stop at different places
+  std::set<std::string_view> failing_bits;
+  std::set<Setting> settings;
+
+  void add(const Trial& trial) {
+    ++trials;
+    failures += trial.failed();
+    settings.insert(trial.setting);
+    if (!trial.bits.empty()) (trial.failed() ? failing_bits : bits).insert(trial.bits);
+  }
+  bool mixed() const { return failures > 0 && failures < trials; }
+};
+
+bool counts(const Trial& trial) { return trial.ran() && trial.repeat == 0; }
+
+Setting without(Factor factor, Setting setting) {
+  if (factor == Factor::seed) setting.seed = 0;
+  if (factor == Factor::process) setting.process = 0;
+  if (factor == Factor::threads) setting.threads = 0;
+  return setting;
+}
+
+bool fails_where_other_passes(const std::map<int, Tally>& cell, const std::map<int, Tally>& other) {
+  int paired = 0, only_here = 0, only_there = 0;
+  for (const auto& [seed, here] : cell) {
+    const auto there = other.find(seed);
+    if (there == other.end()) continue;
+    if (here.mixed() || there->second.mixed()) return false;
+    ++paired;
+    only_here += here.failures > 0 && there->second.failures == 0;
+    only_there += here.failures == 0 && there->second.failures > 0;
+  }
+  return only_there == 0 && only_here > 0 && (only_here == paired || only_here >= kOneSidedSeeds);
+}
+
+std::optional<Contrast> contrast_between(const TestRuns& runs, bool cpus) {
+  if (variation_by(Factor::repeat, runs).outcome) return std::nullopt;
+  std::map<Setting, std::map<int, Tally>> cells;
+  for (const Trial& trial : runs.trials) {
+    if (counts(trial) && trial.setting.threads == 0 && trial.setting.process == 0) {
+      cells[without(Factor::seed, trial.setting)][trial.setting.seed].add(trial);
+    }
+  }
+  for (const auto& [failing, here] : cells) {
+    for (const auto& [passing, there] : cells) {
+      const bool comparable = cpus ? failing.onednn == passing.onednn : failing.cpu == passing.cpu;
+      if (comparable && fails_where_other_passes(here, there)) return Contrast{failing, passing};
+    }
+  }
+  return std::nullopt;
+}
+
+}  // namespace
+
+Variation variation_by(Factor factor, const TestRuns& runs, const TrialFilter& wanted) {
+  std::map<Setting, Tally> groups;
+  for (const Trial& trial : runs.trials) {
+    if (counts(trial) && (!wanted || wanted(trial))) groups[without(factor, trial.setting)].add(trial);
+  }
+  Variation found;
+  for (const auto& [setting, tally] : groups) {
+    if (factor != Factor::repeat && tally.settings.size() < 2) continue;
+    if (std::pair(tally.mixed(), tally.trials) > std::pair(found.outcome, found.trials)) {
+      found.trials = tally.trials;
+      found.failures = tally.failures;
+    }
+    found.outcome |= tally.mixed();
+    found.failing_bits |= tally.failing_bits.size() > 1;
+    found.bits |= tally.bits.size() > 1 || tally.failing_bits.size() > 1 || tally.mixed();
+  }
+  return found;
+}
+
+Burst burst_of(const TestRuns& runs) {
+  Burst burst;
+  for (std::size_t i = 1; i < runs.trials.size(); ++i) {
+    if (runs.trials[i].repeat == 0) continue;
+    burst.outcome_changes += runs.trials[i].failed() != runs.trials[i - 1].failed();
+    burst.bits |= runs.trials[i].bits != runs.trials[i - 1].bits;
+  }
+  return burst;
+}
+
+bool depends_on_seed(const TestRuns& runs) {
+  std::set<std::string_view> draws;
+  for (const Trial& trial : runs.trials) {
+    if (counts(trial) && without(Factor::seed, trial.setting) == Setting{}) draws.insert(trial.draws);
+  }
+  const Variation seeds = variation_by(Factor::seed, runs);
+  return draws.size() > 1 || (seeds.bits && !variation_by(Factor::repeat, runs).bits);
+}
+
+std::optional<Contrast> cpu_contrast(const TestRuns& runs) { return contrast_between(runs, true); }
+std::optional<Contrast> backend_contrast(const TestRuns& runs) { return contrast_between(runs, false); }
+
+}  // namespace opflake::rerun

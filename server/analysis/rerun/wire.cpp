@@ -1,0 +1,5 @@
+#include "server/analysis/rerun/wire.hpp"
+
+OPFLAKE_JSON_DEFINE(opflake::rerun::Comparison);
+OPFLAKE_JSON_DEFINE(opflake::rerun::Noise);
+OPFLAKE_JSON_DEFINE(opflake::rerun::Trial);
