@@ -37,11 +37,18 @@ struct ProjectCache {
 struct WorkerStatus {
   std::string host;
   std::string cpu;
+  std::string vendor;
   std::vector<Isa> levels;
   std::vector<std::string> onednn_versions;
   std::vector<std::string> runners;  // the projects whose tests it can rerun
   int slots = 0;
   bool remote = false;
+};
+
+/// The way round the broker for messages that are too large for it, each named by its SHA-256.
+struct BlobExchange {
+  std::function<std::string(const std::string& hash)> fetch_task;
+  std::function<void(const std::string& hash, std::string_view bytes)> deliver_answer;
 };
 
 /// The daemon's state. The use cases are functions of it, a file for each subject.
@@ -60,6 +67,7 @@ class App {
 
   /// Set before serving, by whatever runs the jobs.
   std::function<std::vector<WorkerStatus>()> workers = [] { return std::vector<WorkerStatus>(); };
+  std::optional<BlobExchange> blobs;  // only with a fleet
 
  private:
   Config config_;

@@ -55,8 +55,8 @@ void check_config(const Config& config) {
   check_at_least(config.retention_days, 0, "retention_days");
   check_at_least(config.probes.cell_timeout_seconds, 1, "probes.cell_timeout_seconds");
   check_at_least(config.probes.memory_mib, 1, "probes.memory_mib");
-  check_at_least(config.nats.lease_seconds, 1, "nats.lease_seconds");
-  check_at_least(config.nats.unavailable_after_seconds, 1, "nats.unavailable_after_seconds");
+  check_at_least(config.nats.lease_seconds, 3, "nats.lease_seconds");
+  check_at_least(config.nats.unavailable_after_seconds, 3, "nats.unavailable_after_seconds");
   if (config.tls.certificate.empty() != config.tls.key.empty()) throw InputError("tls needs both certificate and key");
   for (const auto& [name, project] : config.projects) {
     check_project_name(name);

@@ -7,17 +7,25 @@ namespace opflake::app {
 JobQueue::JobQueue(store::Store& store, std::function<void()> on_finished)
     : store_(store), on_finished_(std::move(on_finished)) {}
 
-std::optional<Job> JobQueue::take(const std::stop_token& stop) {
+std::optional<Job> JobQueue::take(const std::stop_token& stop, std::optional<JobKind> kind) {
   std::unique_lock lock(mutex_);
   std::optional<Job> job;
   changed_.wait(lock, stop, [&] {
-    if (!stop.stop_requested()) job = store::next_job(*store_.read(), taken_, newest_next_);
+    if (!stop.stop_requested()) job = store::next_job(*store_.read(), taken_, newest_next_, kind);
     return job.has_value();
   });
   if (job) {
     taken_.push_back(job->id);
     newest_next_ = !newest_next_;
   }
+  return job;
+}
+
+std::optional<Job> JobQueue::take(Id id) {
+  const std::scoped_lock lock(mutex_);
+  if (std::ranges::count(taken_, id) > 0) return std::nullopt;
+  std::optional<Job> job = store::unfinished_job(*store_.read(), id);
+  if (job) taken_.push_back(id);
   return job;
 }
 

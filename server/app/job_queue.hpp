@@ -22,7 +22,10 @@ class JobQueue {
 
   /// Waits for a job; nothing once stopped. The newest and the oldest take turns, so that a backlog neither holds up
   /// new work nor is left behind.
-  std::optional<Job> take(const std::stop_token& stop);
+  std::optional<Job> take(const std::stop_token& stop, std::optional<JobKind> kind = {});
+
+  /// Takes that job, unless it is finished or taken.
+  std::optional<Job> take(Id id);
 
   /// Stores the outcome, unless the job has one already. The job need not have been taken since the last start.
   void finish(Id job, const JobOutcome& outcome);

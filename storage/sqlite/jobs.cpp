@@ -22,13 +22,19 @@ std::int64_t count_unfinished_jobs(Db& db) {
   return db.row<std::int64_t>("select count(*) from job indexed by job_unfinished where finished is null").value();
 }
 
-std::optional<Job> next_job(Db& db, const std::vector<Id>& taken, bool newest) {
-  auto job = db.row<Job>(fmt::format(R"(select id, (select name from project where id = job.project), kind, request
-                                        from job indexed by job_unfinished
-                                        where finished is null and id not in (select value from json_each(?))
-                                        order by id {} limit 1)",
-                                     newest ? "desc" : ""),
-                         taken);
+std::optional<Job> next_job(Db& db, const std::vector<Id>& taken, bool newest, std::optional<JobKind> kind) {
+  const auto id = db.row<Id>(fmt::format(R"(select id from job indexed by job_unfinished
+                                            where finished is null and kind = coalesce(?, kind)
+                                            and id not in (select value from json_each(?)) order by id {} limit 1)",
+                                         newest ? "desc" : ""),
+                             kind, taken);
+  return id ? unfinished_job(db, *id) : std::nullopt;
+}
+
+std::optional<Job> unfinished_job(Db& db, Id id) {
+  auto job = db.row<Job>(R"(select id, (select name from project where id = job.project), kind, request
+                            from job where id = ? and finished is null)",
+                         id);
   if (job) job->request = decompress(job->request);
   return job;
 }

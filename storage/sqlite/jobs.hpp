@@ -40,8 +40,9 @@ std::optional<Id> find_job(Db& db, Id project, std::string_view request, Time fr
 Id add_job(Db& db, Id project, JobKind kind, std::string_view request);
 std::int64_t count_unfinished_jobs(Db& db);
 
-/// The oldest or newest unfinished job that is not among `taken`.
-std::optional<Job> next_job(Db& db, const std::vector<Id>& taken, bool newest);
+/// The oldest or newest unfinished job that is not among `taken`, of any kind unless one is given.
+std::optional<Job> next_job(Db& db, const std::vector<Id>& taken, bool newest, std::optional<JobKind> kind);
+std::optional<Job> unfinished_job(Db& db, Id id);
 
 /// False, changing nothing, if it has finished already.
 bool finish_job(Db& db, Id job, const JobOutcome& outcome);

@@ -116,7 +116,7 @@ create table job(
   request blob not null
 );
 create index job_by_request on job(request_key);
-create index job_unfinished on job(id) where finished is null;
+create index job_unfinished on job(id, kind) where finished is null;
 
 -- The jobs whose results a run's verdicts do not yet reflect.
 create table waiting(
