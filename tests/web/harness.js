@@ -1,0 +1,73 @@
+// A real daemon and a real browser, for the tests and the benchmark.
+import { execFileSync, spawn } from "node:child_process";
+import { once } from "node:events";
+import { mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { createInterface } from "node:readline";
+import { setTimeout as sleep } from "node:timers/promises";
+import { chromium } from "playwright-core";
+
+export const DEADLINE_MS = 120_000;
+
+export function launchBrowser() {
+  const executablePath = execFileSync("sh", ["-c", "command -v chromium"], { encoding: "utf8" }).trim();
+  return chromium.launch({ executablePath, args: ["--disable-gpu", "--disable-quic"] });
+}
+
+export async function until(what, condition) {
+  for (const end = Date.now() + DEADLINE_MS; !(await condition()); await sleep(50)) {
+    if (Date.now() > end) throw new Error(`gave up waiting for ${what}`);
+  }
+}
+
+export class Daemon {
+  /** On a free port, and with a data folder of its own unless one is given. */
+  static async start(program, { data, config = "", options = [] } = {}) {
+    const daemon = new Daemon();
+    daemon.folder = mkdtempSync(join(tmpdir(), "opflake-web-"));
+    data ??= join(daemon.folder, "data");
+    const configFile = join(daemon.folder, "opflake.toml");
+    writeFileSync(configFile, config);
+    const words = ["serve", "--data", data, "--listen", "127.0.0.1:0", "--config", configFile, ...options];
+    daemon.child = spawn(program, words, { stdio: ["ignore", "pipe", "pipe"] });
+    daemon.ended = once(daemon.child, "close");
+    const output = [];
+    daemon.url = await new Promise((resolve, reject) => {
+      daemon.ended.then(() => reject(new Error(`the daemon ended:\n${output.join("\n")}`)), reject);
+      for (const input of [daemon.child.stdout, daemon.child.stderr]) {
+        createInterface({ input }).on("line", (line) => {
+          output.push(line);
+          const url = /http:\/\/127\.0\.0\.1:\d+/.exec(line);
+          if (url) resolve(url[0]);
+        });
+      }
+    });
+    daemon.token = readFileSync(join(data, "admin.token"), "utf8").trim();
+    return daemon;
+  }
+
+  async stop() {
+    this.child.kill();
+    await this.ended;
+    rmSync(this.folder, { recursive: true, force: true });
+  }
+
+  /** A GET, or with a body a POST, under /api/v1/. */
+  async api(path, body, method = body === undefined ? "GET" : "POST") {
+    const reply = await fetch(`${this.url}/api/v1/${path}`, {
+      method,
+      headers: { authorization: `Bearer ${this.token}` },
+      body: typeof body === "object" ? JSON.stringify(body) : body,
+    });
+    if (!reply.ok) throw new Error(`${method} ${path}: ${await reply.text()}`);
+    return reply.json();
+  }
+
+  awaitReplays() {
+    return until("the replays", async () => {
+      const { queued, running } = await this.api("workers");
+      return queued + running === 0;
+    });
+  }
+}

@@ -1,0 +1,47 @@
+import { Store, useStore } from "./store";
+
+export type Params = Record<string, string | number | boolean | null | undefined>;
+
+/** `#/p/PROJECT/VIEW/ITEM?QUERY`. Every filter is in the query, so any state of any view can be linked to. */
+export interface Address {
+  project: string;
+  view: string;
+  item: string;
+  query: Record<string, string>;
+}
+
+function parse(): Address {
+  const [, path = "", search] = /^#?([^?]*)(.*)/s.exec(location.hash) ?? [];
+  const [, , project = "", view = "", item = ""] = path.split("/");
+  return { project, view, item, query: Object.fromEntries(new URLSearchParams(search)) };
+}
+
+export const address = new Store(parse());
+addEventListener("hashchange", () => address.set(parse()));
+
+export const useAddress = (): Address => useStore(address);
+
+/** With its question mark, and without the parameters that are empty. */
+export function queryString(params: Params): string {
+  const given = Object.entries(params).filter(([, value]) => value !== "" && value != null);
+  return given.length ? `?${new URLSearchParams(given.map(([name, value]) => [name, String(value)]))}` : "";
+}
+
+export const projectLink = (project: string): string => `#/p/${project}`;
+
+/** A view of the current project. */
+export const link = (path: string, params: Params = {}): string =>
+  `${projectLink(address.value.project)}${path && "/"}${path}${queryString(params)}`;
+
+export const testLink = (test: string): string => link("tests/history", { test });
+
+/** This view with other parameters, from its first page. */
+export function relink(changes: Params): string {
+  const { view, item, query } = address.value;
+  return link(item ? `${view}/${item}` : view, { ...query, cursor: null, ...changes });
+}
+
+export function navigate(href: string, how: "push" | "replace" = "push"): void {
+  history[`${how}State`](null, "", href);
+  address.set(parse());
+}

@@ -1,0 +1,60 @@
+import { address, type Params, queryString } from "../address";
+import { BASE_URL, Store } from "../store";
+import type { Reply, Route } from "./types";
+
+export class ApiError extends Error {
+  /** The status is 0 when the daemon did not answer. */
+  constructor(
+    readonly status: number,
+    detail: string,
+  ) {
+    super(detail);
+  }
+}
+
+/** The only proof of identity. With no cookie, another site has nothing to write with. */
+export const bearer = new Store("");
+
+/** Counts this page's writes; each one makes the views read again. */
+export const writes = new Store(0);
+
+/** Parameters fill the route's `{places}`, and the rest make its query. */
+export function urlOf(route: Route, params: Params): string {
+  const rest = { ...params };
+  const path = route.replace(/{(\w+)}/g, (_, name: string) => {
+    delete rest[name];
+    return encodeURIComponent(String(params[name]));
+  });
+  const project = route.startsWith("/") ? "" : `/projects/${encodeURIComponent(address.value.project)}/`;
+  return `${BASE_URL}api/v1${project}${path}${queryString(rest)}`;
+}
+
+export async function send(url: string, init: RequestInit = {}, token = bearer.value): Promise<Response> {
+  const headers = { authorization: `Bearer ${token}` };
+  const response = await fetch(url, { ...init, headers, cache: "no-store" }).catch(() => {
+    throw new ApiError(0, "The daemon does not answer. Check that opflake serve is running.");
+  });
+  if (response.ok) return response;
+  if (response.status === 401 && token === bearer.value) bearer.set("");
+  const problem: { detail?: string } = await response.json().catch(() => ({}));
+  throw new ApiError(response.status, problem.detail ?? `The server answered with status ${response.status}.`);
+}
+
+export async function write<R extends Route, M extends "post" | "delete">(
+  method: M,
+  route: R,
+  params: Params = {},
+  body?: Blob | Params,
+): Promise<Reply<R, M>> {
+  const init = { method: method.toUpperCase(), body: body instanceof Blob ? body : JSON.stringify(body) };
+  const reply = await (await send(urlOf(route, params), init)).json();
+  writes.set(writes.value + 1);
+  return reply;
+}
+
+/** A plain link would not carry the token. */
+export async function download(route: Route, params: Params, name: string): Promise<void> {
+  const href = URL.createObjectURL(await (await send(urlOf(route, params))).blob());
+  Object.assign(document.createElement("a"), { href, download: name }).click();
+  URL.revokeObjectURL(href);
+}

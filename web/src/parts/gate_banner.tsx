@@ -1,0 +1,25 @@
+import type { ComponentChildren, JSX } from "preact";
+import type { Gate } from "../api/types";
+import { shortCommit } from "../format";
+import { DECISIONS } from "../words";
+import { Banner } from "./page";
+
+export const isUnsettled = (gate: Gate): boolean => gate.blocking.some(({ pending }) => pending);
+
+export function GateBanner({ gate, actions }: { gate: Gate; actions: ComponentChildren }): JSX.Element {
+  const { name, tone } = DECISIONS[gate.decision];
+  const notes = [...gate.problems.map((text) => ["Blocks", text]), ...gate.waiting.map((text) => ["Waiting", text])];
+  return (
+    <Banner tone={tone} title={`${name}: ${shortCommit(gate.commit)}`} note={gate.summary} actions={actions}>
+      {notes.length > 0 && (
+        <ul class="banner-notes">
+          {notes.map(([kind, text]) => (
+            <li key={text}>
+              <strong>{kind}:</strong> {text}
+            </li>
+          ))}
+        </ul>
+      )}
+    </Banner>
+  );
+}

@@ -1,0 +1,121 @@
+import type { JSX } from "preact";
+import type { Finding, Real } from "../api/types";
+import { inOrder, placesOf } from "../cells";
+import { figure, joined, toNumber } from "../format";
+import { logAxis, tickLabel } from "./log_axis";
+import { Key, Mark, MarkKey } from "./marks";
+
+export interface ErrorRow {
+  name: string;
+  detail: string;
+  error: number;
+  bound?: number;
+  envelope?: number;
+  failed: boolean;
+}
+
+const METRICS: Record<string, string> = {
+  figure: "the test's figure",
+  floor: "must stay above",
+  "error-over-bound": "error over bound",
+};
+
+const optional = (real: Real | null | undefined): number | undefined => (real == null ? undefined : toNumber(real));
+
+/**
+ * Bounds and envelopes differ by element, so one line across all rows could put a failing error on its good side.
+ * Each row's limit is placed by the row's own worst ratio instead.
+ */
+function limitOf(error: number, over: Real | null, otherwise?: number): number | undefined {
+  if (over === null) return undefined;
+  const limit = error / toNumber(over);
+  return Number.isNaN(limit) ? otherwise : limit;
+}
+
+export function errorRows({ error, envelope, cells, verdict }: Finding): ErrorRow[] {
+  const reported = error && {
+    name: "Reported",
+    detail: METRICS[error.metric] ?? error.metric,
+    error: toNumber(error.value),
+    bound: optional(error.bound),
+    envelope: optional(envelope),
+    failed: verdict.class !== "stable",
+  };
+  const sameUnits = error?.metric === "absolute" ? reported : null;
+  const placeOf = placesOf(cells);
+  const replayed = inOrder(cells).flatMap((cell) => {
+    if (cell.error === null) return [];
+    const value = toNumber(cell.error);
+    const { row, column } = placeOf(cell);
+    return {
+      name: row,
+      detail: column.replace("With ", "").replace("Without", "no"),
+      error: value,
+      bound: limitOf(value, cell.over_bound, sameUnits?.bound),
+      envelope: limitOf(value, cell.over_envelope, sameUnits?.envelope),
+      failed: cell.status !== "pass",
+    };
+  });
+  return reported ? [reported, ...replayed] : replayed;
+}
+
+const describe = ({ error, bound, envelope }: ErrorRow): string =>
+  joined([
+    `Error ${figure(error)}`,
+    bound !== undefined && `bound ${figure(bound)}`,
+    envelope !== undefined && `rounding up to ${figure(envelope)}`,
+  ]);
+
+export function ErrorPlot({ rows }: { rows: ErrorRow[] }): JSX.Element {
+  const values = rows.flatMap(({ error, bound, envelope }) => [error, bound ?? [], envelope ?? []].flat());
+  const axis = logAxis(values, 5);
+  const at = (value: number): string => `${axis.at(value)}%`;
+  const { bound, envelope } = rows[0] ?? {};
+  return (
+    <div class="padded stack tight">
+      <div class="error-plot">
+        {rows.map((row) => (
+          <div key={row.name + row.detail} class={row.name === "Reported" ? "reported" : undefined}>
+            <span>
+              <strong>{row.name}</strong> <span class="muted">{row.detail}</span>
+            </span>
+            <svg role="img">
+              <title>{describe(row)}</title>
+              {row.envelope !== undefined && <rect class="envelope" y="18%" width={at(row.envelope)} height="64%" />}
+              {axis.ticks.map((tick) => (
+                <line key={tick} class="rule" x1={at(tick)} x2={at(tick)} y2="100%" />
+              ))}
+              {row.bound !== undefined && <line class="bound" x1={at(row.bound)} x2={at(row.bound)} y1="8%" y2="92%" />}
+              <Mark x={at(row.error)} y="50%" failed={row.failed} />
+            </svg>
+            <span class="number">{figure(row.error)}</span>
+          </div>
+        ))}
+        <div class="axis" aria-hidden="true">
+          <span />
+          <svg aria-hidden="true">
+            {axis.ticks.map((tick) => (
+              <text key={tick} x={at(tick)} y={16} text-anchor="middle">
+                {tickLabel(tick)}
+              </text>
+            ))}
+          </svg>
+        </div>
+      </div>
+      <p class="legend">
+        <MarkKey name="Fails" failed />
+        {rows.some(({ failed }) => !failed) && <MarkKey name="Passes" failed={false} />}
+        {rows.some((row) => row.bound !== undefined) && (
+          <Key name={bound === undefined ? "Bound" : `Bound, ${figure(bound)}`}>
+            <line class="bound" x1="50%" x2="50%" y2="100%" />
+          </Key>
+        )}
+        {rows.some((row) => row.envelope !== undefined) && (
+          <Key name={`What rounding can do${envelope === undefined ? "" : `, ${figure(envelope)}`}`}>
+            <rect class="envelope" y="15%" width="100%" height="70%" />
+          </Key>
+        )}
+      </p>
+    </div>
+  );
+}

@@ -1,0 +1,31 @@
+import { useLayoutEffect, useState } from "preact/hooks";
+
+/** A value outside the component tree, which components can follow. */
+export class Store<T> {
+  private readonly listeners = new Set<(value: T) => void>();
+
+  constructor(public value: T) {}
+
+  set(value: T): void {
+    this.value = value;
+    for (const listener of this.listeners) listener(value);
+  }
+
+  subscribe(listener: (value: T) => void): () => void {
+    this.listeners.add(listener);
+    listener(this.value);
+    return () => this.listeners.delete(listener);
+  }
+}
+
+export function useStore<T>(store: Store<T>): T {
+  const [, setSeen] = useState(store.value);
+  useLayoutEffect(() => store.subscribe(setSeen), [store]);
+  return store.value;
+}
+
+/** The daemon's own address. It may sit behind a proxy, under a path. */
+export const BASE_URL = new URL(".", location.href).href;
+
+/** Daemons under one host share an origin, and so a localStorage. */
+export const storageKey = (name: string): string => `opflake.${name} ${BASE_URL}`;

@@ -1,0 +1,74 @@
+import type { JSX } from "preact";
+import { link, useAddress } from "../address";
+import { useGet } from "../api/hooks";
+import type { Reply } from "../api/types";
+import { joined, plural, whole } from "../format";
+import { CsvExport } from "../parts/actions";
+import { Chips, Choice, Filters } from "../parts/filters";
+import { TestName, VerdictLabel } from "../parts/labels";
+import { Empty, Listing, PAGE_SIZE, View } from "../parts/page";
+import { Meter } from "../parts/table";
+import { ISAS } from "../words";
+
+const USUAL_COMMITS = 20;
+const SPANS = { 1: "Latest commit", 5: "Latest 5 commits", 100: "Latest 100 commits" };
+
+type Cluster = Reply<"clusters">["items"][number];
+
+function ClusterEntry({ cluster, most }: { cluster: Cluster; most: number }): JSX.Element {
+  const { commit, branch, recent = USUAL_COMMITS } = useAddress().query;
+  const { isa } = cluster.machine;
+  const members = link("findings", { cluster: cluster.cluster, isa, commit, branch, recent: commit ? null : recent });
+  return (
+    <li>
+      <VerdictLabel verdict={cluster.verdict} />
+      <div>
+        <p class="entry-title">
+          <a class="name" href={members}>
+            <TestName test={cluster.test} />
+          </a>
+          {cluster.tests > 1 && <span class="muted">and {plural(cluster.tests - 1, "other test")}</span>}
+        </p>
+        <p class="entry-text">{cluster.verdict.summary}</p>
+        <p class="meta">{joined([cluster.op, cluster.dtype, isa ? ISAS[isa] : "ISA level unknown"])}</p>
+      </div>
+      <p class="tally">
+        <strong>{whole(cluster.failures)}</strong>{" "}
+        <span class="muted">{cluster.failures > 1 ? "failures" : "failure"}</span>
+        <Meter share={cluster.failures / most} />
+      </p>
+    </li>
+  );
+}
+
+export function Clusters(): JSX.Element {
+  const { query } = useAddress();
+  const params = { recent: USUAL_COMMITS, limit: PAGE_SIZE, ...query };
+  const clusters = useGet("clusters", params);
+  return (
+    <View
+      title="Clusters"
+      note="Failures that look alike at one ISA level, the largest group first. One fix may end a whole group."
+      actions={<CsvExport route="clusters" params={params} />}
+    >
+      <Filters>
+        <Choice name="recent" label="Commits" unset={`Latest ${USUAL_COMMITS} commits`} options={SPANS} />
+        <Chips names={["commit", "branch"]} />
+      </Filters>
+      <div class="card">
+        <Listing
+          query={clusters}
+          empty={<Empty title="No failures in these commits">Choose more commits above.</Empty>}
+        >
+          {(items) => (
+            <ul class="entries">
+              {items.map((cluster) => (
+                <ClusterEntry key={cluster.id} cluster={cluster} most={items[0]?.failures ?? 1} />
+              ))}
+            </ul>
+          )}
+        </Listing>
+      </div>
+    </View>
+  );
+}

@@ -1,0 +1,54 @@
+import type { JSX } from "preact";
+import { relink, useAddress } from "../address";
+import { useGet } from "../api/hooks";
+import { shortCommit, whole } from "../format";
+import { CsvExport } from "../parts/actions";
+import { Choice } from "../parts/filters";
+import { FindingList } from "../parts/finding_list";
+import { Badge } from "../parts/labels";
+import { Card, Empty, Listing } from "../parts/page";
+import { CHANGES, CLASSES, ISAS, keysOf } from "../words";
+
+export function Comparison({ head }: { head: string }): JSX.Element {
+  const { query } = useAddress();
+  const params = { head, base: query.base, change: query.change, class: query.class, isa: query.isa };
+  const comparison = useGet("compare", { ...params, cursor: query.cursor, limit: 10 });
+  const { data } = comparison;
+  const actions = (
+    <>
+      <Choice name="class" label="Cause" unset="Any cause" options={CLASSES} />
+      <Choice name="isa" label="ISA level" unset="Any ISA" options={ISAS} />
+      <CsvExport route="compare" params={params} />
+    </>
+  );
+  return (
+    <Card
+      title={data?.base ? `Changes since ${shortCommit(data.base)}` : "Changes"}
+      note={data?.base === "" ? "There is no earlier commit, so every failure is new." : "For each test and ISA level."}
+      actions={actions}
+    >
+      {data && (
+        <div class="tiles">
+          {keysOf(CHANGES).map((change) => (
+            <a
+              key={change}
+              href={relink({ change: change === query.change ? null : change })}
+              aria-current={change === query.change}
+            >
+              <strong>{whole(data.counts[change] ?? 0)}</strong>
+              <Badge {...CHANGES[change]} />
+            </a>
+          ))}
+        </div>
+      )}
+      <Listing query={comparison} empty={<Empty title="No such changes">Try other filters, or another base.</Empty>}>
+        {(items) => (
+          <FindingList
+            findings={items}
+            tag={({ change }) => <span class={`tag ${change}`}>{CHANGES[change].name}</span>}
+          />
+        )}
+      </Listing>
+    </Card>
+  );
+}

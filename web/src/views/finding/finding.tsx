@@ -1,0 +1,140 @@
+import type { JSX } from "preact";
+import { link, testLink, useAddress } from "../../address";
+import { write } from "../../api/client";
+import { useAction, useGet } from "../../api/hooks";
+import type { WholeFinding } from "../../api/types";
+import { joined, machineName, percent, toNumber } from "../../format";
+import { Copyable, Download } from "../../parts/actions";
+import { Icon } from "../../parts/icon";
+import { CiLink, CommitLink, When } from "../../parts/labels";
+import { Card, Loaded, Problem, View } from "../../parts/page";
+import { Evidence, VerdictBanner } from "../../parts/verdict";
+import { ErrorPlot, errorRows } from "../../plots/error_plot";
+import { HeatMaps } from "../../plots/heat_maps";
+import { may } from "../../session";
+import { Excerpt } from "./excerpt";
+import { Experiments, Matrix } from "./matrix";
+import { Onset } from "./onset";
+import { ReplayProgress } from "./progress";
+import { QuarantineButton, QuarantineNotice } from "./quarantine";
+
+interface FindingProps {
+  finding: WholeFinding;
+}
+
+const Context = ({ finding }: FindingProps): JSX.Element => (
+  <>
+    {finding.commit && <CommitLink commit={finding.commit} />}
+    {finding.branch && <span>{finding.branch}</span>}
+    <a href={link(`runs/${finding.run}`)}>{finding.job || `Run ${finding.run}`}</a>
+    {machineName(finding.machine) && <span>{machineName(finding.machine)}</span>}
+    <When time={finding.started} />
+    {finding.passed_on_retry && <span>Passed on retry</span>}
+    <CiLink url={finding.url} />
+  </>
+);
+
+function NextSteps({ finding }: FindingProps): JSX.Element | null {
+  const { advice, reproducer, opcase, id, verdict } = finding;
+  if (!advice && !reproducer && !opcase && !verdict.next_step) return null;
+  const opcaseFile = opcase && (
+    <Download route="findings/{id}/opcase" params={{ id }} format="json" name={`case-${id}`}>
+      Op case
+    </Download>
+  );
+  return (
+    <Card title="What to do" actions={opcaseFile}>
+      <div class="padded stack">
+        {advice && <Copyable label="Advised bound" text={advice.snippet} />}
+        {advice?.failure_rate != null && (
+          <p class="muted">
+            With it, rounding should fail {percent(toNumber(advice.failure_rate))} of runs on new inputs.
+          </p>
+        )}
+        {reproducer && <Copyable label="Reproduce it" text={reproducer} />}
+        {verdict.next_step && verdict.next_step !== reproducer && (
+          <Copyable label="Learn more" text={verdict.next_step} />
+        )}
+      </div>
+    </Card>
+  );
+}
+
+function FindingDetails({ finding }: FindingProps): JSX.Element {
+  const replay = useAction();
+  const { id, cells, tensors, verdict, pending } = finding;
+  const errors = errorRows(finding);
+  const op = joined([finding.op, finding.dtype, finding.shape.join(" × ")]);
+  const actions = (
+    <>
+      <a class="button" href={testLink(finding.test)}>
+        History
+      </a>
+      {may("upload") && (
+        <button
+          type="button"
+          aria-disabled={pending || replay.busy}
+          onClick={() => pending || replay.run(() => write("post", "findings/{id}/replay", { id }))}
+        >
+          <Icon name="replay" />
+          Replay
+        </button>
+      )}
+      {may("admin") && finding.quarantine === null && <QuarantineButton finding={finding} />}
+    </>
+  );
+  const above = (
+    <>
+      <a href={link("findings")}>Findings</a> / {id}
+    </>
+  );
+  return (
+    <View title={finding.test} above={above} note={<Context finding={finding} />} actions={actions}>
+      <div class="stack">
+        <Problem error={replay.error} />
+        <ReplayProgress pending={pending} />
+        {finding.quarantine !== null && <QuarantineNotice id={finding.quarantine} />}
+        <VerdictBanner verdict={verdict}>
+          <Onset finding={finding} />
+        </VerdictBanner>
+        <div class="columns even level">
+          {cells.length > 0 && (
+            <Card title="Replay by ISA and backend" note={op}>
+              <Matrix cells={cells} basis={verdict.basis} />
+            </Card>
+          )}
+          {errors.length > 0 && (
+            <Card
+              title="Error against the bound"
+              note={cells.length ? "On a log scale." : joined([op, "on a log scale"])}
+            >
+              <ErrorPlot rows={errors} />
+            </Card>
+          )}
+        </div>
+        <div class="columns even level">
+          <Evidence verdict={verdict}>{finding.experiments.length > 0 && <Experiments {...finding} />}</Evidence>
+          <NextSteps finding={finding} />
+        </div>
+        {tensors && tensors.actual.length > 1 && (
+          <Card
+            title="Expected against actual"
+            note={finding.pattern && `Pattern of the wrong elements: ${finding.pattern}.`}
+          >
+            <HeatMaps tensors={tensors} />
+          </Card>
+        )}
+        {finding.excerpt && (
+          <Card title="From the log">
+            <Excerpt finding={finding} />
+          </Card>
+        )}
+      </div>
+    </View>
+  );
+}
+
+export function FindingView(): JSX.Element {
+  const finding = useGet("findings/{id}", { id: useAddress().item }, ({ pending }) => pending);
+  return <Loaded query={finding}>{(data) => <FindingDetails finding={data} />}</Loaded>;
+}

@@ -1,0 +1,128 @@
+import type { JSX } from "preact";
+import { link } from "../address";
+import { useGet } from "../api/hooks";
+import type { Reply } from "../api/types";
+import { cpuName, joined, onednnName, percent, plural, whole } from "../format";
+import { Badge } from "../parts/labels";
+import { Card, Empty, Loaded, View } from "../parts/page";
+import { type Column, Meter, Table } from "../parts/table";
+import { ISAS, keysOf } from "../words";
+
+type Tally = Reply<"hardware">["machines"][number];
+type Workers = Reply<"/workers">;
+
+const failureShare = ({ counts }: Tally): number => counts.failed / Math.max(1, counts.total - counts.skipped);
+
+function Machines({ machines }: { machines: Tally[] }): JSX.Element {
+  if (!machines.length) {
+    return (
+      <Empty title="No runs yet">
+        <a href={link("upload")}>Upload a run</a> to see where your tests ran.
+      </Empty>
+    );
+  }
+  const greatest = Math.max(...machines.map(failureShare)) || 1;
+  const columns: Column<Tally>[] = [
+    {
+      title: "CPU",
+      kind: "main",
+      cell: ({ machine, jobs }) => (
+        <>
+          <strong>{cpuName(machine) || "Unknown CPU"}</strong>
+          <p class="meta">{joined([onednnName(machine), machine.cap, jobs.join(", ")])}</p>
+        </>
+      ),
+    },
+    {
+      title: "ISA level",
+      cell: ({ machine: { isa } }) => (isa ? <a href={link("findings", { isa })}>{ISAS[isa]}</a> : "Unknown"),
+    },
+    { title: "Runs", kind: "number", cell: ({ runs }) => whole(runs) },
+    { title: "Failures", kind: "number", cell: ({ counts }) => whole(counts.failed) },
+    {
+      title: "Share of results",
+      kind: "number",
+      cell: (tally) => (
+        <>
+          {percent(failureShare(tally))}
+          <Meter share={failureShare(tally) / greatest} />
+        </>
+      ),
+    },
+  ];
+  return <Table rows={machines} columns={columns} />;
+}
+
+const Coverage = ({ hardware, workers }: { hardware: Reply<"hardware">; workers?: Workers }): JSX.Element => (
+  <ul class="levels">
+    {keysOf(ISAS).map((isa) => {
+      const runs = hardware.machines.reduce((sum, { machine, runs }) => sum + (machine.isa === isa ? runs : 0), 0);
+      const replayable = workers?.items.some(({ levels }) => levels.includes(isa));
+      return (
+        <li key={isa}>
+          <strong>{ISAS[isa]}</strong>
+          {hardware.never_run.includes(isa) ? (
+            <Badge tone="warn" name="Never run" />
+          ) : (
+            <Badge tone="good" name={plural(runs, "run")} />
+          )}
+          <span class="meta">{workers && (replayable ? "A worker can replay it" : "No worker has it")}</span>
+        </li>
+      );
+    })}
+  </ul>
+);
+
+const WORKER_COLUMNS: Column<Workers["items"][number]>[] = [
+  {
+    title: "Worker",
+    kind: "main",
+    cell: ({ host, cpu, remote, runners }) => (
+      <>
+        <strong>{host}</strong> <span class="tag">{remote ? "Remote" : "Local"}</span>
+        <p class="meta">{joined([cpu, runners.length > 0 && `reruns tests of ${runners.join(", ")}`])}</p>
+      </>
+    ),
+  },
+  { title: "ISA levels", cell: ({ levels }) => levels.map((isa) => ISAS[isa]).join(", ") },
+  { title: "oneDNN", cell: ({ onednn_versions }) => onednn_versions.join(", ") },
+  { title: "Slots", kind: "number", cell: ({ slots }) => slots },
+];
+
+export function Hardware(): JSX.Element {
+  const hardware = useGet("hardware");
+  const workers = useGet("/workers", { limit: 1000 }, ({ queued, running }) => queued + running > 0);
+  const queue = workers.data && `${whole(workers.data.running)} running, ${whole(workers.data.queued)} in the queue.`;
+  return (
+    <View title="Hardware" note="Where your tests ran, where they never did, and what can replay them.">
+      <div class="stack">
+        <Loaded query={hardware}>
+          {(data) => (
+            <div class="stack">
+              <Card title="ISA levels in CI" note="A level that CI never runs can hide a wrong result from it.">
+                <Coverage hardware={data} workers={workers.data} />
+              </Card>
+              <Card title="Failures by CPU">
+                <Machines machines={data.machines} />
+              </Card>
+            </div>
+          )}
+        </Loaded>
+        <Card title="Probe workers" note={queue && `Replays: ${queue}`}>
+          <Loaded query={workers}>
+            {({ items }) =>
+              items.length ? (
+                <Table rows={items} columns={WORKER_COLUMNS} />
+              ) : (
+                <Empty title="No workers, so replays wait">
+                  Start the daemon with <code>--workers 1</code> or more, or run <code>opflake worker</code> on another
+                  host.
+                </Empty>
+              )
+            }
+          </Loaded>
+        </Card>
+      </div>
+    </View>
+  );
+}

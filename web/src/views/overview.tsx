@@ -1,0 +1,103 @@
+import type { JSX } from "preact";
+import { link, useAddress } from "../address";
+import { useGet } from "../api/hooks";
+import type { Commit } from "../api/types";
+import { plural, whole } from "../format";
+import { Choice } from "../parts/filters";
+import { anyPending, FindingList } from "../parts/finding_list";
+import { GateBanner, isUnsettled } from "../parts/gate_banner";
+import { CommitLink, When } from "../parts/labels";
+import { Card, Empty, Listing, Loaded, View } from "../parts/page";
+import { ClassTrend } from "../plots/class_trend";
+import { UploadWays } from "./upload";
+
+const TREND_COMMITS = 30;
+const LISTED_COMMITS = 6;
+const ATTENTION_PAGE = 10;
+
+function LatestGate({ commit }: { commit: string }): JSX.Element {
+  const gate = useGet("gate", { commit, limit: 1 }, isUnsettled);
+  const why = (
+    <a class="button" href={link("release", { commit })}>
+      See the gate
+    </a>
+  );
+  return <Loaded query={gate}>{(data) => <GateBanner gate={data} actions={why} />}</Loaded>;
+}
+
+function Attention(): JSX.Element {
+  const { cursor } = useAddress().query;
+  const attention = useGet("attention", { limit: ATTENTION_PAGE, cursor }, anyPending);
+  const empty = (
+    <Empty title="Nothing is failing now">
+      Past failures are under <a href={link("findings")}>Findings</a>.
+    </Empty>
+  );
+  return (
+    <Card title="Needs attention" note="Tests that are failing now, on any branch. New ones come first.">
+      <Listing query={attention} empty={empty}>
+        {(items) => <FindingList findings={items} tag={(item) => item.new && <span class="tag new">New</span>} />}
+      </Listing>
+    </Card>
+  );
+}
+
+const RecentCommits = ({ commits }: { commits: Commit[] }): JSX.Element => (
+  <Card title="Latest commits">
+    <ul class="lines">
+      {commits.slice(0, LISTED_COMMITS).map(({ commit, branch, started, counts }) => (
+        <li key={commit + started}>
+          <div>
+            {commit ? <CommitLink commit={commit} /> : <span>No commit</span>}
+            <p class="meta">
+              {branch && <span>{branch}</span>}
+              <When time={started} />
+            </p>
+          </div>
+          <p class="number">
+            {counts.failed ? <strong>{whole(counts.failed)} failed</strong> : "None failed"}
+            <span class="meta">of {whole(counts.total)}</span>
+          </p>
+        </li>
+      ))}
+    </ul>
+  </Card>
+);
+
+export function Overview(): JSX.Element {
+  const { branch } = useAddress().query;
+  const commits = useGet("commits", { limit: TREND_COMMITS, branch });
+  if (commits.data?.items.length === 0 && !branch && !commits.stale) {
+    return (
+      <View title="Send your first run" note="This project has no runs yet. One failing log is enough for a verdict.">
+        <UploadWays />
+      </View>
+    );
+  }
+  const items = commits.data?.items ?? [];
+  const latest = items.find(({ commit }) => commit);
+  const branches = Object.fromEntries(items.filter((item) => item.branch).map((item) => [item.branch, item.branch]));
+  return (
+    <View title="Overview" actions={<Choice name="branch" label="Branch" unset="All branches" options={branches} />}>
+      <Loaded query={commits}>
+        {() => (
+          <div class="stack">
+            {latest && <LatestGate commit={latest.commit} />}
+            <div class="columns">
+              <Attention />
+              <div class="stack">
+                <Card
+                  title="Findings by cause"
+                  note={`Over the latest ${plural(items.length, "commit")}, oldest first.`}
+                >
+                  <ClassTrend commits={items.toReversed()} branch={branch} />
+                </Card>
+                <RecentCommits commits={items} />
+              </div>
+            </div>
+          </div>
+        )}
+      </Loaded>
+    </View>
+  );
+}

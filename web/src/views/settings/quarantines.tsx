@@ -1,0 +1,59 @@
+import type { JSX } from "preact";
+import { link, useAddress } from "../../address";
+import { useGet } from "../../api/hooks";
+import type { Reply } from "../../api/types";
+import { Choice } from "../../parts/filters";
+import { TestName, When } from "../../parts/labels";
+import { Card, Empty, Listing, PAGE_SIZE } from "../../parts/page";
+import { type Column, Table } from "../../parts/table";
+import { ISAS } from "../../words";
+import { LiftButton } from "../finding/quarantine";
+
+const COLUMNS: Column<Reply<"quarantines">["items"][number]>[] = [
+  {
+    title: "Test",
+    kind: "main",
+    cell: ({ test, finding, reason }) => (
+      <>
+        <a class="name" href={link(`findings/${finding}`)}>
+          <TestName test={test} />
+        </a>
+        <p class="muted">{reason}</p>
+      </>
+    ),
+  },
+  { title: "Owner", cell: ({ owner }) => owner },
+  { title: "Covers", cell: ({ isa }) => (isa ? ISAS[isa] : "Every ISA") },
+  { title: "Ends", cell: ({ expires, lifted }) => <When time={lifted ?? expires} /> },
+  {
+    title: "State",
+    kind: "action",
+    cell: ({ id, expires, lifted }) =>
+      lifted || Date.parse(expires) < Date.now() ? (
+        <span class="muted">{lifted ? "Lifted" : "Expired"}</span>
+      ) : (
+        <LiftButton key={id} id={id} />
+      ),
+  },
+];
+
+export function Quarantines(): JSX.Element {
+  const { all, cursor } = useAddress().query;
+  const quarantines = useGet("quarantines", { all, cursor, limit: PAGE_SIZE });
+  const empty = (
+    <Empty title="Nothing is quarantined">
+      To excuse a known failure for a while, open its <a href={link("findings")}>finding</a> and choose Quarantine.
+    </Empty>
+  );
+  return (
+    <Card
+      title="Quarantine"
+      note="Known failures that the gate excuses until they expire."
+      actions={<Choice name="all" label="State" unset="In force" options={{ true: "Ended ones too" }} />}
+    >
+      <Listing query={quarantines} empty={empty}>
+        {(items) => <Table rows={items} columns={COLUMNS} />}
+      </Listing>
+    </Card>
+  );
+}
