@@ -25,4 +25,8 @@ Assessment assess(const Failure& failure, std::string_view replay = {});
 /// Throws InputError if the failure is an op case that cannot be run, so that nothing is stored for it.
 void check_runnable(const Failure& failure);
 
+/// Moves the op cases that cannot be run to `rejected`, as one bad file in an archive is. Throws InputError if nothing
+/// else is left.
+void set_aside_unrunnable(Report& report);
+
 }  // namespace opflake

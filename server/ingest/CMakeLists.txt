@@ -1,1 +1,42 @@
-add_library(opflake_ingest INTERFACE)
+find_package(LibArchive REQUIRED)
+find_package(OpenSSL REQUIRED)
+find_package(pugixml REQUIRED)
+find_package(ZLIB REQUIRED)
+# Not through pkg-config, whose -pthread would not match the precompiled header.
+find_library(RE2_LIBRARY re2 REQUIRED)
+
+opflake_library(ingest SOURCES
+  archive.cpp
+  assertions/evidence.cpp
+  assertions/native.cpp
+  assertions/python.cpp
+  assertions/signs.cpp
+  assertions/tensor.cpp
+  assertions/vocabulary.cpp
+  console/console.cpp
+  console/gtest.cpp
+  console/op_suites.cpp
+  console/protocols.cpp
+  console/pytest.cpp
+  console/run.cpp
+  console/spec_suites.cpp
+  console/stream.cpp
+  console/unittest.cpp
+  cpu_models.cpp
+  machine.cpp
+  reports/ctest_xml.cpp
+  reports/json.cpp
+  reports/junit.cpp
+  reports/xml.cpp
+  results.cpp
+  text/clean.cpp
+  text/scan.cpp
+  upload.cpp
+USES
+  LibArchive::LibArchive
+  opflake_json
+  OpenSSL::Crypto
+  ${RE2_LIBRARY}
+  pugixml::pugixml
+  ZLIB::ZLIB
+)

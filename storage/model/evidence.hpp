@@ -7,11 +7,20 @@
 #include <vector>
 
 #include "storage/model/dtype.hpp"
+#include "storage/model/machine.hpp"
 
 namespace opflake {
 
 /// |a - b|, and zero where both sides are the same infinity or both NaN.
 inline double distance(double a, double b) { return a == b || (std::isnan(a) && std::isnan(b)) ? 0 : std::abs(a - b); }
+
+/// Whether two attempts ran under the same conditions, as far as is known.
+inline bool same_settings(const Machine& a, const Machine& b) {
+  const bool same_cpu = a.cpu.empty() || b.cpu.empty() || a.cpu == b.cpu;
+  const bool same_version =
+      a.onednn_version.empty() || b.onednn_version.empty() || a.onednn_version == b.onednn_version;
+  return same_cpu && same_version && (!a.isa || !b.isa || a.isa == b.isa) && a.cap == b.cap && a.onednn == b.onednn;
+}
 
 /// The assertion's family, which decides the syntax of an advised bound.
 enum class Framework { generic, pytorch, numpy, pytest, unittest, tensorflow, paddle, mxnet, gtest, catch2, boost };
@@ -52,10 +61,13 @@ struct Comparison {
   std::optional<double> error;  // in `metric`, like `bound`
   std::optional<double> bound;
   std::optional<double> relative;  // greatest relative difference, beside an absolute `error`
+  std::optional<double> atol;      // beside an `error` that is not absolute
   std::optional<double> rtol;
   std::optional<double> scale;  // greatest magnitude in the whole tensor
   std::optional<std::int64_t> mismatched;
   std::optional<std::int64_t> total;
+  std::optional<double> share;  // of the elements that failed
+  std::vector<std::int64_t> shape;
   std::vector<std::int64_t> index;  // of the greatest difference
   std::vector<ElementPair> pairs;   // failing elements
   PrintedTensor expected;
@@ -63,7 +75,8 @@ struct Comparison {
   std::optional<Dtype> dtype;
   std::optional<FiniteDifference> gradient;
   bool integers = false;
-  bool non_finite = false;  // NaN or infinity on one side only
+  bool non_finite = false;   // NaN or infinity on one side only
+  bool closes_list = false;  // it only gives the bounds of the comparisons before it
   std::string excerpt;
 };
 

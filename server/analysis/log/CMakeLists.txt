@@ -1,1 +1,1 @@
-opflake_library(analysis_log SOURCES advice.cpp pattern.cpp)
+opflake_library(analysis_log SOURCES advice.cpp describe.cpp judge.cpp measure.cpp pattern.cpp weigh.cpp)

@@ -1,0 +1,96 @@
+#include "server/assess/assess.hpp"
+
+#include <algorithm>
+
+#include "probes/spec/case.hpp"
+#include "probes/spec/onednn_line.hpp"
+#include "probes/spec/surrogate.hpp"
+#include "server/analysis/log/judge.hpp"
+#include "server/analysis/replay/judge.hpp"
+#include "server/ingest/assertions/evidence.hpp"
+#include "storage/json/replay.hpp"
+
+namespace opflake {
+namespace {
+
+std::string request_for(std::string opcase) { return json::to_text(ReplayRequest{.opcase = std::move(opcase)}); }
+
+Assessment assess_opcase(const Failure& failure, std::string_view replay) {
+  Assessment assessment{.replay_request = request_for(failure.opcase)};
+  Finding& finding = assessment.finding;
+  if (replay.empty()) {
+    finding.verdict.summary = "The case waits for its replay.";
+    finding.signature = "op case";
+  } else {
+    finding = analysis::judge_replay(json::from_text<Replay>(replay));
+  }
+  finding.test = failure.test;
+  return assessment;
+}
+
+/// An op case that stands in for a failed test.
+struct StandIn {
+  std::string opcase;
+  bool same_problem = false;
+};
+
+// The call that oneDNN itself described, if that is the op under test; or else a small case of the op.
+StandIn stand_in_for(Evidence& evidence) {
+  const auto described = evidence.problem.empty() ? std::nullopt : spec::convert_onednn_line(evidence.problem);
+  if (described && !described->op.empty()) {
+    if (evidence.op.empty()) evidence.op = described->op;
+    const bool under_test = spec::canonical_op(evidence.op) == described->op;
+    if (under_test && !described->opcase.empty()) return {described->opcase, described->notes.empty()};
+  }
+  if (evidence.op.empty() || evidence.comparisons.empty()) return {};
+  const Dtype dtype = analysis::measure(evidence.comparisons.front(), evidence).dtype;
+  return {spec::surrogate_case(evidence.op, dtype, evidence.shape).value_or("")};
+}
+
+}  // namespace
+
+Assessment assess(const Failure& failure, std::string_view replay) {
+  if (!failure.opcase.empty()) return assess_opcase(failure, replay);
+  std::vector<Evidence> evidence(failure.attempts.size());
+  StandIn stand_in;
+  for (std::size_t i = 0; i < evidence.size(); ++i) {
+    if (failure.attempts[i].passed) continue;
+    evidence[i] = ingest::read_evidence(failure.test, failure.attempts[i].text);
+    if (StandIn found = stand_in_for(evidence[i]); !found.opcase.empty()) stand_in = std::move(found);
+  }
+  if (stand_in.opcase.empty()) return {analysis::judge_log(failure, evidence)};
+
+  const Replay replayed = replay.empty() ? Replay() : json::from_text<Replay>(replay);
+  const bool measured = std::ranges::any_of(replayed.cells, [](const Cell& cell) { return cell.error.has_value(); });
+  std::optional<analysis::Surrogate> surrogate;
+  if (measured) surrogate = {replayed.envelope, replayed.scale, stand_in.same_problem};
+  Assessment assessment{analysis::judge_log(failure, evidence, surrogate), request_for(stand_in.opcase)};
+  Finding& finding = assessment.finding;
+  finding.opcase = std::move(stand_in.opcase);
+  finding.cells.assign(replayed.cells.begin(), replayed.cells.end());
+  if (measured) {
+    finding.verdict.basis = Basis::surrogate;
+    finding.verdict.evidence.emplace_back(
+        "The table is a surrogate: opflake's own kernels on made-up inputs. It does not clear the code under test.");
+  }
+  return assessment;
+}
+
+void check_runnable(const Failure& failure) {
+  if (!failure.opcase.empty()) spec::parse_case(failure.opcase);
+}
+
+void set_aside_unrunnable(Report& report) {
+  std::erase_if(report.failures, [&](const Failure& failure) {
+    try {
+      check_runnable(failure);
+      return false;
+    } catch (const InputError& error) {
+      if (--report.counts.total == 0) throw;
+      report.rejected.push_back({failure.test, error.what()});
+      return true;
+    }
+  });
+}
+
+}  // namespace opflake

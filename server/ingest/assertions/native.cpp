@@ -1,0 +1,331 @@
+// The assertions of GoogleTest, Catch2, Boost.Test, ScalaTest and the libraries' own C++ test programs.
+
+#include <algorithm>
+
+#include "server/ingest/assertions/formats.hpp"
+
+namespace opflake::ingest {
+namespace {
+
+// An integer, a real, or GoogleTest's "'\xFF' (255)".
+std::optional<double> printed_number(std::string_view text, bool& whole) {
+  text = trim(text);
+  if (text.starts_with('\'') && has(text, "' (")) text = before(before(after(text, "' ("), ")"), ",");
+  text = before(text, " (0x");
+  double number = 0;
+  if (text.empty() || !scan(text, "^{}$", &number)) return std::nullopt;
+  whole = whole && std::isfinite(number) && number == std::floor(number) && !has(text, ".");
+  return number;
+}
+
+// Caffe's gradient checker prints the two costs, from which the step follows.
+void read_caffe_objectives(Lines& lines, Comparison& found) {
+  double input = 0;
+  double above = 0;
+  double below = 0;
+  lines.read_on(1, [&](Lines& ahead) {
+    if (found.pairs.empty() || !scan(ahead.line, "feat = {}; objective+ = {}; objective- = {}", &input, &above, &below))
+      return false;
+    const double step = std::abs((above - below) / (2 * found.pairs.front().actual));
+    found.gradient = FiniteDifference{.cost = std::max(std::abs(above), std::abs(below)), .input = input};
+    if (!std::isfinite(step) || step == 0) return true;
+    found.gradient->step = step;
+    found.gradient->cost_error = 2 * step * *found.error;
+    return true;
+  });
+}
+
+// Forms that give one element on one line.
+constexpr std::string_view kElementForms[] = {
+    "Expected: {} Actual: {}",       // OpenVINO
+    "expected: {} and actual: {}",   // OpenVINO, before 2023
+    "expect {} but got {}",          // ncnn
+    "expected {} ({}), got {}",      // ONNX Runtime, with the bits between
+    "expected:<{}> but was:<{}>",    // JUnit
+    "expected: <{}> but was: <{}>",  // JUnit 5
+    "expected [{}] but found [{}]",  // TestNG
+};
+
+}  // namespace
+
+Comparison compare_pair(Framework framework, double expected, double actual, std::optional<double> bound) {
+  return {.framework = framework, .error = distance(expected, actual), .bound = bound, .pairs = {{expected, actual}}};
+}
+
+std::optional<Comparison> compare_printed(Framework framework, std::string_view expected, std::string_view actual) {
+  bool whole = true;
+  const auto left = printed_number(expected, whole);
+  const auto right = printed_number(actual, whole);
+  if (!left || !right) return std::nullopt;
+  Comparison found = compare_pair(framework, *left, *right);
+  found.integers = whole;
+  // Both sides can print the same. Then the error is somewhere below the last digit.
+  if (*left == *right) {
+    Lines alone;
+    found.expected = read_tensor(expected, alone).value_or(PrintedTensor());
+    found.actual = read_tensor(actual, alone).value_or(PrintedTensor());
+    found.error.reset();
+    found.pairs.clear();
+    found.integers = false;
+  }
+  if (std::isnan(*left) && std::isnan(*right)) found.non_finite = true;
+  return found;
+}
+
+std::optional<Comparison> compare_order(Framework framework, double left, std::string_view relation, double right) {
+  if (relation != "<" && relation != "<=" && relation != ">" && relation != ">=") return std::nullopt;
+  // "bound > error" is written too. A floor, such as an accuracy, is not tiny.
+  const bool reversed = relation.front() == '>' && left > 0 && left < 0.02 && !(right < left);
+  const Metric metric = relation.front() == '<' || reversed ? Metric::figure : Metric::floor;
+  return Comparison{
+      .framework = framework, .metric = metric, .error = reversed ? right : left, .bound = reversed ? left : right};
+}
+
+std::optional<Comparison> gtest_near(Lines& lines) {
+  Comparison found{.framework = Framework::gtest};
+  std::string_view operands;
+  if (!lines.line.starts_with("The difference between ")) return std::nullopt;
+  const std::size_t is = lines.line.rfind(" is ");
+  if (is == std::string_view::npos || !scan(lines.line.substr(is), "^ is {},", &found.error)) return std::nullopt;
+  operands = lines.line.substr(0, is);
+  scan(lines.line, "which exceeds {}, where", &found.bound);
+  std::vector<double> values;
+  lines.read_on(1, [&](Lines& ahead) {
+    double value = 0;
+    return values.size() < 3 && scan(ahead.line, "evaluates to {}", &value) && (values.push_back(value), true);
+  });
+  if (values.size() == 3) found.bound = values[2];
+  if (values.size() >= 2) found.pairs.push_back({values[0], values[1]});
+  // Against a literal zero, the other side is already an error, and not a value with a size of its own.
+  if (operands.ends_with(" and 0") || operands.ends_with(" and 0.") || operands.ends_with(" and 0.0") ||
+      operands.ends_with(" and 0.0f") || operands.ends_with(" and 0.f")) {
+    if (has_any(operands, {" - ", "diff", "err"})) found.pairs.clear();
+  }
+  read_caffe_objectives(lines, found);
+  return found;
+}
+
+std::optional<Comparison> gtest_equality(Lines& lines) {
+  std::vector<std::string_view> values;
+  std::string_view value;
+  if (lines.line == "Expected equality of these values:") {
+    // Each side is its expression, and then its value unless that reads the same.
+    bool valued = true;
+    lines.read_on(1, [&](Lines& ahead) {
+      if (scan(ahead.line, "^Which is: {}", &value) && !std::exchange(valued, true)) return values.back() = value, true;
+      if (values.size() == 2) return false;
+      valued = false;
+      return values.push_back(ahead.line), true;
+    });
+  } else if (lines.line.starts_with("Value of: ")) {
+    Lines end = lines;
+    end.read_on(1, [&](Lines& ahead) {
+      if (scan(ahead.line, "^Which is: {}", &value) && !values.empty()) return values.front() = value, true;
+      if (values.size() == 2 ||
+          (!scan(ahead.line, "^Actual: {}", &value) && !scan(ahead.line, "^Expected: {}", &value)))
+        return false;
+      return values.insert(ahead.line.starts_with('E') ? values.begin() : values.end(), value), true;
+    });
+    double expected = 0;
+    double actual = 0;
+    double bound = 0;
+    // gMock's FloatNear and FloatEq.
+    if (values.size() == 2 && scan(values[1], "^{}", &actual) && scan(values[0], "^is approximately {}", &expected)) {
+      lines = end;
+      return compare_pair(Framework::gtest, expected, actual,
+                          scan(values[0], "error <= {})", &bound) ? std::optional(bound) : std::nullopt);
+    }
+  }
+  return values.size() == 2 ? compare_printed(Framework::gtest, values[0], values[1]) : std::nullopt;
+}
+
+std::optional<Comparison> gtest_order(Lines& lines) {
+  double left = 0;
+  double right = 0;
+  if (!lines.line.starts_with("Expected: (") || !scan(lines.line, "actual: {} vs {}", &left, &right))
+    return std::nullopt;
+  std::optional<Comparison> found;
+  for (std::string_view relation : {") <= (", ") < (", ") >= (", ") > ("}) {
+    if (!found && has(lines.line, relation))
+      found = compare_order(Framework::gtest, left, trim(relation.substr(1, relation.size() - 2)), right);
+  }
+  if (!found) return found;
+  lines.read_on(2, [&](Lines& ahead) { return scan(ahead.line, "|ref| = {}", &found->scale); });  // OpenCV
+  return found;
+}
+
+// TensorFlow's ExpectClose: "Actual: false (1.5 not close to 1.6)", up to ten times, and then the bounds.
+std::optional<Comparison> gtest_predicate(Lines& lines) {
+  Comparison found{.framework = Framework::gtest};
+  double expected = 0;
+  double actual = 0;
+  if (scan(lines.line, "false ({} not close to {})", &actual, &expected) ||
+      scan(lines.line, "false ({} not equal to {})", &actual, &expected)) {
+    return compare_pair(Framework::gtest, expected, actual);
+  }
+  if (!scan(lines.line, "(atol = {} rtol = {})", &found.bound, &found.rtol)) return std::nullopt;
+  // -1 stands for the default, five machine epsilons.
+  if (*found.bound < 0) found.bound.reset();
+  if (*found.rtol < 0) found.rtol.reset();
+  found.closes_list = true;
+  return found;
+}
+
+std::optional<Comparison> catch2_expansion(Lines& lines) {
+  if (lines.line != "with expansion:") return std::nullopt;
+  // A long expansion wraps, and a longer one has each operand on its own line.
+  std::string text;
+  lines.read_on(1, [&](Lines& ahead) {
+    if (ahead.line.empty() || ahead.line.starts_with("with message") || ahead.line.starts_with("at ") ||
+        text.size() > 1 << 16)
+      return false;
+    return text.append(ahead.line) += ' ', true;
+  });
+  std::string_view left;
+  std::string_view right;
+  double actual = 0;
+  double expected = 0;
+  double bound = 0;
+  if (scan(text, "^{} is within {} of {}", &actual, &bound, &expected))
+    return compare_pair(Framework::catch2, expected, actual, bound);
+  if (scan(text, "^{} is within {} ULPs of {}", &actual, &bound, &expected))
+    return compare_pair(Framework::catch2, expected, actual);
+  if (scan(text, "^{} and {} are within {}% of each other", &actual, &expected, &bound)) {
+    Comparison found = compare_pair(Framework::catch2, expected, actual);
+    found.rtol = bound / 100;
+    return found;
+  }
+  if (text.starts_with('{') &&
+      (scan(text, "^{} is approx: {}", &left, &right) || scan(text, "^{} Equals: {}", &left, &right) ||
+       scan(text, "^{} == {}", &left, &right))) {
+    Lines alone;
+    return Comparison{.framework = Framework::catch2,
+                      .expected = read_tensor(right, alone).value_or(PrintedTensor()),
+                      .actual = read_tensor(left, alone).value_or(PrintedTensor())};
+  }
+  if (scan(text, "^{} == Approx( {} )", &left, &right) || scan(text, "^Approx( {} ) == {}", &right, &left) ||
+      scan(text, "^{} == {}", &left, &right)) {
+    auto found = compare_printed(Framework::catch2, right, left);
+    if (found && (left.ends_with('f') || right.ends_with('f'))) found->dtype = Dtype::f32;
+    return found;
+  }
+  return scan(text, "^{} {} {}$", &actual, &left, &bound) ? compare_order(Framework::catch2, actual, left, bound)
+                                                          : std::nullopt;
+}
+
+std::optional<Comparison> boost_check(Lines& lines) {
+  const std::string_view line = lines.line;
+  Comparison found{.framework = Framework::boost, .metric = Metric::relative};
+  ElementPair pair;
+  std::string_view left;
+  std::string_view right;
+  if (scan(line, "difference{{}", &found.error) && scan(line, "between {}{{}} and {}{{}} exceeds {}", nullptr,
+                                                        &pair.actual, nullptr, &pair.expected, &found.bound)) {
+    // Since Boost 1.59 the difference is a fraction even where the bound is a percentage.
+    if (has(line, "%} between")) *found.error /= 100;
+    if (line.ends_with('%')) *found.bound /= 100;
+  } else if (scan(line, "absolute value of {}{{}} exceeds {}", nullptr, &found.error, &found.bound) ||
+             scan(line, "bsolute value exceeds tolerance [|{}| > {}]", &found.error, &found.bound)) {
+    return Comparison{.framework = Framework::boost, .error = std::abs(*found.error), .bound = found.bound};
+  } else if (scan(line, "has failed [{} != {}]", &left, &right)) {
+    if (!scan(line, "Relative difference exceeds tolerance [{} > {}]", &found.error, &found.bound))
+      return compare_printed(Framework::boost, right, left);
+    if (!scan(left, "^{}", &pair.actual) || !scan(right, "^{}", &pair.expected)) return found;
+  } else if (scan(line, "has failed [{} {} {}]", &pair.actual, &left, &pair.expected)) {
+    return compare_order(Framework::boost, pair.actual,
+                         left.starts_with('>')   ? "<"
+                         : left.starts_with('<') ? ">"
+                                                 : "",
+                         pair.expected);
+  } else {
+    return std::nullopt;
+  }
+  found.pairs.push_back(pair);
+  return found;
+}
+
+std::optional<Comparison> element_report(Lines& lines) {
+  const std::string_view line = lines.line;
+  if (!has(line, "xpect")) return std::nullopt;
+  for (const std::string_view form : kElementForms) {
+    ElementPair pair;
+    const bool bits = has(form, "({})");
+    if (!(bits ? scan(line, form, &pair.expected, nullptr, &pair.actual)
+               : scan(line, form, &pair.expected, &pair.actual)))
+      continue;
+    Comparison found = compare_pair(Framework::generic, pair.expected, pair.actual);
+    found.integers = has(form, "but ") && !has(form, "got") && !has(after(line, "xpected"), ".");
+    // The printed difference has more digits than the two values do.
+    if (!scan(line, "Diff: {}", &found.error)) scan(line, "diff: {}", &found.error);
+    if (!scan(line, "abs_threshold: {}", &found.bound) && !scan(line, "tol={}", &found.bound))
+      scan(line, "threshold {}", &found.bound);
+    scan(line, "rel_threshold: {}", &found.rtol);
+    return found;
+  }
+  return std::nullopt;
+}
+
+std::optional<Comparison> benchdnn_element(Lines& lines) {
+  Comparison found;
+  const auto read_line = [&](Lines& ahead) {
+    const std::string_view line = ahead.line;
+    ElementPair pair;
+    double difference = 0;
+    if (scan(line, "exp: {} got: {} diff: {}", &pair.expected, &pair.actual, &difference) ||
+        (scan(line, "fp: {}", &pair.expected) && scan(line, "dt: {} diff: {}", &pair.actual, &difference))) {
+      found.pairs.push_back(pair);
+      if (!found.error || (!std::isnan(*found.error) && !(difference <= *found.error))) found.error = difference;
+      return true;
+    }
+    if (found.pairs.empty()) return false;
+    // Only the first ten wrong elements are listed; the statistics cover them all.
+    if (scan(line, "trh={}", &found.rtol)) {
+      if (scan(line, "max_diff: {}", &difference) && difference > *found.error) found.error = difference;
+      return true;
+    }
+    if (scan(line, "l8:({},", &found.scale) || scan(line, "L8: exp: {}", &found.scale)) return true;
+    return scan(line, "(errors:{} total:{})", &found.mismatched, &found.total);
+  };
+  if (!has(lines.line, "rdiff:") || !read_line(lines)) return std::nullopt;
+  lines.read_on(8, read_line);
+  return found;
+}
+
+std::optional<Comparison> ggml_error(Lines& lines) {
+  Comparison found{.metric = Metric::nmse};
+  if (scan(lines.line, "NMSE = {} > {}", &found.error, &found.bound) ||
+      scan(lines.line, "] ERR = {} > {}", &found.error, &found.bound))
+    return found;
+  if (scan(lines.line, "] MAA = {} > {}", &found.error, &found.bound)) {
+    return Comparison{
+        .metric = Metric::relative, .error = found.error, .bound = found.bound, .gradient = FiniteDifference()};
+  }
+  if (has_any(lines.line, {"] NaN at index", "] inf mismatch", "] inf sign mismatch"}))
+    return Comparison{.non_finite = true};
+  return std::nullopt;
+}
+
+// ScalaTest, unittest, Eigen and OpenCV put a bound into words.
+std::optional<Comparison> worded_bound(Lines& lines) {
+  std::string_view line = lines.line;
+  double value = 0;
+  double other = 0;
+  double bound = 0;
+  if (scan(line, "Difference too large wrt tolerance {}, relative error is: {}", &bound, &value)) {
+    return Comparison{.metric = Metric::relative, .error = value, .bound = bound};
+  }
+  if (has(line.substr(0, 80), ": ")) line = after(line, ": ");
+  if (scan(line, "^{} did not equal {} +- {}", &value, &other, &bound) ||
+      scan(line, "^{} was not {} plus or minus {}", &value, &other, &bound)) {
+    return compare_pair(Framework::generic, other, value, bound);
+  }
+  if (scan(line, "^{} did not equal {}", &value, &other)) return compare_pair(Framework::generic, other, value);
+  const bool below = has(line, "not less than");
+  if ((!below && !has(line, "not greater than")) || !scan(line, "^{} ", &value) ||
+      (!scan(line, "or equal to {}", &bound) && !scan(line, "than {}", &bound))) {
+    return std::nullopt;
+  }
+  return compare_order(Framework::generic, value, below ? "<" : ">", bound);
+}
+
+}  // namespace opflake::ingest

@@ -1,0 +1,19 @@
+#pragma once
+
+#include <optional>
+#include <string_view>
+
+#include "storage/model/evidence.hpp"
+
+namespace opflake::ingest {
+
+/// The crash or infrastructure trouble that a line reports.
+std::optional<Stop> read_sign(std::string_view line);
+
+/// Whether the end of a job's output says that the job was killed, crashed or ran out of something.
+bool reports_death(std::string_view text);
+
+/// Whether it says that the job failed, for any reason.
+bool reports_failed_job(std::string_view text);
+
+}  // namespace opflake::ingest

@@ -1,0 +1,103 @@
+#include "server/ingest/console/stream.hpp"
+#include "server/ingest/text/scan.hpp"
+
+namespace opflake::ingest {
+namespace {
+
+/// GoogleTest, and Abseil's Python tests, which print the same markers.
+class GtestRunner : public Runner {
+ public:
+  using Runner::Runner;
+
+  bool read(std::string_view line) override {
+    // A test's output may leave its line unfinished, so the marker can stand anywhere.
+    std::size_t at = line.find("[ ");
+    if (line.starts_with("[====")) return read_banner(trim(after(line, "]")));
+    for (int tries = 0; at != std::string_view::npos && tries < 4; at = line.find("[ ", at + 1), ++tries) {
+      const std::string_view marker = line.substr(at + 1, 12);
+      const std::size_t close = marker.find(']');
+      if (close != std::string_view::npos &&
+          read_marker(trim(marker.substr(0, close)), trim(line.substr(at + close + 2))))
+        return true;
+    }
+    return false;
+  }
+
+  void block_ended() override {
+    if (!running_.empty()) stream_.fail_unfinished(std::exchange(running_, {}), stream_.text());
+  }
+
+  void output_ended() override { close_run(); }
+
+ private:
+  bool read_banner(std::string_view text) {
+    std::int64_t count = 0;
+    if (text.starts_with("Running ")) {
+      close_run();
+      stream_.start_run();
+    } else if (scan(text, "^{} test", &count) && has(text, " ran.")) {
+      stream_.end();
+      totals_ = Counts{.total = count};
+      listed_ = 0;
+    }
+    return true;
+  }
+
+  bool read_marker(std::string_view marker, std::string_view text) {
+    const std::string_view test = before(before(text, " "), ",");
+    std::int64_t count = 0;
+    if (marker == "RUN") {
+      close_run();
+      stream_.begin(*this);
+      running_ = test;
+    } else if (marker != "OK" && marker != "FAILED" && marker != "SKIPPED" && marker != "PASSED") {
+      return false;
+    } else if (scan(text, "^{} test", &count)) {
+      read_count(marker, count);
+    } else if (marker == "FAILED" && !test.empty()) {
+      read_failure(std::string(test), text);
+    } else if (!test.empty() && !(totals_ && marker == "SKIPPED")) {
+      running_.clear();
+      stream_.end();
+      stream_.record(std::string(test), marker == "OK" ? Outcome::passed : Outcome::skipped);
+    }
+    return true;
+  }
+
+  void read_count(std::string_view marker, std::int64_t count) {
+    if (!totals_) totals_.emplace();
+    if (marker == "FAILED") totals_->failed = count;
+    if (marker == "SKIPPED") totals_->skipped = count;
+    counted_ += count;
+    if (marker == "PASSED" && counted_ == totals_->total) return close_run();
+    totals_->total = std::max(totals_->total, counted_);
+  }
+
+  void read_failure(std::string test, std::string_view line) {
+    if (totals_ || (running_.empty() && !line.ends_with("ms)"))) {
+      stream_.fail({.test = std::move(test), .telling = Telling::summary, .text = std::string(after(line, ", "))});
+      if (totals_ && ++listed_ >= totals_->failed) close_run();
+      return;
+    }
+    std::string text = stream_.text().append(line);
+    running_.clear();
+    stream_.end();
+    stream_.fail({.test = std::move(test), .text = std::move(text)});
+  }
+
+  void close_run() {
+    if (totals_) stream_.end_run(*std::exchange(totals_, {}));
+    counted_ = listed_ = 0;
+  }
+
+  std::string running_;
+  std::optional<Counts> totals_;  // set while the closing lines are read
+  std::int64_t counted_ = 0;
+  std::int64_t listed_ = 0;
+};
+
+}  // namespace
+
+std::unique_ptr<Runner> gtest_runner(Stream& stream) { return std::make_unique<GtestRunner>(stream); }
+
+}  // namespace opflake::ingest

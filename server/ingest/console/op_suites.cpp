@@ -1,0 +1,127 @@
+// Runners that name a test by its op and parameters, and print its figures before its verdict.
+
+#include <algorithm>
+
+#include "server/ingest/console/stream.hpp"
+#include "server/ingest/text/scan.hpp"
+
+namespace opflake::ingest {
+namespace {
+
+class BenchdnnRunner : public Runner {
+ public:
+  using Runner::Runner;
+
+  bool read(std::string_view line) override {
+    if (line.front() == 'r' && skip(line, "run: --")) return start("--" + std::string(line));
+    if (line.front() == 't' && line.starts_with("tests:")) return read_totals(line);
+    if (line.front() == '=' && has(line, "Failed cases summary")) return listing_ = true;
+    std::int64_t number = 0;
+    std::string_view status;
+    std::string_view problem;
+    if (!is_digit(line.front()) || !has(line, "__REPRO") ||
+        !scan(line, "^{}:{}__REPRO: {}", &number, &status, &problem))
+      return false;
+    const bool passed = starts_with_any(status, {"PASSED", "MISTRUSTED", "EXECUTED"});
+    const bool skipped = starts_with_any(status, {"SKIPPED", "LISTED", "INITIALIZED"});
+    std::string text = passed || skipped || listing_ ? "" : stream_.text().append(line);
+    running_.clear();
+    stream_.end();
+    if (passed || skipped) {
+      stream_.record(std::string(problem), passed ? Outcome::passed : Outcome::skipped);
+    } else {
+      stream_.fail({std::string(problem), listing_ ? Telling::summary : Telling::progress, std::move(text)});
+    }
+    return true;
+  }
+
+  void block_ended() override {
+    if (!running_.empty() && stream_.settling()) stream_.fail_unfinished(running_, stream_.text());
+    running_.clear();
+  }
+
+ private:
+  bool start(std::string problem) {
+    stream_.begin(*this);
+    running_ = std::move(problem);
+    return true;
+  }
+
+  bool read_totals(std::string_view line) {
+    Counts totals;
+    if (!scan(line, "^tests:{} passed:{} skipped:{}", &totals.total, nullptr, &totals.skipped)) return false;
+    scan(line, "failed:{}", &totals.failed);
+    stream_.end_run(totals);
+    listing_ = false;
+    return true;
+  }
+
+  std::string running_;
+  bool listing_ = false;
+};
+
+/// ggml's test-backend-ops: "[OP] NMSE = 0.1 > 0.0005   OP(type=f32,n=4): FAIL".
+class GgmlRunner : public Runner {
+ public:
+  using Runner::Runner;
+
+  bool read(std::string_view line) override {
+    if (line == "Failing tests:") return listing_ = true;
+    if (is_digit(line.front()) && line.ends_with(" tests passed")) return listing_ = false, true;
+    const bool capital = line.front() >= 'A' && line.front() <= 'Z';
+    const bool verdict = line.ends_with("OK") || line.ends_with("FAIL");
+    if (!verdict && !(capital && has(line, "(") && has(line, "="))) return listing_ = false;
+    const std::string_view test = op_call(line);
+    if (listing_ && !test.empty() && line.ends_with(')')) return true;
+    if (test.empty() || !has(line, "):")) {
+      // Its own output came between the case and the verdict.
+      return verdict && !running_.empty() && finish(running_, line);
+    }
+    if (verdict || has(line, "not supported")) return finish(std::string(test), line);
+    if (line.starts_with(test)) {
+      stream_.begin(*this);
+      running_ = test;
+    }
+    return true;
+  }
+
+  void block_ended() override {
+    if (!running_.empty() && stream_.settling()) stream_.fail_unfinished(running_, stream_.text());
+    running_.clear();
+  }
+
+ private:
+  static std::string_view op_call(std::string_view line) {
+    const std::size_t close = line.ends_with(')') && !has(line, "):") ? line.size() - 1 : line.find("):");
+    const std::size_t equals = line.rfind('=', close);
+    if (close == std::string_view::npos || equals == std::string_view::npos) return {};
+    const std::size_t start = line.rfind(' ', close) + 1;
+    const std::string_view call = line.substr(start, close + 1 - start);
+    const std::string_view op = before(call, "(");
+    const bool capitals = std::ranges::all_of(op, [](char c) { return is_word(c) && c < 'a'; });
+    return !op.empty() && capitals && has(call, "=") ? call : std::string_view();
+  }
+
+  bool finish(std::string test, std::string_view line) {
+    const bool failed = line.ends_with("FAIL");
+    std::string text = failed ? stream_.text().append(line) : "";
+    running_.clear();
+    stream_.end();
+    if (failed) {
+      stream_.fail({.test = std::move(test), .text = std::move(text)});
+    } else {
+      stream_.record(std::move(test), line.ends_with("OK") ? Outcome::passed : Outcome::skipped);
+    }
+    return true;
+  }
+
+  std::string running_;
+  bool listing_ = false;
+};
+
+}  // namespace
+
+std::unique_ptr<Runner> benchdnn_runner(Stream& stream) { return std::make_unique<BenchdnnRunner>(stream); }
+std::unique_ptr<Runner> ggml_runner(Stream& stream) { return std::make_unique<GgmlRunner>(stream); }
+
+}  // namespace opflake::ingest

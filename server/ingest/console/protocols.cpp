@@ -1,0 +1,210 @@
+// Line protocols that any runner can speak: TAP, and TeamCity's service messages.
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <unordered_map>
+
+#include "server/ingest/console/stream.hpp"
+#include "server/ingest/text/clean.hpp"
+#include "server/ingest/text/scan.hpp"
+
+namespace opflake::ingest {
+namespace {
+
+class TapRunner : public Runner {
+ public:
+  using Runner::Runner;
+
+  bool read(std::string_view line) override {
+    const char first = line.front();
+    if (first != 'o' && first != 'n' && first != '1' && first != 'T' && first != 'B') return false;
+    // Subtests and YAML are indented: they are the text of a test point.
+    const std::size_t indent = line.data() - stream_.indented_line().data();
+    if (active_ && indent > indent_) return false;
+    std::int64_t count = 0;
+    if (line.starts_with("TAP version ")) {
+      output_ended();
+      return activate(indent);
+    }
+    if (scan(line, "^1..{}", &count) && (line.size() < 14 || has(line, "#"))) {
+      if (points_ > 0 && planned_) output_ended();
+      planned_ = count;
+      if (points_ > 0) output_ended();
+      return activate(indent);
+    }
+    if (active_ && line.starts_with("Bail out!")) {
+      stream_.begin(*this);
+      failing_ = kJob;
+      planned_.reset();
+      return true;
+    }
+    const bool failed = skip(line, "not ");
+    if (!skip(line, "ok") || (!line.empty() && line.front() != ' ')) return false;
+    line = trim(line);
+    if (!active_ && (indent > 0 || !(line.starts_with("- ") || line == "1" || line.starts_with("1 ") || failed)))
+      return false;
+    read_point(failed, line);
+    return activate(indent);
+  }
+
+  void block_ended() override {
+    if (!failing_.empty()) stream_.fail({.test = std::exchange(failing_, {}), .text = subtests_ + stream_.text()});
+  }
+
+  void output_ended() override {
+    if (stream_.owned_by(*this)) stream_.end();
+    if (planned_ && points_ < *planned_) {
+      stream_.fail_unfinished(std::string(kJob), fmt::format("{} of {} planned tests reported a result.\n{}", points_,
+                                                             *planned_, stream_.text()));
+    }
+    if (active_) stream_.end_run({});
+    planned_.reset();
+    points_ = 0;
+    active_ = false;
+  }
+
+ private:
+  bool activate(std::size_t indent) {
+    if (!active_) indent_ = indent;
+    return active_ = true;
+  }
+
+  void read_point(bool failed, std::string_view line) {
+    ++points_;
+    line = trim(line.substr(std::min(line.find_first_not_of("0123456789"), line.size())));
+    if (line == "-" || line.starts_with("- ")) line = trim(line.substr(1));
+    std::size_t hash = line.find('#');
+    while (hash != std::string_view::npos && !is_directive(line, hash)) hash = line.find('#', hash + 1);
+    std::string test(trim(line.substr(0, hash)));
+    if (test.empty()) test = fmt::format("test {}", points_);
+    // Descriptions need not be unique, and a repeated one is no retry.
+    if (const int uses = ++uses_[test]; uses > 1) test += fmt::format(" ({})", uses);
+    const bool todo = hash != std::string_view::npos && (trim(line.substr(hash + 1)).front() | 0x20) == 't';
+    const bool skipped = hash != std::string_view::npos && (failed || !todo);
+    std::string subtests = failed && !stream_.in_block() ? stream_.text() : "";
+    stream_.end();
+    if (!failed || skipped) return stream_.record(std::move(test), skipped ? Outcome::skipped : Outcome::passed);
+    stream_.begin(*this);
+    failing_ = std::move(test);
+    subtests_ = has(subtests, "not ok") ? std::move(subtests) : "";
+  }
+
+  static bool is_directive(std::string_view line, std::size_t hash) {
+    std::string word(trim_front(line.substr(hash + 1, 16)).substr(0, 4));
+    std::ranges::transform(word, word.begin(), [](char c) { return static_cast<char>(c | 0x20); });
+    return (word == "skip" || word == "todo") && (hash == 0 || line[hash - 1] != '\\');
+  }
+
+  std::unordered_map<std::string, int> uses_;
+  std::optional<std::int64_t> planned_;
+  std::int64_t points_ = 0;
+  std::size_t indent_ = 0;
+  std::string failing_;
+  std::string subtests_;
+  bool active_ = false;
+};
+
+// The value of name='value' in a service message, in which "|" is the escape.
+std::string service_attribute(std::string_view message, std::string_view wanted) {
+  while (has(message, "='")) {
+    const std::string_view lead = before(message, "='");
+    message.remove_prefix(lead.size() + 2);
+    std::string value;
+    while (!message.empty() && !skip(message, "'")) {
+      const bool escaped = skip(message, "|") && !message.empty();
+      if (message.empty()) break;
+      const char c = message.front();
+      message.remove_prefix(1);
+      value += !escaped ? c : c == 'n' ? '\n' : c == 'r' ? '\r' : c;
+    }
+    if (lead.substr(lead.rfind(' ') + 1) == wanted) return value;
+  }
+  return "";
+}
+
+class TeamcityRunner : public Runner {
+ public:
+  using Runner::Runner;
+
+  bool read(std::string_view line) override {
+    const std::string_view message = after(line, "##teamcity[");
+    if (message.empty()) return false;
+    const std::string_view kind = before(message, " ");
+    const auto attribute = [&](std::string_view key) { return service_attribute(message, key); };
+    if (!kind.starts_with("test")) return true;
+    const std::string flow_id = attribute("flowId");
+    std::vector<std::string>& suites = suites_[suites_.contains(flow_id) || kind == "testSuiteStarted" ? flow_id : ""];
+    if (kind == "testSuiteStarted") {
+      suites.push_back(attribute("name").substr(0, 200));
+    } else if (kind == "testSuiteFinished") {
+      if (!suites.empty()) suites.pop_back();
+    } else {
+      std::string test;
+      for (const std::string& suite : std::span(suites).first(std::min<std::size_t>(suites.size(), 16)))
+        test.append(suite) += '.';
+      read_test_message(kind, test + attribute("name"), attribute);
+    }
+    return true;
+  }
+
+  void output_ended() override {
+    for (auto& [test, state] : std::exchange(running_, {})) {
+      if (state.outcome == Outcome::passed) {
+        stream_.fail_unfinished(test, state.output + last_output_);
+      } else {
+        report(test, state);
+      }
+    }
+  }
+
+  void block_ended() override { last_output_ = stream_.settling() ? stream_.text().substr(0, 16 << 10) : ""; }
+
+ private:
+  struct Started {
+    Outcome outcome = Outcome::passed;
+    std::string complaint;
+    std::string output;
+  };
+
+  void read_test_message(std::string_view kind, const std::string& test, const auto& attribute) {
+    const auto started = running_.find(test);
+    if (kind == "testStarted") {
+      stream_.begin(*this);
+      running_[test] = {};
+    } else if (kind == "testFailed") {
+      Started& state = running_[test];
+      state.outcome = Outcome::failed;
+      state.complaint += fmt::format("{}\n{}\n", attribute("message"), attribute("details"));
+      if (attribute("type") == "comparisonFailure") {
+        state.complaint += fmt::format("expected:<{}> but was:<{}>\n", attribute("expected"), attribute("actual"));
+      }
+    } else if (started == running_.end()) {
+      if (kind == "testIgnored") stream_.record(test, Outcome::skipped);
+    } else if (kind == "testIgnored") {
+      started->second.outcome = Outcome::skipped;
+    } else if (kind == "testStdOut" || kind == "testStdErr") {
+      started->second.output.append(attribute("out")) += '\n';
+    } else if (kind == "testFinished") {
+      report(test, started->second);
+      running_.erase(started);
+      stream_.end();
+    }
+  }
+
+  void report(const std::string& test, const Started& state) {
+    if (state.outcome != Outcome::failed) return stream_.record(test, state.outcome);
+    stream_.fail({.test = test, .text = clean_text(state.complaint + "----- Captured output -----\n" + state.output)});
+  }
+
+  std::map<std::string, std::vector<std::string>> suites_;  // by flow
+  std::map<std::string, Started> running_;
+  std::string last_output_;
+};
+
+}  // namespace
+
+std::unique_ptr<Runner> tap_runner(Stream& stream) { return std::make_unique<TapRunner>(stream); }
+std::unique_ptr<Runner> teamcity_runner(Stream& stream) { return std::make_unique<TeamcityRunner>(stream); }
+
+}  // namespace opflake::ingest

@@ -1,0 +1,238 @@
+#include <algorithm>
+
+#include "server/ingest/console/stream.hpp"
+#include "server/ingest/text/scan.hpp"
+
+namespace opflake::ingest {
+namespace {
+
+// "a/test_x.py::TestC::test_y[p]" as "a.test_x.TestC.test_y[p]".
+std::string dotted_node(std::string_view node) {
+  std::string name = python_module(before(node, "::"));
+  for (std::string_view rest = after(node, "::"); !rest.empty();) {
+    const bool last = rest.find('[') < rest.find("::");
+    const std::string_view part = last ? rest : before(rest, "::");
+    if (part != "()") name.append(".").append(part);
+    rest = last ? "" : after(rest, "::");
+  }
+  return name;
+}
+
+// Removes a node id from the front. Its parameters may hold blanks and brackets.
+std::string_view take_node(std::string_view& line) {
+  std::size_t end = 0;
+  for (int depth = 0; end < line.size() && (depth > 0 || line[end] != ' '); ++end) {
+    depth += line[end] == '[' ? 1 : line[end] == ']' ? -1 : 0;
+  }
+  const std::string_view node = line.substr(0, end);
+  line = trim_front(line.substr(end));
+  return node;
+}
+
+bool starts_with_node(std::string_view line) { return has(before(line.substr(0, 512), " "), ".py::"); }
+
+// The module of the first frame in a failure's traceback, if that is a test file.
+std::string module_in_traceback(std::string_view text) {
+  const std::size_t at = text.find(".py:");
+  if (at == std::string_view::npos) return "";
+  const std::size_t start = text.rfind('\n', at) + 1;
+  const std::string_view path = text.substr(start, at - start);
+  return has(path.substr(path.rfind('/') + 1), "test") && !has_any(path, {" ", "-packages"}) ? python_module(path) : "";
+}
+
+class PytestRunner : public Runner {
+ public:
+  using Runner::Runner;
+
+  bool read(std::string_view line) override {
+    const char first = line.front();
+    if (first == '=' && line.ends_with('=')) return read_heading(title(line, '='));
+    if (first == '_' && line.ends_with('_')) return read_test_heading(title(line, '_'));
+    if (is_digit(first)) return read_totals(line);
+    if (first == '[' && line.starts_with("[gw")) return read_worker_result(line);
+    if (first == '!' && part_ == Part::summary && line.starts_with("!!!")) stream_.end();
+    if (first >= 'E' && first <= 'X' && read_result(line)) return true;
+    if (part_ != Part::progress) return false;
+    if (!has(line, ".py")) return false;
+    if (starts_with_node(line)) return read_progress(line);
+    if (subject_.empty() && line.ends_with("%]")) subject_ = before(line, " ");
+    return false;
+  }
+
+  void block_ended() override {
+    if (!open_) return;
+    Mention mention = *std::exchange(open_, {});
+    if (mention.telling == Telling::progress) {
+      // With xdist, many tests start before any ends.
+      if (stream_.settling() || !ending_own_block_) stream_.fail_unfinished(std::move(mention.test), stream_.text());
+      return;
+    }
+    const std::string text = stream_.text();
+    mention.text.append(after(text, "\n"));
+    std::string_view node;
+    if (scan(mention.text, "crashed while running '{}'", &node)) {
+      mention.test = dotted_node(node);
+      mention.text += crash_dump_;
+    }
+    if (mention.telling == Telling::detail) mention.module = module_in_traceback(mention.text);
+    stream_.fail(std::move(mention));
+  }
+
+  void output_ended() override {
+    part_ = Part::progress;
+    crash_dump_.clear();
+  }
+
+ private:
+  enum class Part { progress, failures, reruns, summary, other };
+
+  static std::string_view title(std::string_view line, char rule) {
+    const std::size_t start = line.find_first_not_of(rule);
+    if (start == std::string_view::npos || line[start] != ' ') return {};
+    return trim(line.substr(start, line.find_last_not_of(rule) + 1 - start));
+  }
+
+  void open(Mention mention) {
+    close();
+    stream_.begin(*this);
+    open_ = std::move(mention);
+  }
+
+  void close() {
+    ending_own_block_ = true;
+    stream_.end();
+    ending_own_block_ = false;
+  }
+
+  bool read_heading(std::string_view heading) {
+    if (heading == "test session starts") {
+      stream_.start_run();
+      output_ended();
+      return true;
+    }
+    if (heading.empty() || read_totals(heading)) return !heading.empty();
+    const Part part = heading == "FAILURES" || heading == "ERRORS" ? Part::failures
+                      : heading == "RERUNS"                        ? Part::reruns
+                      : heading == "short test summary info"       ? Part::summary
+                                                                   : Part::other;
+    const bool known = starts_with_any(heading, {"warnings summary", "PASSES", "XFAILURES", "XPASSES", "slowest ",
+                                                 "rerun test summary", "tests coverage"});
+    if (part == Part::other && !known) return false;
+    if (part_ == Part::progress && part == Part::failures) {
+      const std::string earlier = stream_.text();
+      crash_dump_ = earlier.substr(std::min(earlier.find("Fatal Python error"), earlier.size()), 4096);
+    }
+    close();
+    part_ = heading.starts_with("rerun") ? Part::summary : part;
+    return true;
+  }
+
+  bool read_test_heading(std::string_view heading) {
+    // "_ _ _" separates a traceback's frames.
+    if (heading.empty() || heading.starts_with("_ ") || heading == "_" || heading == "summary") return false;
+    if (part_ == Part::other ||
+        (part_ != Part::failures && part_ != Part::reruns && !has_any(heading, {"test", "Test"})))
+      return false;
+    if (part_ != Part::reruns) part_ = Part::failures;
+    const bool file = skip(heading, "ERROR collecting ");
+    if (!skip(heading, "ERROR at setup of ")) skip(heading, "ERROR at teardown of ");
+    const bool node = file || starts_with_node(heading);
+    open({.test = node ? dotted_node(heading) : std::string(heading),
+          .telling = Telling::detail,
+          .retried = part_ == Part::reruns});
+    return true;
+  }
+
+  bool read_progress(std::string_view line) {
+    std::string test = dotted_node(take_node(line));
+    if (skip(line, "<- ")) take_node(line);
+    if (!record_word(before(line, " "), test, "")) open({.test = std::move(test)});
+    return true;
+  }
+
+  bool read_worker_result(std::string_view line) {
+    std::string_view word;
+    if (!scan(line, "%] {} {}", &word, &line) || !starts_with_node(line)) return false;
+    return record_word(word, dotted_node(take_node(line)), "");
+  }
+
+  // A word alone ends a test whose output came between; with a node id it is a line of the summary.
+  bool read_result(std::string_view line) {
+    const std::string_view word = take_until(line, ' ');
+    if (word.size() > 7 || word.size() < 5 || word[1] > 'Z') return false;
+    if (line.starts_with('[') && has(line.substr(0, 16), "s] ")) line = after(line, "s] ");
+    const bool node = starts_with_node(line) || (word == "ERROR" && before(line, " ").ends_with(".py"));
+    if (!node) {
+      const bool running = open_ && open_->telling == Telling::progress;
+      return running && (trim(line).empty() || has("[(", trim(line).substr(0, 1))) &&
+             record_word(word, open_->test, stream_.text());
+    }
+    const bool failed = word == "FAILED" || word == "ERROR";
+    if (!failed && word != "RERUN") {
+      if (word != "PASSED" && word != "XFAIL" && word != "XPASS") return false;
+      close();
+      if (!verbose_) stream_.record(dotted_node(take_node(line)), word == "XFAIL" ? Outcome::skipped : Outcome::passed);
+      return true;
+    }
+    std::string test = dotted_node(take_node(line));
+    skip(line, "- ");
+    open({.test = std::move(test), .telling = Telling::summary, .text = std::string(line) + "\n", .retried = !failed});
+    return true;
+  }
+
+  bool record_word(std::string_view word, std::string test, std::string output) {
+    const bool failed = word == "FAILED" || word == "ERROR" || word == "RERUN";
+    const bool skipped = word == "SKIPPED" || word == "XFAIL" || word == "xfail";
+    if (!failed && !skipped && word != "PASSED" && word != "XPASS") return false;
+    // An xdist worker's crash dump stands among the other workers' results.
+    if (failed && output.empty()) output = stream_.text();
+    if (!has(output, test.substr(test.rfind('.') + 1))) output.clear();
+    close();
+    verbose_ = true;
+    if (failed) {
+      stream_.fail({.test = std::move(test),
+                    .text = output.empty() ? "" : "----- Captured output -----\n" + output,
+                    .retried = word == "RERUN"});
+    } else {
+      stream_.record(std::move(test), skipped ? Outcome::skipped : Outcome::passed);
+    }
+    return true;
+  }
+
+  // "2 failed, 7 passed, 1 warning in 19.84s"
+  bool read_totals(std::string_view line) {
+    if (line.size() > 200 || !has_any(line, {"passed", "failed", "skipped", "error", "deselected", "no tests ran"}))
+      return false;
+    const std::string_view duration = after(line, " in ");
+    if (duration.empty() || !is_digit(duration.front()) || !has(duration, "s")) return false;
+    Counts totals;
+    for (std::string_view items = before(line, " in "); !items.empty() && items != "no tests ran";) {
+      std::int64_t count = 0;
+      std::string_view word;
+      if (!scan(trim(take_until(items, ',')), "^{} {}", &count, &word)) return false;
+      const bool failed = word == "failed" || word.starts_with("error");
+      const bool skipped = word == "skipped" || word == "xfailed";
+      totals.failed += failed ? count : 0;
+      totals.skipped += skipped ? count : 0;
+      totals.total += failed || skipped || word == "passed" || word == "xpassed" ? count : 0;
+    }
+    if (stream_.in_block()) close();
+    stream_.end_run(totals, std::exchange(subject_, {}));
+    part_ = Part::progress;
+    verbose_ = false;
+    return true;
+  }
+
+  Part part_ = Part::progress;
+  std::optional<Mention> open_;  // whose text the current block is
+  std::string subject_;
+  std::string crash_dump_;
+  bool verbose_ = false;
+  bool ending_own_block_ = false;
+};
+
+}  // namespace
+
+std::unique_ptr<Runner> pytest_runner(Stream& stream) { return std::make_unique<PytestRunner>(stream); }
+
+}  // namespace opflake::ingest

@@ -1,0 +1,154 @@
+#include "server/ingest/console/run.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "server/ingest/machine.hpp"
+#include "server/ingest/text/scan.hpp"
+#include "storage/model/errors.hpp"
+
+namespace opflake::ingest {
+namespace {
+
+// How many failures that share their last two components are searched for a match.
+constexpr std::size_t kMostNamesakes = 200;
+
+// The last component of a name, with its parameters.
+std::string leaf_of(std::string_view test) {
+  return std::string(test.substr(test.substr(0, test.find_first_of("[( ")).rfind('.') + 1));
+}
+
+bool is_tail_of(std::string_view tail, std::string_view name) {
+  return name.ends_with(tail) && (name.size() == tail.size() || name[name.size() - tail.size() - 1] == '.');
+}
+
+unsigned bit_of(Telling telling) { return 1U << static_cast<unsigned>(telling); }
+
+}  // namespace
+
+void Repeats::add(const Totals& totals, Counts unnamed, const std::set<std::string>& failed, const MachineRef& machine,
+                  Results& results) {
+  constexpr std::size_t kMostSeries = 100'000;
+  if (series_.size() > kMostSeries) series_.clear();
+  const auto [place, first] =
+      series_.try_emplace(fmt::format("{} {} {}", totals.counts.total, totals.counts.skipped, totals.identity));
+  Series& series = place->second;
+  // With no command to go by, equal totals alone could be chance; a changed setting makes it an experiment.
+  const bool experiment =
+      !same_settings(machine ? *machine : Machine(), series.last_machine ? *series.last_machine : Machine());
+  if (!first && totals.identity.empty() && !experiment) series = {};
+  const bool silent = unnamed.total > unnamed.skipped + unnamed.failed;
+  for (const std::string& test : failed) {
+    if (series.failed.contains(test)) continue;
+    for (const MachineRef& earlier : series.silent_runs) results.add_other_pass(test, earlier);
+  }
+  const bool records_passes = silent && unnamed.failed == 0 && series.silent_runs.size() < Results::kMostAttempts / 2;
+  if (records_passes) {
+    for (const std::string& test : series.failed) {
+      if (!failed.contains(test)) results.add(test, Outcome::passed, {}, machine);
+    }
+    series.silent_runs.push_back(machine);
+  }
+  const bool repeat = series.last_machine != nullptr;
+  series.failed.insert(failed.begin(), failed.end());
+  series.last_machine = machine ? machine : std::make_shared<Machine>();
+  if (repeat)
+    unnamed.total = std::min({unnamed.total, series.unnamed.total, totals.counts.total - std::ssize(series.failed)});
+  unnamed.total = std::max<std::int64_t>(unnamed.total, 0);
+  results.count({unnamed.total - series.unnamed.total, 0, unnamed.skipped - series.unnamed.skipped});
+  series.unnamed = unnamed;
+}
+
+void Run::add(std::string test, Outcome outcome, const MachineRef& machine) {
+  entries_.push_back({.mention = {.test = std::move(test)}, .outcome = outcome, .machine = machine});
+}
+
+Run::Entry* Run::earlier_mention(const Mention& mention) {
+  if (mention.telling == Telling::progress) return nullptr;
+  const auto namesakes = failures_by_leaf_.find(leaf_of(mention.test));
+  if (namesakes == failures_by_leaf_.end()) return nullptr;
+  // Details and summaries come in the order of the failures, so those already told lie at the front.
+  const auto untold = [&](const Entry* entry) { return (entry->tellings & bit_of(mention.telling)) == 0; };
+  std::span<Entry* const> candidates = namesakes->second;
+  if (candidates.size() > kMostNamesakes) {
+    const std::size_t told = std::ranges::partition_point(candidates, std::not_fn(untold)) - candidates.begin();
+    candidates = candidates.subspan(
+        std::min(told - std::min(told, kMostNamesakes / 2), candidates.size() - kMostNamesakes), kMostNamesakes);
+  }
+  const auto found = std::ranges::find_if(candidates, [&](const Entry* entry) {
+    const Mention& known = entry->mention;
+    return untold(entry) && known.retried == mention.retried &&
+           (is_tail_of(known.test, mention.test) || is_tail_of(mention.test, known.test));
+  });
+  return found == candidates.end() ? nullptr : *found;
+}
+
+void Run::fail(Mention mention, const MachineRef& machine) {
+  const unsigned telling = bit_of(mention.telling);
+  if (Entry* entry = earlier_mention(mention)) {
+    Mention& known = entry->mention;
+    if (mention.test.size() > known.test.size()) known.test = std::move(mention.test);
+    // A summary only repeats the detail, often cut short.
+    if (mention.telling == Telling::detail || (entry->tellings & bit_of(Telling::detail)) == 0) {
+      known.text = mention.text.empty() ? std::move(known.text) : std::move(mention.text) + "\n" + known.text;
+    }
+    if (mention.module.empty()) known.module.clear();
+    entry->tellings |= telling;
+    return;
+  }
+  entries_.push_back({.mention = std::move(mention), .machine = machine, .tellings = telling});
+  failures_by_leaf_[leaf_of(entries_.back().mention.test)].push_back(&entries_.back());
+}
+
+void Run::complete_name(Entry& entry) {
+  Mention& mention = entry.mention;
+  if (entry.tellings != bit_of(Telling::detail)) return;
+  const std::vector<Entry*>& namesakes = failures_by_leaf_[leaf_of(mention.test)];
+  for (const Entry* other : std::span(namesakes).first(std::min(namesakes.size(), kMostNamesakes))) {
+    if (other->tellings != entry.tellings && is_tail_of(mention.test, other->mention.test)) {
+      mention.test = other->mention.test;
+      return;
+    }
+  }
+  if (!mention.module.empty()) mention.test = mention.module + "." + mention.test;
+}
+
+std::set<std::string> Run::commit(const Totals* totals, const MachineRef& machine, Repeats& repeats, Results& results) {
+  for (Entry& entry : entries_) complete_name(entry);
+  std::set<std::string> failed;
+  std::set<std::string> retried;
+  Counts named;
+  for (Entry& entry : entries_) {
+    std::string& test = entry.mention.test;
+    if (entry.mention.retried) {
+      retried.insert(test);
+    } else {
+      if (!retried.empty()) retried.erase(test);
+      if (entry.outcome == Outcome::failed) failed.insert(test);
+      ++named.total;
+      named.failed += entry.outcome == Outcome::failed ? 1 : 0;
+      named.skipped += entry.outcome == Outcome::skipped ? 1 : 0;
+    }
+    results.add(std::move(test), entry.outcome, std::move(entry.mention.text), entry.machine);
+  }
+  entries_.clear();
+  failures_by_leaf_.clear();
+  if (totals == nullptr) return failed;
+
+  const auto beyond = [&](std::int64_t Counts::* count) {
+    return std::max<std::int64_t>(totals->counts.*count - named.*count, 0);
+  };
+  for (const std::string& test : retried) {
+    if (failed.contains(test) || beyond(&Counts::failed) > 0) continue;
+    results.add(test, Outcome::passed, {}, machine);
+    ++named.total;
+  }
+  Counts unnamed{beyond(&Counts::total), beyond(&Counts::failed), beyond(&Counts::skipped)};
+  unnamed.total = std::max(unnamed.total, unnamed.failed + unnamed.skipped);
+  repeats.add(*totals, unnamed, failed, machine, results);
+  results.count({.failed = unnamed.failed});
+  return failed;
+}
+
+}  // namespace opflake::ingest

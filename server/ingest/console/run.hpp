@@ -1,0 +1,75 @@
+#pragma once
+
+#include <deque>
+#include <map>
+#include <optional>
+#include <set>
+#include <string>
+#include <unordered_map>
+#include <vector>
+
+#include "server/ingest/results.hpp"
+
+namespace opflake::ingest {
+
+/// Runners tell of one failure up to three times: as it happens, in detail, and in a closing list.
+enum class Telling { progress, detail, summary };
+
+struct Mention {
+  std::string test;  // may lack its leading components
+  Telling telling = Telling::progress;
+  std::string text;
+  bool retried = false;  // another attempt followed
+  std::string module;    // leads the name if no mention gives a longer one
+};
+
+/// What a runner's closing line counts.
+struct Totals {
+  Counts counts;
+  std::string identity;  // the same for a repeat of this run; empty if that cannot be told
+};
+
+/// Recognises a repeat of an earlier run, where a test that fails in one and goes unnamed in the other passed there.
+class Repeats {
+ public:
+  /// Counts the run's unnamed tests, once for all its repeats.
+  void add(const Totals& totals, Counts unnamed, const std::set<std::string>& failed, const MachineRef& machine,
+           Results& results);
+
+ private:
+  struct Series {
+    Counts unnamed;
+    std::set<std::string> failed;
+    std::vector<MachineRef> silent_runs;  // those that left passes unnamed
+    MachineRef last_machine;
+  };
+  std::map<std::string, Series> series_;
+};
+
+/// The results of one run of a test program, held until its mentions of each test have been matched up.
+class Run {
+ public:
+  void add(std::string test, Outcome outcome, const MachineRef& machine);
+  void fail(Mention mention, const MachineRef& machine);
+
+  /// Moves everything to `results` and returns the tests that failed. `totals` is null for a run that was cut off.
+  std::set<std::string> commit(const Totals* totals, const MachineRef& machine, Repeats& repeats, Results& results);
+
+  std::size_t size() const { return entries_.size(); }
+
+ private:
+  struct Entry {
+    Mention mention;
+    Outcome outcome = Outcome::failed;
+    MachineRef machine;
+    unsigned tellings = 0;
+  };
+
+  Entry* earlier_mention(const Mention& mention);
+  void complete_name(Entry& entry);
+
+  std::deque<Entry> entries_;
+  std::unordered_map<std::string, std::vector<Entry*>> failures_by_leaf_;
+};
+
+}  // namespace opflake::ingest

@@ -1,0 +1,206 @@
+// Runners that print each failure under its test's name: Boost.Test, Catch2 and ScalaTest.
+
+#include <algorithm>
+
+#include "server/ingest/console/stream.hpp"
+#include "server/ingest/text/scan.hpp"
+
+namespace opflake::ingest {
+namespace {
+
+/// Holds the name of the failed test whose text the current block is.
+class FailureBlocks : public Runner {
+ public:
+  using Runner::Runner;
+
+  void block_ended() override {
+    if (!failing_.empty()) stream_.fail({.test = std::exchange(failing_, {}), .text = stream_.text()});
+  }
+
+ protected:
+  void continue_failure(std::string test) {
+    if (test == failing_) return;
+    stream_.begin(*this);
+    failing_ = std::move(test);
+  }
+
+  std::string failing_;
+};
+
+class BoostRunner : public FailureBlocks {
+ public:
+  using FailureBlocks::FailureBlocks;
+
+  bool read(std::string_view line) override {
+    std::string_view name;
+    if (line.front() == 'R' && scan(line, "^Running {} test case", &cases_)) return stream_.start_run(), true;
+    if (line.front() == '*' && line.starts_with("*** ") && has(line, " detected")) return end_run();
+    if (!line.ends_with('"') && !has(line, "\": ") && !has(line, "\"; ")) return false;
+    if (scan(line, "error: in \"{}\": ", &name) || scan(line, "error in \"{}\": ", &name)) {
+      std::string test(name);
+      std::ranges::replace(test, '/', '.');
+      entered_.clear();
+      continue_failure(std::move(test));
+    } else if (scan(line, "Entering test suite \"{}\"", &name)) {
+      suites_.push_back(std::string(name));
+    } else if (has(line, "Leaving test suite \"")) {
+      if (!suites_.empty()) suites_.pop_back();
+    } else if (scan(line, "Entering test case \"{}\"", &name)) {
+      stream_.begin(*this);
+      for (const std::string& suite : std::span(suites_).first(std::min<std::size_t>(suites_.size(), 16)))
+        entered_.append(suite) += '.';
+      entered_.append(name);
+    } else if (has(line, "Leaving test case \"")) {
+      if (!entered_.empty()) stream_.record(std::exchange(entered_, {}), Outcome::passed);
+      stream_.end();
+    } else {
+      return false;
+    }
+    return true;
+  }
+
+  void block_ended() override {
+    if (!entered_.empty()) stream_.fail_unfinished(std::exchange(entered_, {}), stream_.text());
+    FailureBlocks::block_ended();
+  }
+
+ private:
+  // It counts failed checks, not tests.
+  bool end_run() {
+    stream_.end_run({.total = std::exchange(cases_, 0)});
+    suites_.clear();
+    return true;
+  }
+
+  std::int64_t cases_ = 0;
+  std::vector<std::string> suites_;
+  std::string entered_;
+};
+
+class Catch2Runner : public FailureBlocks {
+ public:
+  using FailureBlocks::FailureBlocks;
+
+  // A test's heading is its name and sections between two rules, then its file, then a row of dots.
+  bool read(std::string_view line) override {
+    const char first = line.front();
+    if (first == '-' && is_rule(line, '-')) {
+      if (!heading_.empty() && collecting_) {
+        collecting_ = false;
+      } else {
+        heading_.clear();
+        collecting_ = true;
+      }
+      lines_since_rule_ = 0;
+      return false;
+    }
+    if (collecting_) {
+      collecting_ = ++lines_since_rule_ < 12 && line.size() < 200;
+      if (!collecting_) heading_.clear();
+      // Sections are indented; a long name wraps.
+      const bool section = stream_.indented_line().starts_with("  ") && !heading_.empty();
+      if (collecting_) heading_.append(heading_.empty() ? "" : section ? "/" : " ").append(line);
+    }
+    if (first == '.' && !heading_.empty() && is_rule(line, '.')) {
+      stream_.end();
+      stream_.begin(*this);
+      test_ = std::exchange(heading_, {});
+      return true;
+    }
+    if (stream_.owned_by(*this) && line.ends_with("FAILED:")) failing_ = test_;
+    if (first == '=' && stream_.owned_by(*this) && is_rule(line, '=')) stream_.end();
+    return (first == 't' || first == 'A') && read_totals(line);
+  }
+
+ private:
+  static bool is_rule(std::string_view line, char rule) {
+    return line.size() >= 40 && line.find_first_not_of(rule) == std::string_view::npos;
+  }
+
+  bool read_totals(std::string_view line) {
+    Counts totals;
+    if (!scan(line, "^All tests passed ({} in {} test case", nullptr, &totals.total) &&
+        !scan(line, "^test cases: {} |", &totals.total)) {
+      return false;
+    }
+    for (std::string_view items = after(line, "|"); !items.empty();) {
+      const std::string_view item = trim(take_until(items, '|'));
+      scan(item, "^{} failed$", &totals.failed);
+      scan(item, "^{} skipped", &totals.skipped);
+    }
+    stream_.end_run(totals);
+    return true;
+  }
+
+  std::string heading_;
+  std::string test_;
+  int lines_since_rule_ = 0;
+  bool collecting_ = false;
+};
+
+class ScalatestRunner : public FailureBlocks {
+ public:
+  using FailureBlocks::FailureBlocks;
+
+  bool read(std::string_view line) override {
+    const char first = line.front();
+    if (first == '-' && skip(line, "- ")) return read_test(line);
+    if (line.back() == ':' && !has(line, " ") &&
+        (line.ends_with("Suite:") || line.ends_with("Spec:") || (active_ && line.ends_with("Test:")))) {
+      stream_.end();
+      suite_ = line.substr(0, std::min<std::size_t>(line.size() - 1, 200));
+      return active_ = true;
+    }
+    if (first == 'R' && line.starts_with("Run starting. Expected test count"))
+      return stream_.start_run(), active_ = true;
+    if (first == 'R' && active_ && line.starts_with("Run completed in")) return stream_.end(), true;
+    if (first == '-' && stream_.owned_by(*this)) stream_.end();
+    Counts totals;
+    std::int64_t canceled = 0;
+    if (first != 'T' || !scan(line, "^Tests: succeeded {}, failed {}, canceled {}, ignored {}", &totals.total,
+                              &totals.failed, &canceled, &totals.skipped)) {
+      return false;
+    }
+    totals.skipped += canceled;
+    totals.total += totals.failed + totals.skipped;
+    stream_.end_run(totals);
+    output_ended();
+    return true;
+  }
+
+  void output_ended() override {
+    active_ = false;
+    suite_.clear();
+  }
+
+ private:
+  bool read_test(std::string_view line) {
+    const bool failed = has(line, " *** FAILED ***");
+    // Any list has such lines.
+    if (!failed &&
+        (!active_ || stream_.indented_line().starts_with("    ") || (stream_.in_block() && !stream_.owned_by(*this))))
+      return false;
+    active_ = true;
+    std::string_view name = before(before(line, " *** FAILED"), " !!! ");
+    if (name.ends_with("seconds)") || name.ends_with("second)")) name = trim(name.substr(0, name.rfind('(')));
+    std::string test = suite_.empty() ? std::string(name) : suite_ + "." + std::string(name);
+    stream_.end();
+    if (failed) {
+      continue_failure(std::move(test));
+    } else {
+      stream_.record(std::move(test), has_any(line, {" !!! ", "(pending)"}) ? Outcome::skipped : Outcome::passed);
+    }
+    return true;
+  }
+
+  std::string suite_;
+  bool active_ = false;
+};
+
+}  // namespace
+
+std::unique_ptr<Runner> boost_runner(Stream& stream) { return std::make_unique<BoostRunner>(stream); }
+std::unique_ptr<Runner> catch2_runner(Stream& stream) { return std::make_unique<Catch2Runner>(stream); }
+std::unique_ptr<Runner> scalatest_runner(Stream& stream) { return std::make_unique<ScalatestRunner>(stream); }
+
+}  // namespace opflake::ingest

@@ -1,0 +1,128 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <set>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "server/ingest/console/run.hpp"
+#include "server/ingest/machine.hpp"
+
+namespace opflake::ingest {
+
+class Stream;
+
+/// Follows one test runner's lines.
+class Runner {
+ public:
+  explicit Runner(Stream& stream) : stream_(stream) {}
+  virtual ~Runner() = default;
+
+  /// Whether the line was this runner's. It sees every line, trimmed and never empty, so it must reject fast.
+  virtual bool read(std::string_view line) = 0;
+
+  /// The block of text that this runner began is over, and Stream::text() still holds it.
+  virtual void block_ended() {}
+
+  /// The program's output is over, with or without the runner's closing line.
+  virtual void output_ended() {}
+
+ protected:
+  Stream& stream_;
+};
+
+/// What all the streams of one log share.
+struct Log {
+  const char* start = nullptr;
+  Results results;
+  MachineReader machine;
+  Repeats repeats;
+  bool has_tests = false;
+  bool has_failures = false;
+};
+
+/// How a program that a wrapper such as ctest ran came to an end.
+struct Ending {
+  std::string program;  // empty for the job itself
+  bool failed = false;
+  std::string line;  // the wrapper's own words
+};
+
+/// The output of one program after another. Its text is cut into blocks, each begun by the runner that owns it.
+class Stream {
+ public:
+  explicit Stream(Log& log);
+  ~Stream();
+
+  /// The line lies in the log's buffer, with its newline after it.
+  void read(std::string_view line);
+
+  /// Ends the program's output, and returns the tests that failed in it. A failure that no test accounts for gets the
+  /// program's name.
+  std::set<std::string> settle(const Ending& ending);
+
+  /// Tells a repeat of a run from another run with the same totals.
+  void set_command(std::string_view command);
+
+  bool has_failures() const { return has_failures_; }
+  /// How many results and runs the program has reported.
+  std::size_t recorded() const { return recorded_; }
+
+  // For runners.
+
+  /// Ends the block before, and begins one with the current line.
+  void begin(Runner& owner);
+  /// Ends the block before the current line.
+  void end();
+  bool owned_by(const Runner& runner) const { return owner_ == &runner; }
+  bool in_block() const { return owner_ != nullptr; }
+  /// Whether the program's output, and not just a block, is ending.
+  bool settling() const { return ending_ != nullptr; }
+  /// The lines of the block, or since the last block, before the current one.
+  std::string text() const;
+  std::string_view indented_line() const { return line_; }
+
+  void record(std::string test, Outcome outcome);
+  void fail(Mention mention);
+  /// A test began, and the output ended before its result.
+  void fail_unfinished(std::string test, std::string text);
+  void start_run();
+  /// `subject` is what else identifies the run, such as its first file.
+  void end_run(const Counts& totals, std::string_view subject = {});
+
+ private:
+  struct Span {
+    std::uint32_t start;
+    std::uint32_t end;
+  };
+
+  bool read_command(std::string_view line);
+  void commit(const Totals* totals);
+  void fail_outside_tests(const Ending& ending, std::string text);
+
+  Log& log_;
+  std::vector<std::unique_ptr<Runner>> runners_;
+  Runner* owner_ = nullptr;
+  std::vector<Span> spans_;
+  std::string_view line_;
+  Run run_;
+  std::string command_;
+  std::set<std::string> failed_;
+  const Ending* ending_ = nullptr;
+  std::string unnamed_failure_;  // the text of a run that counted failures and named none
+  std::size_t recorded_ = 0;
+  bool has_failures_ = false;
+  bool running_ = false;
+  bool death_explained_ = false;
+};
+
+using RunnerFactory = std::unique_ptr<Runner>(Stream&);
+RunnerFactory gtest_runner, pytest_runner, unittest_runner, teamcity_runner, benchdnn_runner, ggml_runner, boost_runner,
+    catch2_runner, scalatest_runner, tap_runner;
+
+/// "a/test_x.py" as "a.test_x".
+std::string python_module(std::string_view path);
+
+}  // namespace opflake::ingest

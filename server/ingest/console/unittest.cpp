@@ -1,0 +1,142 @@
+#include <algorithm>
+
+#include "server/ingest/console/stream.hpp"
+#include "server/ingest/text/scan.hpp"
+
+namespace opflake::ingest {
+namespace {
+
+bool is_identifier(std::string_view word, std::string_view also = "") {
+  return !word.empty() && !is_digit(word.front()) && std::ranges::all_of(word, [&](char c) {
+    return is_word(c) || (c & 0x80) != 0 || also.find(c) != std::string_view::npos;
+  });
+}
+
+// "test_y (a.C)", Python 3.11's "test_y (a.C.test_y)" and nose's "a.C.test_y" as "a.C.test_y"; empty for other text.
+std::string unittest_name(std::string_view text) {
+  const std::string_view method = before(text, " ");
+  std::string_view scope;
+  std::string_view rest;
+  if (!scan(text.substr(method.size()), "^ ({}){}", &scope, &rest) || !is_identifier(before(scope, "."))) {
+    const std::string_view path = before(method, "(");
+    return has(path, ".") && has(path, "est") && is_identifier(path, ".") ? std::string(text) : "";
+  }
+  if (!has(scope, ".") && !method.starts_with("test") && !method.starts_with("setUp")) return "";
+  skip(scope, "__main__.");
+  std::string name(scope);
+  if (!name.ends_with("." + std::string(method))) name.append(".").append(method);
+  return rest.starts_with('(') || rest.starts_with('[') ? name.append(" ").append(rest) : name;  // a subtest
+}
+
+bool is_rule(std::string_view line, char rule) {
+  return line.size() >= 40 && line.find_first_not_of(rule) == std::string_view::npos;
+}
+
+/// unittest and nose.
+class UnittestRunner : public Runner {
+ public:
+  using Runner::Runner;
+
+  bool read(std::string_view line) override {
+    const bool after_rule = std::exchange(after_rule_, line.front() == '=' && is_rule(line, '='));
+    const std::string_view previous = std::exchange(previous_, line);
+    if (after_rule_ && stream_.owned_by(*this) && detailed_) stream_.end();
+    if (ran_ && read_totals(line)) return true;
+    switch (line.front()) {
+      case 'F':
+      case 'E':
+        if (read_detail(line, after_rule)) return true;
+        break;
+      case 'R':
+        if (scan(line, "^Ran {} test{} in ", &ran_, nullptr)) return finish_running(), true;
+        break;
+      default:
+        break;
+    }
+    if (stream_.in_block() && (detailed_ || !stream_.owned_by(*this))) return false;
+    if (!test_.empty() && read_outcome(line)) return true;
+    const std::size_t dots = line.find(" ...");
+    if (dots == std::string_view::npos || line.size() > 4096) return false;
+    // A test's docstring stands between its name and the dots.
+    std::string test = unittest_name(line.substr(0, dots));
+    if (test.empty() && previous.ends_with(')') && previous.starts_with("test")) test = unittest_name(previous);
+    if (test.empty()) return false;
+    finish_running();
+    stream_.begin(*this);
+    test_ = std::move(test);
+    read_outcome(trim(line.substr(dots + 4)));
+    return true;
+  }
+
+  void block_ended() override {
+    if (std::exchange(detailed_, false)) {
+      stream_.fail({.test = std::exchange(test_, {}), .telling = Telling::detail, .text = stream_.text()});
+    } else if (!test_.empty()) {
+      stream_.fail_unfinished(std::exchange(test_, {}), stream_.text());
+    }
+  }
+
+  void output_ended() override { ran_.reset(); }
+
+ private:
+  // The run went on, so the test did not die: its result is lost in its output, or its subtests gave theirs.
+  void finish_running() {
+    if (!detailed_) test_.clear();
+    if (stream_.owned_by(*this)) stream_.end();
+  }
+
+  bool read_detail(std::string_view line, bool after_rule) {
+    if (!skip(line, "FAIL: ") && !skip(line, "ERROR: ") && !skip(line, "FAIL [") && !skip(line, "ERROR ["))
+      return false;
+    if (!line.empty() && is_digit(line.front()) && has(line, "s]: ")) line = after(line, "s]: ");
+    std::string test = unittest_name(line);
+    if (!after_rule && (test.empty() || !line.starts_with("test"))) return false;
+    finish_running();
+    stream_.begin(*this);
+    test_ = test.empty() ? line : test;
+    return detailed_ = true;
+  }
+
+  bool read_outcome(std::string_view word) {
+    const auto is = [&](std::string_view outcome) { return word == outcome || before(word, " (") == outcome; };
+    const bool failed = is("FAIL") || is("ERROR") || is("unexpected success");
+    const bool skipped = starts_with_any(word, {"skipped '", "skipped \"", "SKIP", "skip ("}) || is("expected failure");
+    if (!failed && !skipped && !is("ok")) return false;
+    std::string test = std::exchange(test_, {});
+    const std::string output = failed ? stream_.text() : "";
+    stream_.end();
+    if (failed) {
+      stream_.fail({.test = std::move(test), .text = output.empty() ? "" : "----- Captured output -----\n" + output});
+    } else {
+      stream_.record(std::move(test), skipped ? Outcome::skipped : Outcome::passed);
+    }
+    return true;
+  }
+
+  // "FAILED (failures=1, skipped=79)"
+  bool read_totals(std::string_view line) {
+    if (line != "OK" && !line.starts_with("OK (") && !line.starts_with("FAILED (")) return false;
+    Counts totals{.total = *std::exchange(ran_, {})};
+    for (std::string_view items = after(line, "("); !items.empty();) {
+      std::string_view word;
+      std::int64_t count = 0;
+      if (!scan(take_until(items, ','), "^{}={}", &word, &count)) continue;
+      (word == "failures" || word == "errors" || word == "unexpected successes" ? totals.failed : totals.skipped) +=
+          count;
+    }
+    stream_.end_run(totals);
+    return true;
+  }
+
+  std::string test_;
+  std::string_view previous_;
+  std::optional<std::int64_t> ran_;
+  bool detailed_ = false;  // the block is a failure's traceback, and not a running test's output
+  bool after_rule_ = false;
+};
+
+}  // namespace
+
+std::unique_ptr<Runner> unittest_runner(Stream& stream) { return std::make_unique<UnittestRunner>(stream); }
+
+}  // namespace opflake::ingest

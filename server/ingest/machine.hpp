@@ -1,0 +1,53 @@
+#pragma once
+
+#include <map>
+#include <string>
+#include <string_view>
+
+#include "server/ingest/results.hpp"
+#include "storage/model/evidence.hpp"
+
+namespace opflake::ingest {
+
+/// Follows, line by line, what a log says of the machine and of the settings in effect.
+class MachineReader {
+ public:
+  void read(std::string_view line);
+
+  /// A command was echoed. Settings that were not exported have served their own command by now, and end.
+  void start_command();
+
+  /// Null while nothing is known.
+  const MachineRef& current();
+
+  /// The same without any setting: what holds for the whole log.
+  const Machine& hardware() const { return hardware_; }
+
+ private:
+  struct Setting {
+    std::string value;
+    bool lasting = false;
+  };
+
+  void read_hardware(std::string_view line);
+  void read_flags(std::string_view flags);
+  void read_settings(std::string_view line);
+  void read_onednn_header(std::string_view line);
+  void set(std::string_view name, std::string_view value, bool lasting);
+
+  Machine hardware_;
+  std::map<std::string, Setting, std::less<>> settings_;
+  std::string flags_;  // a flags line so far; a terminal may have wrapped it
+  bool settings_used_ = false;
+  bool changed_ = false;
+  MachineRef current_;
+};
+
+/// Fills in what is unknown from what `known` says.
+void fill_in(Machine& machine, const Machine& known);
+void fill_in(Report& report, const Machine& known);
+
+/// The level that a value of an ISA switch caps to, such as AVX512_CORE_VNNI.
+std::optional<Isa> level_of_cap(std::string_view value);
+
+}  // namespace opflake::ingest

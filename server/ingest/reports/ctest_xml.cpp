@@ -1,0 +1,84 @@
+#include <fmt/format.h>
+#include <openssl/evp.h>
+#include <pugixml.hpp>
+#include <zlib.h>
+
+#include "server/ingest/reports/reports.hpp"
+#include "server/ingest/text/scan.hpp"
+#include "server/ingest/upload.hpp"
+#include "storage/model/errors.hpp"
+
+namespace opflake::ingest {
+namespace {
+
+std::string from_base64(std::string text) {
+  std::erase_if(text, is_blank);
+  std::string bytes(text.size(), '\0');
+  const int size = EVP_DecodeBlock(reinterpret_cast<unsigned char*>(bytes.data()),
+                                   reinterpret_cast<const unsigned char*>(text.data()), static_cast<int>(text.size()));
+  if (size < 0) throw InputError("a test's output in the CTest report is not valid base64");
+  bytes.resize(size - (text.ends_with("==") ? 2 : text.ends_with('=') ? 1 : 0));
+  return bytes;
+}
+
+// CTest labels it gzip, but it is a bare zlib stream. Damaged output is read as far as it goes.
+std::string inflated(std::string bytes, UnpackBudget& budget) {
+  z_stream stream{.next_in = reinterpret_cast<Bytef*>(bytes.data()), .avail_in = static_cast<uInt>(bytes.size())};
+  constexpr int kEitherHeader = MAX_WBITS + 32;
+  if (inflateInit2(&stream, kEitherHeader) != Z_OK) throw std::bad_alloc();
+  const std::unique_ptr<z_stream, decltype(&inflateEnd)> owner(&stream, inflateEnd);
+  std::string text;
+  std::array<char, 16 << 10> piece;
+  for (int status = Z_OK; status == Z_OK;) {
+    stream.next_out = reinterpret_cast<Bytef*>(piece.data());
+    stream.avail_out = piece.size();
+    status = inflate(&stream, Z_NO_FLUSH);
+    // Reading a program's output takes a few copies of it.
+    budget.spend(4 * (piece.size() - stream.avail_out));
+    text.append(piece.data(), piece.size() - stream.avail_out);
+  }
+  return text;
+}
+
+std::string test_output(const pugi::xml_node& results, UnpackBudget& budget) {
+  const pugi::xml_node value = results.child("Measurement").child("Value");
+  std::string output = text_of(value);
+  if (value.attribute("encoding")) output = from_base64(std::move(output));
+  return value.attribute("compression") ? inflated(std::move(output), budget) : output;
+}
+
+std::string measurement(const pugi::xml_node& results, const char* name) {
+  return text_of(results.find_child_by_attribute("NamedMeasurement", "name", name).child("Value"));
+}
+
+}  // namespace
+
+Report read_ctest_xml(const pugi::xml_node& site, UnpackBudget& budget) {
+  if (!site.child("Testing")) throw InputError("a CTest file without <Testing>: upload Test.xml");
+  Results results;
+  for (const pugi::xml_node test : site.child("Testing").children("Test")) {
+    std::string name(trim(text_of(test.child("Name"))));
+    if (name.empty()) name = kJob;
+    const std::string_view status = test.attribute("Status").value();
+    const pugi::xml_node details = test.child("Results");
+    const std::string completion = measurement(details, "Completion Status");
+    if (status == "passed") {
+      results.add(std::move(name), Outcome::passed);
+    } else if (status == "notrun" && (completion == "Disabled" || completion.starts_with("SKIP_"))) {
+      results.add(std::move(name), Outcome::skipped);
+    } else {
+      // In the words of ctest's console output.
+      const std::string code = measurement(details, "Exit Code");
+      const std::string ending = code == "ILLEGAL"    ? "Exception: Illegal"
+                                 : code == "SEGFAULT" ? "Exception: SegFault"
+                                 : code.empty()       ? completion
+                                                      : code;
+      add_failed_program(results, std::move(name), test_output(details, budget), "***" + ending, nullptr);
+    }
+  }
+  Machine machine = machine_from_model(site.attribute("ModelName").value());
+  fill_in(machine, read_machine(fmt::format("Vendor ID: {}", site.attribute("VendorString").value())));
+  return results.finish(machine);
+}
+
+}  // namespace opflake::ingest

@@ -1,0 +1,64 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "server/ingest/reports/reports.hpp"
+#include "server/ingest/text/clean.hpp"
+#include "storage/json/codec.hpp"
+
+namespace opflake::ingest {
+namespace {
+
+std::string_view string_at(const json::value& object, std::string_view key) {
+  const json::value* member = object.is_object() ? object.get_object().if_contains(key) : nullptr;
+  return member != nullptr && member->is_string() ? std::string_view(member->get_string()) : "";
+}
+
+std::span<const json::value> items_at(const json::value& object, std::string_view key) {
+  const json::value* member = object.is_object() ? object.get_object().if_contains(key) : nullptr;
+  if (member == nullptr) return {};
+  if (!member->is_array()) throw InputError(fmt::format("\"{}\" in a GoogleTest report should be an array", key));
+  return {member->get_array().data(), member->get_array().size()};
+}
+
+void read_gtest_case(const json::value& test, std::string_view suite, Results& results) {
+  std::string name = dotted_name(suite, string_at(test, "name"));
+  if (name.empty()) name = kJob;  // a failure in the global set-up
+  std::string text;
+  for (const json::value& failure : items_at(test, "failures")) text.append(string_at(failure, "failure")) += '\n';
+  if (text.empty()) {
+    const bool skipped = string_at(test, "status") == "NOTRUN" || string_at(test, "result") == "SKIPPED";
+    return results.add(std::move(name), skipped ? Outcome::skipped : Outcome::passed);
+  }
+  if (const auto type = string_at(test, "type_param"); !type.empty())
+    text += fmt::format("where TypeParam = {}\n", type);
+  if (const auto value = string_at(test, "value_param"); !value.empty())
+    text += fmt::format("where GetParam() = {}\n", value);
+  results.add(std::move(name), Outcome::failed, clean_text(std::move(text)));
+}
+
+}  // namespace
+
+Report read_json_report(std::string_view text) {
+  // A parsed value takes 24 bytes, and as much again while its array is being built.
+  constexpr std::int64_t kMostValues = 16'000'000;
+  if (std::ranges::count_if(text, [](char c) { return c == ',' || c == '[' || c == '{'; }) > kMostValues) {
+    throw LimitError(fmt::format("the JSON has more than {} values", kMostValues));
+  }
+  const json::value document = json::parse(text, "the file");
+  Results results;
+  if (document.as_object().contains("opcase")) {
+    const std::string_view name = string_at(document, "name");
+    results.add_opcase(std::string(name.empty() ? string_at(document, "op") : name), std::string(text));
+  } else if (document.as_object().contains("testsuites")) {
+    for (const json::value& suite : items_at(document, "testsuites")) {
+      for (const json::value& test : items_at(suite, "testsuite"))
+        read_gtest_case(test, string_at(suite, "name"), results);
+    }
+  } else {
+    throw InputError(R"(JSON that is neither an op case (no "opcase") nor a GoogleTest report (no "testsuites"))");
+  }
+  return results.finish();
+}
+
+}  // namespace opflake::ingest

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <span>
+#include <string>
+#include <string_view>
+
+#include "server/ingest/archive.hpp"
+#include "server/ingest/machine.hpp"
+#include "server/ingest/results.hpp"
+
+namespace pugi {
+class xml_node;
+}
+
+namespace opflake::ingest {
+
+/// Parses in place. Like the other readers, it throws InputError or LimitError.
+Report read_xml_report(std::span<char> text, UnpackBudget& budget);
+
+/// A GoogleTest report or an op case.
+Report read_json_report(std::string_view text);
+
+Report read_junit(const pugi::xml_node& root);
+Report read_ctest_xml(const pugi::xml_node& site, UnpackBudget& budget);
+
+/// All the text and CDATA directly inside an element.
+std::string text_of(const pugi::xml_node& element);
+
+/// A failed program, such as a ctest test or a Bazel target. It counts as one test, but the failures in its output are
+/// the findings.
+void add_failed_program(Results& results, std::string name, std::string output, std::string_view ending,
+                        const MachineRef& machine);
+
+/// "suite.name", or just the name where the suite is missing or repeats it.
+std::string dotted_name(std::string_view suite, std::string_view name);
+
+}  // namespace opflake::ingest

@@ -1,0 +1,57 @@
+#pragma once
+
+#include <cstddef>
+#include <span>
+#include <string>
+#include <string_view>
+
+namespace opflake::ingest {
+
+/// Drops a byte order mark, converting from UTF-16 if that is what it marks.
+std::string without_byte_order_mark(std::string bytes);
+
+/// Drops the bytes that are not UTF-8.
+std::string valid_utf8(std::string text);
+
+/// Splits a log into lines and removes colour and CI prefixes. It works in place, so that the cleaned lines, each with
+/// its newline, follow one another in the buffer.
+class CleanLines {
+ public:
+  explicit CleanLines(std::string& log);
+
+  bool next();
+  std::string_view line() const { return line_; }
+  int ctest_number() const { return ctest_number_; }  // from a prefix such as "380: ", or 0
+
+ private:
+  std::string_view strip_prefixes(std::string_view line);
+
+  char* read_;
+  char* write_;
+  char* end_;
+  // The next of each byte at or after read_: each is searched for once, however the others split the text.
+  char* newline_ = nullptr;
+  char* carriage_return_ = nullptr;
+  char* escape_ = nullptr;
+  std::string_view line_;
+  int ctest_number_ = 0;
+  bool quoted_ = false;
+};
+
+/// The text with every line cleaned.
+std::string clean_text(std::string text);
+
+/// A line without pytest's "E   " margin.
+std::string_view without_error_margin(std::string_view line);
+
+constexpr std::size_t kLongestAttempt = 256 << 10;
+/// Lines that stand where text was dropped. After the second, no verdict is "rounding".
+constexpr std::string_view kOutputDropped = "[opflake dropped other output here]";
+constexpr std::string_view kFailuresDropped = "[opflake dropped failures here]";
+/// Ends the text of a test whose result the log never gives.
+constexpr std::string_view kUnfinished = "[opflake found no result for this test]";
+
+/// At most about kLongestAttempt bytes: the start, the end, and the failures between them.
+std::string shorten(std::string_view text);
+
+}  // namespace opflake::ingest

@@ -1,0 +1,89 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string_view>
+#include <variant>
+#include <vector>
+
+namespace opflake::ingest {
+
+constexpr bool is_digit(char c) { return c >= '0' && c <= '9'; }
+constexpr bool is_letter(char c) { return (c | 0x20) >= 'a' && (c | 0x20) <= 'z'; }
+constexpr bool is_word(char c) { return is_digit(c) || is_letter(c) || c == '_'; }
+constexpr bool is_blank(char c) { return c == ' ' || c == '\t' || c == '\n' || c == '\r'; }
+
+constexpr std::string_view trim_front(std::string_view text) {
+  while (!text.empty() && is_blank(text.front())) text.remove_prefix(1);
+  return text;
+}
+
+constexpr std::string_view trim(std::string_view text) {
+  while (!text.empty() && is_blank(text.back())) text.remove_suffix(1);
+  return trim_front(text);
+}
+
+/// Fastest when `part` starts with a rare character.
+constexpr bool has(std::string_view text, std::string_view part) { return text.find(part) != std::string_view::npos; }
+
+constexpr bool has_any(std::string_view text, std::initializer_list<std::string_view> parts) {
+  for (std::string_view part : parts) {
+    if (has(text, part)) return true;
+  }
+  return false;
+}
+
+constexpr bool starts_with_any(std::string_view text, std::initializer_list<std::string_view> prefixes) {
+  for (std::string_view prefix : prefixes) {
+    if (text.starts_with(prefix)) return true;
+  }
+  return false;
+}
+
+/// Removes the prefix if it is there.
+constexpr bool skip(std::string_view& text, std::string_view prefix) {
+  if (!text.starts_with(prefix)) return false;
+  text.remove_prefix(prefix.size());
+  return true;
+}
+
+/// Up to the first `mark`, or all of the text.
+constexpr std::string_view before(std::string_view text, std::string_view mark) {
+  return text.substr(0, text.find(mark));
+}
+
+/// After the first `mark`, or nothing.
+constexpr std::string_view after(std::string_view text, std::string_view mark) {
+  const std::size_t at = text.find(mark);
+  return at == std::string_view::npos ? std::string_view() : text.substr(at + mark.size());
+}
+
+/// Removes and returns the text up to the next `separator`.
+constexpr std::string_view take_until(std::string_view& text, char separator) {
+  const std::string_view piece = text.substr(0, text.find(separator));
+  text.remove_prefix(std::min(piece.size() + 1, text.size()));
+  return piece;
+}
+
+/// Removes a number from the front, as any tool prints it: `1.`, `5.e-324`, `1.0f`, `-nan`, `Infinity`.
+std::optional<double> take_number(std::string_view& text);
+
+/// The whole numbers in "(3, 7)" or "2x16x7".
+std::vector<std::int64_t> read_integers(std::string_view text);
+
+using Slot = std::variant<std::nullptr_t, std::string_view*, double*, std::optional<double>*, std::int64_t*,
+                          std::optional<std::int64_t>*>;
+bool scan_slots(std::string_view line, std::string_view pattern, std::span<const Slot> slots);
+
+/// Looks for `pattern` in the line, in linear time, and fills the slots only if all of it matches.
+///   {}     the next slot: a number (bare, or wrapped as in `tensor(0.5)`), or else the shortest text that fits
+///   space  any run of blanks, or none
+///   ^ $    the start and the end of the line
+template <class... Slots>
+bool scan(std::string_view line, std::string_view pattern, Slots... slots) {
+  return scan_slots(line, pattern, std::array<Slot, sizeof...(Slots)>{Slot(slots)...});
+}
+
+}  // namespace opflake::ingest

@@ -1,0 +1,94 @@
+#include "server/ingest/upload.hpp"
+
+#include <fmt/format.h>
+
+#include "server/ingest/archive.hpp"
+#include "server/ingest/console/console.hpp"
+#include "server/ingest/machine.hpp"
+#include "server/ingest/reports/reports.hpp"
+#include "server/ingest/text/clean.hpp"
+#include "server/ingest/text/scan.hpp"
+#include "storage/model/errors.hpp"
+
+namespace opflake::ingest {
+namespace {
+
+// Where an XML report starts, if only a few lines of prose or a code fence stand above it.
+std::size_t xml_start(std::string_view text) {
+  std::string_view rest = text.substr(0, 4096);
+  for (int lines = 0; lines < 12 && !rest.empty(); ++lines) {
+    const std::string_view line = trim_front(take_until(rest, '\n'));
+    if (starts_with_any(line, {"<?xml", "<testsuite", "<Site"})) return line.data() - text.data();
+  }
+  return std::string_view::npos;
+}
+
+Report read_text(std::string bytes, UnpackBudget& budget) {
+  std::string text = without_byte_order_mark(std::move(bytes));
+  const std::string_view start = trim_front(text);
+  if (start.empty()) throw InputError("the file is empty");
+  if (start.size() > 3 && start.substr(0, 4).find('\0') < 2 && has(start.substr(2, 2), {"\0", 1})) {
+    throw InputError("the file is binary, or UTF-16 without a byte order mark");
+  }
+  if (const std::size_t at = xml_start(text); at != std::string_view::npos) {
+    return read_xml_report(std::span(text).subspan(at), budget);
+  }
+  const bool json = start.starts_with('{') && starts_with_any(trim_front(start.substr(1)), {"\"", "}"});
+  if (json) return read_json_report(start);
+  const bool markup = start.starts_with('<');
+  if (auto report = read_console(text)) return std::move(*report);
+  throw InputError(
+      markup ? "markup that is not a test report: the root element should be <testsuites>, <testsuite> or <Site>"
+             : "not a test report, an op case or a log with any trace of a test or a failed job");
+}
+
+Report read_any(std::string bytes, UnpackBudget& budget, int depth) {
+  if (!is_packed(bytes)) return read_text(std::move(bytes), budget);
+  if (depth == UnpackBudget::kDeepest) {
+    throw LimitError(fmt::format("archives and compression are nested more than {} deep", UnpackBudget::kDeepest));
+  }
+  Results results;
+  std::optional<Report> stream;
+  std::vector<RejectedFile> rejected;
+  bool read_one = false;
+  unpack(bytes, budget, [&](PackedFile file) {
+    // What macOS adds beside each file.
+    if (file.name.starts_with("._") || has(file.name, "/._")) return;
+    try {
+      if (!file.error.empty()) throw InputError(file.error);
+      Report report = read_any(std::move(file.bytes), budget, depth + 1);
+      read_one = true;
+      if (file.name.empty()) {
+        stream = std::move(report);
+        return;
+      }
+      for (RejectedFile& inner : report.rejected) inner.file = file.name + "/" + inner.file;
+      results.merge(std::move(report));
+    } catch (const LimitError&) {
+      throw;
+    } catch (const InputError& error) {
+      if (file.name.empty()) throw;
+      rejected.push_back({file.name, valid_utf8(error.what())});
+    }
+  });
+  if (stream) return std::move(*stream);
+  if (!read_one) {
+    throw InputError(rejected.empty() ? "the archive holds no files"
+                                      : fmt::format("no file in the archive could be read; {}: {}",
+                                                    rejected.front().file, rejected.front().reason));
+  }
+  results.merge({.rejected = std::move(rejected)});
+  return results.finish();
+}
+
+}  // namespace
+
+Report read_upload(std::string bytes, const Machine& stated) {
+  UnpackBudget budget;
+  if (!is_packed(bytes)) budget.spend(bytes.size());
+  Report report = read_any(std::move(bytes), budget, 0);
+  fill_in(report, stated);
+  return report;
+}
+
+}  // namespace opflake::ingest
