@@ -118,6 +118,21 @@ TEST(History, AHostOrAJobIsNotTakenForItsIsaLevel) {
   EXPECT_THAT(verdict.summary, HasSubstr("in job debug"));
 }
 
+TEST(History, WhatOnlyFailuresPrintIsNoCause) {
+  // Two machines, each of which is known to use oneDNN only when a failure shows its banner.
+  Chart chart{{"  F     F  F     F  F   F    F    F  F  ", ".. ..... .. ..... .. ... .... .... .. ..",
+               "     F                     F            ", "..... ..................... ............"}};
+  chart.setups[3] = chart.setups[2];
+  chart.setups[0] = chart.setups[1];
+  chart.setups[1].machine.onednn.reset();
+  chart.setups[3].machine.onednn.reset();
+  EXPECT_EQ(judge(chart).verdict.class_, Class::nondeterministic);
+
+  // A second pass with oneDNN switched on is another setup.
+  chart.rows = {"FFFF", "...."};
+  EXPECT_EQ(judge(chart).verdict.class_, Class::inconclusive);
+}
+
 TEST(History, SuspectsIncludeCommitsWhereTheTestDidNotRunButNoOtherBranch) {
   const std::string row = "........    FFFFFFFF";
   const HistoryVerdict history = judge({{row, row, row}, "         a"});

@@ -49,6 +49,7 @@ class Judge {
       : timeline_(timeline),
         observations_(observations),
         outcomes_(outcomes_of(timeline, observations)),
+        folded_(fold_setups(timeline, outcomes_)),
         main_(main_line(timeline)),
         on_main_(on_line(outcomes_, main_)),
         periods_(find_periods(on_main_)) {
@@ -63,6 +64,7 @@ class Judge {
     HistoryVerdict result{.verdict = {.severity = severity_, .basis = Basis::history},
                           .rate = failure_rate(all_attempts(outcomes_)),
                           .trend = trend_on(place.setup)};
+    place.setup = folded_[place.setup];
     if (cause_ && cause_->proven) {
       judge_with_cause(result, place);
     } else {
@@ -178,6 +180,13 @@ class Judge {
                                          cause.first_attempts.outside.failures > 0 ? "far less often" : "never");
   }
 
+  // Among several setups, one of a flaky test's will now and then have a run of bad luck.
+  bool beyond_flaking(Tally streak) const {
+    const Tally rest = all_attempts(on_main_) - streak;
+    const double rate = (rest.failures + 0.5) / (rest.total() + 1);
+    return std::pow(rate, streak.failures) * timeline_.setups.size() <= 0.002;
+  }
+
   void judge_without_cause(HistoryVerdict& result, Place place) const {
     const State state = state_at(place.commit);
     if (state.broke()) return call_defect(result, state);
@@ -185,7 +194,8 @@ class Judge {
     const Sides failing = failing_lately(on_main_, place.commit, timeline_.setups.size());
     if (!state.broken && std::ranges::count(failing, Side::inside)) {
       const State there = state_at(place.commit, &failing);
-      if (there.broke() && !there.change->new_setups) return call_defect(result, there, where(timeline_, failing));
+      if (there.broke() && !there.change->new_setups && beyond_flaking(there.broken->attempts))
+        return call_defect(result, there, where(timeline_, failing));
       if (there.broken && there.broken->attempts.passes == 0 && !std::ranges::any_of(outcomes_, &Outcome::flipped)) {
         result.verdict.summary =
             fmt::format("It fails every time {}; CI's runs do not show why.", where(timeline_, failing));
@@ -232,6 +242,7 @@ class Judge {
   const Timeline& timeline_;
   std::span<const Observation> observations_;
   Outcomes outcomes_;
+  std::vector<int> folded_;
   Line main_;
   Outcomes on_main_;
   Periods periods_;  // of the main line, all setups together

@@ -1,8 +1,8 @@
 #include "server/analysis/history/outcomes.hpp"
 
 #include <algorithm>
-#include <iterator>
 #include <map>
+#include <numeric>
 
 namespace opflake::analysis {
 
@@ -20,6 +20,31 @@ std::string main_branch_of(std::span<const Commit> commits) {
 }
 
 namespace history {
+namespace {
+
+bool says_less_than(const Setup& vague, const Setup& full) {
+  Setup known = full;
+  Machine& machine = known.machine;
+  for (const auto text : {&Machine::cpu, &Machine::vendor, &Machine::onednn_version}) {
+    if ((vague.machine.*text).empty()) (machine.*text).clear();
+  }
+  if (!vague.machine.isa) machine.isa.reset();
+  if (!vague.machine.onednn) machine.onednn.reset();
+  return vague.job == full.job && vague.machine == machine && machine != full.machine;
+}
+
+bool ran_side_by_side(const Outcomes& outcomes, int failing, int passing) {
+  std::map<int, int> last_commit{{failing, -1}, {passing, -1}};
+  int balance = 0;
+  for (const Outcome& outcome : outcomes) {
+    if (outcome.setup != failing && outcome.setup != passing) continue;
+    last_commit[outcome.setup] = outcome.commit;
+    balance += 2 * (last_commit[failing] == last_commit[passing]) - (outcome.setup == failing);
+  }
+  return balance >= 0;
+}
+
+}  // namespace
 
 Outcomes outcomes_of(const Timeline& timeline, std::span<const Observation> observations) {
   Outcomes outcomes;
@@ -35,6 +60,25 @@ Outcomes outcomes_of(const Timeline& timeline, std::span<const Observation> obse
     ++(seen.passed ? outcomes[index].attempts.passes : outcomes[index].attempts.failures);
   }
   return outcomes;
+}
+
+std::vector<int> fold_setups(const Timeline& timeline, Outcomes& outcomes) {
+  const int count = static_cast<int>(timeline.setups.size());
+  std::vector<Tally> tallies(count);
+  for (const Outcome& outcome : outcomes) tallies[outcome.setup] += outcome.attempts;
+  std::vector<int> folded(count);
+  std::iota(folded.begin(), folded.end(), 0);
+  for (int full = 0; full < count; ++full) {
+    if (tallies[full].failures == 0 || tallies[full].passes > 0) continue;
+    for (int vague = 0; vague < count && folded[full] == full; ++vague) {
+      if (tallies[vague].failures > 0 || tallies[vague].passes == 0) continue;
+      if (says_less_than(timeline.setups[vague], timeline.setups[full]) && !ran_side_by_side(outcomes, full, vague)) {
+        folded[full] = vague;
+      }
+    }
+  }
+  for (Outcome& outcome : outcomes) outcome.setup = folded[outcome.setup];
+  return folded;
 }
 
 Line main_line(const Timeline& timeline) {

@@ -22,6 +22,11 @@ using Outcomes = std::vector<Outcome>;
 /// In timeline order. Infrastructure failures compared nothing, and are left out.
 Outcomes outcomes_of(const Timeline& timeline, std::span<const Observation> observations);
 
+/// A failure often prints facts of its machine that a pass does not, and a setup made of those would seem to be a
+/// cause. So a setup that only ever failed is taken for a less fully described one that only ever passed, unless the
+/// two usually ran side by side. Returns, for each setup, the one that it now counts as.
+std::vector<int> fold_setups(const Timeline& timeline, Outcomes& outcomes);
+
 /// For each commit of the timeline, whether it is on a line of descent.
 using Line = std::vector<char>;
 
