@@ -1,7 +1,7 @@
 find_package(OpenSSL REQUIRED)
 find_package(tomlplusplus REQUIRED)
 
-opflake_library(config SOURCES config.cpp USES opflake_json opflake_rerun opflake_system tomlplusplus::tomlplusplus)
+opflake_library(config SOURCES config.cpp USES opflake_ci opflake_json opflake_rerun opflake_system tomlplusplus::tomlplusplus)
 
 opflake_library(app SOURCES
   access.cpp
@@ -16,8 +16,10 @@ opflake_library(app SOURCES
   release.cpp
   retention.cpp
   settler.cpp
+  statuses.cpp
   tests.cpp
   uploads.cpp
+  webhooks.cpp
   window.cpp
 USES
   opflake_analysis_history

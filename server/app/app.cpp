@@ -7,6 +7,8 @@
 #include "server/app/access.hpp"
 #include "server/app/retention.hpp"
 #include "server/app/settler.hpp"
+#include "server/app/statuses.hpp"
+#include "server/app/webhooks.hpp"
 #include "storage/model/errors.hpp"
 
 namespace opflake::app {
@@ -32,7 +34,10 @@ App::App(Config config)
       settler_("settling verdicts", std::chrono::minutes(1),
                [this](const std::stop_token& stop) { settle_all(*this, stop); }),
       retention_("retention", std::chrono::hours(1),
-                 [this](const std::stop_token& stop) { apply_retention(*this, stop); }) {
+                 [this](const std::stop_token& stop) { apply_retention(*this, stop); }),
+      statuses_("posting statuses", std::chrono::seconds(1), StatusPoster(*this)),
+      fetcher_("fetching deliveries", std::chrono::seconds(1),
+               [this](const std::stop_token& stop) { fetch_deliveries(*this, stop); }) {
   for (const auto& [name, settings] : config_.projects) create_project(*this, name, "the configuration");
 }
 

@@ -64,6 +64,7 @@ class App {
 
   /// Says that a run or job was stored.
   void notice_work();
+  void notice_delivery() { fetcher_.wake(); }
 
   /// Set before serving, by whatever runs the jobs.
   std::function<std::vector<WorkerStatus>()> workers = [] { return std::vector<WorkerStatus>(); };
@@ -78,6 +79,8 @@ class App {
   JobQueue jobs_;
   Background settler_;
   Background retention_;
+  Background statuses_;
+  Background fetcher_;
 };
 
 }  // namespace opflake::app

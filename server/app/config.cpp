@@ -16,7 +16,7 @@ BOOST_DESCRIBE_STRUCT(Runner, (),
                       (folder, command, time_limit_seconds, memory_limit_mb, output_limit_kb, profiles, environment))
 }
 namespace ci {
-BOOST_DESCRIBE_STRUCT(ProviderSettings, (), (secret, api, repository, token, post_status, artifacts))
+BOOST_DESCRIBE_STRUCT(ProviderSettings, (), (secret, api, repository, token, post_status, jobs, artifacts))
 }
 BOOST_DESCRIBE_STRUCT(TlsConfig, (), (certificate, key))
 BOOST_DESCRIBE_STRUCT(ProbeConfig, (), (paths, cell_timeout_seconds, memory_mib))
@@ -61,10 +61,7 @@ void check_config(const Config& config) {
   for (const auto& [name, project] : config.projects) {
     check_project_name(name);
     if (project.runner) rerun::check_runner(*project.runner);
-    for (const auto& [provider, settings] : project.providers) {
-      if (settings.secret.empty())
-        throw InputError(fmt::format("projects.{}.providers.{} needs a secret", name, name_of(provider)));
-    }
+    for (const auto& [provider, settings] : project.providers) ci::check_settings(name, provider, settings);
   }
 }
 

@@ -3,6 +3,7 @@
 #include <set>
 
 #include "server/assess/assess.hpp"
+#include "storage/sqlite/deliveries.hpp"
 #include "storage/sqlite/failures.hpp"
 
 namespace opflake::app {
@@ -76,7 +77,11 @@ CommitGate gate_of(Reading& reading, const std::string& commit) {
   } else if (revision) {
     rules.required_jobs = usual_jobs(reading, *revision);
   }
-  return {revision ? revision->commit : commit, analysis::decide_gate(results_of(reading, revision), rules)};
+  const std::string& sha = revision ? revision->commit : commit;
+  if (!sha.empty()) {
+    rules.deliveries = store::list_deliveries(reading.db(), reading.project().id, {.commit = sha}, {.limit = 10'000}).items;
+  }
+  return {sha, analysis::decide_gate(results_of(reading, revision), rules)};
 }
 
 Comparison compare(Reading& reading, const std::string& base, const std::string& head) {

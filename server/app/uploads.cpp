@@ -125,7 +125,7 @@ Receipt accept_upload(App& app, Upload upload) {
       store::fingerprint(fmt::format("{}/{}{}", upload.project, store::fingerprint(upload.bytes), upload.identity));
   if (auto resent = earlier_receipt(*app.store().read(), upload, key)) return std::move(*resent);
 
-  const Report report = ingest::read_upload(std::move(upload.bytes), stated_machine(upload.stated.machine));
+  const Report report = upload.report ? std::move(*upload.report) : ingest::read_upload(std::move(upload.bytes), stated_machine(upload.stated.machine));
   Run run = std::move(upload.stated);
   run.received = Time::now();
   if (run.started == Time{}) run.started = run.received;

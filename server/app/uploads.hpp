@@ -12,6 +12,7 @@ struct Upload {
   Run stated;            // what the sender says of the run; `started` is the time of receipt if left at zero
   std::string identity;  // with the bytes, what makes a second upload a resend
   bool may_create_project = false;
+  std::optional<Report> report;  // in place of the bytes, where they have been read already
 };
 
 struct Receipt {

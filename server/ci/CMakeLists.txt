@@ -1,1 +1,29 @@
-add_library(opflake_ci INTERFACE)
+find_package(LibArchive REQUIRED)
+find_package(OpenSSL REQUIRED)
+find_package(pugixml REQUIRED)
+
+opflake_library(ci SOURCES
+  client/bundle.cpp
+  client/daemon.cpp
+  client/environment.cpp
+  providers/buildkite.cpp
+  providers/github.cpp
+  providers/gitlab.cpp
+  providers/jenkins.cpp
+  api.cpp
+  collect.cpp
+  payload.cpp
+  retry.cpp
+  signing.cpp
+  webhook.cpp
+USES
+  opflake_assess
+  opflake_http_client
+  opflake_ingest
+  opflake_json
+  opflake_system
+  Boost::url
+  LibArchive::LibArchive
+  OpenSSL::Crypto
+  pugixml::pugixml
+)

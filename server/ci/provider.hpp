@@ -17,7 +17,11 @@ struct ProviderSettings {
   std::string repository;  // "owner/name", a GitLab project's path or id, a Jenkins job, or "organisation/pipeline"
   std::string token;       // for the provider's API; "user:token" for Jenkins
   bool post_status = false;
-  std::string artifacts = "*";  // a shell pattern for the names of the artifacts that hold reports
+  std::string jobs = "*";       // a shell pattern for the names of the jobs that run tests
+  std::string artifacts = "*";  // and for the artifacts that hold reports
 };
+
+/// Throws InputError, naming the key, unless webhooks could be served with these.
+void check_settings(std::string_view project, Provider provider, const ProviderSettings& settings);
 
 }  // namespace opflake::ci

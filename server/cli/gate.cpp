@@ -1,14 +1,70 @@
-#include <stdexcept>
+#include <fcntl.h>
+#include <fmt/core.h>
 
-#include "server/cli/command.hpp"
+#include "server/ci/payload.hpp"
+#include "server/cli/daemon_options.hpp"
+#include "server/system/descriptor.hpp"
 
 namespace opflake::cli {
 namespace {
 
 class GateCommand : public Command {
  public:
-  std::vector<Option> options() override { return {}; }
-  int run() override { throw std::runtime_error("gate is not built yet"); }
+  std::vector<Option> options() override {
+    return daemon_options(daemon_, {{"--commit", "The commit, tag or branch; by default CI's commit, or git's", &commit_},
+                                    {"--timeout", "Seconds to wait while the gate is pending (600)", &timeout_},
+                                    {.name = "--summary",
+                                     .help = "A file to append the Markdown summary to",
+                                     .target = &summary_file_,
+                                     .variable = "GITHUB_STEP_SUMMARY"},
+                                    {"--json", "Print the gate as one JSON object instead of Markdown", &as_json_}});
+  }
+
+  // Whatever goes wrong, the gate is shut, and says so in the same way.
+  int run() override try { return decide() ? 0 : 1; } catch (const InputError& error) {
+    throw std::runtime_error(error.what());
+  }
+
+ private:
+  bool decide() {
+    ci::Surroundings found = ci::find_surroundings(commit_);
+    if (daemon_.project.empty()) daemon_.project = found.project;
+    const std::string commit = found.facts["commit"];
+    if (commit.empty()) throw InputError("give --commit: neither CI's variables nor git name one");
+
+    const json::value gate = await(commit);
+    const std::string decision = ci::text_at(gate, "/decision");
+    const std::string summary = ci::printable(daemon_.call("GET", "/gate", {{"commit", commit}, {"format", "markdown"}}));
+    fmt::print("{}\n", as_json_ ? json::print(gate) : summary);
+    if (!summary_file_.empty()) append_summary(summary + "\n");
+    fmt::print(stderr, "opflake: {}: {}\n",
+               decision == "pending" ? fmt::format("still pending after {} s", timeout_) : ci::printable(decision),
+               daemon_.page("/release?commit=" + http::escape(commit)));
+    return decision == "pass";
+  }
+
+  json::value await(const std::string& commit) const {
+    std::string announced;
+    for (ci::Poller poller{std::chrono::seconds(timeout_)};;) {
+      json::value gate = daemon_.get("/gate", {{"commit", commit}});
+      if (ci::text_at(gate, "/decision") != "pending") return gate;
+      const std::string waiting = ci::printable(ci::text_at(gate, "/waiting/0"));
+      if (std::exchange(announced, waiting) != waiting) fmt::print(stderr, "opflake: waiting. {}\n", waiting);
+      if (!poller.pause()) return gate;
+    }
+  }
+
+  void append_summary(std::string_view text) const {
+    const std::string what = "cannot write " + summary_file_;
+    const Descriptor file(checked(::open(summary_file_.c_str(), O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0666), what));
+    while (!text.empty()) text.remove_prefix(checked(::write(file.get(), text.data(), text.size()), what));
+  }
+
+  ci::DaemonClient daemon_;
+  std::string commit_;
+  int timeout_ = 600;
+  std::string summary_file_;
+  bool as_json_ = false;
 };
 
 }  // namespace

@@ -1,14 +1,104 @@
-#include <stdexcept>
+#include <fmt/core.h>
 
-#include "server/cli/command.hpp"
+#include "server/ci/client/bundle.hpp"
+#include "server/ci/payload.hpp"
+#include "server/cli/daemon_options.hpp"
+#include "server/cli/print.hpp"
+#include "storage/json/records.hpp"
 
 namespace opflake::cli {
 namespace {
 
 class UploadCommand : public Command {
  public:
-  std::vector<Option> options() override { return {}; }
-  int run() override { throw std::runtime_error("upload is not built yet"); }
+  std::vector<Option> options() override {
+    return daemon_options(
+        daemon_,
+        {{.name = "FILE", .help = "Reports, logs, op cases, or folders of them", .target = &paths_, .required = true},
+         {"--commit", "The commit that was tested", &stated_["commit"]},
+         {"--branch", "Its branch", &stated_["branch"]},
+         {"--tag", "Its tag", &stated_["tag"]},
+         {"--job", "The job's name; give each shard or matrix entry its own", &stated_["job"]},
+         {"--run", "CI's id of the run", &stated_["run"]},
+         {"--attempt", "A number that is greater for each retry of the job", &stated_["attempt"]},
+         {"--started", "When the job began (RFC 3339); it orders commits", &stated_["started"]},
+         {"--link", "The job's page in CI", &stated_["url"]},
+         {"--cpu", "The CPU's model name, if the tests ran on another machine", &stated_["cpu"]},
+         {"--vendor", "The CPU's vendor", &stated_["vendor"]},
+         {"--isa", "The ISA level in effect: " + listed_names<Isa>(), &stated_["isa"]},
+         {"--onednn", "Whether oneDNN was used: on or off", &stated_["onednn"]},
+         {"--wait", "Seconds to wait for replays before printing the findings (20)", &wait_},
+         {"--json", "Print one JSON object", &as_json_}});
+  }
+
+  int run() override {
+    const ci::Facts query = describe_run();
+    json::value run = json::parse(daemon_.call("POST", "/runs", query, ci::bundle(paths_)), "the daemon's answer");
+    const std::string id = ci::id_at(run, "/id");
+    fmt::print(stderr, "opflake: stored as run {} of project {}\n", id, daemon_.project);
+
+    json::array findings;
+    try {
+      for (ci::Poller poller{std::chrono::seconds(wait_)}; is_pending(run) && poller.pause();) {
+        run = daemon_.get("/runs/" + id);
+      }
+      findings = findings_of(id);
+    } catch (const std::runtime_error& error) {
+      // The run is safe, so the job need not fail.
+      fmt::print(stderr, "opflake: cannot read the findings: {}\n", error.what());
+    }
+    print(run, findings);
+    return 0;
+  }
+
+ private:
+  static constexpr std::size_t kMostPrinted = 50;
+
+  static bool is_pending(const json::value& run) { return ci::whole_number(ci::text_at(run, "/pending")) > 0; }
+
+  ci::Facts describe_run() {
+    std::erase_if(stated_, [](const auto& fact) { return fact.second.empty(); });
+    ci::Facts facts = stated_;
+    ci::Surroundings found = ci::find_surroundings(facts.contains("commit") ? facts["commit"] : "");
+    if (daemon_.project.empty()) daemon_.project = found.project;
+    facts.merge(found.facts);
+    if (!facts.contains("cpu")) facts.merge(ci::this_machine());
+    return facts;
+  }
+
+  json::array findings_of(const std::string& run) const {
+    json::array findings;
+    ci::Facts query{{"run", run}, {"limit", std::to_string(as_json_ ? 200 : kMostPrinted)}};
+    do {
+      const json::value page = daemon_.get("/findings", query);
+      for (const json::value& finding : ci::list_at(page, "/items")) findings.push_back(finding);
+      query["cursor"] = ci::text_at(page, "/next");
+    } while (as_json_ && !query["cursor"].empty());
+    return findings;
+  }
+
+  void print(json::value& run, const json::array& findings) const {
+    if (as_json_) {
+      run.as_object()["findings"] = findings;
+      fmt::print("{}\n", json::print(run));
+      return;
+    }
+    std::vector<Finding> shown;
+    for (const json::value& finding : findings) {
+      shown.push_back(json::decode<Finding>(finding));
+      shown.back().verdict.evidence.push_back("More: " + daemon_.page("/findings/" + ci::text_at(finding, "/id")));
+    }
+    print_findings(json::decode<Counts>(run.at("counts")), shown, false,
+                   json::decode<std::vector<RejectedFile>>(ci::list_at(run, "/rejected")));
+    if (shown.size() == kMostPrinted) fmt::print("Only {} findings are shown; --json gives all.\n", kMostPrinted);
+    if (is_pending(run)) fmt::print("Replays are still running, so these verdicts may change.\n");
+  }
+
+  ci::DaemonClient daemon_;
+  std::vector<std::string> paths_;
+  ci::Facts stated_;
+  int wait_ = 20;
+  bool as_json_ = false;
 };
 
 }  // namespace

@@ -24,6 +24,10 @@ std::size_t receive(char* bytes, std::size_t /*one*/, std::size_t count, void* t
   return count;
 }
 
+int is_stopped(void* call, curl_off_t /*to_get*/, curl_off_t /*got*/, curl_off_t /*to_send*/, curl_off_t /*sent*/) {
+  return static_cast<const Call*>(call)->stop.stop_requested() ? 1 : 0;
+}
+
 Headers reply_headers(CURL* curl) {
   Headers headers;
   for (curl_header* field = nullptr; (field = curl_easy_nextheader(curl, CURLH_HEADER, -1, field));) {
@@ -56,6 +60,9 @@ Reply send(const Call& call) {
   curl_easy_setopt(curl, CURLOPT_TIMEOUT, static_cast<long>(call.timeout.count()));
   curl_easy_setopt(curl, CURLOPT_WRITEFUNCTION, receive);
   curl_easy_setopt(curl, CURLOPT_WRITEDATA, &download);
+  curl_easy_setopt(curl, CURLOPT_XFERINFOFUNCTION, is_stopped);
+  curl_easy_setopt(curl, CURLOPT_XFERINFODATA, &call);
+  curl_easy_setopt(curl, CURLOPT_NOPROGRESS, 0L);
   if (call.method != "GET") {
     curl_easy_setopt(curl, CURLOPT_POSTFIELDSIZE_LARGE, static_cast<curl_off_t>(call.body.size()));
     curl_easy_setopt(curl, CURLOPT_POSTFIELDS, call.body.empty() ? "" : &call.body.front());

@@ -2,6 +2,7 @@
 
 #include <chrono>
 #include <map>
+#include <stop_token>
 #include <string>
 #include <string_view>
 
@@ -17,6 +18,7 @@ struct Call {
   std::string_view body;
   std::chrono::seconds timeout{120};
   std::size_t most_reply_bytes = 512 << 20;
+  std::stop_token stop;  // ends the exchange within a second or so
 };
 
 struct Reply {

@@ -5,6 +5,7 @@ pkg_check_modules(xxhash REQUIRED IMPORTED_TARGET GLOBAL libxxhash)
 opflake_library(sqlite SOURCES
   catalog.cpp
   db.cpp
+  deliveries.cpp
   failure_text.cpp
   failures.cpp
   jobs.cpp

@@ -126,6 +126,10 @@ std::vector<std::string> outstanding(const CommitResults& commit, const GateRule
     levels.insert(run.machine.isa);
   }
   std::vector<std::string> waiting;
+  for (const Delivery& delivery : rules.deliveries) {
+    if (delivery.state != DeliveryState::waiting) continue;
+    waiting.push_back(fmt::format("The results of {} run {} are not fetched yet.", delivery.provider, delivery.event.run));
+  }
   if (commit.runs.empty()) waiting.emplace_back("No run has been uploaded for this commit.");
   for (const std::string& job : rules.required_jobs) {
     if (!jobs.contains(job)) waiting.push_back(fmt::format("Job {} has not reported any test.", job));
@@ -153,6 +157,11 @@ std::string summarise(const Gate& gate) {
 
 Gate decide_gate(const CommitResults& commit, const GateRules& rules) {
   Gate gate{.waiting = outstanding(commit, rules), .problems = blind_spots(commit)};
+  for (const Delivery& delivery : rules.deliveries) {
+    if (delivery.state != DeliveryState::failed) continue;
+    gate.problems.push_back(fmt::format("The results of {} run {} could not be fetched: {}", delivery.provider,
+                                        delivery.event.run, delivery.error));
+  }
   if (gate.waiting.empty() && std::ranges::none_of(commit.runs, executed_tests))
     gate.problems.emplace_back("No test was executed.");
 

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "server/analysis/release/results.hpp"
+#include "storage/model/delivery.hpp"
 #include "storage/model/quarantine.hpp"
 
 namespace opflake::analysis {
@@ -23,6 +24,7 @@ struct GateRules {
   std::vector<Isa> required_isa;
   std::vector<Cover> covers;
   int rules_version = 0;
+  std::vector<Delivery> deliveries;  // the commit's
 };
 
 struct Ruling {

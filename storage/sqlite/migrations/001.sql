@@ -140,3 +140,21 @@ create table audit(
   time integer not null, actor text not null, action text not null, detail text not null
 );
 create index audit_by_project on audit(project);
+
+-- A webhook, reduced to what names its work.
+create table delivery(
+  id integer primary key autoincrement,
+  project integer not null references project,
+  provider text not null, key text not null,
+  sha text not null, branch text not null, tag text not null, ci_run text not null, job text not null,
+  attempt integer not null, url text not null, finished integer not null,
+  received integer not null,
+  state text not null default 'waiting', tries integer not null default 0, due integer not null,
+  error text not null default '',
+  fetched text not null default '[]', runs text not null default '[]', notes text not null default '[]',
+  status text not null, status_error text not null default '',
+  unique(project, provider, key)
+);
+create index delivery_by_project on delivery(project);
+create index delivery_by_commit on delivery(project, sha);
+create index delivery_by_state on delivery(state, due);

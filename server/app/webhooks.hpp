@@ -1,0 +1,35 @@
+#pragma once
+
+#include <optional>
+#include <stop_token>
+#include <string>
+#include <string_view>
+
+#include "server/app/app.hpp"
+#include "server/ci/webhook.hpp"
+
+namespace opflake::app {
+
+/// The webhook did not prove itself, or the project takes none from that provider.
+struct Unproven : InputError {
+  using InputError::InputError;
+};
+
+struct Acknowledgement {
+  std::optional<Delivery> delivery;  // none for a webhook that announces no finished work
+  bool is_new = false;
+};
+
+/// Returns once the delivery is on disk. Throws Unproven or InputError, having stored nothing.
+Acknowledgement receive_webhook(App& app, const std::string& project, ci::Provider provider, const ci::Webhook& webhook);
+
+/// Makes an unfinished delivery due at once. Throws NotFound, like the next, or InputError if it is done.
+Delivery retry_delivery(App& app, std::string_view project, Id id);
+
+/// Gives up on a failed delivery, so that it no longer blocks its commit.
+Delivery dismiss_delivery(App& app, std::string_view project, Id id, std::string_view actor);
+
+/// Fetches the results of every delivery that is due.
+void fetch_deliveries(App& app, const std::stop_token& stop);
+
+}  // namespace opflake::app

@@ -1,0 +1,101 @@
+#include "server/ci/client/bundle.hpp"
+
+#include <archive.h>
+#include <archive_entry.h>
+#include <fmt/format.h>
+
+#include <memory>
+#include <set>
+
+#include "server/ingest/archive.hpp"
+#include "server/system/files.hpp"
+#include "storage/model/errors.hpp"
+
+namespace opflake::ci {
+namespace {
+
+namespace fs = std::filesystem;
+
+class Packer {
+ public:
+  explicit Packer(bool as_tar) {
+    check(as_tar ? archive_write_set_format_gnutar(get()) : archive_write_set_format_raw(get()));
+    check(archive_write_add_filter_zstd(get()));
+    check(archive_write_set_bytes_in_last_block(get(), 1));
+    const auto append = [](archive* /*writer*/, void* target, const void* bytes, std::size_t size) -> la_ssize_t {
+      static_cast<std::string*>(target)->append(static_cast<const char*>(bytes), size);
+      return size;
+    };
+    check(archive_write_open(get(), &packed_, nullptr, append, nullptr));
+  }
+
+  void add(const std::string& name, std::string_view bytes) {
+    const std::unique_ptr<archive_entry, decltype(&archive_entry_free)> entry(archive_entry_new(), archive_entry_free);
+    archive_entry_set_pathname(entry.get(), name.c_str());
+    archive_entry_set_filetype(entry.get(), AE_IFREG);
+    archive_entry_set_perm(entry.get(), 0644);
+    archive_entry_set_size(entry.get(), bytes.size());
+    check(archive_write_header(get(), entry.get()));
+    if (!bytes.empty()) check(archive_write_data(get(), bytes.data(), bytes.size()));
+  }
+
+  std::string finish() {
+    check(archive_write_close(get()));
+    return std::move(packed_);
+  }
+
+ private:
+  archive* get() { return writer_.get(); }
+
+  void check(la_ssize_t result) {
+    if (result < ARCHIVE_WARN) throw std::runtime_error(fmt::format("cannot pack: {}", archive_error_string(get())));
+  }
+
+  std::string packed_;
+  std::unique_ptr<archive, decltype(&archive_write_free)> writer_{archive_write_new(), archive_write_free};
+};
+
+// In order of name, and without what is hidden, such as .git.
+std::set<fs::path> files_in(const fs::path& folder) try {
+  std::set<fs::path> files;
+  for (auto entry = fs::recursive_directory_iterator(folder); entry != fs::end(entry); ++entry) {
+    if (entry->path().filename().string().starts_with('.')) {
+      entry.disable_recursion_pending();
+    } else if (entry->is_regular_file()) {
+      files.insert(entry->path());
+    }
+    if (files.size() > ingest::UnpackBudget::kMostEntries) {
+      throw LimitError(fmt::format("{} holds over {} files", folder.string(), ingest::UnpackBudget::kMostEntries));
+    }
+  }
+  if (files.empty()) throw InputError(folder.string() + " holds no files");
+  return files;
+} catch (const fs::filesystem_error& error) {
+  throw InputError(fmt::format("cannot read {}: {}", folder.string(), error.code().message()));
+}
+
+}  // namespace
+
+std::string bundle(std::span<const std::string> paths) {
+  std::vector<fs::path> files;
+  std::set<fs::path> seen;
+  std::error_code unreadable;  // reading it will say why
+  ingest::UnpackBudget budget;
+  for (const fs::path path : paths) {
+    for (const fs::path& file : fs::is_directory(path, unreadable) ? files_in(path) : std::set{path}) {
+      if (!seen.insert(fs::absolute(file).lexically_normal()).second) continue;
+      if (fs::is_regular_file(file, unreadable)) budget.spend(fs::file_size(file));
+      files.push_back(file);
+    }
+  }
+
+  Packer packer(files.size() > 1);
+  for (const fs::path& file : files) {
+    std::string bytes = read_file(file);
+    if (files.size() == 1 && (bytes.empty() || ingest::is_packed(bytes))) return bytes;
+    packer.add(file.lexically_normal().relative_path().string(), bytes);
+  }
+  return packer.finish();
+}
+
+}  // namespace opflake::ci

@@ -1,0 +1,157 @@
+#include "server/ci/collect.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <set>
+
+#include "server/assess/assess.hpp"
+#include "server/ingest/results.hpp"
+#include "server/ingest/upload.hpp"
+
+namespace opflake::ci {
+namespace {
+
+// Test names, of which a log may give more or fewer of the leading parts than a report does.
+class TestNames {
+ public:
+  void add(const std::string& name) {
+    whole_.insert(name);
+    for (std::string& ending : endings_of(name)) endings_.insert(std::move(ending));
+  }
+
+  bool has(const std::string& name) const {
+    return endings_.contains(name) ||
+           std::ranges::any_of(endings_of(name), [&](const std::string& ending) { return whole_.contains(ending); });
+  }
+
+  bool empty() const { return whole_.empty(); }
+
+ private:
+  static std::vector<std::string> endings_of(const std::string& name) {
+    constexpr std::size_t kMostParts = 12;
+    std::vector<std::string> endings{name};
+    const std::size_t parameters = name.find('[');
+    for (auto dot = name.find('.'); dot < parameters && endings.size() < kMostParts; dot = name.find('.', dot + 1)) {
+      endings.push_back(name.substr(dot + 1));
+    }
+    return endings;
+  }
+
+  std::set<std::string> whole_;
+  std::set<std::string> endings_;
+};
+
+// Nothing, with a note, for a file that is absent or too large.
+std::optional<std::string> fetch_file(const Api& api, const Artifact& file, std::vector<std::string>& notes) try {
+  std::optional<std::string> bytes = api.download(file.path);
+  if (!bytes) notes.push_back(file.name + ": it does not exist, or has expired");
+  return bytes;
+} catch (const LimitError& error) {
+  notes.push_back(fmt::format("{}: {}", file.name, error.what()));
+  return std::nullopt;
+}
+
+// Jobs keep much else than reports. What cannot be read hides no failure: the job's own result still tells of that.
+std::optional<Report> read_artifacts(const Api& api, const Job& job, std::vector<std::string>& notes) {
+  ingest::Results results;
+  for (const Artifact& artifact : job.artifacts) {
+    std::optional<std::string> bytes = fetch_file(api, artifact, notes);
+    if (!bytes) continue;
+    try {
+      Report report = ingest::read_upload(artifact.convert ? artifact.convert(*bytes) : std::move(*bytes));
+      std::erase_if(report.rejected, [&](const RejectedFile& file) {
+        if (!job.failure.empty() && file.file.ends_with(".xml")) return false;
+        notes.push_back(fmt::format("{}/{}: {}", artifact.name, file.file, file.reason));
+        return true;
+      });
+      results.merge(std::move(report));
+    } catch (const InputError& error) {
+      notes.push_back(fmt::format("{}: {}", artifact.name, error.what()));
+    }
+  }
+  return results.empty() ? std::nullopt : std::optional(results.finish());
+}
+
+Report read_log(std::string log) {
+  const Machine machine = ingest::read_machine(log);
+  try {
+    return ingest::read_upload(std::move(log));
+  } catch (const InputError&) {
+    return {.machine = machine};
+  }
+}
+
+bool says_nothing(const Failure& failure) {
+  const Verdict verdict = assess(failure).finding.verdict;
+  return verdict.class_ == Class::inconclusive && verdict.severity == Severity::unknown;
+}
+
+void drop_failures(Report& report, auto unwanted) {
+  std::erase_if(report.failures, [&](const Failure& failure) {
+    if (!unwanted(failure)) return false;
+    --report.counts.total;
+    report.counts.failed -= !failure.attempts.empty() && !failure.attempts.back().passed;
+    return true;
+  });
+}
+
+// The failures of a log alone, without its passes.
+Report only_failures(Report log) {
+  const auto failed = std::ranges::count_if(log.failures, [](const Failure& failure) {
+    return !failure.attempts.empty() && !failure.attempts.back().passed;
+  });
+  return {.counts = {.total = std::ssize(log.failures), .failed = failed}, .failures = std::move(log.failures)};
+}
+
+// The provider's word for it, put as a log would, so that it is judged like any other failure.
+std::string ending_of(const Job& job) {
+  const auto mentions = [&](std::string_view word) { return job.failure.find(word) != std::string::npos; };
+  std::string text = fmt::format("The job ended as \"{}\", and neither its reports nor its log name a failed test.", job.failure);
+  if (mentions("timed_out") || mentions("timeout")) text += "\nThe job has exceeded the maximum execution time.";
+  if (mentions("runner_system") || mentions("expired")) text += "\nThe runner has lost communication with the server.";
+  if (mentions("cancel") || mentions("ABORTED")) text += "\nThe operation was canceled.";
+  return text;
+}
+
+}  // namespace
+
+Collected Collector::collect(const Job& job) {
+  Collected collected;
+  std::optional<Report> reported = read_artifacts(api_, job, collected.notes);
+  if (job.log.empty()) {
+    if (reported) {
+      has_unowned_reports_ = true;
+      for (const Failure& failure : reported->failures) unowned_failures_.push_back(failure.test);
+    }
+    collected.report = std::move(reported);
+    return collected;
+  }
+
+  TestNames known;
+  for (const std::string& test : unowned_failures_) known.add(test);
+  const bool failure_reported = reported && reported->counts.failed > 0;
+  if (reported) {
+    for (const Failure& failure : reported->failures) known.add(failure.test);
+  }
+  Report log = read_log(fetch_file(api_, {"the log", job.log}, collected.notes).value_or(""));
+  const Machine machine = log.machine;
+  bool explained = failure_reported;
+  drop_failures(log, [&](const Failure& failure) {
+    if (failure.test == ingest::kJob) return job.failure.empty() || (failure_reported && says_nothing(failure));
+    const bool repeated = known.has(failure.test);
+    explained = explained || (repeated && !failure.attempts.empty() && !failure.attempts.back().passed);
+    return repeated;
+  });
+
+  ingest::Results results;
+  const bool passes_reported = reported || has_unowned_reports_;
+  if (reported) results.merge(std::move(*reported));
+  explained = explained || log.counts.failed > 0;
+  results.merge(passes_reported ? only_failures(std::move(log)) : std::move(log));
+  if (!job.failure.empty() && !explained) results.add(std::string(ingest::kJob), ingest::Outcome::failed, ending_of(job));
+  if (!results.empty()) collected.report = results.finish(machine);
+  return collected;
+}
+
+}  // namespace opflake::ci

@@ -1,0 +1,32 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "server/ci/webhook.hpp"
+#include "storage/model/report.hpp"
+
+namespace opflake::ci {
+
+struct Collected {
+  std::optional<Report> report;    // nothing for a job that passed and ran no test
+  std::vector<std::string> notes;  // on files that were passed over
+};
+
+/// Makes one report of each job's artifacts and log. A job that failed always gets a failure, and a failure that is in
+/// both a report and the log counts once. Jobs with no log come first, since their reports may be any other job's.
+class Collector {
+ public:
+  explicit Collector(const Api& api) : api_(api) {}
+
+  /// Throws what the API throws.
+  Collected collect(const Job& job);
+
+ private:
+  const Api& api_;
+  std::vector<std::string> unowned_failures_;
+  bool has_unowned_reports_ = false;
+};
+
+}  // namespace opflake::ci

@@ -1,0 +1,149 @@
+#include <boost/algorithm/string.hpp>
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <set>
+
+#include "server/ci/payload.hpp"
+#include "server/ci/signing.hpp"
+#include "server/ci/webhook.hpp"
+
+namespace opflake::ci {
+namespace github {
+namespace {
+
+bool authenticate(const Webhook& webhook, std::string_view secret) {
+  return matches_secret(field(webhook.headers, "x-hub-signature-256"),
+                        "sha256=" + to_hex(hmac_sha256(secret, webhook.body)));
+}
+
+// A fork's "main" is not this repository's.
+std::string branch_of(const json::value& run, const ProviderSettings& settings) {
+  const std::string head = label_at(run, "/head_repository/full_name");
+  const bool fork = !head.empty() && !boost::iequals(head, settings.repository);
+  return (fork ? head.substr(0, head.find('/')) + ":" : "") + label_at(run, "/head_branch");
+}
+
+// Artifacts belong to a run and not to a job, so a finished job only says which run to wait for.
+std::optional<Event> read_event(const Webhook& webhook, const json::value& payload, const ProviderSettings& settings) {
+  const std::string kind = field(webhook.headers, "x-github-event");
+  const bool whole_run = kind == "workflow_run";
+  if ((!whole_run && kind != "workflow_job") || text_at(payload, "/action") != "completed") return std::nullopt;
+  require_repository(settings, label_at(payload, "/repository/full_name"));
+  const std::string at = "/" + kind;
+  Event event{.commit = commit_at(payload, at + "/head_sha"),
+              .run = id_at(payload, at + (whole_run ? "/id" : "/run_id")),
+              .attempt = whole_number(text_at(payload, at + "/run_attempt")).value_or(1),
+              .url = link_at(payload, at + "/html_url"),
+              .finished = whole_run};
+  event.branch = branch_of(payload.at(kind), settings);
+  event.key = fmt::format("{}/{}", event.run, event.attempt);
+  return event;
+}
+
+Api connect(const ProviderSettings& settings, std::stop_token stop) {
+  http::Headers headers{{"accept", "application/vnd.github+json"}, {"x-github-api-version", "2022-11-28"}};
+  if (!settings.token.empty()) headers["authorization"] = "Bearer " + settings.token;
+  return {api_address(settings, "https://api.github.com") + "/repos" + repository_path(settings, "/"), headers,
+          std::move(stop)};
+}
+
+std::set<std::string> words_of(const std::string& name) {
+  std::set<std::string> words;
+  boost::split(words, boost::to_lower_copy(name), !boost::is_alnum());
+  words.erase("");
+  return words;
+}
+
+struct TimedJob {
+  Job job;
+  std::optional<Time> ended;
+
+  bool was_running(std::optional<Time> time) const {
+    constexpr std::chrono::seconds kClockSlack{2};
+    if (!time || !job.started || !ended) return true;
+    return *job.started <= *time + kClockSlack && *time <= *ended + kClockSlack;
+  }
+};
+
+// The only job that was running, or else the one whose name has the most in common with the artifact's.
+Job* likeliest_maker(const std::vector<Job*>& running, const std::string& artifact) {
+  if (running.size() == 1) return running.front();
+  const std::set<std::string> words = words_of(artifact);
+  Job* best = nullptr;
+  double best_score = 0;
+  for (Job* job : running) {
+    const std::set<std::string> own = words_of(job->name);
+    const double shared = std::ranges::count_if(own, [&](const std::string& word) { return words.contains(word); });
+    const double score = shared > 0 ? shared / (own.size() + words.size() - shared) : 0;
+    if (score >= best_score) best = score > best_score ? job : nullptr;
+    best_score = std::max(best_score, score);
+  }
+  return best;
+}
+
+std::vector<TimedJob> jobs_of(const Api& api, const std::string& attempt_path, const Event& event) {
+  std::vector<TimedJob> jobs;
+  for (const json::value& listed : api.list(attempt_path + "/jobs", "/jobs")) {
+    const std::string conclusion = label_at(listed, "/conclusion");
+    if (conclusion.empty() || conclusion == "skipped") continue;
+    Job job{.name = label_at(listed, "/name"),
+            .attempt = event.attempt,
+            .started = time_at(listed, "/started_at"),
+            .url = link_at(listed, "/html_url"),
+            .failure = conclusion == "success" || conclusion == "neutral" ? "" : conclusion,
+            .log = fmt::format("/actions/jobs/{}/logs", id_at(listed, "/id"))};
+    // A later attempt lists the jobs that it did not repeat under new ids, but with their old times.
+    job.id = fmt::format("{}/{}/{}", event.run, job.name, job.started ? text_at(listed, "/started_at") : job.log);
+    jobs.push_back({std::move(job), time_at(listed, "/completed_at")});
+  }
+  return jobs;
+}
+
+std::vector<Job> list_jobs(const Api& api, const ProviderSettings& settings, Event& event) {
+  const std::string attempt_path = fmt::format("/actions/runs/{}/attempts/{}", event.run, event.attempt);
+  if (!event.finished) {
+    const json::value run = api.get(attempt_path);
+    if (text_at(run, "/status") != "completed") throw NotYet("the workflow run has not finished", std::chrono::minutes(2));
+    event.branch = branch_of(run, settings);
+    event.finished = true;
+  }
+  std::vector<TimedJob> timed = jobs_of(api, attempt_path, event);
+  std::vector<Job> jobs;
+  for (const json::value& listed : api.list(fmt::format("/actions/runs/{}/artifacts", event.run), "/artifacts")) {
+    const Artifact artifact{label_at(listed, "/name"), fmt::format("/actions/artifacts/{}/zip", id_at(listed, "/id"))};
+    if (!matches_pattern(settings.artifacts, artifact.name)) continue;
+    const std::optional<Time> created = time_at(listed, "/created_at");
+    std::vector<Job*> running;
+    for (TimedJob& candidate : timed) {
+      if (candidate.was_running(created)) running.push_back(&candidate.job);
+    }
+    if (Job* maker = likeliest_maker(running, artifact.name)) {
+      maker->artifacts.push_back(artifact);
+    } else if (!running.empty() || event.attempt == 1) {  // otherwise it is an earlier attempt's
+      jobs.push_back({.id = artifact.path,
+                      .name = artifact.name,
+                      .attempt = event.attempt,
+                      .started = created,
+                      .url = event.url,
+                      .artifacts = {artifact}});
+    }
+  }
+  for (TimedJob& each : timed) jobs.push_back(std::move(each.job));
+  return jobs;
+}
+
+void post_status(const Api& api, const Event& event, const Status& status) {
+  json::object body{{"state", name_of(status.state)}, {"context", "opflake"}, {"description", status.description}};
+  if (!status.url.empty()) body["target_url"] = status.url;
+  api.post("/statuses/" + event.commit, body);
+}
+
+}  // namespace
+}  // namespace github
+
+Dialect github_dialect() {
+  return {github::authenticate, github::read_event, github::connect, github::list_jobs, github::post_status};
+}
+
+}  // namespace opflake::ci

@@ -1,0 +1,57 @@
+#include "server/ci/signing.hpp"
+
+#include <fmt/ranges.h>
+#include <openssl/crypto.h>
+#include <openssl/hmac.h>
+
+#include <span>
+
+#include "server/ci/payload.hpp"
+
+namespace opflake::ci {
+namespace {
+
+const unsigned char* bytes_of(std::string_view text) { return reinterpret_cast<const unsigned char*>(text.data()); }
+unsigned char* room_in(std::string& text) { return reinterpret_cast<unsigned char*>(text.data()); }
+
+}  // namespace
+
+std::string hmac_sha256(std::string_view key, std::string_view message) {
+  std::string digest(32, '\0');
+  if (!HMAC(EVP_sha256(), bytes_of(key), key.size(), bytes_of(message), message.size(), room_in(digest), nullptr)) {
+    throw std::runtime_error("OpenSSL cannot compute HMAC-SHA256");
+  }
+  return digest;
+}
+
+std::string to_hex(std::string_view bytes) {
+  return fmt::format("{:02x}", fmt::join(std::span(bytes_of(bytes), bytes.size()), ""));
+}
+
+std::string to_base64(std::string_view bytes) {
+  std::string text((bytes.size() + 2) / 3 * 4 + 1, '\0');
+  text.resize(EVP_EncodeBlock(room_in(text), bytes_of(bytes), bytes.size()));
+  return text;
+}
+
+std::string from_base64(std::string_view text) {
+  std::string bytes(text.size(), '\0');
+  const int size = EVP_DecodeBlock(room_in(bytes), bytes_of(text), text.size());
+  if (size <= 0) return "";
+  bytes.resize(size - text.ends_with('=') - text.ends_with("=="));
+  return bytes;
+}
+
+bool matches_secret(std::string_view given, std::string_view secret) {
+  // Digests have one length, so not even the secret's length shows.
+  const std::string one = hmac_sha256("compare", given);
+  const std::string other = hmac_sha256("compare", secret);
+  return !secret.empty() && CRYPTO_memcmp(one.data(), other.data(), one.size()) == 0;
+}
+
+bool is_fresh(std::string_view timestamp, Time now) {
+  const std::optional<std::int64_t> seconds = whole_number(timestamp);
+  return seconds && std::abs(*seconds - now.milliseconds / 1000) <= 300;
+}
+
+}  // namespace opflake::ci

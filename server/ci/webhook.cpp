@@ -1,0 +1,77 @@
+#include "server/ci/webhook.hpp"
+
+#include <boost/algorithm/string/predicate.hpp>
+#include <boost/url/parse.hpp>
+#include <fmt/format.h>
+#include <fnmatch.h>
+
+#include <algorithm>
+#include <ranges>
+
+namespace opflake::ci {
+
+// Each is defined in the file of its name.
+Dialect github_dialect();
+Dialect gitlab_dialect();
+Dialect jenkins_dialect();
+Dialect buildkite_dialect();
+
+const Dialect& dialect_of(Provider provider) {
+  static const std::array dialects{github_dialect(), gitlab_dialect(), jenkins_dialect(), buildkite_dialect()};
+  static_assert(dialects.size() == all_of<Provider>().size());
+  return dialects[static_cast<std::size_t>(provider)];
+}
+
+std::optional<Event> read_event(Provider provider, const Webhook& webhook, const ProviderSettings& settings) {
+  constexpr std::string_view kFormField = "payload=";  // GitHub's other content type
+  std::string decoded;
+  if (webhook.body.starts_with(kFormField)) {
+    const auto encoded = boost::urls::make_pct_string_view(webhook.body.substr(kFormField.size()));
+    if (!encoded) throw InputError("the webhook's form is not percent-encoded");
+    decoded = encoded->decode({true});
+  }
+  const json::value payload = json::parse(decoded.empty() ? webhook.body : decoded, "the webhook's body");
+  return dialect_of(provider).read_event(webhook, payload, settings);
+}
+
+void check_settings(std::string_view project, Provider provider, const ProviderSettings& settings) {
+  const auto require = [&](bool holds, std::string_view rule) {
+    if (!holds) throw InputError(fmt::format("projects.{}.providers.{}: {}", project, name_of(provider), rule));
+  };
+  require(!settings.secret.empty(), "secret is required");
+  require(!settings.repository.empty(), "repository is required");
+  const bool two_parts = provider == Provider::github || provider == Provider::buildkite;
+  require(!two_parts || std::ranges::count(settings.repository, '/') == 1, "repository must be OWNER/NAME");
+  require(!settings.api.empty() || provider != Provider::jenkins, "api is required");
+  const auto address = boost::urls::parse_uri(settings.api);
+  require(settings.api.empty() || (address && (address->scheme() == "https" || address->scheme() == "http") &&
+                                   !address->has_userinfo() && !address->has_query() && !address->has_fragment()),
+          "api must be an http or https address, with no password or query");
+  require(!settings.post_status || dialect_of(provider).post_status, "post_status is for github and gitlab alone");
+  require(!settings.post_status || !settings.token.empty(), "post_status needs a token");
+}
+
+std::string api_address(const ProviderSettings& settings, std::string_view public_address) {
+  const std::string_view address = settings.api.empty() ? public_address : settings.api;
+  return std::string(address.substr(0, address.find_last_not_of('/') + 1));
+}
+
+std::string repository_path(const ProviderSettings& settings, std::string_view joint) {
+  std::string path;
+  for (const auto part : std::views::split(settings.repository, '/')) {
+    path.append(joint).append(http::escape({part.begin(), part.end()}));
+  }
+  return path;
+}
+
+void require_repository(const ProviderSettings& settings, std::string_view named) {
+  if (boost::iequals(named, settings.repository, std::locale::classic())) return;
+  throw InputError(fmt::format("the webhook is about \"{}\", but the configured repository is \"{}\"", named,
+                               settings.repository));
+}
+
+bool matches_pattern(const std::string& pattern, const std::string& name) {
+  return ::fnmatch(pattern.c_str(), name.c_str(), FNM_EXTMATCH) == 0;
+}
+
+}  // namespace opflake::ci

@@ -1,0 +1,78 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "server/ci/api.hpp"
+#include "server/ci/provider.hpp"
+#include "storage/model/delivery.hpp"
+
+namespace opflake::ci {
+
+struct Webhook {
+  http::Headers headers;
+  http::Headers query;
+  std::string_view body;
+  Time received;
+};
+
+/// A file that a job left.
+struct Artifact {
+  std::string name;
+  std::string path;                                    // below the API's address
+  std::string (*convert)(std::string_view) = nullptr;  // to a format that an upload may have
+};
+
+/// One attempt of a job that ran and has ended.
+struct Job {
+  std::string id;  // the same from every webhook that leads to this attempt
+  std::string name;
+  std::int64_t attempt = 1;
+  std::optional<Time> started;
+  std::string url;
+  std::string failure;  // how it ended, in the provider's words; empty if it passed, or was allowed to fail
+  std::string log;      // a path; empty where the "job" is an artifact that no one job can be found for
+  std::vector<Artifact> artifacts;
+};
+
+enum class StatusState { pending, success, failure };
+constexpr auto names_of(StatusState) { return name_list("pending", "success", "failure"); }
+
+struct Status {
+  StatusState state = StatusState::pending;
+  std::string description;
+  std::string url;
+};
+
+/// What differs between providers.
+struct Dialect {
+  bool (*authenticate)(const Webhook&, std::string_view secret);
+  /// Nothing for a webhook that announces no finished work. Throws InputError.
+  std::optional<Event> (*read_event)(const Webhook&, const json::value& payload, const ProviderSettings&);
+  Api (*connect)(const ProviderSettings&, std::stop_token);
+  /// May fill in what the webhook did not say.
+  std::vector<Job> (*list_jobs)(const Api&, const ProviderSettings&, Event&);
+  void (*post_status)(const Api&, const Event&, const Status&) = nullptr;
+};
+
+const Dialect& dialect_of(Provider provider);
+
+/// Reads an authenticated webhook. Throws InputError.
+std::optional<Event> read_event(Provider provider, const Webhook& webhook, const ProviderSettings& settings);
+
+// For the dialects.
+
+/// The configured address without a final slash, or else the provider's public one.
+std::string api_address(const ProviderSettings& settings, std::string_view public_address);
+
+/// Each part of the configured repository, escaped, after `joint`: "/owner/name".
+std::string repository_path(const ProviderSettings& settings, std::string_view joint);
+
+/// Throws InputError if the webhook is about another repository than the configured one.
+void require_repository(const ProviderSettings& settings, std::string_view named);
+
+bool matches_pattern(const std::string& pattern, const std::string& name);
+
+}  // namespace opflake::ci
