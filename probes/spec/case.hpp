@@ -8,6 +8,7 @@
 #include <variant>
 #include <vector>
 
+#include "probes/spec/op_table.hpp"
 #include "probes/spec/shape.hpp"
 #include "storage/model/replay.hpp"
 
@@ -39,6 +40,8 @@ using Attribute = std::variant<std::vector<double>, std::string>;
 struct OpCase {
   std::string name;
   std::string op;
+  std::string_view forward_op;  // the op without "_backward"
+  Family family = Family::unary;
   std::map<std::string, Attribute, std::less<>> attrs;
   std::map<std::string, Tensor, std::less<>> inputs;
   Tensor output;  // its type, shape and layout
@@ -55,7 +58,10 @@ struct OpCase {
   bool has(std::string_view input) const { return inputs.contains(input); }
   const Tensor& input(std::string_view input) const;
   const Tensor& src() const { return input("src"); }
+  bool backward() const { return op != forward_op; }
   bool random() const;
+  /// Whether the output may overwrite the first input.
+  bool can_run_in_place() const;
 
   /// These throw InputError where the attribute is absent or of another kind.
   double number(std::string_view attr) const;

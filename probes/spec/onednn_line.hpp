@@ -17,4 +17,9 @@ struct ConvertedLine {
 /// Nothing for any other line. Text before the marker is skipped, and equal problems give equal bytes. Never throws.
 std::optional<ConvertedLine> convert_onednn_line(std::string_view line);
 
+constexpr std::size_t kMostProblems = 1000;
+
+/// The distinct problems in a text's lines, in order. Throws LimitError past kMostProblems.
+std::vector<ConvertedLine> convert_onednn_lines(std::string_view text);
+
 }  // namespace opflake::spec

@@ -1,1 +1,14 @@
-add_library(opflake_replay INTERFACE)
+opflake_library(replay SOURCES
+  bench.cpp
+  experiments.cpp
+  explain.cpp
+  matrix.cpp
+  merge.cpp
+  pool.cpp
+  worker.cpp
+USES
+  opflake_cpu
+  opflake_spec
+  opflake_system
+)
+set_target_properties(opflake_replay PROPERTIES UNITY_BUILD ON)

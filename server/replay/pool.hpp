@@ -17,7 +17,7 @@ struct ReplayRequest;
 namespace opflake::replay {
 
 struct PoolOptions {
-  std::vector<std::filesystem::path> probes;  // one per oneDNN version; none means those installed beside opflake
+  std::vector<std::filesystem::path> probes;  // one per oneDNN version; none means the opflake-probe beside opflake
   std::chrono::seconds cell_timeout{120};
   int memory_mib = 8192;  // of each worker
 };

@@ -10,7 +10,7 @@ BOOST_DESCRIBE_STRUCT(Tolerance, (), (atol, rtol))
 BOOST_DESCRIBE_STRUCT(Deviation, (), (error, bound, over_bound, over_envelope))
 BOOST_DESCRIBE_STRUCT(Inspection, (),
                       (deviation, bits, elements, outside, worst, value, reference, envelope, sample_start, sample))
-BOOST_DESCRIBE_STRUCT(Spread, (), (form, typical_bound, trials, greatest, mean, deviation))
+BOOST_DESCRIBE_STRUCT(Spread, (), (form, typical_bound, trials, greatest, sum, sum_of_squares))
 BOOST_DESCRIBE_STRUCT(ReplayCell, (Cell), (bound, worst_trial, bits_vary, kernel_died, spreads))
 BOOST_DESCRIBE_STRUCT(ReplayExperiment, (Experiment), (wrong_result))
 BOOST_DESCRIBE_STRUCT(Replay, (),
@@ -22,4 +22,5 @@ BOOST_DESCRIBE_STRUCT(Replay, (),
 
 OPFLAKE_JSON_DECLARE(opflake::ReplayRequest);
 OPFLAKE_JSON_DECLARE(opflake::Inspection);
+OPFLAKE_JSON_DECLARE(opflake::ReplayCell);
 OPFLAKE_JSON_DECLARE(opflake::Replay);

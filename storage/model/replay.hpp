@@ -53,8 +53,8 @@ struct Spread {
   double typical_bound = 0;  // the form's bound at an element of typical size
   int trials = 0;
   double greatest = 0;
-  double mean = 0;
-  double deviation = 0;
+  double sum = 0;
+  double sum_of_squares = 0;
 };
 
 /// A cell, with what only an op replay knows of it.
@@ -65,6 +65,11 @@ struct ReplayCell : Cell {
   bool kernel_died = false;  // a crash that is the kernel's own, not a lack of memory or a kill from outside
   std::vector<Spread> spreads;
 };
+
+/// An error this many times the envelope is a wrong result even where the test's bound lets it pass.
+constexpr double kClearlyWrong = 8;
+
+inline bool shows_wrong_result(const Cell& cell) { return cell.over_envelope > (cell.failures ? 1 : kClearlyWrong); }
 
 /// What an experiment found beside the matrix.
 struct ReplayExperiment : Experiment {

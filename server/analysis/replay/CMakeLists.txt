@@ -1,1 +1,8 @@
-add_library(opflake_analysis_replay INTERFACE)
+opflake_library(analysis_replay SOURCES
+  evidence.cpp
+  judge.cpp
+  reading.cpp
+  safe_bound.cpp
+USES
+  opflake_analysis_log
+)

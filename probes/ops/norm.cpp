@@ -1,0 +1,120 @@
+#include "probes/ops/noise.hpp"
+
+namespace opflake::ops {
+namespace {
+
+// Layer and batch norm differ only in the axes that their statistics are taken over.
+Shape statistics_shape(const spec::OpCase& opcase) {
+  Shape shape = opcase.src().shape;
+  const bool layer = opcase.family == spec::Family::layer_norm;
+  const std::size_t first = layer ? opcase.axis(opcase.whole("axis")) : 2;
+  std::fill(shape.begin() + first, shape.end(), 1);
+  if (!layer) shape[0] = 1;
+  return shape;
+}
+
+bool has_statistics(const spec::OpCase& opcase) { return opcase.has("mean") && !opcase.whole("training_mode"); }
+
+struct Normalised {
+  Array value;
+  Array inverse_deviation;
+  Array relative_noise = 0;  // of both
+  Array noise = 0;
+};
+
+Normalised normalise(const Inputs& in, const Shape& kept, Count terms) {
+  constexpr double kOwnRoundings = 8;
+  const bool given = has_statistics(in.opcase);
+  Array x = in["src"];
+  const Array centre = given ? in.parameter("mean", 0) : mean(x, kept);
+  Array centred = std::move(x) - centre;
+  Array squares = given ? 0 : centred * centred;
+  const Array total = given ? 0 : sum(squares, kept), variance = given ? in.parameter("var", 1) : total / terms;
+  const Array inverse = 1 / sqrt(variance + in.attribute("epsilon"));
+  Normalised out{std::move(centred) * inverse, inverse};
+  if (!in.reference) return out;
+
+  // A kernel may fold the mean into the shift, which costs a few units of it.
+  Array centre_noise = 4 * abs(centre);
+  out.relative_noise = kOwnRoundings;
+  if (!given) {
+    centre_noise = centre_noise + sum_noise(in, abs(centre) + sqrt(variance), centre, terms);
+    // The variance is taken about the rounded mean. Taken in one pass instead, it may cancel badly, and is not excused.
+    const Array offset = centre_noise * inverse;
+    out.relative_noise = kOwnRoundings + positive_sum_noise(in, squares, total) / 2 +
+                         offset * offset * unit_roundoff(accumulator_of(in.opcase));
+  }
+  squares = 0;
+  out.noise = abs(out.value) * out.relative_noise + centre_noise * inverse;
+  return out;
+}
+
+Result parameter_gradient(const Inputs& in, const Normalised& normal) {
+  const std::string& wrt = in.opcase.text("wrt");
+  const Shape kept = spec::parameter_shape(in.opcase, wrt);
+  const Array dy = in["diff_dst"], terms = wrt == "scale" ? dy * normal.value : dy, total = sum(terms, kept);
+  if (!in.reference) return {total};
+  const Count count = terms.size() / total.size();
+  return {total, sum_noise(in, sum(abs(terms), kept), total, count) +
+                     (wrt == "scale" ? sum(abs(dy) * normal.noise, kept) : 0)};
+}
+
+Result input_gradient(const Inputs& in, const Normalised& normal, const Shape& kept, Count terms) {
+  const Array g = in["diff_dst"] * in.parameter("scale", 1);
+  const auto& [unit, inverse, relative_noise, noise] = normal;
+  if (has_statistics(in.opcase)) return {g * inverse, in.reference ? abs(g * inverse) * relative_noise : 0};
+  const Array level = mean(g, kept), slope = mean(g * unit, kept), dx = (g - level - unit * slope) * inverse;
+  if (!in.reference) return {dx};
+  const Array level_noise = sum_noise(in, mean(abs(g), kept), level, terms);
+  const Array slope_noise = sum_noise(in, mean(abs(g * unit), kept), slope, terms) + mean(abs(g) * noise, kept);
+  return {dx, (4 * abs(g) + level_noise + noise * abs(slope) + abs(unit) * slope_noise) * inverse +
+                  abs(dx) * relative_noise};
+}
+
+Result evaluate_norm(const Inputs& in) {
+  const spec::OpCase& opcase = in.opcase;
+  const Shape kept = statistics_shape(opcase);
+  const Count terms = spec::product(opcase.src().shape) / spec::product(kept);
+  Normalised normal = normalise(in, kept, terms);
+  if (opcase.backward())
+    return opcase.text("wrt") == "src" ? input_gradient(in, normal, kept, terms) : parameter_gradient(in, normal);
+
+  Result out{std::move(normal.value), std::move(normal.noise)};
+  if (opcase.has("scale")) {
+    out.value = std::move(out.value) * in.parameter("scale", 1);
+    if (in.reference) out.envelope = std::move(out.envelope) * abs(in.parameter("scale", 1));
+  }
+  if (opcase.has("bias")) {
+    out.value = std::move(out.value) + in.parameter("bias", 0);
+    if (in.reference) out.envelope = std::move(out.envelope) + 2 * abs(in.parameter("bias", 0));
+  }
+  return out;
+}
+
+Call call_norm(const spec::OpCase& opcase) {
+  const bool layer = opcase.family == spec::Family::layer_norm;
+  Call call = call_for(opcase, layer ? Primitive::layer_norm : Primitive::batch_norm);
+  call.alpha = opcase.number("epsilon");
+  const Shape& shape = opcase.src().shape;
+  const Count groups = spec::product(statistics_shape(opcase)), size = layer ? spec::product(shape) / groups : groups;
+  // It normalises the last axis of two to five.
+  if (layer && (size != shape.back() || shape.size() < 2 || shape.size() > 5)) {
+    for (auto& [role, operand] : call.operands) reshape(operand, {groups, size});
+  }
+  for (const auto& [role, input] :
+       {std::pair{Role::scale, "scale"}, {Role::shift, "bias"}, {Role::mean, "mean"}, {Role::variance, "var"}}) {
+    if (!opcase.has(input) || (role >= Role::mean && !has_statistics(opcase))) continue;
+    const Shape given = spec::parameter_shape(opcase, input);
+    if (spec::product(given) != size || (layer && spec::product(given, opcase.axis(opcase.whole("axis"))) != size)) {
+      throw Unsupported("it does not broadcast a scale or a bias");
+    }
+    add_operand(call, opcase, role, input, {size});
+  }
+  return call;
+}
+
+}  // namespace
+
+const Op kNorm{evaluate_norm, call_norm};
+
+}  // namespace opflake::ops

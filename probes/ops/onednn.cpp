@@ -1,0 +1,158 @@
+#include "probes/ops/onednn.hpp"
+
+#include <omp.h>
+
+#include <cstring>
+
+#include "probes/ops/onednn_passes.hpp"
+
+namespace opflake::ops::onednn {
+namespace {
+
+// In the order of Isa. Later versions add other names for these values, and keep these.
+constexpr std::array kCaps{dnnl::cpu_isa::sse41,
+                           dnnl::cpu_isa::avx,
+                           dnnl::cpu_isa::avx2,
+                           dnnl::cpu_isa::avx512_core,
+                           dnnl::cpu_isa::avx512_core_vnni,
+                           dnnl::cpu_isa::avx512_core_bf16,
+                           dnnl::cpu_isa::avx512_core_amx};
+
+// In the order of Role.
+constexpr std::array kArguments{DNNL_ARG_SRC,       DNNL_ARG_SRC_1,      DNNL_ARG_WEIGHTS,   DNNL_ARG_BIAS,
+                                DNNL_ARG_SCALE,     DNNL_ARG_SHIFT,      DNNL_ARG_MEAN,      DNNL_ARG_VARIANCE,
+                                DNNL_ARG_DST,       DNNL_ARG_DIFF_DST,   DNNL_ARG_DIFF_SRC,  DNNL_ARG_DIFF_WEIGHTS,
+                                DNNL_ARG_DIFF_BIAS, DNNL_ARG_DIFF_SCALE, DNNL_ARG_DIFF_SHIFT};
+
+// A tensor of the case, and its copy in the layout that the primitive wants, where that is another.
+struct Binding {
+  int argument = 0;
+  std::string input;
+  dnnl::memory plain;
+  dnnl::memory wanted;
+  dnnl::reorder reorder;
+};
+
+// What the last pass that uses an argument wants of it; empty where none does.
+Desc desc_in(const Passes& passes, int argument) {
+  for (auto pass = passes.rbegin(); pass != passes.rend(); ++pass) {
+    if (Desc desc = pass->query_md(dnnl::query::exec_arg_md, argument); !desc.is_zero()) return desc;
+  }
+  return {};
+}
+
+std::optional<Passes> try_passes(const Call& call, Arguments& arguments) {
+  try {
+    return PassBuilder(call, arguments).passes();
+  } catch (const dnnl::error& error) {
+    if (error.status == dnnl_out_of_memory) throw std::bad_alloc();
+    return std::nullopt;
+  }
+}
+
+bool is_optimised(const std::optional<Passes>& passes) {
+  return passes && !std::string_view(passes->back().impl_info_str()).starts_with("ref");
+}
+
+}  // namespace
+
+struct Kernel::State {
+  int threads = 1;
+  std::string name;
+  std::string remark;
+  std::vector<dnnl::primitive> primitives;
+  Arguments arguments;
+  std::vector<Binding> inputs;
+  Binding output;
+  dnnl::stream stream{engine()};
+
+  // A convolution's logged layouts suit the level that it was logged at. At another, a framework would let the
+  // library choose, and so does this.
+  Passes choose_passes(const Call& call) {
+    std::optional<Passes> passes = try_passes(call, arguments);
+    if (!is_optimised(passes) &&
+        (call.primitive == Primitive::convolution || call.primitive == Primitive::deconvolution)) {
+      Call free = call;
+      for (auto& [role, operand] : free.operands) operand.layout = "any";
+      if (auto other = try_passes(free, arguments); is_optimised(other) || (other && !passes)) {
+        passes = std::move(other);
+        remark = "in the library's own layouts, since it has no optimised kernel for the case's at this level";
+      }
+    }
+    if (!passes) throw Unsupported("it has no kernel for these types, shapes and layouts at this level");
+    return *passes;
+  }
+
+  void bind(const Call& call, const Passes& passes, Role role) {
+    const int argument = kArguments[static_cast<std::size_t>(role)];
+    const auto operand = call.operands.find(role);
+    const bool known = operand != call.operands.end();
+    // Version 2 describes a scale and a shift as one tensor.
+    const bool parameter = role == Role::scale || role == Role::shift || role >= Role::diff_scale;
+    const Desc desc = !parameter ? desc_in(passes, argument) : known ? wanted_desc(role, operand->second) : Desc();
+    if (desc.is_zero()) return;
+    if (!known || (operand->second.input.empty() && role != call.result)) {
+      arguments[argument] = dnnl::memory(desc, engine());
+      return;
+    }
+    Binding binding{argument, operand->second.input, dnnl::memory(plain_desc(operand->second), engine(), nullptr)};
+    const bool as_it_lies = desc == binding.plain.get_desc();
+    arguments[argument] = binding.wanted = as_it_lies ? binding.plain : dnnl::memory(desc, engine());
+    if (role == call.result) {
+      if (!as_it_lies) binding.reorder = dnnl::reorder(binding.wanted, binding.plain);
+      output = std::move(binding);
+    } else {
+      if (!as_it_lies) binding.reorder = dnnl::reorder(binding.plain, binding.wanted);
+      inputs.push_back(std::move(binding));
+    }
+  }
+};
+
+std::string version() {
+  const dnnl_version_t* found = dnnl_version();
+  return std::to_string(found->major) + "." + std::to_string(found->minor) + "." + std::to_string(found->patch);
+}
+
+std::optional<Isa> cap(Isa level) {
+  dnnl::set_max_cpu_isa(kCaps[static_cast<std::size_t>(level)]);
+  const auto* effective = std::ranges::find(kCaps, dnnl::get_effective_cpu_isa());
+  return effective == kCaps.end() ? std::nullopt : std::optional(static_cast<Isa>(effective - kCaps.begin()));
+}
+
+Kernel::Kernel(const Call& call, int threads) : state_(std::make_unique<State>()) {
+  omp_set_num_threads(state_->threads = threads);
+  const Passes passes = state_->choose_passes(call);
+  state_->name = passes.back().impl_info_str();
+  try {
+    for (const auto& pass : passes) state_->primitives.emplace_back(pass.get());
+    for (std::size_t role = 0; role < kArguments.size(); ++role) state_->bind(call, passes, static_cast<Role>(role));
+  } catch (const dnnl::error& error) {
+    if (error.status == dnnl_out_of_memory) throw std::bad_alloc();
+    throw Unsupported(error.what());
+  }
+}
+
+Kernel::~Kernel() = default;
+
+const std::string& Kernel::name() const { return state_->name; }
+
+const std::string& Kernel::remark() const { return state_->remark; }
+
+void Kernel::run(const Stored& inputs, void* output, int filler) {
+  omp_set_num_threads(state_->threads);
+  Binding& result = state_->output;
+  result.plain.set_data_handle(output);
+  dnnl::memory written = result.wanted;
+  if (result.reorder) std::memset(written.get_data_handle(), filler, written.get_desc().get_size());
+  for (Binding& input : state_->inputs) {
+    input.plain.set_data_handle(const_cast<void*>(inputs.at(input.input)));
+    if (input.reorder) input.reorder.execute(state_->stream, input.plain, input.wanted);
+    if (inputs.at(input.input) == output && input.wanted.get_desc() == written.get_desc()) written = input.wanted;
+  }
+  state_->arguments[result.argument] = written;
+  for (const dnnl::primitive& primitive : state_->primitives) primitive.execute(state_->stream, state_->arguments);
+  if (result.reorder) result.reorder.execute(state_->stream, written, result.plain);
+  state_->stream.wait();
+}
+
+}  // namespace opflake::ops::onednn

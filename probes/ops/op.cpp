@@ -1,0 +1,94 @@
+#include "probes/ops/op.hpp"
+
+#include <xxhash.h>
+
+#include "probes/ops/math/modules.hpp"
+#include "probes/spec/numbers.hpp"
+
+namespace opflake::ops {
+namespace {
+
+// Some kernels store a narrow type twice on the way, as oneDNN's softmax does.
+constexpr double kOutputRoundings = 2.1;
+
+Finish finish_for(const spec::OpCase& opcase, bool exact) {
+  const Dtype accumulator = accumulator_of(opcase), output = opcase.output.dtype;
+  if (on_integers(opcase) && output == Dtype::s32) return {output, 0, 0, 0};
+  const double unit = unit_roundoff(accumulator), stored = std::max(unit, unit_roundoff(output));
+  // Kernels may flush the accumulator's subnormal numbers, and their neighbours, to zero.
+  const double least =
+      4 * spec::range_of(accumulator).least_normal + kOutputRoundings * stored * spec::range_of(output).least_normal;
+  if (!exact) return {output, unit, kOutputRoundings * stored, least};
+  return {output, unit, output == opcase.src().dtype ? 0 : unit_roundoff(output), is_integer(output) ? 0 : least};
+}
+
+}  // namespace
+
+Array Inputs::operator[](std::string_view input) const {
+  const spec::Tensor& tensor = opcase.input(input);
+  return {math, tensor.shape, tensor.dtype, stored.find(input)->second};
+}
+
+Array Inputs::parameter(std::string_view input, double absent) const {
+  return opcase.has(input) ? (*this)[input].reshaped(spec::parameter_shape(opcase, input)) : absent;
+}
+
+double Inputs::attribute(std::string_view name) const {
+  return spec::round_to(accumulator_of(opcase), opcase.number(name));
+}
+
+const Op& op_of(const spec::OpCase& opcase) {
+  using enum spec::Family;
+  static const std::map<spec::Family, const Op*> kFamilies{{matmul, &kMatmul},
+                                                           {conv, &kConvolution},
+                                                           {conv_transpose, &kConvolution},
+                                                           {pool, &kPool},
+                                                           {softmax, &kSoftmax},
+                                                           {layer_norm, &kNorm},
+                                                           {batch_norm, &kNorm},
+                                                           {lrn, &kLrn},
+                                                           {unary, &kUnary},
+                                                           {binary, &kBinary},
+                                                           {reduce, &kReduce},
+                                                           {transpose, &kTranspose},
+                                                           {quantize, &kQuantize},
+                                                           {scatter_add, &kScatterAdd}};
+  return *kFamilies.at(opcase.family);
+}
+
+Dtype accumulator_of(const spec::OpCase& opcase) {
+  return std::ranges::any_of(opcase.inputs, [](const auto& input) { return input.second.dtype == Dtype::f64; })
+             ? Dtype::f64
+             : Dtype::f32;
+}
+
+bool on_integers(const spec::OpCase& opcase) {
+  return std::ranges::all_of(opcase.inputs, [](const auto& input) { return is_integer(input.second.dtype); });
+}
+
+void run_native(const spec::OpCase& opcase, const Level& level, const Stored& stored, int threads, void* output) {
+  // f64 holds sums of integers exactly.
+  const bool wide = accumulator_of(opcase) == Dtype::f64 || is_integer(opcase.src().dtype);
+  const Result result = op_of(opcase).evaluate({opcase, wide ? level.f64 : level.f32, stored, false, threads});
+  result.value.store(opcase.output.dtype, output, spec::product(opcase.output.shape));
+}
+
+void compute_reference(const spec::OpCase& opcase, const Stored& stored, double* reference, double* envelope) {
+  const Math& math = accumulator_of(opcase) == Dtype::f64 ? wide_math() : best_module().f64;
+  const Result result = op_of(opcase).evaluate({opcase, math, stored, true});
+  const Count count = spec::product(opcase.output.shape);
+  result.value.store(Dtype::f64, reference, count);
+  result.envelope.store(Dtype::f64, envelope, count);
+  best_module().finish(finish_for(opcase, result.exact), reference, envelope, count);
+}
+
+void fill_input(const spec::Tensor& tensor, std::string_view name, std::uint64_t seed, void* stored) {
+  const Count count = spec::product(tensor.shape);
+  if (tensor.fill == spec::Fill::data)
+    return best_module().f64.store(tensor.dtype, tensor.numbers.data(), stored, count);
+  const std::uint64_t key = XXH3_64bits_withSeed(name.data(), name.size(), seed);
+  best_module().draw({tensor.dtype, tensor.fill == spec::Fill::normal, tensor.numbers[0], tensor.numbers[1], key},
+                     stored, count);
+}
+
+}  // namespace opflake::ops

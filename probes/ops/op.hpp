@@ -1,0 +1,62 @@
+#pragma once
+
+#include <map>
+#include <string_view>
+
+#include "probes/ops/array.hpp"
+#include "probes/ops/call.hpp"
+
+namespace opflake::ops {
+
+/// Where each of a case's inputs lies, in its own type.
+using Stored = std::map<std::string, const void*, std::less<>>;
+
+/// What an op computes from.
+struct Inputs {
+  const spec::OpCase& opcase;
+  const Math& math;
+  const Stored& stored;
+  bool reference = false;  // the envelope is wanted too
+  int threads = 1;
+
+  Array operator[](std::string_view input) const;
+  /// Shaped to broadcast against `src`; `absent` where the case does not have it.
+  Array parameter(std::string_view input, double absent) const;
+  /// Rounded to the kernels' precision, as they get it.
+  double attribute(std::string_view name) const;
+};
+
+struct Result {
+  Array value;
+  /// How far rounding can move each element, in units of the accumulator's roundoff, before the output is stored.
+  Array envelope = 0;
+  bool exact = false;  // it only moves or picks values
+};
+
+struct Op {
+  Result (*evaluate)(const Inputs& in);
+  /// Throws Unsupported.
+  Call (*onednn)(const spec::OpCase& opcase);
+};
+
+extern const Op kMatmul, kConvolution, kPool, kSoftmax, kNorm, kLrn, kUnary, kBinary, kReduce, kTranspose, kQuantize,
+    kScatterAdd;
+
+const Op& op_of(const spec::OpCase& opcase);
+
+/// The type that kernels sum in: f64 where the case has any, and else f32.
+Dtype accumulator_of(const spec::OpCase& opcase);
+
+/// Whether every input holds integers.
+bool on_integers(const spec::OpCase& opcase);
+
+/// Runs the op in the level's own arithmetic, and stores its output.
+void run_native(const spec::OpCase& opcase, const Level& level, const Stored& stored, int threads, void* output);
+
+/// Computes each output element in a wider type, and the absolute error that rounding can cause in it.
+void compute_reference(const spec::OpCase& opcase, const Stored& stored, double* reference, double* envelope);
+
+/// Fills an input. The seed matters only to one that is random.
+void fill_input(const spec::Tensor& tensor, std::string_view name, std::uint64_t seed, void* stored);
+
+}  // namespace opflake::ops

@@ -1,0 +1,95 @@
+#include "probes/spec/case.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "probes/spec/tensor.hpp"
+
+namespace opflake::spec {
+namespace {
+
+template <class Kind>
+const Kind& attribute_of(const OpCase& opcase, std::string_view attr, std::string_view kind) {
+  const auto found = opcase.attrs.find(attr);
+  if (found == opcase.attrs.end()) throw InputError(fmt::format("{} needs the attribute `{}`", opcase.op, attr));
+  if (!std::holds_alternative<Kind>(found->second)) throw InputError(fmt::format("`{}` must be {}", attr, kind));
+  return std::get<Kind>(found->second);
+}
+
+json::value attribute_json(const Attribute& attr) {
+  if (const auto* text = std::get_if<std::string>(&attr)) return json::encode(*text);
+  const auto& numbers = std::get<std::vector<double>>(attr);
+  return numbers.size() == 1 ? json::encode(numbers[0]) : json::encode(numbers);
+}
+
+}  // namespace
+
+const Tensor& OpCase::input(std::string_view input) const {
+  const auto found = inputs.find(input);
+  if (found == inputs.end()) throw InputError(fmt::format("{} needs the input `{}`", op, input));
+  return found->second;
+}
+
+bool OpCase::random() const {
+  return std::ranges::any_of(inputs, [](const auto& input) { return input.second.random(); });
+}
+
+bool OpCase::can_run_in_place() const {
+  using enum Family;
+  const Tensor& overwritten = input(backward() ? "diff_dst" : "src");
+  return std::ranges::count(std::array{unary, binary, softmax, layer_norm, batch_norm}, family) &&
+         overwritten.shape == output.shape && overwritten.dtype == output.dtype;
+}
+
+double OpCase::number(std::string_view attr) const {
+  const auto& numbers = attribute_of<std::vector<double>>(*this, attr, "a number");
+  if (numbers.size() != 1) throw InputError(fmt::format("`{}` must be one number", attr));
+  return numbers[0];
+}
+
+std::int64_t OpCase::whole(std::string_view attr) const { return whole_number(number(attr)); }
+
+const std::string& OpCase::text(std::string_view attr) const {
+  return attribute_of<std::string>(*this, attr, "a string");
+}
+
+Shape OpCase::wholes(std::string_view attr) const {
+  if (!attrs.contains(attr)) return {};
+  const auto& numbers = attribute_of<std::vector<double>>(*this, attr, "a list of whole numbers");
+  Shape values(numbers.size());
+  std::ranges::transform(numbers, values.begin(), whole_number);
+  return values;
+}
+
+std::size_t OpCase::axis(std::int64_t axis) const {
+  const std::int64_t rank = std::ssize(src().shape);
+  if (axis < -rank || axis >= rank) {
+    throw InputError(fmt::format("src, of shape {}, has no axis {}", text_of(src().shape), axis));
+  }
+  return axis < 0 ? axis + rank : axis;
+}
+
+std::string case_text(const OpCase& opcase) {
+  json::object keys;
+  keys["opcase"] = 1;
+  keys["name"] = opcase.name;
+  keys["op"] = opcase.op;
+  json::object& attrs = keys["attrs"].emplace_object();
+  for (const auto& [name, attr] : opcase.attrs) attrs[name] = attribute_json(attr);
+  json::object& inputs = keys["inputs"].emplace_object();
+  for (const auto& [name, tensor] : opcase.inputs) inputs[name] = tensor_json(tensor);
+  json::object& output = keys["output"].emplace_object() = tensor_json(opcase.output);
+  output.erase("shape");
+  if (opcase.seed) keys["seed"] = *opcase.seed;
+  if (opcase.tolerance) keys["tolerance"] = {{"atol", opcase.tolerance->atol}, {"rtol", opcase.tolerance->rtol}};
+  if (opcase.expected) keys["expected"] = tensor_json(*opcase.expected);
+  if (opcase.actual) keys["actual"] = tensor_json(*opcase.actual);
+  if (opcase.threads != 1) keys["threads"] = opcase.threads;
+  if (opcase.in_place) keys["in_place"] = true;
+  if (!opcase.framework.empty()) keys["framework"] = opcase.framework;
+  if (!opcase.notes.empty()) keys["notes"] = json::encode(opcase.notes);
+  return json::print(keys);
+}
+
+}  // namespace opflake::spec

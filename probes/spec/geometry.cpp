@@ -1,0 +1,180 @@
+#include "probes/spec/geometry.hpp"
+
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <numeric>
+
+#include "storage/model/errors.hpp"
+
+namespace opflake::spec {
+namespace {
+
+// One value stands for all axes.
+Shape per_axis(const OpCase& opcase, std::string_view attr, std::size_t count, std::int64_t least) {
+  Shape values = opcase.wholes(attr);
+  if (values.size() <= 1) values = Shape(count, values.empty() ? least : values[0]);
+  if (attr == "pads" && 2 * values.size() == count) {
+    const Shape begin = values;
+    values.insert(values.end(), begin.begin(), begin.end());
+  }
+  if (values.size() != count || std::ranges::min(values) < least || std::ranges::max(values) > kMostElements) {
+    throw InputError(
+        fmt::format("`{}` must be {} numbers from {} to {}, not {}", attr, count, least, kMostElements, values));
+  }
+  return values;
+}
+
+Shape kernel_of(const OpCase& opcase, const Shape& spatial) {
+  const bool given = opcase.attrs.contains("kernel_shape");
+  if (opcase.family == Family::pool) {
+    if (opcase.whole("global")) return spatial;
+    if (!given) throw InputError(opcase.op + " needs the attribute `kernel_shape`");
+    return per_axis(opcase, "kernel_shape", spatial.size(), 1);
+  }
+  const Shape& weights = opcase.input("weights").shape;
+  if (weights.size() != spatial.size() + 2) {
+    throw InputError(fmt::format("the shapes of src {} and weights {} disagree in rank", opcase.src().shape, weights));
+  }
+  Shape kernel(weights.begin() + 2, weights.end());
+  if (given && per_axis(opcase, "kernel_shape", spatial.size(), 1) != kernel) {
+    throw InputError(fmt::format("`kernel_shape` disagrees with the shape of weights {}", weights));
+  }
+  return kernel;
+}
+
+std::int64_t extent(const Window& window, std::size_t axis) {
+  return (window.kernel[axis] - 1) * window.dilations[axis] + 1;
+}
+
+void split_padding(Window& window, std::size_t axis, std::int64_t total, bool more_at_end) {
+  window.pads_begin[axis] = std::max<std::int64_t>(0, more_at_end ? total / 2 : total - total / 2);
+  window.pads_end[axis] = total - window.pads_begin[axis];
+}
+
+void slide(Window& window, std::size_t axis, std::string_view auto_pad, bool ceil_mode) {
+  const std::int64_t size = window.input[axis], stride = window.strides[axis], reach = extent(window, axis);
+  if (auto_pad.starts_with("SAME")) {
+    const std::int64_t total = std::max<std::int64_t>(0, (size - 1) / stride * stride + reach - size);
+    split_padding(window, axis, total, auto_pad == "SAME_UPPER");
+  }
+  const std::int64_t room = size + window.pads_begin[axis] + window.pads_end[axis] - reach;
+  if (room < 0) {
+    throw InputError(fmt::format("the kernel {} does not fit the padded shape {}", window.kernel, window.input));
+  }
+  std::int64_t steps = room / stride;
+  if (ceil_mode && room % stride && (steps + 1) * stride < size + window.pads_begin[axis]) ++steps;
+  window.output[axis] = steps + 1;
+  window.overhang[axis] = std::max<std::int64_t>(0, steps * stride - room);
+}
+
+void slide_transposed(Window& window, std::size_t axis, std::string_view auto_pad, const OpCase& opcase) {
+  const std::size_t rank = window.input.size();
+  const std::int64_t extra = per_axis(opcase, "output_padding", rank, 0)[axis];
+  const std::int64_t full = (window.output[axis] - 1) * window.strides[axis] + extent(window, axis) + extra;
+  if (const Shape wanted = opcase.wholes("output_shape"); !wanted.empty()) {
+    if (wanted.size() < rank) throw InputError("`output_shape` needs a size for each spatial axis");
+    split_padding(window, axis, full - wanted[wanted.size() - rank + axis], auto_pad == "SAME_UPPER");
+  } else if (auto_pad.starts_with("SAME")) {
+    split_padding(window, axis, full - window.output[axis] * window.strides[axis], auto_pad == "SAME_UPPER");
+  }
+  window.input[axis] = full - window.pads_begin[axis] - window.pads_end[axis];
+  window.pads_end[axis] -= extra;
+  if (window.input[axis] < 1) throw InputError("the padding leaves no output");
+}
+
+}  // namespace
+
+Window window_of(const OpCase& opcase) {
+  const Shape& src = opcase.src().shape;
+  if (src.size() < 3 || src.size() > 5) {
+    throw InputError(fmt::format("the shape of src must be [batch, channels] and 1 to 3 more axes, not {}", src));
+  }
+  const std::string& auto_pad = opcase.text("auto_pad");
+  if (!std::ranges::count(name_list("NOTSET", "VALID", "SAME_UPPER", "SAME_LOWER"), auto_pad)) {
+    throw InputError("`auto_pad` is NOTSET, VALID, SAME_UPPER or SAME_LOWER");
+  }
+  const Shape spatial(src.begin() + 2, src.end());
+  const std::size_t rank = spatial.size();
+  const Shape pads = auto_pad == "VALID" ? Shape(2 * rank) : per_axis(opcase, "pads", 2 * rank, 0);
+  Window window{.input = spatial,
+                .output = spatial,
+                .kernel = kernel_of(opcase, spatial),
+                .strides = per_axis(opcase, "strides", rank, 1),
+                .dilations = per_axis(opcase, "dilations", rank, 1),
+                .pads_begin = Shape(pads.begin(), pads.begin() + rank),
+                .pads_end = Shape(pads.begin() + rank, pads.end()),
+                .overhang = Shape(rank)};
+  for (std::size_t axis = 0; axis < rank; ++axis) {
+    if (opcase.family == Family::conv_transpose) {
+      slide_transposed(window, axis, auto_pad, opcase);
+      continue;
+    }
+    const bool pools = opcase.family == Family::pool;
+    slide(window, axis, auto_pad, pools && opcase.whole("ceil_mode"));
+    if (pools && std::max(window.pads_begin[axis], window.pads_end[axis]) >= extent(window, axis)) {
+      throw InputError("`pads` must be smaller than the kernel");
+    }
+  }
+  return window;
+}
+
+Product product_of(const OpCase& opcase) {
+  const Shape &src = opcase.src().shape, &weights = opcase.input("weights").shape;
+  const bool flip_left = opcase.whole("transA"), flip_right = opcase.whole("transB");
+  if (src.size() < 1U + flip_left || weights.size() < 1U + flip_right) {
+    throw InputError(fmt::format("the shapes of src {} and weights {} have too few axes", src, weights));
+  }
+  const std::size_t rank = std::max({src.size(), weights.size(), std::size_t{2}});
+  Product shapes{with_rank(src, rank), with_rank(weights.size() == 1 ? Shape{weights[0], 1} : weights, rank)};
+  shapes.terms = shapes.left[rank - 1 - flip_left];
+  if (shapes.terms != shapes.right[rank - 2 + flip_right]) {
+    throw InputError(fmt::format("the shapes of src {} and weights {} disagree in their inner size", src, weights));
+  }
+  shapes.result =
+      broadcast(Shape(shapes.left.begin(), shapes.left.end() - 2), Shape(shapes.right.begin(), shapes.right.end() - 2));
+  shapes.result.push_back(shapes.left[rank - 2 + flip_left]);
+  shapes.result.push_back(shapes.right[rank - 1 - flip_right]);
+  return shapes;
+}
+
+Shape reduced_shape(const OpCase& opcase) {
+  Shape shape = opcase.src().shape;
+  const Shape axes = opcase.wholes("axes");
+  if (axes.empty() && !opcase.whole("noop_with_empty_axes")) std::ranges::fill(shape, 1);
+  for (std::int64_t axis : axes) shape[opcase.axis(axis)] = 1;
+  return shape;
+}
+
+Shape permutation_of(const OpCase& opcase) {
+  Shape axes(opcase.src().shape.size());
+  std::iota(axes.begin(), axes.end(), 0);
+  if (opcase.op != "transpose") return axes;
+  Shape order = opcase.wholes("perm");
+  if (order.empty()) return {axes.rbegin(), axes.rend()};
+  for (std::int64_t& axis : order) axis = opcase.axis(axis);
+  if (!std::ranges::is_permutation(order, axes)) throw InputError("`perm` must name each axis of src once");
+  return order;
+}
+
+Shape parameter_shape(const OpCase& opcase, std::string_view input) {
+  const Shape &src = opcase.src().shape, &given = opcase.input(input).shape;
+  Shape shape(src.size(), 1);
+  if (opcase.family == Family::layer_norm) {
+    const std::size_t axis = opcase.axis(opcase.whole("axis"));
+    std::copy(src.begin() + axis, src.end(), shape.begin() + axis);
+    if (product(given) != product(shape) && broadcast(given, src) == src) return with_rank(given, src.size());
+  } else if (opcase.family != Family::quantize) {
+    shape[opcase.axis(1)] = (opcase.backward() ? opcase.input("diff_dst") : opcase.output).shape.at(1);
+  } else if (product(given) > 1) {
+    const std::size_t axis = opcase.axis(opcase.whole("axis"));
+    shape[axis] = src[axis];
+  }
+  if (product(given) != product(shape)) {
+    throw InputError(fmt::format("the shape of {} {} disagrees with src {}: it needs {} elements", input, given, src,
+                                 product(shape)));
+  }
+  return shape;
+}
+
+}  // namespace opflake::spec

@@ -1,0 +1,63 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "probes/spec/case.hpp"
+
+namespace opflake::spec::onednn {
+
+enum class Direction { forward, backward_data, backward_weights };
+
+struct Format {
+  std::string dtype = "f32";
+  std::string tag;
+};
+
+/// What a verbose line and a benchdnn line both say, in the verbose line's words.
+struct Problem {
+  std::string primitive;
+  Direction direction = Direction::forward;
+  std::map<std::string, Format> formats;       // by "src", "src1", "wei", "bia" and "dst"
+  std::map<std::string, std::string> options;  // such as "alg", "alpha", "axis" and "flags"
+  std::string descriptor;
+  std::vector<std::string> attributes;  // none of which a case can honour
+  std::vector<std::string> notes;
+  bool in_place = false;
+};
+
+/// Nothing for a line of another kind.
+std::optional<Problem> read_verbose_line(std::string_view line);
+std::optional<Problem> read_benchdnn_line(std::string_view line);
+
+/// Throws InputError, with the reason, for a problem that has no case. Sets `op` as soon as it is known.
+std::string to_case(Problem& problem, std::string& op);
+
+/// "2x16x7x7"
+Shape read_dimensions(std::string_view text);
+
+/// Keys and numbers, such as "mb2_ic16oc16_ih7kh5".
+class Descriptor {
+ public:
+  explicit Descriptor(std::string_view text, bool has_name = true);
+
+  std::optional<double> find(const std::string& key) const;
+  /// Throws InputError where there is neither the key nor a default.
+  std::int64_t size(const std::string& key, std::optional<std::int64_t> usual = std::nullopt) const;
+  /// Those of "dhw" that the problem has.
+  const std::string& axes() const { return axes_; }
+  /// Batch, channels and the spatial sizes.
+  Shape source_shape() const;
+
+ private:
+  std::map<std::string, double> numbers_;
+  std::string axes_;
+};
+
+/// A format tag in the letters a, b, c and so on, from any of its spellings; empty if it is not one of `rank` axes.
+std::string plain_letters(std::string_view tag, std::size_t rank);
+
+}  // namespace opflake::spec::onednn

@@ -1,0 +1,128 @@
+#include "probes/spec/surrogate.hpp"
+
+#include <algorithm>
+
+#include "probes/spec/case.hpp"
+#include "probes/spec/numbers.hpp"
+#include "storage/model/errors.hpp"
+
+namespace opflake::spec {
+namespace {
+
+constexpr std::int64_t kSurrogateElements = 1 << 14;
+constexpr std::int64_t kSurrogateTerms = 256;  // a log gives the output's shape, but not the length of the sums
+
+// The last axis is kept longest: it is the one that softmax and layer norm sum over.
+Shape cut_down(Shape shape) {
+  for (std::int64_t& size : shape) size = std::clamp<std::int64_t>(size, 1, kSurrogateElements);
+  for (std::int64_t& size : shape) {
+    while (size > 1 && product(shape) > kSurrogateElements) size = (size + 1) / 2;
+  }
+  return shape;
+}
+
+// Gives the op inputs whose output has about this shape.
+void add_surrogate_inputs(OpCase& opcase, Dtype dtype, Shape shape, bool backward) {
+  const auto add = [&](const char* name, Shape size) {
+    opcase.inputs[name] = made_up_input(opcase.forward_op, name, dtype, std::move(size));
+  };
+  const auto set = [&](const char* name, double number) { opcase.attrs[name] = std::vector{number}; };
+  const bool image = opcase.family == Family::conv || opcase.family == Family::conv_transpose ||
+                     opcase.family == Family::pool || opcase.family == Family::lrn ||
+                     opcase.family == Family::batch_norm;
+  if (image && (shape.size() < 3 || shape.size() > 5)) shape = {2, 16, 8, 8};
+  if (shape.empty() || shape.size() >= kMostAxes) shape = {16, 64};
+  shape = cut_down(shape);
+  if (backward) add("diff_dst", shape);
+
+  switch (opcase.family) {
+    case Family::matmul:
+      shape = {std::min<std::int64_t>(product(shape, 0, shape.size() - 1), 128),
+               std::min<std::int64_t>(shape.back(), 128)};
+      add("weights", {kSurrogateTerms, shape[1]});
+      shape[1] = kSurrogateTerms;
+      set("transB", 0);
+      break;
+    case Family::conv:
+    case Family::conv_transpose: {
+      Shape weights(shape.size(), 3);
+      weights[0] = shape[1] = std::min<std::int64_t>(shape[1], 64);
+      weights[1] = shape[1];
+      add("weights", weights);
+      if (backward) add("diff_dst", shape);
+      set("pads", 1);
+      break;
+    }
+    case Family::pool:
+      set("kernel_shape", 3);
+      set("pads", 1);
+      break;
+    case Family::lrn:
+      set("size", 5);
+      break;
+    case Family::binary:
+      add("other", shape);
+      break;
+    case Family::reduce:
+      shape = {std::min<std::int64_t>(product(shape), 64), kSurrogateTerms};
+      set("axes", 1);
+      break;
+    case Family::quantize:
+      set("scale", 0x1p-5);
+      break;
+    case Family::scatter_add:
+      shape = {16 * kSurrogateTerms};
+      opcase.inputs["index"] = {Dtype::s32, shape, Fill::uniform, {0, 15}};
+      set("size", 16);
+      break;
+    default:
+      if (opcase.forward_op == "pow") set("exponent", 2.5);
+  }
+  add("src", shape);
+}
+
+}  // namespace
+
+Tensor made_up_input(std::string_view op, std::string_view input, Dtype dtype, Shape shape) {
+  Tensor tensor{dtype, std::move(shape), Fill::uniform};
+  const bool positive_domain =
+      std::ranges::count(name_list("log", "sqrt", "rsqrt", "reciprocal", "pow", "tensor_pow"), op);
+  if (op == "div" && input == "other") {
+    tensor.numbers = {1, 4};
+  } else if (dtype == Dtype::s32) {
+    tensor.numbers = {-1000, 1000};
+  } else if (is_integer(dtype)) {
+    tensor.numbers = {range_of(dtype).lowest, range_of(dtype).highest};
+  } else if (input == "var" || input == "scale" || op == "reduce_prod") {
+    tensor.numbers = {0.75, 1.25};
+  } else if (positive_domain && input != "diff_dst") {
+    tensor.numbers = {0.1, 4};
+  } else {
+    tensor.fill = Fill::normal;
+    tensor.numbers = {0, 1};
+  }
+  return tensor;
+}
+
+std::optional<std::string> surrogate_case(std::string_view op, Dtype dtype, const Shape& shape) {
+  const std::optional<NamedOp> named = find_op(op);
+  if (!named) return std::nullopt;
+  // The op keeps its spelling, which may imply attributes.
+  OpCase opcase{
+      .name = named->name(), .op = std::string(op), .forward_op = named->row->name, .family = named->row->family};
+  const Dtype input_type = opcase.forward_op == "quantize"     ? Dtype::f32
+                           : opcase.forward_op == "dequantize" ? Dtype::s8
+                                                               : dtype;
+  add_surrogate_inputs(opcase, input_type, shape, named->backward);
+  opcase.output.dtype = is_integer(dtype) && opcase.has("weights") ? Dtype::s32 : dtype;
+  if (opcase.forward_op == "quantize" && !is_integer(dtype)) opcase.output.dtype = Dtype::s8;
+  if (opcase.forward_op == "dequantize" && is_integer(dtype)) opcase.output.dtype = Dtype::f32;
+  opcase.seed = 1;
+  try {
+    return case_text(parse_case(case_text(opcase)));
+  } catch (const InputError&) {
+    return std::nullopt;
+  }
+}
+
+}  // namespace opflake::spec

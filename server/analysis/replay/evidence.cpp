@@ -1,0 +1,119 @@
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <map>
+#include <set>
+
+#include "server/analysis/replay/reading.hpp"
+
+namespace opflake::analysis {
+namespace {
+
+bool several(const Replay& replay, std::string Cell::* member) {
+  std::set<std::string_view> seen;
+  for (const Cell& cell : replay.cells) seen.insert(cell.*member);
+  seen.erase("");
+  return seen.size() > 1;
+}
+
+std::vector<std::int64_t> place_of(std::int64_t position, std::vector<std::int64_t> shape) {
+  for (auto size = shape.rbegin(); size != shape.rend(); ++size) position /= std::exchange(*size, position % *size);
+  return shape;
+}
+
+std::string describe_tensor(std::string_view subject, const Inspection& seen, const Replay& replay) {
+  if (seen.outside == 0) {
+    return fmt::format("{}: all {} elements are inside the rounding envelope, the furthest at {:.2g} of it.", subject,
+                       seen.elements, seen.deviation.over_envelope);
+  }
+  return fmt::format(
+      "{}: {} of {} elements are outside the rounding envelope; at {} the value is {:.9g}, the reference {:.9g}, and "
+      "rounding allows {:.3g}.",
+      subject, seen.outside, seen.elements, place_of(seen.worst, replay.output_shape), seen.value, seen.reference,
+      seen.envelope);
+}
+
+void add_reported(const Replay& replay, const Reading& reading, std::vector<std::string>& facts) {
+  if (replay.actual) {
+    facts.push_back(describe_tensor("CI's output", *replay.actual, replay));
+    Cells same;
+    std::ranges::copy_if(reading.ran, std::back_inserter(same),
+                         [&](const Cell* cell) { return cell->bits == replay.actual->bits; });
+    facts.push_back(same.empty() ? "No cell gives the same bits as CI's output."
+                                 : fmt::format("CI's output has the same bits as {}.", name_cells(same, replay)));
+  }
+  if (replay.expected) facts.push_back(describe_tensor("The golden values", *replay.expected, replay));
+  if (!replay.lookalike.empty())
+    facts.push_back(fmt::format("Within rounding, the wrong values are those of {}.", replay.lookalike));
+  if (replay.generated_inputs && (reading.actual_wrong || reading.golden_wrong)) {
+    facts.emplace_back(
+        "The inputs come from opflake's generator. If the test used others, give them as `data` or `npy`.");
+  }
+}
+
+void add_cells(const Replay& replay, const Reading& reading, std::vector<std::string>& facts) {
+  Cells measured;
+  std::ranges::copy_if(reading.ran, std::back_inserter(measured), &Cell::trials);
+  if (measured.empty()) return;
+  const auto [least, most] = std::ranges::minmax(measured, {}, &Cell::error);
+  std::set<std::string_view> bits;
+  for (const Cell* cell : measured) bits.insert(cell->bits);
+  facts.push_back(fmt::format(
+      "{} cells ran, with {} distinct outputs; their greatest errors go from {:.3g} to {:.3g}, on values up to {:.3g}.",
+      measured.size(), bits.size(), *least->error, *most->error, replay.scale));
+  if (replay.worst && replay.worst->outside) {
+    facts.push_back(describe_tensor("The worst cell", *replay.worst, replay));
+  } else {
+    facts.push_back(
+        fmt::format("Rounding can cause up to {:.3g} here; against a wider reference, the cells use at most {:.2g} of "
+                    "their elements' envelopes.",
+                    replay.envelope, *std::ranges::max(measured, {}, &Cell::over_envelope)->over_envelope));
+  }
+  const Cell* worst = std::ranges::max(measured, {}, &Cell::failures);
+  if (worst->status == CellStatus::mixed) {
+    facts.push_back(fmt::format(
+        "The worst cell fails {} of {} {}.", worst->failures, worst->trials,
+        replay.inputs_vary ? "trials on new inputs, the same in every cell" : "repeats on the same inputs"));
+  }
+}
+
+void add_gaps(const Replay& replay, std::vector<std::string>& facts) {
+  std::map<std::pair<CellStatus, std::string>, Cells> gaps;
+  for (const ReplayCell& cell : replay.cells) {
+    if (cell.status > CellStatus::mixed) gaps[{cell.status, cell.detail}].push_back(&cell);
+  }
+  for (const auto& [why, cells] : gaps)
+    facts.push_back(
+        fmt::format("No result from {} ({}): {}.", name_cells(cells, replay), name_of(why.first), why.second));
+}
+
+}  // namespace
+
+std::string name_cells(const Cells& cells, const Replay& replay) {
+  const bool versions = several(replay, &Cell::onednn_version), hosts = several(replay, &Cell::host);
+  std::map<std::string, std::vector<std::string>, std::greater<>> levels;
+  for (const Cell* cell : cells) {
+    const std::string backend = cell->backend == Backend::native ? "native"
+                                : versions                       ? "oneDNN " + cell->onednn_version
+                                                                 : "oneDNN";
+    levels[backend].push_back(fmt::format("{}{}{}", name_of(cell->isa), hosts ? " on " : "", hosts ? cell->host : ""));
+  }
+  std::vector<std::string> groups;
+  groups.reserve(levels.size());
+  for (const auto& [backend, names] : levels)
+    groups.push_back(fmt::format("{} at {}", backend, fmt::join(names, ", ")));
+  return fmt::to_string(fmt::join(groups, " and "));
+}
+
+std::vector<std::string> evidence_for(const Replay& replay, const Reading& reading) {
+  std::vector<std::string> facts;
+  add_reported(replay, reading, facts);
+  add_cells(replay, reading, facts);
+  for (const Experiment& experiment : replay.experiments) facts.push_back(experiment.detail);
+  add_gaps(replay, facts);
+  if (!replay.tolerance) facts.emplace_back("The case has no tolerance, so the rounding envelope is its bound.");
+  facts.insert(facts.end(), replay.notes.begin(), replay.notes.end());
+  return facts;
+}
+
+}  // namespace opflake::analysis

@@ -1,0 +1,37 @@
+#include "server/analysis/replay/reading.hpp"
+
+#include <algorithm>
+
+namespace opflake::analysis {
+
+Reading::Reading(const Replay& replay) {
+  for (const ReplayCell& cell : replay.cells) {
+    const bool is_wrong = cell.kernel_died || shows_wrong_result(cell);
+    if (cell.status <= CellStatus::mixed || is_wrong) {
+      ran.push_back(&cell);
+      if (cell.failures || cell.kernel_died) failing.push_back(&cell);
+      if (is_wrong) wrong.push_back(&cell);
+      crashed |= cell.kernel_died;
+    } else if (cell.status == CellStatus::crash || cell.status == CellStatus::timeout) {
+      lost.push_back(&cell);
+    }
+  }
+  actual_wrong = replay.actual && replay.actual->outside;
+  actual_fails = replay.actual && replay.actual->deviation.over_bound > 1;
+  // Golden values may be printed short, which is harmless for as long as every output is inside the bound.
+  golden_wrong = replay.expected && replay.expected->outside && anything_fails();
+  const auto experiment = std::ranges::find(replay.experiments, true, &ReplayExperiment::wrong_result);
+  if (experiment != replay.experiments.end()) wrong_experiment = &*experiment;
+
+  blamed = anything_wrong() ? wrong : failing;
+  std::ranges::copy_if(ran, std::back_inserter(clean),
+                       [&](const ReplayCell* cell) { return std::ranges::count(blamed, cell) == 0; });
+  const auto unavailable = std::ranges::count(replay.cells, CellStatus::unavailable, &Cell::status);
+  const bool most_missing = ran.empty() || 2 * (unavailable + std::ssize(lost)) > std::ssize(replay.cells);
+  // A cell that hung may be the very fault, so it rules out `stable`.
+  const bool unproven = most_missing || (!lost.empty() && failing.empty());
+  const bool unexplained_report = replay.reported_failing && (!replay.actual || failing.empty());
+  in_doubt = !anything_wrong() && !actual_fails && (unproven || unexplained_report);
+}
+
+}  // namespace opflake::analysis
