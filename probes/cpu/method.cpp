@@ -34,19 +34,8 @@ void set_switches(Isa level) {
   }
 }
 
-// QEMU does not search PATH.
-std::string located(const std::string& program) {
-  const char* path = std::getenv("PATH");
-  if (!path || program.find('/') != std::string::npos) return program;
-  for (const auto folder : std::views::split(std::string_view(path), ':')) {
-    const auto candidate = std::filesystem::path(folder.begin(), folder.end()) / program;
-    if (::access(candidate.c_str(), X_OK) == 0) return candidate;
-  }
-  return program;
-}
-
 std::vector<std::string> under_qemu(const Profile& profile, std::vector<std::string> command) {
-  command[0] = located(command[0]);
+  command[0] = located(command[0]);  // QEMU does not search PATH
   const std::unique_ptr<std::FILE, int (*)(std::FILE*)> file(std::fopen(command[0].c_str(), "re"), std::fclose);
   checked(file ? 0 : -1, "cannot run " + command[0]);
   if (std::fgetc(file.get()) == '#') {
@@ -130,6 +119,16 @@ void exec_as(const Profile& profile, Method method, std::vector<std::string> com
   std::ranges::transform(command, words.begin(), [](std::string& word) { return word.data(); });
   ::execvp(words[0], words.data());
   throw std::system_error(errno, std::generic_category(), "cannot run " + command[0]);
+}
+
+std::string located(const std::string& program) {
+  const char* path = std::getenv("PATH");
+  if (!path || program.find('/') != std::string::npos) return program;
+  for (const auto folder : std::views::split(std::string_view(path), ':')) {
+    const auto candidate = std::filesystem::path(folder.begin(), folder.end()) / program;
+    if (::access(candidate.c_str(), X_OK) == 0) return candidate;
+  }
+  return program;
 }
 
 std::string own_program() { return std::filesystem::read_symlink("/proc/self/exe"); }

@@ -13,7 +13,8 @@ namespace opflake {
 
 namespace rerun {
 BOOST_DESCRIBE_STRUCT(Runner, (),
-                      (folder, command, time_limit_seconds, memory_limit_mb, output_limit_kb, profiles, environment))
+                      (folder, command, kind, time_limit_seconds, memory_limit_mb, output_limit_kb, profiles,
+                       environment))
 }
 namespace ci {
 BOOST_DESCRIBE_STRUCT(ProviderSettings, (), (secret, api, repository, token, post_status, jobs, artifacts))

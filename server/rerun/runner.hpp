@@ -14,6 +14,7 @@ namespace opflake::rerun {
 struct Runner {
   std::string folder;                // the checkout; the command runs here
   std::vector<std::string> command;  // runs the whole suite with pytest, a GoogleTest program or ctest
+  std::string kind;                  // "pytest", "gtest", "ctest" or "command"; empty: as the command shows
   int time_limit_seconds = 600;      // for one job
   std::int64_t memory_limit_mb = 8192;
   std::int64_t output_limit_kb = 1024;   // kept of each trial's output

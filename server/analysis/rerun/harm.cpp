@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <span>
 
 #include "server/analysis/log/advice.hpp"
 #include "server/analysis/log/pattern.hpp"
@@ -61,6 +62,21 @@ Excess excess_over(const Comparison& compared, std::vector<double> noise) {
           std::ranges::max(noise)};
 }
 
+// In a sum of more terms than the perturbation has steps, only that share of the roundings changes. Where the larger
+// perturbation did find more noise than one step, the rest is made up, but not past a random walk of that length.
+std::vector<double> noise_of_sums(const Comparison& compared) {
+  constexpr double kMirroredSteps = 2048;
+  const double terms = std::max(compared.input_size, compared.size);
+  const bool grew = median_of(compared.sum_noise) >= 2 * median_of(compared.step_noise);
+  std::vector<double> noise;
+  for (std::size_t i = 0; i < compared.sum_noise.size(); ++i) {
+    const double walk = unit_roundoff(compared.dtype) * std::sqrt(terms) * std::abs(compared.expected[i]) / 2;
+    const double whole = grew ? std::min(compared.sum_noise[i] * std::sqrt(terms / kMirroredSteps), walk) : 0;
+    noise.push_back(std::max({compared.step_noise[i], compared.sum_noise[i], whole}));
+  }
+  return noise;
+}
+
 Harm explained(const Comparison& compared, const Excess& excess, std::string_view change) {
   const double envelope =
       std::min({compared.error / excess.over_allowed, kWorstOverNoise * excess.noise, rounding_ceiling(compared)});
@@ -77,25 +93,39 @@ Harm measured_harm(const Comparison& compared) {
   // Either test alone would excuse a bug: a kink or a steep curve also bends, and a faulty float32 kernel also
   // vanishes in float64.
   const bool vanishes = compared.wide_error && *compared.wide_error <= compared.error / kWorstOverNoise;
-  if (compared.sum_noise.size() == compared.step_noise.size() && (vanishes || compared.dtype == Dtype::f64)) {
-    std::vector<double> noise = compared.sum_noise;
-    std::ranges::transform(noise, compared.step_noise, noise.begin(), std::ranges::max);
-    const Excess sum = excess_over(compared, noise);
-    if (sum.over_allowed <= 1) return explained(compared, sum, "making its sums round differently");
+  bool doubtful = vanishes || step.over_allowed <= kDoubtfulExcess;
+  if (compared.sum_noise.size() == compared.step_noise.size()) {
+    const Excess sum = excess_over(compared, noise_of_sums(compared));
+    if (sum.over_allowed <= 1 && (vanishes || compared.dtype == Dtype::f64)) {
+      return explained(compared, sum, "making its sums round differently");
+    }
+    doubtful = doubtful || (sum.over_allowed <= 1 && !compared.wide_error);
   }
-  const bool doubtful = vanishes || step.over_allowed <= kDoubtfulExcess;
   return {doubtful ? Severity::unknown : Severity::wrong_result, true, compared.error / step.over_allowed,
-          fmt::format("The error of {:.3g} is {:.3g} times what changing the data by one {} step does to {}{}.",
-                      compared.error, std::max(step.typical, step.over_allowed * kTypicalOverNoise), dtype,
-                      "the same elements",
-                      vanishes              ? ", yet it vanishes in float64"
-                      : compared.wide_error ? ", and it stays in float64"
-                                            : "")};
+          fmt::format(
+              "The error of {:.3g} is {:.3g} times what changing the data by one {} step does to the same elements{}.",
+              compared.error, std::max(step.typical, step.over_allowed * kTypicalOverNoise), dtype,
+              vanishes              ? ", yet it vanishes in float64"
+              : compared.wide_error ? ", and it stays in float64"
+                                    : "")};
 }
 
 Framework framework_of(std::string_view syntax) {
   if (syntax == "torch") return Framework::pytorch;
   return syntax == "numpy" ? Framework::numpy : syntax == "approx" ? Framework::pytest : Framework::generic;
+}
+
+// Twice what was seen: as a relative bound where the error follows the magnitude, and else as an absolute one.
+Advice advice_for(const Comparison& compared) {
+  double relative = 0;
+  for (std::size_t i = 0; i < compared.expected.size(); ++i) {
+    relative = std::max(relative, std::abs(compared.actual[i] / compared.expected[i] - 1));
+  }
+  const Framework framework = framework_of(compared.syntax);
+  if (relative * compared.scale <= 8 * compared.error && relative < 1) {
+    return analysis::advise_bound(framework, compared.atol, std::max(compared.rtol, 2 * relative));
+  }
+  return analysis::advise_bound(framework, std::max(compared.atol, 2 * compared.error), compared.rtol);
 }
 
 }  // namespace
@@ -122,13 +152,20 @@ Harm harm_of(const Comparison& compared) {
   return measured_harm(compared);
 }
 
-Harm harm_of(std::span<const Comparison> comparisons) {
+Harm harm_of(const Noise& noise) {
+  const std::span comparisons(noise.comparisons);
   Harm worst = harm_of(comparisons.front());
   for (const Comparison& later : comparisons.subspan(1)) {
     Harm harm = harm_of(later);
     if (rank_of(harm.severity) <= rank_of(worst.severity)) continue;
     harm.reason = "Past this failure, a later comparison in the test fails too. " + harm.reason;
     worst = {harm.severity, true, worst.envelope, harm.reason};
+  }
+  if (worst.severity == Severity::rounding && noise.fails_later) {
+    worst.severity = Severity::unknown;
+    worst.reason += " But past this comparison the test fails in another way.";
+  } else if (worst.severity == Severity::rounding && !noise.complete) {
+    worst.reason += " The rest of the test did not run, so this does not clear it.";
   }
   return worst;
 }
@@ -155,12 +192,7 @@ void describe_comparison(const Comparison& compared, const Harm& harm, Finding& 
           ? fmt::format("1 of {} elements is wrong, at flat index {}.", compared.size, compared.first_wrong)
           : fmt::format("{} of {} elements are wrong, between flat indices {} and {}.", compared.wrong, compared.size,
                         compared.first_wrong, compared.last_wrong));
-  if (harm.severity == Severity::rounding) {
-    // Above the noise, and never near the size of a real fault.
-    const double bound =
-        std::max(compared.atol, std::min(4 * compared.error, std::max(*harm.envelope, 2 * compared.error)));
-    finding.advice = analysis::advise_bound(framework_of(compared.syntax), bound, compared.rtol);
-  }
+  if (harm.severity == Severity::rounding) finding.advice = advice_for(compared);
   if (!compared.shown) return;
   finding.tensors = compared.shown;
   if (harm.severity != Severity::wrong_result) return;

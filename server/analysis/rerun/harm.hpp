@@ -1,7 +1,5 @@
 #pragma once
 
-#include <span>
-
 #include "server/analysis/rerun/trials.hpp"
 
 namespace opflake::rerun {
@@ -17,7 +15,7 @@ struct Harm {
 Harm harm_of(const Comparison& comparison);
 
 /// The worst among the comparisons, of which there is at least one.
-Harm harm_of(std::span<const Comparison> comparisons);
+Harm harm_of(const Noise& noise);
 
 /// Rounding, unknown, crash, wrong result.
 int rank_of(Severity severity);

@@ -43,13 +43,13 @@ Examined examine(const Trial& trial, bool passes_elsewhere, const TextJudge& jud
   Examined seen{&trial, judge_text(trial)};
   const Verdict& logged = seen.logged.verdict;
   if (trial.noise && !trial.noise->comparisons.empty()) {
-    seen.harm = harm_of(trial.noise->comparisons);
+    seen.harm = harm_of(*trial.noise);
   } else if (trial.comparison) {
     seen.harm = harm_of(*trial.comparison);
   }
   if (trial.comparison && trial.comparison->indices && passes_elsewhere) {
     seen.harm.severity = Severity::unknown;
-    seen.harm.reason += " They may be indices, which a tie or one rounding can change.";
+    seen.harm.reason += " They may be indices or hashes, which a tie or one rounding can change.";
   }
   if (seen.harm.measured) return seen;
   if (trial.outcome == Outcome::timeout || trial.signal == SIGKILL) {
@@ -125,7 +125,7 @@ std::string summary_of(const Examined& worst) {
     case Severity::crash:
       return "The test crashes.";
     default:
-      return "The error is above the measured noise, but not by enough to rule rounding out.";
+      return "The measurements cannot tell rounding from a fault.";
   }
 }
 

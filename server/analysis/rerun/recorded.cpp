@@ -42,11 +42,11 @@ Finding with_records(Finding own, const Failure& failure) {
   const std::vector<Noise> records = records_in(failure);
   Verdict& verdict = own.verdict;
   if (records.empty() || verdict.severity == Severity::crash || verdict.class_ == Class::infrastructure) return own;
-  const Noise& worst = *std::ranges::max_element(
-      records, {}, [](const Noise& record) { return rank_of(harm_of(record.comparisons).severity); });
-  const Harm harm = harm_of(worst.comparisons);
+  const Noise& worst =
+      *std::ranges::max_element(records, {}, [](const Noise& record) { return rank_of(harm_of(record).severity); });
+  const Harm harm = harm_of(worst);
   // Indices differ at a tie, and a doubtful measurement is no reason to take back a wrong result.
-  if (!harm.measured || worst.comparisons.front().indices ||
+  if (!harm.measured || (worst.comparisons.front().indices && !worst.comparisons.front().structural) ||
       (harm.severity == Severity::unknown && verdict.severity == Severity::wrong_result)) {
     return own;
   }

@@ -13,9 +13,9 @@ namespace opflake::rerun {
 
 /// A comparison of two tensors that did not hold.
 struct Comparison {
-  bool structural = false;   // the shapes, types or exact values differ; nothing else is filled in
+  bool structural = false;   // the shapes, types or exact values differ; no figures are filled in
   Dtype dtype = Dtype::f64;  // the coarsest type that the test chose; s32 stands for all integers
-  bool indices = false;      // both sides are of the type that argmax and sorts return
+  bool indices = false;      // both sides could be indices or hashes, which one rounding can change entirely
   std::vector<std::int64_t> shape;
   std::int64_t size = 0;
   std::int64_t wrong = 0;
@@ -25,9 +25,10 @@ struct Comparison {
   double rtol = 0;
   std::string syntax;  // "numpy", "torch", "approx" or empty
   std::string bits;
-  double error = 0;        // the greatest among the wrong elements
-  double scale = 0;        // the greatest expected magnitude
-  double input_scale = 0;  // the greatest magnitude in the test's own variables
+  double error = 0;             // the greatest among the wrong elements
+  double scale = 0;             // the greatest expected magnitude
+  double input_scale = 0;       // the greatest magnitude in the test's own variables
+  std::int64_t input_size = 0;  // the most elements in one of them
   std::optional<TensorSample> shown;
 
   // The worst elements, and for each how far either side moved when the test's data was changed.
@@ -47,8 +48,9 @@ struct Comparison {
 
 /// A failure, measured. The first comparison is the one that failed; the test would fail the others next.
 struct Noise {
-  bool deep = false;  // the noise of sums was measured too
-  bool complete = false;    // the rest of the test passes
+  bool deep = false;         // the noise of sums was measured too
+  bool complete = false;     // the rest of the test passes
+  bool fails_later = false;  // it goes on to fail in a way that is not among the comparisons
   std::vector<Comparison> comparisons;
 };
 

@@ -7,9 +7,9 @@ namespace opflake::rerun {
 
 BOOST_DESCRIBE_STRUCT(Comparison, (),
                       (structural, dtype, indices, shape, size, wrong, first_wrong, last_wrong, atol, rtol, syntax,
-                       bits, error, scale, input_scale, shown, picks, actual, expected, step_noise, sum_noise,
-                       wide_error, index, must_fail, path, line))
-BOOST_DESCRIBE_STRUCT(Noise, (), (deep, complete, comparisons))
+                       bits, error, scale, input_scale, input_size, shown, picks, actual, expected, step_noise,
+                       sum_noise, wide_error, index, must_fail, path, line))
+BOOST_DESCRIBE_STRUCT(Noise, (), (deep, complete, fails_later, comparisons))
 BOOST_DESCRIBE_STRUCT(Trial, (),
                       (outcome, repeat, text, bits, draws, dispatch, hints, onednn_switch, signal, seconds, comparison))
 

@@ -1,0 +1,30 @@
+"""The pytest plugin. It runs and measures; opflake itself judges."""
+
+from __future__ import annotations
+
+import os
+from typing import Any
+
+import pytest
+
+from opflake_trial import comparisons, record, seeds, server
+from opflake_trial.hooks import hook
+
+# Taken from the environment, so that a pytest which a test starts runs as usual.
+CONTROL = os.environ.pop("OPFLAKE_CONTROL", "")
+RECORDING = bool(os.environ.get("OPFLAKE_RECORD"))
+
+if CONTROL or RECORDING:
+    seeds.install(int(os.environ.pop("OPFLAKE_SEED")) if CONTROL else None)
+    comparisons.install()
+
+
+@hook(hookwrapper=True)
+def pytest_cmdline_main(config: pytest.Config) -> Any:
+    if CONTROL:
+        vars(config.option).update(numprocesses=0, dist="no", tbstyle="native", usepdb=False,
+                                   basetemp=f"{CONTROL}/tmp")
+        config.pluginmanager.register(server.Server(CONTROL))
+    elif RECORDING:
+        config.pluginmanager.register(record.Recording())
+    yield

@@ -1,0 +1,1 @@
+"""Runs one test under control, and measures what it compares."""

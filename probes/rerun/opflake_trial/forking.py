@@ -1,0 +1,69 @@
+"""Runs a piece of work in a fork, so that it leaves no trace and may crash."""
+
+from __future__ import annotations
+
+import json
+import os
+import select
+import signal
+import sys
+import time
+import traceback
+import warnings
+from dataclasses import dataclass, field
+from typing import Any, Callable, Dict, Iterable
+
+Json = Dict[str, Any]
+
+
+@dataclass
+class Forked:
+    results: list[Json] = field(default_factory=list)
+    status: int = 0  # as waitpid gives it
+    finished: bool = False
+    timed_out: bool = False
+
+
+def _work_in_child(work: Callable[[], Iterable[Json]], descriptor: int) -> None:
+    try:
+        with open(descriptor, "w") as pipe:
+            for result in work():
+                sys.stdout.flush()
+                print(json.dumps(result), file=pipe, flush=True)
+            print("null", file=pipe)
+    except BaseException:
+        traceback.print_exc()
+    finally:
+        os._exit(0)
+
+
+def run_forked(work: Callable[[], Iterable[Json]], timeout: float) -> Forked:
+    """`timeout` is for each result that `work` yields."""
+    read_end, write_end = os.pipe()
+    sys.stdout.flush()
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")  # that the process has threads
+        child = os.fork()
+    if child == 0:
+        _work_in_child(work, write_end)
+    os.close(write_end)
+
+    forked = Forked()
+    received, deadline = b"", time.monotonic() + timeout
+    while not forked.finished and not forked.timed_out:
+        if select.select([read_end], [], [], 0.1)[0]:
+            block = os.read(read_end, 1 << 20)
+            if not block:
+                break
+            *lines, received = (received + block).split(b"\n")
+            forked.finished = b"null" in lines
+            forked.results += [json.loads(line) for line in lines if line != b"null"]
+            deadline = time.monotonic() + timeout
+        elif os.waitid(os.P_PID, child, os.WEXITED | os.WNOHANG | os.WNOWAIT):
+            break  # something that it started holds the pipe open
+        else:
+            forked.timed_out = time.monotonic() > deadline
+    os.close(read_end)
+    os.kill(child, signal.SIGKILL)
+    forked.status = os.waitpid(child, 0)[1]
+    return forked

@@ -1,0 +1,71 @@
+"""The switches of numerical libraries, and what they say of the CPU."""
+
+from __future__ import annotations
+
+import ctypes
+import importlib
+import os
+import re
+import sys
+from typing import Any, Iterator
+
+from . import imports
+
+FRAMEWORKS = ("torch", "tensorflow", "paddle")
+_THREAD_SETTERS = ("openblas_set_num_threads", "openblas_set_num_threads64_", "scipy_openblas_set_num_threads",
+                   "scipy_openblas_set_num_threads64_", "MKL_Set_Num_Threads", "omp_set_num_threads")
+
+
+def _loaded(pattern: str) -> Iterator[ctypes.CDLL]:
+    with open("/proc/self/maps", errors="surrogateescape") as maps:
+        paths = {line[line.index("/"):].rstrip("\n") for line in maps if "/" in line}
+    for path in paths:
+        if re.search(pattern, os.path.basename(path)) and os.path.exists(path):
+            yield ctypes.CDLL(path)
+
+
+def preload() -> None:
+    """NumPy imports these on first use, which every fork would otherwise repeat."""
+    for name in ("numpy.random", "numpy.testing", "numpy.ma", "numpy.fft") if "numpy" in sys.modules else ():
+        importlib.import_module(name)
+
+
+def switch() -> str:
+    """When oneDNN can be turned off: "trial", at the "start" of a process, or "" where there is none."""
+    if "tensorflow" in sys.modules or "paddle" in sys.modules:
+        return "start"
+    torch: Any = sys.modules.get("torch")
+    return "trial" if torch and torch.backends.mkldnn.is_available() else ""
+
+
+def use_onednn(enabled: bool) -> None:
+    if not enabled:
+        imports.when_imported("torch", lambda torch: torch._C._set_mkldnn_enabled(False))
+
+
+def use_threads(count: int) -> None:
+    for library in _loaded("blas|mkl_rt|omp"):
+        for name in _THREAD_SETTERS:
+            if hasattr(library, name):
+                getattr(library, name)(count)
+    imports.when_imported("torch", lambda torch: torch.set_num_threads(count))
+
+
+def release_threads() -> None:
+    """A forked child would wait for ever on the workers of GNU OpenMP, which the fork leaves behind."""
+    for library in _loaded("gomp"):
+        if hasattr(library, "omp_pause_resource_all"):
+            library.omp_pause_resource_all(1)
+
+
+def dispatch() -> str:
+    """The code paths that the loaded libraries chose."""
+    found = []
+    torch: Any = sys.modules.get("torch")
+    if torch and hasattr(torch._C, "_get_cpu_capability"):
+        found.append(f"PyTorch {torch._C._get_cpu_capability()}")
+    core: Any = sys.modules.get("numpy._core._multiarray_umath") or sys.modules.get("numpy.core._multiarray_umath")
+    if hasattr(core, "__cpu_dispatch__"):
+        targets = [target for target in core.__cpu_dispatch__ if core.__cpu_features__.get(target)]
+        found.append(f"NumPy {targets[-1] if targets else 'baseline'}")
+    return ", ".join(found)

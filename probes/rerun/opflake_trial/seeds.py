@@ -1,0 +1,133 @@
+"""Decides what unseeded generators draw. One that the tests seed themselves is left to them."""
+
+from __future__ import annotations
+
+import functools
+import hashlib
+import linecache
+import random
+import re
+import sys
+from dataclasses import dataclass
+from types import FrameType
+from typing import Any, Callable
+
+from . import imports, user_code
+
+
+@dataclass
+class _Global:
+    """A library's global generator."""
+
+    seed: Callable[[int], object]
+    get_state: Callable[[], Any]
+    set_state: Callable[[Any], object]
+    digest: Callable[[Any], bytes]
+    seeded_by_user: bool = False
+    saved: Any = None
+    at_start: bytes = b""
+
+    def now(self) -> bytes:
+        return self.digest(self.get_state())
+
+
+_globals: list[_Global] = []
+_entropy = random.Random()  # stands in for the system's, for generators that are made without a seed
+_handed_out: list[int] = []
+_seed: int | None = None
+_saved = False
+
+
+def _fresh_entropy(bits: int, caller: FrameType) -> int:
+    entropy = _entropy.getrandbits(bits)
+    path = caller.f_code.co_filename
+    # RandomState(seed) asks for entropy too, and throws it away.
+    discarded = re.search(r"RandomState\((?!\)|None|seed=None)", linecache.getline(path, caller.f_lineno))
+    if (_saved or user_code.is_users(path)) and not discarded:
+        _handed_out.append(entropy)
+    return entropy
+
+
+def _adopt(generator: _Global, owner: Any, seed_function: str) -> None:
+    real = getattr(owner, seed_function)
+
+    @functools.wraps(real)
+    def seed(*args: Any, **kwargs: Any) -> Any:
+        generator.seeded_by_user = any(value is not None for value in (*args, *kwargs.values()))
+        return real(*args, **kwargs)
+
+    setattr(owner, seed_function, seed)
+    if _seed is not None:
+        generator.seed(_seed)
+    generator.at_start = generator.now()
+    _globals.append(generator)
+
+
+def _adopt_python() -> None:
+    real = random.Random.seed
+
+    def seed(self: random.Random, a: Any = None, version: int = 2) -> None:
+        frame = sys._getframe(1)
+        caller = frame.f_back if frame.f_code.co_name == "__init__" and frame.f_back else frame
+        # Libraries name temporary files and connections from theirs, which must not repeat.
+        controlled = a is None and user_code.is_users(caller.f_code.co_filename)
+        real(self, _fresh_entropy(128, caller) if controlled else a, version)
+
+    setattr(random.Random, "seed", seed)
+    _adopt(_Global(random.seed, random.getstate, random.setstate, lambda state: b"%d" % hash(state[1])), random, "seed")
+
+
+def _adopt_numpy(module: Any) -> None:
+    # Every SeedSequence without a seed asks this function: default_rng(), RandomState(), PCG64().
+    module.bit_generator.randbits = lambda bits: _fresh_entropy(bits, sys._getframe(1))
+    generator = _Global(module.seed, module.get_state, module.set_state,
+                        lambda state: bytes(state[1].tobytes() + repr(state[2:]).encode()))
+    _adopt(generator, module, "seed")
+
+
+def _adopt_torch(torch: Any) -> None:
+    default = torch.default_generator
+    _adopt(_Global(default.manual_seed, default.get_state, default.set_state, lambda state: bytes(state.tolist())),
+           torch, "manual_seed")
+
+
+def install(seed: int | None) -> None:
+    """`seed` is for what is drawn while modules are imported; None leaves that to chance."""
+    global _seed
+    _seed = seed
+    _entropy.seed(seed)
+    _adopt_python()
+    imports.when_imported("numpy.random", _adopt_numpy)
+    imports.when_imported("torch", _adopt_torch)
+
+
+def save() -> None:
+    """Keeps the state of the generators that the user has seeded, for begin() to return to."""
+    global _saved
+    _saved = True
+    for generator in _globals:
+        generator.saved = generator.get_state() if generator.seeded_by_user else None
+
+
+def drew_unseeded() -> bool:
+    return bool(_handed_out) or any(not one.seeded_by_user and one.now() != one.at_start for one in _globals)
+
+
+def begin(seed: int) -> None:
+    global _seed
+    _seed = seed
+    _entropy.seed(seed)
+    _handed_out.clear()
+    for generator in _globals:
+        generator.seeded_by_user = generator.saved is not None
+        if generator.seeded_by_user:
+            generator.set_state(generator.saved)
+        else:
+            generator.seed(seed)
+        generator.at_start = generator.now()
+
+
+def draws() -> str:
+    """A hash of what was drawn since begin(). It is the same for two seeds if the test does not depend on them."""
+    moved = [state for one in _globals for state in [one.now()] if state != one.at_start]
+    return hashlib.sha256(repr((moved, _handed_out)).encode()).hexdigest()[:16]

@@ -1,0 +1,77 @@
+"""Tells the user's code from libraries, and finds in it what could differ between runs."""
+
+from __future__ import annotations
+
+import dis
+import functools
+import linecache
+import os
+import sys
+from types import CodeType, FrameType
+from typing import Iterator
+
+test_file = ""  # is the user's even where it is installed
+
+_LIBRARIES = (os.path.dirname(os.__file__), os.path.dirname(os.path.dirname(__file__)), "<")
+_HINT_NAMES = {
+    "hash": {"set", "frozenset", "hash", "keys", "id"},
+    "threads": {"Thread", "ThreadPool", "ThreadPoolExecutor", "start_new_thread"},
+    "process": {"getpid", "urandom", "secrets", "SystemRandom", "uuid4", "time", "time_ns", "perf_counter",
+                "perf_counter_ns", "monotonic", "monotonic_ns", "now", "Pool", "Process", "ProcessPoolExecutor"},
+}
+
+
+@functools.lru_cache(maxsize=None)
+def _is_library(path: str) -> bool:
+    return path.startswith(_LIBRARIES) or "site-packages" in path or "dist-packages" in path
+
+
+def is_users(path: str) -> bool:
+    return path == test_file or not _is_library(path)
+
+
+def outermost_frame(frame: FrameType | None) -> FrameType | None:
+    """The test function's frame, from one that it called."""
+    found = None
+    while frame and not (found and "_pytest" in frame.f_code.co_filename):
+        if is_users(frame.f_code.co_filename):
+            found = frame
+        frame = frame.f_back
+    return found
+
+
+def _hints_in(code: CodeType) -> Iterator[str]:
+    yield from (hint for hint, names in _HINT_NAMES.items() if not names.isdisjoint(code.co_names))
+    if any(isinstance(constant, frozenset) for constant in code.co_consts):
+        yield "hash"
+    if any(step.opname == "BUILD_SET" for step in dis.get_instructions(code)):
+        yield "hash"
+
+
+@functools.lru_cache(maxsize=None)
+def _module_hints(path: str) -> frozenset[str]:
+    """What a module did as it was imported is the same in every fork: only a new process varies it."""
+    try:
+        code = compile("".join(linecache.getlines(path)), path, "exec", dont_inherit=True)
+    except (SyntaxError, ValueError):
+        return frozenset()
+    imported = {step.argval for step in dis.get_instructions(code) if step.opname.startswith("IMPORT_")}
+    used = {step.argval for step in dis.get_instructions(code) if step.opname.startswith("LOAD_")}
+    code = code.replace(co_names=tuple("" if name in imported - used else name for name in code.co_names))
+    return frozenset("hash" for _ in _hints_in(code))
+
+
+class Survey:
+    """Notes which of the user's functions run. A hint only earns a test more trials."""
+
+    def __init__(self) -> None:
+        self._called: set[CodeType] = set()
+        sys.settrace(self._note)
+
+    def _note(self, frame: FrameType, event: str, argument: object) -> None:
+        if is_users(frame.f_code.co_filename):
+            self._called.add(frame.f_code)
+
+    def finish(self) -> set[str]:
+        sys.settrace(None)
+        return {hint for code in self._called for hint in (*_hints_in(code), *_module_hints(code.co_filename))}

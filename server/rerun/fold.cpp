@@ -1,0 +1,85 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cctype>
+
+#include "server/rerun/job_result.hpp"
+#include "server/rerun/runner.hpp"
+
+namespace opflake::rerun {
+namespace {
+
+bool is_same_code(const JobResult& result, std::string_view failing_commit) {
+  constexpr std::size_t kShortestCommit = 7;
+  const auto lower = [](unsigned char letter) { return std::tolower(letter); };
+  return !result.dirty && failing_commit.size() >= kShortestCommit &&
+         std::ranges::equal(result.commit.substr(0, failing_commit.size()), failing_commit, {}, lower, lower);
+}
+
+std::string code_of(const JobResult& result) {
+  if (result.commit.empty()) return "an unknown commit";
+  return fmt::format("commit {:.12}{}", result.commit, result.dirty ? " with local changes" : "");
+}
+
+// Why the rerun's harmless failure may not be the one that CI saw; empty if it is.
+std::string_view doubt_about_rounding(const Finding& own, const Finding& rerun) {
+  if (own.verdict.severity == Severity::wrong_result || own.verdict.severity == Severity::crash) {
+    return "CI's failure was of another kind";
+  }
+  if (!own.error || own.error->metric != "absolute" || !rerun.envelope) {
+    return "CI's report gives no absolute error to hold against the measured noise";
+  }
+  return std::abs(own.error->value) <= *rerun.envelope ? "" : "CI's error is greater than the measured noise";
+}
+
+}  // namespace
+
+Finding with_rerun(Finding own, std::string_view result_json, std::string_view failing_commit) {
+  const auto noted = [&](std::string sentence) {
+    own.verdict.evidence.push_back(std::move(sentence));
+    return own;
+  };
+  JobResult result;
+  try {
+    result = json::from_text<JobResult>(result_json);
+  } catch (const InputError& error) {
+    result.problem = error.what();
+  }
+  if (!result.finding) return noted(fmt::format("The test could not be rerun: {}.", result.problem));
+
+  Finding& rerun = *result.finding;
+  const Verdict& found = rerun.verdict;
+  const std::string code = code_of(result);
+  if (!is_same_code(result, failing_commit)) {
+    return noted(fmt::format("A rerun of {}, not known to be the code that failed, was {}: {}", code,
+                             name_of(found.class_), found.summary));
+  }
+  own.cells = rerun.cells;
+  for (Cell& cell : own.cells) {
+    if (!result.host.empty())
+      cell.host = cell.host == "host" ? result.host : fmt::format("{} as {}", result.host, cell.host);
+  }
+  own.experiments = rerun.experiments;
+  own.reproducer = rerun.reproducer;
+  if (found.class_ == Class::stable || found.class_ == Class::infrastructure || found.class_ == Class::inconclusive) {
+    if (found.class_ == Class::stable) return noted(fmt::format("A rerun of {} did not fail. {}", code, found.summary));
+    return noted(fmt::format("A rerun of {} was {}: {}", code, name_of(found.class_), found.summary));
+  }
+  if (const std::string_view doubt = doubt_about_rounding(own, rerun);
+      found.severity == Severity::rounding && !doubt.empty()) {
+    return noted(
+        fmt::format("A rerun of {} failed by rounding alone ({}), but {}.", code, name_of(found.class_), doubt));
+  }
+
+  const Verdict logged = std::exchange(own.verdict, found);
+  if (found.severity == Severity::unknown && logged.severity != Severity::rounding)
+    own.verdict.severity = logged.severity;
+  if (!own.error) own.error = rerun.error;
+  if (!rerun.pattern.empty()) own.pattern = rerun.pattern;
+  if (rerun.tensors) own.tensors = std::move(rerun.tensors);
+  own.envelope = rerun.envelope;
+  own.advice = rerun.advice;
+  return noted(fmt::format("The test was rerun at {}. CI's report alone said: {}", code, logged.summary));
+}
+
+}  // namespace opflake::rerun
