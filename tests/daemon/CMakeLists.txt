@@ -1,0 +1,13 @@
+opflake_tests(daemon SOURCES
+  access_test.cpp
+  faults_test.cpp
+  gate_rules_test.cpp
+  history_test.cpp
+  operations_test.cpp
+  raw_client.cpp
+  release_test.cpp
+  storage_test.cpp
+  uploads_test.cpp
+USES
+  opflake_api
+)
