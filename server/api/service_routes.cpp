@@ -13,7 +13,7 @@ OPFLAKE_EMBEDDED(openapi_json)
 namespace {
 
 constexpr std::string_view kContentPolicy =
-    "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self' data:; connect-src 'self'; "
+    "default-src 'none'; script-src 'self'; style-src 'self'; font-src 'self'; img-src 'self' data:; connect-src 'self'; "
     "base-uri 'none'; form-action 'none'; frame-ancestors 'none'";
 
 http::Response asset_reply(const Call& call, std::string_view name) {

@@ -26,6 +26,7 @@ Config Settings::load() const {
   Config config = load_config(file);
   if (!data.empty()) config.data = data;
   if (!listen.empty()) config.listen = listen;
+  if (!log_level.empty()) config.log_level = log_level;
   if (!nats.empty()) config.nats.url = nats;
   config.workers = workers.value_or(config.workers);
   if (config.workers < 0 || config.workers > 1024) throw InputError("workers must be from 0 to 1024");
