@@ -64,22 +64,14 @@ class Server::State {
         shared_{handler} {
     accept();
     sweep();
-    thread_ = std::jthread([this] { serve(); });
-  }
-
-  ~State() {
-    asio::post(io_, [this] {
-      shared_.draining = true;
-      drain_deadline_ = Session::Clock::now() + kDrainLimit;
-      acceptor_.close();
-      sweep_timer_.cancel();
-    });
+    thread_ = std::jthread([this](const std::stop_token& stop) { serve(stop); });
   }
 
   const std::string& url() const { return url_; }
 
  private:
-  void serve() {
+  void serve(const std::stop_token& stop) {
+const std::stop_callback on_stop(stop, [this] { asio::post(io_, [this] { drain(); }); });
     while (!io_.stopped()) {
       try {
         io_.run();
@@ -87,6 +79,13 @@ class Server::State {
         spdlog::error("serving: {}", error.what());
       }
     }
+  }
+
+  void drain() {
+    shared_.draining = true;
+    drain_deadline_ = Session::Clock::now() + kDrainLimit;
+    acceptor_.close();
+    sweep_timer_.cancel();
   }
 
   void accept() {

@@ -37,7 +37,7 @@ TEST(GateRules, WhatWasNotReadBlocks) {
 TEST(GateRules, AShardIsNotARetry) {
   EXPECT_EQ(after_lost_runner(green_run(1, "a", 1), {green_run(2, "a", 1)}), Decision::block);
   EXPECT_EQ(after_lost_runner(green_run(1, "a", {}, "77"), {green_run(2, "a", {}, "77")}), Decision::block);
-  EXPECT_EQ(after_lost_runner(green_run(1, ""), {green_run(2, "")}), Decision::block);
+  EXPECT_EQ(after_lost_runner(green_run(1, "", {}, "77"), {green_run(2, "", {}, "78")}), Decision::block);
   EXPECT_EQ(after_lost_runner(green_run(1, "a", 2), {green_run(2, "a", 1)}), Decision::block);
   EXPECT_EQ(after_lost_runner(green_run(2, "a", 1), {green_run(1, "a", 2)}), Decision::pass);
   EXPECT_EQ(after_lost_runner(green_run(1, "a", {}, "77"), {green_run(2, "a", {}, "78")}), Decision::pass);

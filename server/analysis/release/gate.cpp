@@ -17,7 +17,7 @@ bool is_retry_of(const Run& later, const Run& run) {
   if (later.job != run.job) return false;
   if (later.run == run.run && (later.attempt || run.attempt))
     return later.attempt.value_or(1) > run.attempt.value_or(1);
-  if (later.run == run.run && (!run.run.empty() || run.job.empty())) return false;
+  if (run.job.empty() || (later.run == run.run && !run.run.empty())) return false;
   return std::pair(later.started, later.id) > std::pair(run.started, run.id);
 }
 
