@@ -18,8 +18,8 @@ opflake_program(opflake SOURCES
   upload.cpp
   worker.cpp
 USES
-  opflake_config
-  opflake_sqlite
+  opflake_api
+  opflake_app
   opflake_assess
   opflake_ci
   opflake_cli_parser
