@@ -57,10 +57,10 @@ TEST(JobQueue, NewWorkAndTheBacklogTakeTurns) {
   });
   app::JobQueue queue(scratch.store, [] {});
   std::string order;
-  for (int i = 0; i < 4; ++i) order += queue.take({})->request;
+  for (int i = 0; i < 4; ++i) order += queue.take(std::stop_token())->request;
   EXPECT_EQ(order, "1524");
   queue.release(1);
-  EXPECT_EQ(queue.take({})->id, 1);
+  EXPECT_EQ(queue.take(std::stop_token())->id, 1);
 
   queue.finish(1, {.result = "first"});
   queue.finish(1, {.result = "doubled"});
