@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import os
 from typing import Any
 
@@ -14,6 +15,8 @@ from opflake_trial.hooks import hook
 CONTROL = os.environ.pop("OPFLAKE_CONTROL", "")
 RECORDING = bool(os.environ.get("OPFLAKE_RECORD"))
 
+if CONTROL:
+    gc.disable()  # until the tests are collected: importing a framework makes little garbage
 if CONTROL or RECORDING:
     seeds.install(int(os.environ.pop("OPFLAKE_SEED")) if CONTROL else None)
     comparisons.install()

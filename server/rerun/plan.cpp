@@ -135,7 +135,11 @@ Orders processes(const Subject& subject) {
       variation_by(Factor::seed, runs).outcome) {
     return {};
   }
-  const bool suspect = runs.has_hint("hash") || runs.has_hint("import") || (seen.bits && !again.bits);
+  // Something beyond opflake's control, such as a plugin, seeds each process in its own way.
+  const bool unpaired = std::ranges::any_of(runs.trials, [&](const Trial& trial) {
+    return trial.setting.seed == 0 && !trial.draws.empty() && trial.draws != runs.trials.front().draws;
+  });
+  const bool suspect = unpaired || runs.has_hint("hash") || runs.has_hint("import") || (seen.bits && !again.bits);
   const bool explained = cpu_contrast(runs) || backend_contrast(runs);
   const int most = affordable(subject, suspect ? subject.effort.trials / 2 : explained ? 0 : kFewProcesses);
   const int next =

@@ -1,0 +1,18 @@
+# Programs that the tests run as another CPU, or rerun. They bring their own faults, so they are not sanitised.
+foreach(name cpu_witness sample_gtest)
+  add_executable(${name} programs/${name}.cpp)
+  set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
+  target_compile_options(${name} PRIVATE -O0 -fno-sanitize=all)
+  target_link_options(${name} PRIVATE -fno-sanitize=all)
+endforeach()
+target_link_libraries(cpu_witness PRIVATE Threads::Threads)
+target_link_libraries(sample_gtest PRIVATE GTest::gtest_main)
+
+opflake_tests(rerun SOURCES
+  as_cpu_test.cpp
+  job_test.cpp
+  judge_test.cpp
+  profile_test.cpp
+  rerun_test.cpp
+USES opflake_rerun)
+add_dependencies(rerun_tests opflake cpu_witness sample_gtest)

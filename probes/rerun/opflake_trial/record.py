@@ -27,7 +27,7 @@ class Recording:
     def pytest_runtest_call(self, item: pytest.Item) -> Any:
         self._seed = secrets.randbits(31)
         user_code.test_file = str(getattr(item, "path", ""))
-        seeds.save()
+        seeds.save(every=True)  # so the test draws what it would have, and its measurements draw the same
         seeds.begin(self._seed)
         comparisons.log = comparisons.Log()
         yield

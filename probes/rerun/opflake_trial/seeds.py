@@ -48,15 +48,20 @@ def _fresh_entropy(bits: int, caller: FrameType) -> int:
     return entropy
 
 
-def _adopt(generator: _Global, owner: Any, seed_function: str) -> None:
-    real = getattr(owner, seed_function)
+def _notice_seeding(generator: _Global, owner: Any, name: str) -> None:
+    real = getattr(owner, name)
 
     @functools.wraps(real)
     def seed(*args: Any, **kwargs: Any) -> Any:
         generator.seeded_by_user = any(value is not None for value in (*args, *kwargs.values()))
         return real(*args, **kwargs)
 
-    setattr(owner, seed_function, seed)
+    setattr(owner, name, seed)
+
+
+def _adopt(generator: _Global, seed_function: str, *owners: Any) -> None:
+    for owner in owners:
+        _notice_seeding(generator, owner, seed_function)
     if _seed is not None:
         generator.seed(_seed)
     generator.at_start = generator.now()
@@ -74,7 +79,7 @@ def _adopt_python() -> None:
         real(self, _fresh_entropy(128, caller) if controlled else a, version)
 
     setattr(random.Random, "seed", seed)
-    _adopt(_Global(random.seed, random.getstate, random.setstate, lambda state: b"%d" % hash(state[1])), random, "seed")
+    _adopt(_Global(random.seed, random.getstate, random.setstate, lambda state: b"%d" % hash(state[1])), "seed", random)
 
 
 def _adopt_numpy(module: Any) -> None:
@@ -82,13 +87,13 @@ def _adopt_numpy(module: Any) -> None:
     module.bit_generator.randbits = lambda bits: _fresh_entropy(bits, sys._getframe(1))
     generator = _Global(module.seed, module.get_state, module.set_state,
                         lambda state: bytes(state[1].tobytes() + repr(state[2:]).encode()))
-    _adopt(generator, module, "seed")
+    _adopt(generator, "seed", module)
 
 
 def _adopt_torch(torch: Any) -> None:
     default = torch.default_generator
     _adopt(_Global(default.manual_seed, default.get_state, default.set_state, lambda state: bytes(state.tolist())),
-           torch, "manual_seed")
+           "manual_seed", torch, torch.random)
 
 
 def install(seed: int | None) -> None:
@@ -101,12 +106,12 @@ def install(seed: int | None) -> None:
     imports.when_imported("torch", _adopt_torch)
 
 
-def save() -> None:
-    """Keeps the state of the generators that the user has seeded, for begin() to return to."""
+def save(every: bool = False) -> None:
+    """Keeps the state of the generators that the user has seeded, or of every one, for begin() to return to."""
     global _saved
     _saved = True
     for generator in _globals:
-        generator.saved = generator.get_state() if generator.seeded_by_user else None
+        generator.saved = generator.get_state() if every or generator.seeded_by_user else None
 
 
 def drew_unseeded() -> bool:

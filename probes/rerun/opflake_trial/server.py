@@ -124,6 +124,7 @@ class Server:
         seeds.save()
         libraries.release_threads()
         gc.freeze()  # or the collector would make each fork copy every page
+        gc.enable()
         with open(f"{self._control}/requests") as requests, open(f"{self._control}/replies", "w") as replies:
             print(json.dumps(greeting), file=replies, flush=True)
             for request in map(json.loads, requests):

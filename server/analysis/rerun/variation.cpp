@@ -48,7 +48,8 @@ bool fails_where_other_passes(const std::map<int, Tally>& cell, const std::map<i
 }
 
 std::optional<Contrast> contrast_between(const TestRuns& runs, bool cpus) {
-  if (variation_by(Factor::repeat, runs).outcome) return std::nullopt;
+  // Each CPU has a process of its own, so what varies with the process would pass for a contrast.
+  if (variation_by(Factor::repeat, runs).outcome || variation_by(Factor::process, runs).outcome) return std::nullopt;
   std::map<Setting, std::map<int, Tally>> cells;
   for (const Trial& trial : runs.trials) {
     if (counts(trial) && trial.setting.threads == 0 && trial.setting.process == 0) {

@@ -1,0 +1,176 @@
+#include <fmt/format.h>
+#include <gmock/gmock.h>
+
+#include <csignal>
+#include <future>
+
+#include "server/rerun/job_result.hpp"
+#include "server/rerun/runner.hpp"
+#include "tests/support/daemon.hpp"
+
+namespace opflake::rerun {
+namespace {
+
+using testing::HasSubstr;
+
+constexpr std::string_view kSuite = R"(
+import os, subprocess, time
+import numpy as np
+
+def leave_a_process():
+    child = subprocess.Popen(["sleep", "600"], start_new_session=True)
+    with open("left.pid", "w") as file:
+        print(child.pid, file=file)
+
+def test_tight():
+    x = np.arange(1, 99, dtype="f4") / 7
+    np.testing.assert_allclose(np.sqrt(x) ** 2, x, rtol=1e-9)
+
+def test_environment():
+    leave_a_process()
+    print("x" * 3_000_000)
+    assert "OPFLAKE_TOKEN" not in os.environ and os.environ["MINE"] == "a=b"
+
+def test_hangs():
+    leave_a_process()
+    time.sleep(600)
+
+def test_grows():
+    held = np.ones(50_000_000)
+    time.sleep(600)
+)";
+
+/// A project's checkout, with its runner.
+class RerunJob : public testing::Test {
+ protected:
+  void SetUp() override {
+    folder_.write("test_a.py", kSuite);
+    folder_.write(".gitignore", "left.pid\n*.xml\n");
+    commit_ =
+        shell("git init -q && git add . && git -c user.name=a -c user.email=a@b commit -qm a && git rev-parse HEAD")
+            .substr(0, 40);
+  }
+
+  std::string shell(const std::string& script) const {
+    return capture({.argv = {"sh", "-c", script}, .directory = folder_.path()}, std::chrono::minutes(2)).out;
+  }
+  JobResult job(const std::string& test, const std::stop_token& stop = {}) const {
+    return json::from_text<JobResult>(run_job(runner_, job_request(test, commit_), stop));
+  }
+  bool left_a_process() const { return !shell("grep -a sleep /proc/$(cat left.pid)/cmdline").empty(); }
+
+  TempDir folder_;
+  std::string commit_;
+  Runner runner_{.folder = folder_.path(),
+                 .command = {"/usr/bin/python3", "-m", "pytest"},
+                 .profiles = {"host"},
+                 .environment = {"MINE=a=b"}};
+};
+
+TEST_F(RerunJob, KeepsSecretsAndLeavesNoProcess) {
+  ::setenv("OPFLAKE_TOKEN", "secret", 1);
+  const JobResult result = job("test_a.test_environment");
+  ::unsetenv("OPFLAKE_TOKEN");
+  ASSERT_TRUE(result.finding) << result.problem;
+  EXPECT_EQ(result.finding->verdict.class_, Class::stable);
+  EXPECT_EQ(result.commit, commit_);
+  EXPECT_FALSE(result.dirty);
+  EXPECT_FALSE(left_a_process());
+}
+
+TEST_F(RerunJob, RunsOnlyListedNamesAndNoticesLocalChanges) {
+  folder_.write("conftest.py", "");
+  for (const std::string name : {"", "test_a", "--version", "test_a.test_tight; touch made"}) {
+    const JobResult result = job(name);
+    EXPECT_FALSE(result.finding) << name;
+    EXPECT_THAT(result.problem, HasSubstr("lists"));
+    EXPECT_TRUE(result.dirty);
+  }
+  EXPECT_FALSE(exists(folder_.path() / "made"));
+}
+
+TEST_F(RerunJob, EndsAtItsLimits) {
+  runner_.memory_limit_mb = 300;
+  EXPECT_THAT(job("test_a.test_grows").problem, HasSubstr("memory limit of 300 MB"));
+  runner_.time_limit_seconds = 1;
+  runner_.command = {"sh", "-c", "sleep 600", "pytest"};
+  EXPECT_THAT(job("test_a.test_tight").problem, HasSubstr("time limit of 1 s"));
+}
+
+TEST_F(RerunJob, StopsWhenAsked) {
+  const std::stop_source stop;
+  auto running = std::async(std::launch::async, [&] { return job("test_a.test_hangs", stop.get_token()); });
+  test::wait_until("the test's start", [&] { return left_a_process(); });
+  stop.request_stop();
+  EXPECT_THROW(running.get(), Unavailable);
+  EXPECT_FALSE(left_a_process());
+}
+
+TEST_F(RerunJob, TheCommandCleansUpWhenInterrupted) {
+  const TempDir scratch;
+  Child command({.argv = {test::opflake_path(), "rerun", "--only=test_a.test_hangs", "--cpu=host", "--",
+                          "/usr/bin/python3", "-m", "pytest"},
+                 .environment = {{"TMPDIR", scratch.path()}},
+                 .directory = folder_.path()});
+  test::wait_until("the test's start", [&] { return left_a_process(); });
+  command.signal(SIGINT);
+  EXPECT_EQ(command.wait_until(after(std::chrono::minutes(2))).value().status, 128 + SIGINT);
+  EXPECT_FALSE(left_a_process());
+  EXPECT_TRUE(is_empty(scratch.path()));
+}
+
+TEST_F(RerunJob, TheDaemonClearsOnlyTheCommitThatItTested) {
+  shell("/usr/bin/python3 -m pytest -k tight --junitxml=report.xml");
+  const test::Daemon daemon({.config = fmt::format("[projects.demo.runner]\nfolder = '{}'\ncommand = "
+                                                   "['/usr/bin/python3', '-m', 'pytest']\nprofiles = ['host']\n",
+                                                   runner_.folder)});
+  const std::string other(40, 'a');
+  for (const std::string& commit : {commit_, other}) {
+    daemon.upload(read_file(folder_.path() / "report.xml"), "commit=" + commit);
+    daemon.await_replays();
+    const auto verdict = json::decode<Verdict>(daemon.items("findings?commit=" + commit).at(0).at("verdict"));
+    EXPECT_EQ(verdict.cleared, commit == commit_) << json::to_text(verdict);
+    EXPECT_EQ(verdict.basis == Basis::test_rerun, commit == commit_);
+    EXPECT_EQ(daemon.get("gate?commit=" + commit).at("decision"), commit == commit_ ? "pass" : "block");
+  }
+}
+
+TEST(RerunFold, ClearsOnlyTheSameFailureOfTheSameCode) {
+  const std::string commit = "0123456789abcdef";
+  const Finding own{.error = ErrorFigure{1e-6}};
+  const JobResult harmless{
+      .commit = commit,
+      .finding =
+          Finding{.verdict = {.class_ = Class::tolerance_marginal, .severity = Severity::rounding, .cleared = true},
+                  .cells = {{.host = "haswell"}},
+                  .envelope = 4e-6},
+      .host = "rack1"};
+  const auto folded = [&](const std::function<void(Finding&, JobResult&, std::string&)>& change) {
+    auto [finding, result, failing] = std::tuple(own, harmless, commit);
+    change(finding, result, failing);
+    return with_rerun(finding, json::to_text(result), failing);
+  };
+  const Finding cleared = folded([](auto&, auto&, auto& failing) { failing = "0123456789A"; });
+  EXPECT_TRUE(cleared.verdict.cleared);
+  EXPECT_EQ(cleared.cells.at(0).host, "rack1 as haswell");
+
+  for (const Finding& kept : {
+           folded([](auto&, auto&, auto& failing) { failing = "fedcba9876543210"; }),
+           folded([](auto&, auto& result, auto& failing) { failing = result.commit = ""; }),
+           folded([](auto&, auto& result, auto&) { result.dirty = true; }),
+           folded([](auto&, auto& result, auto&) { result.finding.reset(); }),
+           folded([](auto&, auto& result, auto&) { result.finding->verdict = {.class_ = Class::stable}; }),
+           folded([](auto& finding, auto&, auto&) { finding.error->value = 1e-3; }),
+           folded([](auto& finding, auto&, auto&) { finding.error->value = NAN; }),
+           folded([](auto& finding, auto&, auto&) { finding.error.reset(); }),
+           folded([](auto& finding, auto&, auto&) { finding.verdict.severity = Severity::crash; }),
+           with_rerun(own, "not JSON", commit),
+       }) {
+    EXPECT_FALSE(kept.verdict.cleared);
+    EXPECT_EQ(kept.verdict.class_, Class::inconclusive);
+    EXPECT_EQ(kept.verdict.evidence.size(), 1);
+  }
+}
+
+}  // namespace
+}  // namespace opflake::rerun

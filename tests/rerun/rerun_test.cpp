@@ -1,0 +1,169 @@
+#include <fmt/format.h>
+#include <gmock/gmock.h>
+
+#include "probes/cpu/profile.hpp"
+#include "storage/json/records.hpp"
+#include "tests/support/cli.hpp"
+
+namespace opflake::test {
+namespace {
+
+using testing::HasSubstr;
+using Arguments = std::vector<std::string>;
+
+Arguments joined(Arguments first, const Arguments& second) {
+  first.insert(first.end(), second.begin(), second.end());
+  return first;
+}
+
+Arguments pytest_on(const std::filesystem::path& file) {
+  return {"--",        "/usr/bin/python3", "-B", "-m", "pytest", "-p", "no:cacheprovider",
+          "--rootdir", file.parent_path(), file};
+}
+
+std::map<std::string, Finding> findings_in(const json::value& report) {
+  std::map<std::string, Finding> findings;
+  for (const Finding& finding : json::decode<std::vector<Finding>>(report.at("findings")))
+    findings[finding.test] = finding;
+  return findings;
+}
+
+std::map<std::string, Finding> rerun_findings(const Arguments& arguments) {
+  return findings_in(opflake_json(joined({"rerun", "--json"}, arguments)));
+}
+
+// The word after "test_" in a sample test's name.
+std::string label_of(const std::string& test) {
+  const std::string name = test.substr(test.rfind(".test_") + 6);
+  return name.substr(0, name.find('_'));
+}
+
+void expect_labelled_harm(const Finding& finding) {
+  const std::map<std::string, std::pair<Class, Severity>> wanted{
+      {"rounding", {Class::tolerance_marginal, Severity::rounding}},
+      {"wrong", {Class::defect, Severity::wrong_result}},
+      {"unknown", {Class::inconclusive, Severity::unknown}},
+      {"crash", {Class::defect, Severity::crash}}};
+  SCOPED_TRACE(finding.test + json::to_text(finding.verdict));
+  if (label_of(finding.test) == "unmeasured") {
+    EXPECT_EQ(std::pair(finding.verdict.basis, finding.verdict.cleared), std::pair(Basis::log, false));
+    return;
+  }
+  EXPECT_EQ(std::pair(finding.verdict.class_, finding.verdict.severity), wanted.at(label_of(finding.test)));
+  EXPECT_EQ(finding.verdict.cleared, label_of(finding.test) == "rounding");
+  EXPECT_EQ(finding.advice.has_value(), finding.verdict.cleared);
+  EXPECT_EQ(finding.verdict.basis, Basis::test_rerun);
+}
+
+bool host_has_avx() { return cpu::level_of(cpu::host_profile()) >= Isa::avx; }
+
+TEST(RerunPytest, TellsRoundingFromBugsByMeasurement) {
+  const auto findings =
+      rerun_findings(joined({"--cpu=host", "--trials=2"}, pytest_on(source_path("tests/rerun/suites/test_errors.py"))));
+  ASSERT_EQ(findings.size(), 17);
+  for (const auto& [test, finding] : findings) expect_labelled_harm(finding);
+  EXPECT_TRUE(findings.contains("test_errors.test_crash_exception[a/b.py::c]"));
+  EXPECT_TRUE(findings.contains("test_errors.TestCase.test_rounding_half"));
+  const Finding& silent = findings.at("test_errors.test_rounding_bare_allclose");
+  EXPECT_THAT(silent.error.value().value, testing::AllOf(testing::Gt(0), testing::Lt(1e-5)));
+  EXPECT_EQ(silent.tensors.value().actual.size(), 512);
+}
+
+TEST(RerunPytest, RecordsTheSameInAnOrdinaryRun) {
+  const TempDir folder;
+  const std::string report = folder.path() / "junit.xml";
+  const Captured ran =
+      run_opflake(joined(joined({"rerun", "--record"}, pytest_on(source_path("tests/rerun/suites/test_errors.py"))),
+                         {"-k", "not crash", "--junitxml", report}));
+  EXPECT_EQ(ran.exit.status, 1) << ran.err;
+  for (const std::string& file : {report, folder.write("log.txt", ran.out).string()}) {
+    const auto findings = findings_in(opflake_json({"analyze", "--json", file}));
+    EXPECT_EQ(findings.size(), 15);
+    for (const auto& [test, finding] : findings) expect_labelled_harm(finding);
+  }
+}
+
+TEST(RerunPytest, FindsWhatVariesAndReproducesIt) {
+  if (!host_has_avx()) GTEST_SKIP() << "needs AVX";
+  const json::value report = opflake_json(joined({"rerun", "--json", "--cpu=host,nehalem", "--trials=40"},
+                                                 pytest_on(source_path("tests/rerun/suites/test_flakes.py"))));
+  EXPECT_EQ(report.at("counts"), json::parse(R"({"total": 9, "failed": 5, "skipped": 1})"));
+  for (const auto& [test, finding] : findings_in(report)) {
+    SCOPED_TRACE(test + json::to_text(finding.verdict));
+    const std::string label = label_of(test);
+    const bool varies = label != "stable" && label != "isa";
+    EXPECT_EQ(finding.verdict.class_, varies           ? Class::nondeterministic
+                                      : label == "isa" ? Class::isa_dependent
+                                                       : Class::stable);
+    EXPECT_EQ(finding.verdict.source, varies ? label : "");
+    ASSERT_EQ(finding.cells.size(), 2);
+    EXPECT_EQ(finding.cells[1].backend, Backend::native);
+    EXPECT_THAT(finding.cells[1].detail, HasSubstr("GenuineIntel family 6 model 26, sse41; NumPy SSE42"));
+    if (label == "threads" || label == "stable" || test.ends_with("python")) continue;
+    const Launch again{.argv = {"sh", "-c", finding.reproducer},
+                       .environment = {{"PATH", install_root() / "bin:/bin"}}};
+    EXPECT_THAT(capture(again, std::chrono::minutes(4)).out, HasSubstr(test + ": fail"));
+  }
+}
+
+TEST(RerunPytest, SwitchesOnednnWhereTheFrameworkHasIt) {
+  const TempDir folder;
+  folder.write("tensorflow.py", "import os\nONEDNN = os.environ['TF_ENABLE_ONEDNN_OPTS'] == '1'\n");
+  const auto file = folder.write("test_a.py", "import tensorflow\ndef test_a():\n    assert not tensorflow.ONEDNN\n");
+  const Finding finding = rerun_findings(joined({"--cpu=host", "--trials=2"}, pytest_on(file))).at("test_a.test_a");
+  EXPECT_EQ(finding.verdict.class_, Class::backend_dependent);
+  EXPECT_EQ(finding.machine.onednn, true);
+}
+
+TEST(RerunPytest, ReportsHangsAndBrokenFilesAndRefusesAnEmptySuite) {
+  const TempDir folder;
+  folder.write("suite/test_broken.py", "raise ValueError('no')\n");
+  const auto hanging = folder.write("suite/test_hangs.py", "import time\ndef test_a():\n    time.sleep(600)\n");
+  const auto findings = rerun_findings(joined({"--cpu=host", "--timeout=1"}, pytest_on(hanging.parent_path())));
+  EXPECT_EQ(findings.at("suite.test_hangs.test_a").verdict.class_, Class::infrastructure);
+  EXPECT_NE(findings.at("suite.test_broken").verdict.class_, Class::stable);
+
+  const Captured empty = run_opflake(joined({"rerun", "--cpu=host"}, pytest_on(folder.write("test_none.py", ""))));
+  EXPECT_EQ(empty.exit.status, 2);
+  EXPECT_THAT(empty.err, HasSubstr("lists no tests"));
+  EXPECT_EQ(run_opflake({"rerun", "--", "/no/such/program"}).exit.status, 2);
+}
+
+TEST(RerunGoogleTest, JudgesEachTestDespiteACrash) {
+  if (!host_has_avx()) GTEST_SKIP() << "needs AVX";
+  const auto findings =
+      rerun_findings({"--cpu=host,nehalem", "--trials=4", "--", install_root() / "tests/sample_gtest"});
+  std::map<std::string, Class> classes;
+  for (const auto& [test, finding] : findings) classes[test] = finding.verdict.class_;
+  EXPECT_EQ(classes, (std::map<std::string, Class>{{"Sample.Passes", Class::stable},
+                                                   {"Sample.IsWrong", Class::defect},
+                                                   {"Sample.NeedsAvx", Class::isa_dependent},
+                                                   {"Sample.DrawsInputs", Class::nondeterministic},
+                                                   {"Sample.Crashes", Class::defect}}));
+  EXPECT_EQ(findings.at("Sample.Crashes").verdict.severity, Severity::crash);
+  EXPECT_EQ(findings.at("Sample.IsWrong").error.value().value, 1.25);
+  EXPECT_EQ(findings.at("Sample.IsWrong").verdict.basis, Basis::log);
+}
+
+TEST(RerunCtest, SelectsTestsByName) {
+  if (!host_has_avx()) GTEST_SKIP() << "needs AVX";
+  const TempDir folder;
+  folder.write("CTestTestfile.cmake", fmt::format("add_test(left.out false)\nadd_test([[op (a+b)]] true)\n"
+                                                  "add_test(op.avx {}/tests/sample_gtest --gtest_filter=*Avx)\n",
+                                                  install_root().string()));
+  const auto findings =
+      rerun_findings({"--cpu=host,nehalem", "--trials=2", "--", "ctest", "--test-dir", folder.path(), "-R", "^op"});
+  ASSERT_EQ(findings.size(), 2);
+  EXPECT_EQ(findings.at("op (a+b)").verdict.class_, Class::stable);
+  EXPECT_EQ(findings.at("op.avx").verdict.class_, Class::isa_dependent);
+}
+
+TEST(RerunCommand, IsJudgedByItsStatusWithPairedSeeds) {
+  const auto findings = rerun_findings(
+      {"--cpu=host", "--trials=4", "--", "/usr/bin/python3", "-c", "import random; assert random.random() > 0.5"});
+  ASSERT_EQ(findings.size(), 1);
+  EXPECT_EQ(findings.begin()->second.verdict.source, "inputs");
+}
+
+}  // namespace
+}  // namespace opflake::test
