@@ -41,8 +41,11 @@ std::optional<int> cache_size_kb(const std::string& text, std::string_view level
 
 Profile profile_from_lscpu(std::string_view raw) {
   std::string text(raw);
-  static const RE2 kColour(R"(\x1b\[[0-9;]*[A-Za-z]|\r)", RE2::Latin1);
+  static const RE2 kColour(R"(\x1b\[[0-9;]*[A-Za-z])", RE2::Latin1), kLineEnd("\r\n?", RE2::Latin1),
+      kPastedSpace("\xc2\xa0", RE2::Latin1);
   RE2::GlobalReplace(&text, kColour, "");
+  RE2::GlobalReplace(&text, kLineEnd, "\n");
+  RE2::GlobalReplace(&text, kPastedSpace, " ");
 
   Profile profile{.name = "lscpu", .model_name = lscpu_field(text, "model name").value_or("")};
   // On a terminal lscpu wraps the flags, between words or inside one.

@@ -70,7 +70,7 @@ TEST(Lscpu, IsReadAloneOrInsideALog) {
       "2026-01-02T03:04:05.6Z Vendor ID: GenuineIntel\r\n2026-01-02T03:04:05.6Z CPU family: 6\r\n"
       "2026-01-02T03:04:05.6Z Model: 85\r\n2026-01-02T03:04:05.6Z \x1b[1mModel name:\x1b[0m Xeon Gold\r\n"
       "2026-01-02T03:04:05.6Z L1d cache: 32K\r\n2026-01-02T03:04:05.6Z Flags: sse2 sse4_1 xsave avx avx2 fma\r\n",
-      "vendor_id\t: GenuineIntel\ncpu family\t: 6\nmodel\t\t: 85\nmodel name\t: Xeon Gold\n"
+      "vendor_id\t:\u00a0GenuineIntel\rcpu family\t: 6\nmodel\t\t: 85\nmodel name\t: Xeon Gold\n"
       "flags\t\t: sse2 sse4_1 xsave avx avx2 fma\nvmx flags\t: avx512f\n"};
   for (const std::string& text : texts) {
     const Profile profile = profile_from_lscpu(text);
