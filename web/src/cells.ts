@@ -1,5 +1,5 @@
 // How the cells of a replay are ordered and named, in the grid and in the plot.
-import type { Cell } from "./api/types";
+import type { Cell, Finding, Real } from "./api/types";
 import { joined } from "./format";
 import { BACKENDS, ISAS, keysOf } from "./words";
 
@@ -26,4 +26,17 @@ export function lettersOf(cells: Cell[]): Map<string, string> {
   const outputs = cells.map(({ bits }) => bits).filter(Boolean);
   const shared = distinct(outputs.filter((bits, position) => outputs.lastIndexOf(bits) > position));
   return new Map(shared.map((bits, position) => [bits, (position + 10).toString(36).toUpperCase()]));
+}
+
+/** A case without a tolerance is judged by rounding alone, and its cells give that one ratio twice. */
+export const overBound = ({ over_bound, over_envelope }: Cell): Real | null =>
+  over_bound === over_envelope ? null : over_bound;
+
+/** Whether the cells ran opflake's kernels on made-up inputs. The basis alone can't tell, as history outranks it. */
+export function isStandIn({ cells, excerpt, verdict: { basis } }: Finding): boolean {
+  const measured = cells.filter(({ over_envelope }) => over_envelope !== null);
+  const fromLog = basis === "log" || (basis === "history" && excerpt !== "");
+  return (
+    basis === "surrogate" || (fromLog && measured.length > 0 && measured.every((cell) => overBound(cell) === null))
+  );
 }

@@ -33,23 +33,23 @@ export const CLASSES: Record<Class, Term> = {
   "isa-dependent": { name: "ISA-dependent", meaning: "The same inputs fail at some ISA levels and pass at others." },
   "backend-dependent": { name: "Backend-dependent", meaning: "It fails only with oneDNN, or only without." },
   nondeterministic: { name: "Nondeterministic", meaning: "The result varies from run to run on one machine." },
-  "tolerance-marginal": { name: "Bound too tight", meaning: "Rounding alone can exceed the test's bound." },
+  "tolerance-marginal": { name: "Bound too tight", meaning: "Rounding alone can exceed it." },
   infrastructure: { name: "Infrastructure", meaning: "The test did not get to compare anything." },
   inconclusive: { name: "Inconclusive", meaning: "The evidence so far can't tell." },
   stable: { name: "Stable", meaning: "It passed in every cell of the replay." },
 };
 
 export const SEVERITIES: Record<Severity, Term & Status> = {
-  "wrong-result": { name: "Wrong result", tone: "bad", meaning: "The error is more than rounding can cause." },
+  "wrong-result": { name: "Wrong result", tone: "bad", meaning: "More than rounding can cause." },
   crash: { name: "Crash", tone: "bad", meaning: "The code under test died or threw." },
   unknown: { name: "Harm unknown", tone: "warn", meaning: "Nothing shows that it is harmless." },
   rounding: { name: "Rounding", tone: "info", meaning: "Rounding can explain the whole error." },
 };
 
 export const BASES: Record<Verdict["basis"], Term> = {
-  log: { name: "The log", meaning: "Read from the figures that the test printed." },
+  log: { name: "The log", meaning: "Read from what the test printed." },
   surrogate: { name: "A stand-in replay", meaning: "The same op on made-up inputs, not your kernel." },
-  history: { name: "Its history", meaning: "Passes and failures across commits and machines." },
+  history: { name: "Its history", meaning: "Results across commits and machines." },
   "op-replay": { name: "A replay of the op", meaning: "Run again on the case's own inputs." },
   "test-rerun": { name: "A rerun of the test", meaning: "Your own test, run as other CPUs." },
 };
@@ -99,7 +99,7 @@ export function harmOf(verdict: Verdict): Term & Status {
   if (verdict.severity !== "rounding") return SEVERITIES[verdict.severity];
   return verdict.cleared
     ? { name: "Only rounding", tone: "good", meaning: "The test's own output was measured within rounding." }
-    : { name: "Likely rounding", tone: "info", meaning: "Not yet measured on the test's own output." };
+    : { name: "Likely rounding", tone: "info", meaning: "Your own output is not measured yet." };
 }
 
 /** The answer that a reader gets before anything else. */

@@ -33,11 +33,11 @@ export function VerdictBanner({ verdict, children }: VerdictProps): JSX.Element 
   );
 }
 
-export const Evidence = ({ verdict, children }: VerdictProps): JSX.Element | null =>
-  verdict.evidence.length > 0 || children ? (
+export const Evidence = ({ facts, children }: { facts: string[]; children?: ComponentChildren }): JSX.Element | null =>
+  facts.length > 0 || children ? (
     <Card title="Evidence">
       <ul class="evidence">
-        {verdict.evidence.map((fact) => (
+        {facts.map((fact) => (
           <li key={fact}>{fact}</li>
         ))}
       </ul>

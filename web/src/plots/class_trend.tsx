@@ -6,7 +6,7 @@ import { Empty } from "../parts/page";
 import { CLASSES, keysOf } from "../words";
 
 const HEIGHT = 28;
-const FEWEST_SLOTS = 12;
+const FEWEST_SLOTS = 8;
 
 /** A small bar chart for each class, all on one scale, so that no colour has to tell them apart. */
 export function ClassTrend({ commits, branch }: { commits: Commit[]; branch?: string }): JSX.Element {

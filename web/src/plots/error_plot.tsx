@@ -1,9 +1,9 @@
 import type { JSX } from "preact";
 import type { Finding, Real } from "../api/types";
-import { inOrder, placesOf } from "../cells";
+import { distinct, inOrder, isStandIn, overBound, placesOf } from "../cells";
 import { figure, joined, toNumber } from "../format";
 import { logAxis, tickLabel } from "./log_axis";
-import { Key, Mark, MarkKey } from "./marks";
+import { Key, Mark, MarkKey, type MarkKind } from "./marks";
 
 export interface ErrorRow {
   name: string;
@@ -11,7 +11,7 @@ export interface ErrorRow {
   error: number;
   bound?: number;
   envelope?: number;
-  failed: boolean;
+  kind: MarkKind;
 }
 
 const METRICS: Record<string, string> = {
@@ -19,6 +19,8 @@ const METRICS: Record<string, string> = {
   floor: "must stay above",
   "error-over-bound": "error over bound",
 };
+
+const KINDS: Record<MarkKind, string> = { failed: "Fails", passed: "Passes", neutral: "Stand-in" };
 
 const optional = (real: Real | null | undefined): number | undefined => (real == null ? undefined : toNumber(real));
 
@@ -32,18 +34,20 @@ function limitOf(error: number, over: Real | null, otherwise?: number): number |
   return Number.isNaN(limit) ? otherwise : limit;
 }
 
-export function errorRows({ error, envelope, cells, verdict }: Finding): ErrorRow[] {
-  const reported = error && {
-    name: "Reported",
-    detail: METRICS[error.metric] ?? error.metric,
+export function errorRows(finding: Finding): ErrorRow[] {
+  const { error, envelope, cells, verdict } = finding;
+  const passed = isStandIn(finding) ? "neutral" : "passed";
+  const reported: ErrorRow | null = error && {
+    name: "This finding",
+    detail: error.metric === "absolute" && cells.length ? "" : (METRICS[error.metric] ?? error.metric),
     error: toNumber(error.value),
     bound: optional(error.bound),
     envelope: optional(envelope),
-    failed: verdict.class !== "stable",
+    kind: verdict.class === "stable" ? "passed" : "failed",
   };
   const sameUnits = error?.metric === "absolute" ? reported : null;
   const placeOf = placesOf(cells);
-  const replayed = inOrder(cells).flatMap((cell) => {
+  const replayed = inOrder(cells).flatMap((cell): ErrorRow | [] => {
     if (cell.error === null) return [];
     const value = toNumber(cell.error);
     const { row, column } = placeOf(cell);
@@ -51,9 +55,9 @@ export function errorRows({ error, envelope, cells, verdict }: Finding): ErrorRo
       name: row,
       detail: column.replace("With ", "").replace("Without", "no"),
       error: value,
-      bound: limitOf(value, cell.over_bound, sameUnits?.bound),
+      bound: limitOf(value, overBound(cell), sameUnits?.bound),
       envelope: limitOf(value, cell.over_envelope, sameUnits?.envelope),
-      failed: cell.status !== "pass",
+      kind: cell.status === "pass" ? passed : "failed",
     };
   });
   return reported ? [reported, ...replayed] : replayed;
@@ -75,18 +79,18 @@ export function ErrorPlot({ rows }: { rows: ErrorRow[] }): JSX.Element {
     <div class="padded stack tight">
       <div class="error-plot">
         {rows.map((row) => (
-          <div key={row.name + row.detail} class={row.name === "Reported" ? "reported" : undefined}>
+          <div key={row.name + row.detail}>
             <span>
               <strong>{row.name}</strong> <span class="muted">{row.detail}</span>
             </span>
             <svg role="img">
               <title>{describe(row)}</title>
-              {row.envelope !== undefined && <rect class="envelope" y="18%" width={at(row.envelope)} height="64%" />}
+              {!!row.envelope && <rect class="envelope" y="18%" width={at(row.envelope)} height="64%" />}
               {axis.ticks.map((tick) => (
                 <line key={tick} class="rule" x1={at(tick)} x2={at(tick)} y2="100%" />
               ))}
               {row.bound !== undefined && <line class="bound" x1={at(row.bound)} x2={at(row.bound)} y1="8%" y2="92%" />}
-              <Mark x={at(row.error)} y="50%" failed={row.failed} />
+              <Mark x={at(row.error)} y="50%" kind={row.kind} />
             </svg>
             <span class="number">{figure(row.error)}</span>
           </div>
@@ -103,14 +107,15 @@ export function ErrorPlot({ rows }: { rows: ErrorRow[] }): JSX.Element {
         </div>
       </div>
       <p class="legend">
-        <MarkKey name="Fails" failed />
-        {rows.some(({ failed }) => !failed) && <MarkKey name="Passes" failed={false} />}
+        {distinct(rows.map(({ kind }) => kind)).map((kind) => (
+          <MarkKey key={kind} name={KINDS[kind]} kind={kind} />
+        ))}
         {rows.some((row) => row.bound !== undefined) && (
           <Key name={bound === undefined ? "Bound" : `Bound, ${figure(bound)}`}>
             <line class="bound" x1="50%" x2="50%" y2="100%" />
           </Key>
         )}
-        {rows.some((row) => row.envelope !== undefined) && (
+        {rows.some((row) => row.envelope) && (
           <Key name={`What rounding can do${envelope === undefined ? "" : `, ${figure(envelope)}`}`}>
             <rect class="envelope" y="15%" width="100%" height="70%" />
           </Key>

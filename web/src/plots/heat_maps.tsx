@@ -105,12 +105,12 @@ function HeatMap({ side, elements, columns, colours, chosen, choose }: MapProps)
     height: `${100 / rows}%`,
   };
   return (
-    <figure>
+    <figure style={{ "--aspect": columns / rows }}>
       <figcaption>
         <span>{side}</span>
         <span class="mono">{figure(chosen[side], side === "difference" ? 3 : 7)}</span>
       </figcaption>
-      <div class="heat" style={{ maxWidth: `${(22 * columns) / rows}rem` }}>
+      <div class="heat">
         <canvas ref={canvas} width={columns * size} height={rows * size} onPointerMove={point} onPointerDown={point} />
         <span class="cursor" style={cursor} />
       </div>

@@ -186,7 +186,7 @@ export function ErrorOverTime(span: Span): JSX.Element {
                     y2={y(bound)}
                   />
                 ))}
-                <Mark x={x(failure.commit + 0.5)} y={y(error)} failed />
+                <Mark x={x(failure.commit + 0.5)} y={y(error)} kind="failed" />
               </FailureLink>
             ))}
           </svg>
@@ -194,7 +194,7 @@ export function ErrorOverTime(span: Span): JSX.Element {
         <CommitAxis {...span} />
       </div>
       <p class="legend">
-        <MarkKey name="Error" failed />
+        <MarkKey name="Error" kind="failed" />
         {points.some(({ bounds }) => bounds.length) && (
           <Key name="Bound">
             <line class="bound" x2="100%" y1="50%" y2="50%" />

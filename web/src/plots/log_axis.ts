@@ -14,7 +14,9 @@ export function logAxis(values: number[], mostTicks: number): LogAxis {
   const hasZero = values.some((value) => value <= 0);
   const hasInfinity = values.some((value) => !Number.isFinite(value));
   const powers = ordinary.length ? ordinary.map(Math.log10) : [0];
-  const low = Math.max(-307, Math.floor(powers.reduce((a, b) => Math.min(a, b)) - 0.15));
+  const least = Math.floor(powers.reduce((a, b) => Math.min(a, b)) - 0.15);
+  // Beside zero, the scale reaches down far enough not to pass for a linear one.
+  const low = Math.max(-307, hasZero ? least - 2 : least);
   const high = Math.min(308, Math.max(low + 1, Math.ceil(powers.reduce((a, b) => Math.max(a, b)) + 0.05)));
   const decade = (power: number): number => Number(`1e${power}`);
   const scale = scaleLog(

@@ -1,9 +1,15 @@
 import type { ComponentChildren, JSX } from "preact";
 
-/** A failure is a diamond and a pass a dot. It is drawn at a point given in percent, so plots fit any width. */
-export const Mark = ({ x, y, failed }: { x: string; y: string; failed: boolean }): JSX.Element => (
+export type MarkKind = "failed" | "passed" | "neutral";
+
+/** A failure is a diamond, a pass a dot and anything else a ring. It is drawn at a point given in percent, so plots fit any width. */
+export const Mark = ({ x, y, kind }: { x: string; y: string; kind: MarkKind }): JSX.Element => (
   <svg x={x} y={y} overflow="visible" aria-hidden="true">
-    {failed ? <path class="mark failed" d="M0-6.5 6.5 0 0 6.5-6.5 0z" /> : <circle class="mark passed" r={4.5} />}
+    {kind === "failed" ? (
+      <path class="mark failed" d="M0-6.5 6.5 0 0 6.5-6.5 0z" />
+    ) : (
+      <circle class={`mark ${kind}`} r={4.5} />
+    )}
   </svg>
 );
 
@@ -16,8 +22,8 @@ export const Key = ({ name, children }: { name: string; children: ComponentChild
   </span>
 );
 
-export const MarkKey = ({ name, failed }: { name: string; failed: boolean }): JSX.Element => (
+export const MarkKey = ({ name, kind }: { name: string; kind: MarkKind }): JSX.Element => (
   <Key name={name}>
-    <Mark x="50%" y="50%" failed={failed} />
+    <Mark x="50%" y="50%" kind={kind} />
   </Key>
 );

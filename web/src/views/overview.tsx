@@ -90,7 +90,7 @@ export function Overview(): JSX.Element {
                   title="Findings by cause"
                   note={`Over the latest ${plural(items.length, "commit")}, oldest first.`}
                 >
-                  <ClassTrend commits={items.toReversed()} branch={branch} />
+                  <ClassTrend commits={[...items].reverse()} branch={branch} />
                 </Card>
                 <RecentCommits commits={items} />
               </div>

@@ -69,7 +69,7 @@ function TestRecord({ history }: { history: History }): JSX.Element {
           <ErrorOverTime history={history} first={first} />
         </Card>
       )}
-      {summary.verdict && <Evidence verdict={summary.verdict} />}
+      {summary.verdict && <Evidence facts={summary.verdict.evidence} />}
     </>
   );
 }

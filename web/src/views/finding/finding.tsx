@@ -3,7 +3,8 @@ import { link, testLink, useAddress } from "../../address";
 import { write } from "../../api/client";
 import { useAction, useGet } from "../../api/hooks";
 import type { WholeFinding } from "../../api/types";
-import { joined, machineName, percent, toNumber } from "../../format";
+import { isStandIn } from "../../cells";
+import { joined, machineName, toNumber, whole } from "../../format";
 import { Copyable, Download } from "../../parts/actions";
 import { Icon } from "../../parts/icon";
 import { CiLink, CommitLink, When } from "../../parts/labels";
@@ -37,23 +38,28 @@ const Context = ({ finding }: FindingProps): JSX.Element => (
 function NextSteps({ finding }: FindingProps): JSX.Element | null {
   const { advice, reproducer, opcase, id, verdict } = finding;
   if (!advice && !reproducer && !opcase && !verdict.next_step) return null;
+  const rate = toNumber(advice?.failure_rate ?? 0);
   const opcaseFile = opcase && (
     <Download route="findings/{id}/opcase" params={{ id }} format="json" name={`case-${id}`}>
-      Op case
+      {isStandIn(finding) ? "Stand-in case" : "Op case"}
     </Download>
   );
   return (
     <Card title="What to do" actions={opcaseFile}>
       <div class="padded stack">
-        {advice && <Copyable label="Advised bound" text={advice.snippet} />}
-        {advice?.failure_rate != null && (
-          <p class="muted">
-            With it, rounding should fail {percent(toNumber(advice.failure_rate))} of runs on new inputs.
-          </p>
+        {advice && (
+          <div class="stack tight">
+            <Copyable label="Advised bound" text={advice.snippet} />
+            {rate > 0 && (
+              <p class="muted">
+                With it, rounding should fail about 1 run in {whole(Number((1 / rate).toPrecision(2)))} on new inputs.
+              </p>
+            )}
+          </div>
         )}
         {reproducer && <Copyable label="Reproduce it" text={reproducer} />}
         {verdict.next_step && verdict.next_step !== reproducer && (
-          <Copyable label="Learn more" text={verdict.next_step} />
+          <Copyable label="The experiment that would tell more" text={verdict.next_step} />
         )}
       </div>
     </Card>
@@ -64,6 +70,8 @@ function FindingDetails({ finding }: FindingProps): JSX.Element {
   const replay = useAction();
   const { id, cells, tensors, verdict, pending } = finding;
   const errors = errorRows(finding);
+  const standIn = isStandIn(finding);
+  const evidence = verdict.evidence.filter((fact) => finding.experiments.every(({ detail }) => detail !== fact));
   const op = joined([finding.op, finding.dtype, finding.shape.join(" × ")]);
   const actions = (
     <>
@@ -99,8 +107,8 @@ function FindingDetails({ finding }: FindingProps): JSX.Element {
         </VerdictBanner>
         <div class="columns even level">
           {cells.length > 0 && (
-            <Card title="Replay by ISA and backend" note={op}>
-              <Matrix cells={cells} basis={verdict.basis} />
+            <Card title={standIn ? "Stand-in replay" : "Replay by ISA and backend"} note={op}>
+              <Matrix cells={cells} standIn={standIn} />
             </Card>
           )}
           {errors.length > 0 && (
@@ -113,7 +121,7 @@ function FindingDetails({ finding }: FindingProps): JSX.Element {
           )}
         </div>
         <div class="columns even level">
-          <Evidence verdict={verdict}>{finding.experiments.length > 0 && <Experiments {...finding} />}</Evidence>
+          <Evidence facts={evidence}>{finding.experiments.length > 0 && <Experiments {...finding} />}</Evidence>
           <NextSteps finding={finding} />
         </div>
         {tensors && tensors.actual.length > 1 && (

@@ -2,35 +2,39 @@ import { scaleLog } from "d3-scale";
 import type { JSX } from "preact";
 import { useState } from "preact/hooks";
 import { link } from "../../address";
-import type { Cell, Finding, Verdict } from "../../api/types";
-import { distinct, inOrder, lettersOf, placesOf } from "../../cells";
+import type { Cell, Finding } from "../../api/types";
+import { distinct, inOrder, lettersOf, overBound, placesOf } from "../../cells";
 import { figure, joined, plural, times, toNumber } from "../../format";
 import { Icon } from "../../parts/icon";
 import { Badge } from "../../parts/labels";
-import { CELL_STATUSES, ISAS } from "../../words";
+import { CELL_STATUSES, ISAS, type Status } from "../../words";
 
 // The further an error is from the bound, on either side, the deeper the tint.
 const tint = scaleLog([1, 1000], [9, 24]).clamp(true);
+const RAN: Status = { name: "Ran", tone: "quiet" };
 
 interface CellProps {
   cell: Cell;
   letter?: string;
+  standIn: boolean;
   open: boolean;
   toggle: () => void;
 }
 
-function CellButton({ cell, letter, open, toggle }: CellProps): JSX.Element {
-  const { name, tone } = CELL_STATUSES[cell.status];
+function measureOf(cell: Cell): string {
+  const [over, limit] = overBound(cell) === null ? [cell.over_envelope, "rounding"] : [cell.over_bound, "bound"];
+  if (cell.error === 0) return "exact";
+  if (typeof over === "number") return `${times(over)} ${limit}`;
+  return cell.error === null ? "" : `off by ${figure(cell.error)}`;
+}
+
+function CellButton({ cell, letter, standIn, open, toggle }: CellProps): JSX.Element {
+  // A stand-in's pass says nothing of the user's kernel, so it must not look like one.
+  const { name, tone } = standIn && cell.status === "pass" ? RAN : CELL_STATUSES[cell.status];
   const over = cell.over_bound ?? cell.over_envelope;
   const ratio = over === null ? 1 : toNumber(over);
   const depth = tint(Number.isNaN(ratio) ? 1000 : Math.min(1000, Math.max(ratio, 1 / ratio)));
-  const limit = cell.over_bound === null ? "rounding" : "bound";
-  const measure =
-    cell.error === 0
-      ? "exact"
-      : Number.isFinite(ratio)
-        ? over !== null && `${times(ratio)} ${limit}`
-        : `off by ${figure(cell.error ?? ratio)}`;
+
   return (
     <button
       type="button"
@@ -43,7 +47,7 @@ function CellButton({ cell, letter, open, toggle }: CellProps): JSX.Element {
         <Icon name={tone} />
         <strong>{cell.status === "mixed" ? `Fails ${cell.failures}/${cell.trials}` : name}</strong>
       </span>
-      <span class="cell-measure">{measure}</span>
+      <span class="cell-measure">{measureOf(cell)}</span>
       <span class="cell-kernel">{cell.kernel}</span>
       {letter && (
         <span class="bits">
@@ -56,6 +60,7 @@ function CellButton({ cell, letter, open, toggle }: CellProps): JSX.Element {
 }
 
 function CellDetails({ cell }: { cell: Cell }): JSX.Element {
+  const bound = overBound(cell);
   const details = {
     Kernel: cell.kernel,
     Trials: cell.trials > 0 && `${cell.failures} of ${plural(cell.trials, "trial")} failed`,
@@ -63,7 +68,7 @@ function CellDetails({ cell }: { cell: Cell }): JSX.Element {
       cell.error !== null &&
       joined([
         figure(cell.error),
-        cell.over_bound !== null && `${times(cell.over_bound)} the bound`,
+        bound !== null && `${times(bound)} the bound`,
         cell.over_envelope !== null && `${times(cell.over_envelope)} what rounding can do`,
       ]),
     "Ran at": joined([cell.effective_isa && ISAS[cell.effective_isa], cell.method]),
@@ -78,7 +83,7 @@ function CellDetails({ cell }: { cell: Cell }): JSX.Element {
   );
 }
 
-export function Matrix({ cells, basis }: { cells: Cell[]; basis: Verdict["basis"] }): JSX.Element {
+export function Matrix({ cells, standIn }: { cells: Cell[]; standIn: boolean }): JSX.Element {
   const [open, setOpen] = useState("");
   const ordered = inOrder(cells);
   const missing = distinct(ordered.map(({ isa }) => isa)).filter((isa) =>
@@ -90,7 +95,7 @@ export function Matrix({ cells, basis }: { cells: Cell[]; basis: Verdict["basis"
   const letters = lettersOf(ordered);
   return (
     <div class="padded stack tight">
-      {(basis === "surrogate" || basis === "log") && (
+      {standIn && (
         <p class="muted">
           These are opflake's kernels on made-up inputs. They show what rounding can do, and do not clear yours.
         </p>
@@ -121,7 +126,13 @@ export function Matrix({ cells, basis }: { cells: Cell[]; basis: Verdict["basis"
                     return (
                       <td key={column}>
                         {cell && (
-                          <CellButton cell={cell} letter={letters.get(cell.bits)} open={isOpen} toggle={toggle} />
+                          <CellButton
+                            cell={cell}
+                            letter={letters.get(cell.bits)}
+                            standIn={standIn}
+                            open={isOpen}
+                            toggle={toggle}
+                          />
                         )}
                       </td>
                     );
@@ -165,13 +176,13 @@ export const Experiments = ({ experiments }: Finding): JSX.Element => (
           <strong>Varying {varied.replace("-", " ")}</strong>
           <p class="muted">{detail}</p>
         </div>
-        {changes_outcome || changes_bits ? (
+        {changes_outcome || (changes_bits && varied !== "seeds") ? (
           <Badge
             tone={changes_outcome ? "bad" : "warn"}
-            name={changes_outcome ? "Changes the outcome" : "Changes bits"}
+            name={changes_outcome ? "Changes the outcome" : "Changes only the bits"}
           />
         ) : (
-          <Badge tone="quiet" name="No change" />
+          <Badge tone="quiet" name="Same outcome" />
         )}
       </li>
     ))}

@@ -15,7 +15,7 @@ function describe(finding: Finding, oldest?: Finding): [answer: ComponentChildre
   if (!commit) return ["Can't tell", "The upload named no commit."];
   if (!oldest) return ["…", ""];
   if (oldest.commit === commit || !oldest.commit || Date.parse(oldest.started) >= Date.parse(finding.started)) {
-    return ["It may be", "No earlier commit is known to fail this way."];
+    return ["Possibly", "No earlier commit is known to fail this way."];
   }
   const place = `${shortCommit(oldest.commit)}${oldest.branch && ` on ${oldest.branch}`}`;
   const earlier = (

@@ -6,6 +6,7 @@ import { Card, Empty, Listing, PAGE_SIZE, View } from "../../parts/page";
 import { Table } from "../../parts/table";
 import { Quarantines } from "./quarantines";
 import { Tokens } from "./tokens";
+import { Webhooks } from "./webhooks";
 
 function Audit(): JSX.Element {
   const entries = useGet("audit", { limit: PAGE_SIZE, cursor: useAddress().query.cursor });
@@ -33,6 +34,7 @@ function Audit(): JSX.Element {
 
 const PANELS = [
   { path: "tokens", name: "Tokens", Panel: Tokens },
+  { path: "webhooks", name: "Webhooks", Panel: Webhooks },
   { path: "quarantine", name: "Quarantine", Panel: Quarantines },
   { path: "audit", name: "Audit log", Panel: Audit },
 ] as const;
