@@ -86,13 +86,16 @@ Result evaluate_convolution(const Inputs& in) {
   const Count terms = wrt == "weights" ? convolution.backward_weights_terms()
                       : to_input       ? convolution.backward_data_terms()
                                        : convolution.forward_terms();
-  Array first = in[wrt == "src" ? "diff_dst" : "src"], second = in[wrt == "weights" ? "diff_dst" : "weights"];
+  const char* first_name = wrt == "src" ? "diff_dst" : "src";
+  const char* second_name = wrt == "weights" ? "diff_dst" : "weights";
+  Array first = in[first_name], second = in[second_name];
   const bool biased = opcase.has("bias") && !opcase.backward();
   const Array product = (convolution.*pass)(first, second).reshaped(opcase.output.shape);
   const Array value = biased ? product + in.parameter("bias", 0) : product;
   if (!in.reference) return {value};
 
-  Array magnitudes = (convolution.*pass)(abs(std::move(first)), abs(std::move(second))).reshaped(opcase.output.shape);
+  const std::optional<double> typical = typical_magnitudes(in, first_name, second_name, terms);
+  Array magnitudes = typical ? *typical : (convolution.*pass)(abs(std::move(first)), abs(std::move(second))).reshaped(opcase.output.shape);
   if (!biased) return {value, sum_noise(in, std::move(magnitudes), product, terms)};
   return {value, biased_sum_noise(in, std::move(magnitudes), product, in.parameter("bias", 0), terms)};
 }

@@ -22,6 +22,24 @@ Finish finish_for(const spec::OpCase& opcase, bool exact) {
   return {output, unit, output == opcase.src().dtype ? 0 : unit_roundoff(output), is_integer(output) ? 0 : least};
 }
 
+// Whether each step along the first axis of the output needs only that step of the inputs that have the axis.
+bool has_independent_rows(const spec::OpCase& opcase) {
+  using enum spec::Family;
+  const Shape& shape = opcase.output.shape;
+  const bool along_rows = (opcase.family == softmax || opcase.family == layer_norm) && opcase.axis(opcase.whole("axis")) > 0;
+  return (along_rows || opcase.family == unary || opcase.family == binary || opcase.family == lrn) && opcase.src().shape == shape &&
+         std::ranges::all_of(opcase.inputs, [&](const auto& input) { return input.second.shape == shape || input.second.shape.size() < shape.size(); });
+}
+
+void compute_part(const spec::OpCase& opcase, const Stored& stored, double* reference, double* envelope) {
+  const Math& math = accumulator_of(opcase) == Dtype::f64 ? wide_math() : best_module().f64;
+  const Result result = op_of(opcase).evaluate({opcase, math, stored, true});
+  const Count count = spec::product(opcase.output.shape);
+  result.value.store(Dtype::f64, reference, count);
+  result.envelope.store(Dtype::f64, envelope, count);
+  best_module().finish(finish_for(opcase, result.exact), reference, envelope, count);
+}
+
 }  // namespace
 
 Array Inputs::operator[](std::string_view input) const {
@@ -74,12 +92,22 @@ void run_native(const spec::OpCase& opcase, const Level& level, const Stored& st
 }
 
 void compute_reference(const spec::OpCase& opcase, const Stored& stored, double* reference, double* envelope) {
-  const Math& math = accumulator_of(opcase) == Dtype::f64 ? wide_math() : best_module().f64;
-  const Result result = op_of(opcase).evaluate({opcase, math, stored, true});
-  const Count count = spec::product(opcase.output.shape);
-  result.value.store(Dtype::f64, reference, count);
-  result.envelope.store(Dtype::f64, envelope, count);
-  best_module().finish(finish_for(opcase, result.exact), reference, envelope, count);
+  constexpr Count kPartElements = 1 << 13;
+  const Shape& shape = opcase.src().shape;
+  if (!has_independent_rows(opcase) || spec::product(shape) < 4 * kPartElements) return compute_part(opcase, stored, reference, envelope);
+  // A few rows at a time, so that the temporary arrays stay in the cache.
+  spec::OpCase part = opcase;
+  const Count row = spec::product(shape, 1), step = std::max<Count>(1, kPartElements / row);
+  for (Count first = 0; first < shape[0]; first += step) {
+    Stored rows = stored;
+    part.output.shape[0] = std::min(step, shape[0] - first);
+    for (auto& [name, tensor] : part.inputs) {
+      if (tensor.shape.size() != shape.size()) continue;
+      tensor.shape = part.output.shape;
+      rows[name] = static_cast<const std::byte*>(rows[name]) + first * row * spec::size_of(tensor.dtype);
+    }
+    compute_part(part, rows, reference + first * row, envelope + first * row);
+  }
 }
 
 void fill_input(const spec::Tensor& tensor, std::string_view name, std::uint64_t seed, void* stored) {

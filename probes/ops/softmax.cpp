@@ -15,7 +15,7 @@ Result softmax_forward(const Inputs& in, const Shape& row, bool logarithm) {
   const Array y = logarithm ? shifted - log(total) : std::move(terms) * (1 / total);
   if (!in.reference) return {y};
   // Some kernels subtract peak + log(total) in one step.
-  if (logarithm) return {y, row_noise + 2 * abs(peak) - 2 * y};
+  if (logarithm) return {y, row_noise + kLogarithmNoise + 2 * abs(peak) - 2 * y};
   // Rounding the argument of exp moves its result by as many units as the argument is large.
   return {y, where(y, (row_noise - 2 * std::move(shifted)) * y)};
 }

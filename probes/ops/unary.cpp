@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <numbers>
 
-#include "probes/ops/op.hpp"
+#include "probes/ops/noise.hpp"
 
 namespace opflake::ops {
 namespace {
@@ -73,7 +73,7 @@ const auto kFunctions = std::to_array<Function>({
             [](X x, In) { return 0 - apply(Unary::sin, x); }, {8, 0, 2}},
     {"elu", elu, {16, 0, 8}, elu_slope, {16, 2, 4}, "eltwise_elu", "alpha"},
     {"erf", [](X x, In) { return apply(Unary::erf, x); }, {16, 0, 16},
-            [](X x, In) { return 2 * std::numbers::inv_sqrtpi * exp(0 - x * x); }, {16, 20}},
+            [](X x, In) { return 2 * std::numbers::inv_sqrtpi * exp(0 - x * x); }, {16, 20, 1}},
     {"exp", [](X x, In) { return exp(x); }, {16, 2},
             [](X x, In) { return exp(x); }, {16, 2}, "eltwise_exp"},
     {"gelu", [](X x, In) { return x * normal_cdf(x); }, {16, 0, 0, 16},
@@ -91,7 +91,7 @@ const auto kFunctions = std::to_array<Function>({
     {"leaky_relu", [](X x, In in) { return max(x, 0) + in.attribute("alpha") * min(x, 0); }, {1},
                    [](X x, In in) { return (x > 0) + in.attribute("alpha") * (1 - (x > 0)); }, {1},
                    "eltwise_relu", "alpha"},
-    {"log", [](X x, In) { return log(x); }, {16, 0, 4},
+    {"log", [](X x, In) { return log(x); }, {16, 0, kLogarithmNoise},
             [](X x, In) { return 1 / x; }, {4}, "eltwise_log"},
     {"mish", [](X x, In) { return x * tanh_of(softplus(x)); }, {32, 0, 0, 8},
              mish_slope, {32, 0, 16, 32}, "eltwise_mish"},
@@ -113,7 +113,7 @@ const auto kFunctions = std::to_array<Function>({
                 [](X x, In) { return sigmoid(x) * sigmoid(0 - x); }, {32, 2, 8}, "eltwise_logistic"},
     {"sin", [](X x, In) { return apply(Unary::sin, x); }, {8, 0, 0, 1},
             [](X x, In) { return apply(Unary::cos, x); }, {8, 0, 2}},
-    {"softplus", [](X x, In) { return softplus(x); }, {16, 0, 16},
+    {"softplus", [](X x, In) { return softplus(x); }, {16, 0, 16, 10},
                  [](X x, In) { return sigmoid(x); }, {16, 2, 4}, "eltwise_soft_relu", 1.0},
     {"sqrt", [](X x, In) { return sqrt(x); }, {4},
              [](X x, In) { return 0.5 / sqrt(x); }, {8}, "eltwise_sqrt"},

@@ -1,7 +1,5 @@
 #pragma once
 
-#include <Eigen/Core>
-
 #include "probes/ops/math/loops.hpp"
 
 namespace opflake::ops::judging {
@@ -37,54 +35,50 @@ inline void finish(const Finish& finish, double* reference, double* envelope, Co
   }
 }
 
-constexpr Count kBlock = 512;
-using Block = Eigen::Array<double, Eigen::Dynamic, 1, Eigen::ColMajor, kBlock>;
-using Doubles = Eigen::Map<const Eigen::ArrayXd>;
-
-inline void measure_distance(const Block& values, const double* expected, Block& distance) {
-  distance = (values - Doubles(expected, values.size())).abs();
-  if (std::isfinite(distance.sum())) return;
-  for (Count i = 0; i < values.size(); ++i) {
-    const bool same = values[i] == expected[i] || (std::isnan(values[i]) && std::isnan(expected[i]));
-    distance[i] = same ? 0 : std::isnan(distance[i]) ? kInfinity : distance[i];
+// Whether any element could raise what has been reached. Nearly no block does, so this loop is all that most cost.
+template <class Stored>
+bool may_raise(const Stored* values, Count count, const Bound& bound, Count start, const Excess& reached) {
+  const double *expected = bound.expected + start, error = reached.error;
+  std::int64_t raised = 0;
+  const auto scan = [&](auto allowed) {
+#pragma omp simd reduction(| : raised)
+    for (Count i = 0; i < count; ++i) {
+      raised |= std::abs(static_cast<double>(values[i]) - expected[i]) <= std::min(error, allowed(i)) ? 0 : -1;
+    }
+  };
+  // An infinite ratio cannot be raised, and would make NaN of a bound of 0. std::min then keeps `error`.
+  if (bound.envelope) {
+    scan([factor = reached.ratio * bound.envelopes, envelope = bound.envelope + start](Count i) { return factor * envelope[i]; });
+  } else {
+    scan([=, atol = reached.ratio * bound.atol, rtol = reached.ratio * bound.rtol](Count i) { return atol + rtol * std::abs(expected[i]); });
   }
+  return raised != 0;
 }
 
-inline void compare(Dtype dtype, const void* output, Count count, const Bound* bounds, Excess* excess,
-                    int bound_count) {
-  Block values, distance, limit;
-  for (Count start = 0; start < count; start += kBlock) {
-    const Count size = std::min(kBlock, count - start);
-    values.resize(size);
-    loops::load<double>(dtype, static_cast<const std::byte*>(output) + start * spec::size_of(dtype), values.data(),
-                        size);
-    double greatest = 0;
-    for (int which = 0; which < bound_count; ++which) {
-      const Bound& bound = bounds[which];
-      Excess& reached = excess[which];
-      if (which == 0 || bound.expected != bounds[which - 1].expected) {
-        measure_distance(values, bound.expected + start, distance);
-        greatest = distance.maxCoeff();
-      }
-      if (greatest == 0 && start > 0) continue;
-      if (bound.envelope) {
-        limit = bound.envelopes * Doubles(bound.envelope + start, size);
-      } else {
-        limit = bound.atol + bound.rtol * Doubles(bound.expected + start, size).abs();
-      }
-      if (greatest > reached.error || reached.error == 0) {
-        reached.error = greatest;
-        reached.bound = limit[std::find(distance.data(), distance.data() + size, greatest) - distance.data()];
-      }
-      if (greatest == kInfinity) reached.ratio = kInfinity;
-      // Nothing is divided in a block that cannot raise the ratio, which is nearly every block. 0 / 0 is skipped.
-      if ((distance - reached.ratio * limit).maxCoeff<Eigen::PropagateNaN>() <= 0 || reached.ratio == kInfinity)
-        continue;
-      for (Count i = 0; i < size; ++i) {
-        if (distance[i] > reached.ratio * limit[i]) reached.ratio = distance[i] / limit[i];
+inline void raise(double value, const Bound& bound, Count at, Excess& reached) {
+  const double expected = bound.expected[at];
+  const double limit = bound.envelope ? bound.envelopes * bound.envelope[at] : bound.atol + (std::isfinite(expected) ? bound.rtol * std::abs(expected) : 0);
+  const bool same = value == expected || (std::isnan(value) && std::isnan(expected));
+  const double distance = same ? 0 : std::isnan(value - expected) ? kInfinity : std::abs(value - expected);
+  if (distance > reached.error || at == 0) {
+    reached.error = distance;
+    reached.bound = limit;
+  }
+  if (distance > reached.ratio * limit) reached.ratio = distance / limit;
+}
+
+inline void compare(Dtype dtype, const void* output, Count count, const Bound* bounds, Excess* excess, int bound_count) {
+  constexpr Count kBlock = 128;
+  spec::with_stored_type(dtype, [=]<class Stored>(Stored*) {
+    const auto* values = static_cast<const Stored*>(output);
+    for (Count start = 0; start < count; start += kBlock) {
+      const Count size = std::min(kBlock, count - start);
+      for (int which = 0; which < bound_count; ++which) {
+        if (start > 0 && !may_raise(values + start, size, bounds[which], start, excess[which])) continue;
+        for (Count i = start; i < start + size; ++i) raise(static_cast<double>(values[i]), bounds[which], i, excess[which]);
       }
     }
-  }
+  });
 }
 
 }  // namespace opflake::ops::judging

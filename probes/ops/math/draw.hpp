@@ -8,14 +8,12 @@ namespace opflake::ops::random {
 
 constexpr int kBlock = 256;
 
-inline std::uint32_t mix(std::uint32_t bits) {
-  bits = (bits ^ bits >> 16) * 0x7feb352dU;
+// Two rounds of multiplying and folding, each of which takes half of the key.
+inline std::uint32_t bits_at(std::uint64_t key, std::uint32_t position) {
+  std::uint32_t bits = position + static_cast<std::uint32_t>(key);
+  bits = (bits ^ bits >> 16) * 0x7feb352dU + static_cast<std::uint32_t>(key >> 32);
   bits = (bits ^ bits >> 15) * 0x846ca68bU;
   return bits ^ bits >> 16;
-}
-
-inline std::uint32_t bits_at(std::uint64_t key, std::uint32_t position) {
-  return mix(mix(position + static_cast<std::uint32_t>(key)) ^ static_cast<std::uint32_t>(key >> 32));
 }
 
 /// Strictly between 0 and 1.

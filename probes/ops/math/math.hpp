@@ -83,7 +83,7 @@ struct Level {
   /// The same bits at every level and on every host.
   void (*draw)(const Draw& draw, void* stored, Count count);
   void (*finish)(const Finish& finish, double* reference, double* envelope, Count count);
-  /// Raises `excess[i]` to what the output reaches against `bounds[i]`.
+  /// Sets `excess[i]`, which starts at zero, to what the output reaches against `bounds[i]`.
   void (*compare)(Dtype dtype, const void* output, Count count, const Bound* bounds, Excess* excess, int bound_count);
 };
 
