@@ -95,7 +95,9 @@ Result evaluate_convolution(const Inputs& in) {
   if (!in.reference) return {value};
 
   const std::optional<double> typical = typical_magnitudes(in, first_name, second_name, terms);
-  Array magnitudes = typical ? *typical : (convolution.*pass)(abs(std::move(first)), abs(std::move(second))).reshaped(opcase.output.shape);
+  Array magnitudes =
+      typical ? *typical
+              : (convolution.*pass)(abs(std::move(first)), abs(std::move(second))).reshaped(opcase.output.shape);
   if (!biased) return {value, sum_noise(in, std::move(magnitudes), product, terms)};
   return {value, biased_sum_noise(in, std::move(magnitudes), product, in.parameter("bias", 0), terms)};
 }

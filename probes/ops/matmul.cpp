@@ -15,7 +15,8 @@ Result evaluate_matmul(const Inputs& in) {
   if (!in.reference) return {product + bias};
 
   const std::optional<double> typical = typical_magnitudes(in, "src", "weights", shapes.terms);
-  Array magnitudes = typical ? *typical : matmul(abs(std::move(left)), abs(std::move(right))).reshaped(opcase.output.shape);
+  Array magnitudes =
+      typical ? *typical : matmul(abs(std::move(left)), abs(std::move(right))).reshaped(opcase.output.shape);
   magnitudes = std::abs(alpha) * std::move(magnitudes);
   if (!opcase.has("bias")) return {product, sum_noise(in, std::move(magnitudes), product, shapes.terms)};
   return {product + bias, biased_sum_noise(in, std::move(magnitudes), product, bias, shapes.terms)};

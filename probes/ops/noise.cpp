@@ -41,12 +41,15 @@ Array sum_noise(const Inputs& in, Array magnitudes, const Array& total, Array te
   return kMixedSigns * std::move(magnitudes) + drift(in, std::move(terms)) * abs(total);
 }
 
-std::optional<double> typical_magnitudes(const Inputs& in, std::string_view first, std::string_view second, Count terms) {
+std::optional<double> typical_magnitudes(const Inputs& in, std::string_view first, std::string_view second,
+                                         Count terms) {
   constexpr Count kLongSum = 128, kSample = 4096;
   if (terms < kLongSum || !in.opcase.input(first).random() || !in.opcase.input(second).random()) return std::nullopt;
   const auto mean_size = [&](std::string_view name) {
     const spec::Tensor& tensor = in.opcase.input(name);
-    return mean(abs({in.math, {std::min(kSample, spec::product(tensor.shape))}, tensor.dtype, in.stored.find(name)->second}), {1});
+    return mean(
+        abs({in.math, {std::min(kSample, spec::product(tensor.shape))}, tensor.dtype, in.stored.find(name)->second}),
+        {1});
   };
   double magnitudes = 0;
   (mean_size(first) * mean_size(second) * terms).store(Dtype::f64, &magnitudes, 1);

@@ -13,7 +13,8 @@ Array sum_noise(const Inputs& in, Array magnitudes, const Array& total, Array te
 
 /// The summed magnitudes of a long sum of products of two generated inputs. They are nearly the same in every
 /// element, which spares computing the op a second time. Nothing for a short sum, or for the user's own values.
-std::optional<double> typical_magnitudes(const Inputs& in, std::string_view first, std::string_view second, Count terms);
+std::optional<double> typical_magnitudes(const Inputs& in, std::string_view first, std::string_view second,
+                                         Count terms);
 
 /// Of a sum with a bias: a kernel may start from the bias, or add it to a total that it has already stored.
 Array biased_sum_noise(const Inputs& in, Array magnitudes, const Array& total, const Array& bias, Count terms);

@@ -26,9 +26,12 @@ Finish finish_for(const spec::OpCase& opcase, bool exact) {
 bool has_independent_rows(const spec::OpCase& opcase) {
   using enum spec::Family;
   const Shape& shape = opcase.output.shape;
-  const bool along_rows = (opcase.family == softmax || opcase.family == layer_norm) && opcase.axis(opcase.whole("axis")) > 0;
-  return (along_rows || opcase.family == unary || opcase.family == binary || opcase.family == lrn) && opcase.src().shape == shape &&
-         std::ranges::all_of(opcase.inputs, [&](const auto& input) { return input.second.shape == shape || input.second.shape.size() < shape.size(); });
+  const bool along_rows =
+      (opcase.family == softmax || opcase.family == layer_norm) && opcase.axis(opcase.whole("axis")) > 0;
+  return (along_rows || opcase.family == unary || opcase.family == binary || opcase.family == lrn) &&
+         opcase.src().shape == shape && std::ranges::all_of(opcase.inputs, [&](const auto& input) {
+           return input.second.shape == shape || input.second.shape.size() < shape.size();
+         });
 }
 
 void compute_part(const spec::OpCase& opcase, const Stored& stored, double* reference, double* envelope) {
@@ -94,7 +97,8 @@ void run_native(const spec::OpCase& opcase, const Level& level, const Stored& st
 void compute_reference(const spec::OpCase& opcase, const Stored& stored, double* reference, double* envelope) {
   constexpr Count kPartElements = 1 << 13;
   const Shape& shape = opcase.src().shape;
-  if (!has_independent_rows(opcase) || spec::product(shape) < 4 * kPartElements) return compute_part(opcase, stored, reference, envelope);
+  if (!has_independent_rows(opcase) || spec::product(shape) < 4 * kPartElements)
+    return compute_part(opcase, stored, reference, envelope);
   // A few rows at a time, so that the temporary arrays stay in the cache.
   spec::OpCase part = opcase;
   const Count row = spec::product(shape, 1), step = std::max<Count>(1, kPartElements / row);

@@ -48,16 +48,21 @@ bool may_raise(const Stored* values, Count count, const Bound& bound, Count star
   };
   // An infinite ratio cannot be raised, and would make NaN of a bound of 0. std::min then keeps `error`.
   if (bound.envelope) {
-    scan([factor = reached.ratio * bound.envelopes, envelope = bound.envelope + start](Count i) { return factor * envelope[i]; });
+    scan([factor = reached.ratio * bound.envelopes, envelope = bound.envelope + start](Count i) {
+      return factor * envelope[i];
+    });
   } else {
-    scan([=, atol = reached.ratio * bound.atol, rtol = reached.ratio * bound.rtol](Count i) { return atol + rtol * std::abs(expected[i]); });
+    scan([=, atol = reached.ratio * bound.atol, rtol = reached.ratio * bound.rtol](Count i) {
+      return atol + rtol * std::abs(expected[i]);
+    });
   }
   return raised != 0;
 }
 
 inline void raise(double value, const Bound& bound, Count at, Excess& reached) {
   const double expected = bound.expected[at];
-  const double limit = bound.envelope ? bound.envelopes * bound.envelope[at] : bound.atol + (std::isfinite(expected) ? bound.rtol * std::abs(expected) : 0);
+  const double limit = bound.envelope ? bound.envelopes * bound.envelope[at]
+                                      : bound.atol + (std::isfinite(expected) ? bound.rtol * std::abs(expected) : 0);
   const bool same = value == expected || (std::isnan(value) && std::isnan(expected));
   const double distance = same ? 0 : std::isnan(value - expected) ? kInfinity : std::abs(value - expected);
   if (distance > reached.error || at == 0) {
@@ -67,7 +72,8 @@ inline void raise(double value, const Bound& bound, Count at, Excess& reached) {
   if (distance > reached.ratio * limit) reached.ratio = distance / limit;
 }
 
-inline void compare(Dtype dtype, const void* output, Count count, const Bound* bounds, Excess* excess, int bound_count) {
+inline void compare(Dtype dtype, const void* output, Count count, const Bound* bounds, Excess* excess,
+                    int bound_count) {
   constexpr Count kBlock = 128;
   spec::with_stored_type(dtype, [=]<class Stored>(Stored*) {
     const auto* values = static_cast<const Stored*>(output);
@@ -75,7 +81,8 @@ inline void compare(Dtype dtype, const void* output, Count count, const Bound* b
       const Count size = std::min(kBlock, count - start);
       for (int which = 0; which < bound_count; ++which) {
         if (start > 0 && !may_raise(values + start, size, bounds[which], start, excess[which])) continue;
-        for (Count i = start; i < start + size; ++i) raise(static_cast<double>(values[i]), bounds[which], i, excess[which]);
+        for (Count i = start; i < start + size; ++i)
+          raise(static_cast<double>(values[i]), bounds[which], i, excess[which]);
       }
     }
   });

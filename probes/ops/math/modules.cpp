@@ -10,7 +10,7 @@ namespace opflake::ops {
 
 const Level& level_module(Isa isa) {
   const auto path = install_root() / fmt::format("lib/opflake/native-{}.so", name_of(std::min(isa, Isa::avx512)));
-  void* module = ::dlopen(path.c_str(), RTLD_LAZY | RTLD_LOCAL);
+  void* module = ::dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL);
   void* entry = module ? ::dlsym(module, "opflake_level") : nullptr;
   if (!entry) throw std::runtime_error(::dlerror());
   return *reinterpret_cast<const Level* (*)()>(entry)();

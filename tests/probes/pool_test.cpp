@@ -1,0 +1,299 @@
+#include "server/replay/pool.hpp"
+
+#include <gmock/gmock.h>
+
+#include <future>
+
+#include "probes/cpu/levels.hpp"
+#include "probes/spec/case.hpp"
+#include "server/analysis/replay/judge.hpp"
+#include "tests/probes/cases.hpp"
+#include "tests/support/cli.hpp"
+
+namespace opflake::replay {
+namespace {
+
+using test::input;
+using test::matmul_case;
+using test::op_case;
+using testing::Contains;
+using testing::HasSubstr;
+
+#define REQUIRE_LEVEL(level) \
+  if (cpu::host_levels().back() < (level)) GTEST_SKIP() << "this CPU has no " << name_of(level)
+
+std::filesystem::path built_probe(const char* name = "opflake-probe") { return install_root() / "bin" / name; }
+
+Finding finding_for(const std::string& opcase, PoolOptions options = {}) {
+  return analysis::judge_replay(Pool(std::move(options)).run({.opcase = opcase}));
+}
+
+template <class Result>
+Cell cell_at(const Result& result, Isa isa, Backend backend) {
+  return *std::ranges::find_if(result.cells,
+                               [&](const Cell& cell) { return cell.isa == isa && cell.backend == backend; });
+}
+
+// A probe that runs a shell command first, with the level as $1.
+PoolOptions wrapped_probe(const TempDir& folder, const std::string& before) {
+  const auto script = folder.write(
+      "probe", fmt::format("#!/bin/sh\nPROBE='{}'\n{}\nexec \"$PROBE\" \"$@\"\n", built_probe().string(), before));
+  std::filesystem::permissions(script, std::filesystem::perms::owner_all);
+  return {.probes = {script}};
+}
+
+std::string full_range_int8() {
+  return op_case("matmul",
+                 input("src", "8, 128", R"("uniform": [0, 255])", "u8") + ", " +
+                     input("weights", "128, 16", R"("uniform": [-128, 127])", "s8"),
+                 R"("seed": 5, "tolerance": {"atol": 0})");
+}
+
+TEST(Caps, ChangeTheBitsInBothBackends) {
+  REQUIRE_LEVEL(Isa::avx2);
+  const Replay replay = Pool().run({.opcase = matmul_case(24, 600, R"("seed": 1)"), .trials = 1});
+  for (Backend backend : all_of<Backend>()) {
+    const Cell avx = cell_at(replay, Isa::avx, backend), avx2 = cell_at(replay, Isa::avx2, backend);
+    EXPECT_EQ(avx.effective_isa, Isa::avx);
+    EXPECT_EQ(avx2.effective_isa, Isa::avx2);
+    EXPECT_NE(avx.bits, avx2.bits);
+  }
+  for (Isa level : cpu::host_levels()) {
+    // AMX also needs the system's permission.
+    EXPECT_TRUE(level == Isa::amx || cell_at(replay, level, Backend::onednn).effective_isa == level) << name_of(level);
+  }
+}
+
+TEST(Caps, GiveTheBitsOfARealOlderCpu) {
+#ifdef OPFLAKE_SANITIZED
+  GTEST_SKIP() << "QEMU cannot map a sanitizer's shadow memory";
+#endif
+  REQUIRE_LEVEL(Isa::avx);
+  for (const auto& [level, model] : {std::pair{Isa::avx, "IvyBridge"}, {Isa::sse41, "Nehalem"}}) {
+    const TempDir folder;
+    const ReplayRequest request{.opcase = matmul_case(24, 200, R"("seed": 1)"), .isas = {level}, .trials = 1};
+    const Replay capped = Pool().run(request);
+    const Replay emulated =
+        Pool(wrapped_probe(folder, fmt::format(R"(exec qemu-x86_64 -cpu {} "$PROBE" "$@" 2>/dev/null)", model)))
+            .run(request);
+    for (Backend backend : all_of<Backend>()) {
+      const Cell cell = cell_at(emulated, level, backend);
+      EXPECT_EQ(cell.status, CellStatus::pass) << cell.detail;
+      EXPECT_EQ(cell.bits, cell_at(capped, level, backend).bits) << model << " " << name_of(backend);
+    }
+  }
+}
+
+TEST(Replay, InputsHaveTheSameBitsOnEveryHost) {
+  const auto bits = [](std::string_view fill, std::string_view dtype) {
+    return Pool()
+        .run({op_case("reorder", input("src", "1000", fill, dtype)), {Isa::sse41}, {Backend::native}, {}, 1})
+        .cells[0]
+        .bits;
+  };
+  EXPECT_EQ(bits(R"("normal": [1, 2])", "f32"), "467934f9d57c56ee");
+  EXPECT_EQ(bits(R"("uniform": [-1, 3])", "f64"), "c6bb8e25d5444ccd");
+  EXPECT_EQ(bits(R"("uniform": [-128, 127])", "s8"), "6a6eefebdfd8f83d");
+}
+
+TEST(Replay, InputsFollowTheirDistribution) {
+  const auto statistic = [](const char* op, std::string_view fill, std::string_view dtype = "f32") {
+    return Pool()
+        .run({op_case(op, input("src", "400000", fill, dtype), R"("output": {"dtype": "f32"})"),
+              {Isa::sse41},
+              {Backend::native},
+              {},
+              1})
+        .scale;
+  };
+  EXPECT_NEAR(statistic("reduce_mean", R"("normal": [3, 2])"), 3, 0.02);
+  EXPECT_NEAR(statistic("reduce_sum_square", R"("normal": [0, 2])") / 400000, 4, 0.05);
+  EXPECT_NEAR(statistic("reduce_l1", R"("normal": [0, 1])") / 400000, 0.7979, 0.005);
+  EXPECT_NEAR(statistic("reduce_mean", R"("uniform": [1, 4])", "u8"), 2.5, 0.01);
+  EXPECT_EQ(statistic("reduce_max", R"("uniform": [1, 4])", "u8"), 4);
+}
+
+TEST(Replay, ShrinksASaturatingInt8Matmul) {
+  REQUIRE_LEVEL(Isa::avx2);
+  const Finding finding = finding_for(full_range_int8());
+  EXPECT_EQ(finding.verdict.severity, Severity::wrong_result);
+  EXPECT_EQ(cell_at(finding, Isa::avx2, Backend::onednn).status, CellStatus::fail);
+  EXPECT_EQ(cell_at(finding, Isa::avx2, Backend::native).status, CellStatus::pass);
+  EXPECT_LE(spec::product(spec::parse_case(finding.opcase).src().shape), 64);
+
+  const std::string path = fmt::format("{}:/usr/bin:/bin", (install_root() / "bin").string());
+  EXPECT_THAT(
+      capture({.argv = {"sh", "-c", finding.reproducer}, .environment = {{"PATH", path}}}, std::chrono::minutes(5)).out,
+      HasSubstr("wrong-result"));
+}
+
+TEST(Replay, VnniCuresTheInt8Matmul) {
+  REQUIRE_LEVEL(Isa::avx512_vnni);
+  const Finding finding = finding_for(full_range_int8());
+  EXPECT_EQ(finding.verdict.class_, Class::isa_dependent);
+  EXPECT_EQ(cell_at(finding, Isa::avx512, Backend::onednn).status, CellStatus::fail);
+  EXPECT_EQ(cell_at(finding, Isa::avx512_vnni, Backend::onednn).status, CellStatus::pass);
+}
+
+TEST(Replay, OnednnHasBf16FromAvx512) {
+  REQUIRE_LEVEL(Isa::avx512);
+  const Finding finding = finding_for(op_case("softmax", input("src", "8, 100", R"("normal": [0, 3])", "bf16")));
+  EXPECT_EQ(finding.verdict.class_, Class::stable);
+  EXPECT_EQ(cell_at(finding, Isa::avx2, Backend::onednn).status, CellStatus::unsupported);
+  EXPECT_EQ(cell_at(finding, Isa::avx512, Backend::onednn).status, CellStatus::pass);
+}
+
+TEST(Onednn3, RunsBesideTheSystemVersion) {
+  if (!exists(built_probe("opflake-probe-onednn3"))) GTEST_SKIP() << "OPFLAKE_ONEDNN3_PREFIX is not set";
+  const PoolOptions both{.probes = {built_probe(), built_probe("opflake-probe-onednn3")}};
+  EXPECT_THAT(Pool(both).abilities().onednn_versions[1], testing::StartsWith("3."));
+  const Finding finding =
+      finding_for(op_case("gelu", input("src", "2", R"("data": [3e38, 1])"), R"("tolerance": {"rtol": 1e-5})"), both);
+  EXPECT_EQ(std::ranges::count(finding.cells, Isa::avx, &Cell::isa), 3);
+  for (const Cell& cell : finding.cells) {
+    if (cell.status == CellStatus::unavailable) continue;
+    const bool overflows = cell.onednn_version.starts_with("3.13.") && cell.isa >= Isa::avx512;
+    EXPECT_EQ(cell.status, overflows ? CellStatus::fail : CellStatus::pass)
+        << cell.onednn_version << " " << name_of(cell.isa);
+  }
+}
+
+TEST(Replay, FindsTheSourceOfVariation) {
+  const Finding inputs = finding_for(matmul_case(8, 32, R"("tolerance": {"rtol": 1e-4}, "framework": "numpy")"));
+  EXPECT_EQ(inputs.verdict.source, "inputs");
+  EXPECT_THAT(inputs.advice->snippet, HasSubstr("np.testing.assert_allclose"));
+  const Finding threads = finding_for(
+      op_case("scatter_add", input("src", "500") + ", " + input("index", "500", R"("uniform": [0, 3])", "s32"),
+              R"("attrs": {"size": 4}, "threads": 2, "seed": 1, "tolerance": {"atol": 1e-7})"));
+  EXPECT_EQ(threads.verdict.source, "threads");
+  EXPECT_EQ(threads.verdict.severity, Severity::rounding);
+}
+
+TEST(Replay, JudgesReportedAndGoldenValues) {
+  const auto gelu_with = [](const char* tensor) {
+    return finding_for(op_case("gelu", input("src", "3", R"("data": [0, 1, 2])"),
+                               fmt::format(R"("tolerance": {{"atol": 1e-9}}, {})", tensor)));
+  };
+  const Finding right = gelu_with(R"("actual": {"data": [0, 0.84134475, 1.95449974]})");
+  EXPECT_TRUE(right.verdict.cleared);
+  const Finding wrong = gelu_with(R"("actual": {"data": [0, 0.84119199, 1.95459769]})");
+  EXPECT_THAT(wrong.verdict.summary, HasSubstr("matches the tanh form"));
+  EXPECT_THAT(spec::parse_case(wrong.opcase).src().numbers, testing::ElementsAre(1));
+  EXPECT_THAT(gelu_with(R"("expected": {"data": [0, 0.85, 1.95449974]})").verdict.summary,
+              HasSubstr("golden tensor is the wrong side"));
+  EXPECT_EQ(gelu_with(R"("actual": {"data": [0, "nan", 1.95449974]})").verdict.severity, Severity::wrong_result);
+}
+
+TEST(Replay, TrialsLeaveOutTheExperiments) {
+  const std::string opcase = op_case("softmax", input("src", "4, 9"));
+  Pool pool;
+  std::vector<std::string> varied;
+  std::ranges::transform(pool.run({.opcase = opcase}).experiments, std::back_inserter(varied), &Experiment::varied);
+  EXPECT_THAT(varied, testing::UnorderedElementsAre("repeats", "threads", "in-place", "output-buffer", "seeds"));
+  const Replay replay = pool.run({opcase, {Isa::sse41, Isa::sse41}, {Backend::onednn}, {1}, 300});
+  ASSERT_EQ(replay.cells.size(), 1);
+  EXPECT_EQ(replay.cells[0].trials, 300);
+  EXPECT_TRUE(replay.experiments.empty());
+}
+
+// The worker at sse41 answers its first order, and then fails once in this way, in the middle of its first cell.
+Replay replay_with_fault(const char* fault, std::chrono::seconds timeout) {
+  const TempDir folder;
+  PoolOptions options = wrapped_probe(
+      folder,
+      fmt::format(
+          R"(if [ $1 = sse41 ] && mkdir "$0.once" 2>/dev/null; then read -r _ <&3; echo {{}} >&3; read -r _ <&3; {}; fi)",
+          fault));
+  options.cell_timeout = timeout;
+  return Pool(options).run({.opcase = matmul_case(2, 2, R"("seed": 1)"), .isas = {Isa::sse41, Isa::avx}, .trials = 2});
+}
+
+TEST(Workers, AFaultCostsOneCell) {
+  REQUIRE_LEVEL(Isa::avx);
+  using std::chrono::seconds;
+  for (const auto& [fault, timeout, status, severity] :
+       {std::tuple{"kill -SEGV $$", seconds(120), CellStatus::crash, Severity::crash},
+        {"kill -KILL $$", seconds(120), CellStatus::crash, Severity::unknown},
+        {"echo nonsense >&3; sleep 600", seconds(120), CellStatus::crash, Severity::unknown},
+        {"sleep 600", seconds(6), CellStatus::timeout, Severity::unknown}}) {
+    const Replay replay = replay_with_fault(fault, timeout);
+    EXPECT_EQ(cell_at(replay, Isa::sse41, Backend::onednn).status, status) << fault;
+    EXPECT_EQ(std::ranges::count(replay.cells, CellStatus::pass, &Cell::status), 3) << fault;
+    EXPECT_EQ(analysis::judge_replay(replay).verdict.severity, severity) << fault;
+  }
+}
+
+TEST(Workers, RunningOutOfMemoryIsNoVerdict) {
+#ifdef OPFLAKE_SANITIZED
+  GTEST_SKIP() << "a sanitized worker has no memory limit";
+#endif
+  Pool pool({.memory_mib = 256});
+  const Finding finding =
+      analysis::judge_replay(pool.run({.opcase = op_case("relu", input("src", "30000000")), .isas = {Isa::sse41}}));
+  EXPECT_EQ(finding.verdict.class_, Class::inconclusive);
+  EXPECT_THAT(finding.verdict.evidence, Contains(HasSubstr("ran out of memory")));
+  EXPECT_EQ(pool.run({.opcase = op_case("relu", input("src", "3")), .isas = {Isa::sse41}}).cells[0].status,
+            CellStatus::pass);
+}
+
+TEST(Workers, CancelEndsAReplayUnderWay) {
+  const TempDir folder;
+  Pool pool(wrapped_probe(folder, R"(touch "$0.started"; sleep 600)"));
+  auto running = std::async(std::launch::async, [&] { pool.run({.opcase = matmul_case(2, 2, "")}); });
+  while (!exists(folder.path() / "probe.started") &&
+         running.wait_for(std::chrono::milliseconds(5)) != std::future_status::ready)
+    continue;
+  pool.cancel();
+  EXPECT_THROW(running.get(), Unavailable);
+  EXPECT_THROW(pool.run({.opcase = matmul_case(2, 2, "")}), Unavailable);
+}
+
+TEST(ReplayCommand, ReplaysWhatOnednnItselfLogged) {
+  const TempDir folder;
+  const std::vector<std::string> problems{"--conv --dir=BWD_D g2mb1ic4ih7oc6kh3sh2ph1",
+                                          "--deconv mb1ic4iw5oc3ow11kw3sw2",
+                                          "--matmul --wtag=ba --bia-dt=f32 3x4:4x5",
+                                          "--pool --alg=avg_p ic3ih6kh3ph1",
+                                          "--lnorm --flags=CH --dir=BWD_DW 3x8",
+                                          "--eltwise --alg=elu --alpha=0.5 3x4",
+                                          "--binary --alg=mul 3x4:1x4"};
+  for (const char* probe : {"opflake-probe", "opflake-probe-onednn3"}) {
+    if (!exists(built_probe(probe))) continue;
+    const PoolOptions verbose =
+        wrapped_probe(folder, fmt::format(R"(ONEDNN_VERBOSE=1 exec '{}' "$@" >&2)", built_probe(probe).string()));
+    const auto first = test::run_opflake({"replay", folder.write("problems", fmt::to_string(fmt::join(problems, "\n"))),
+                                          "--json", "--isa=sse41", "--trials=1", "--probe", verbose.probes[0]});
+    const json::value logged =
+        test::opflake_json({"replay", folder.write("log", first.err), "--json", "--isa=sse41", "--trials=1"});
+    EXPECT_EQ(logged.at("counts").at("failed"), 0);
+    std::vector<std::string> seen;
+    const auto describe = [](const json::value& finding) {
+      const spec::OpCase opcase = spec::parse_case(finding.at("opcase").as_string());
+      return fmt::format("{} {} {} {}", opcase.op, opcase.src().shape, opcase.output.shape, opcase.inputs.size());
+    };
+    std::ranges::transform(logged.at("findings").as_array(), std::back_inserter(seen), describe);
+    const json::value asked = json::parse(first.out);
+    for (const json::value& finding : asked.at("findings").as_array())
+      EXPECT_THAT(seen, Contains(describe(finding))) << probe;
+  }
+}
+
+TEST(ReplayCommand, RefusesBadInputWithItsCause) {
+  const TempDir folder;
+  const std::string good = folder.write("good.json", matmul_case(2, 2, ""));
+  const std::vector<std::pair<std::vector<std::string>, std::string>> refusals{
+      {{"replay", folder.write("empty", "")}, "holds no op case"},
+      {{"replay", folder.write("bad.json", op_case("fft", ""))}, "unknown op"},
+      {{"replay", "benchdnn --concat 2x3:2x3"}, "cannot be replayed"},
+      {{"replay", good, "--isa", "neon"}, "--isa takes sse41"},
+      {{"replay", good, "--trials", "0"}, "at least 1 trial"},
+      {{"replay", good, "--threads", "two"}, "not a number"}};
+  for (const auto& [arguments, cause] : refusals) {
+    const Captured ran = test::run_opflake(arguments);
+    EXPECT_EQ(ran.exit.status, 2) << cause;
+    EXPECT_THAT(ran.err, HasSubstr(cause));
+  }
+}
+
+}  // namespace
+}  // namespace opflake::replay
