@@ -7,6 +7,7 @@
 #include "probes/spec/surrogate.hpp"
 #include "server/analysis/log/judge.hpp"
 #include "server/analysis/replay/judge.hpp"
+#include "server/analysis/rerun/recorded.hpp"
 #include "server/ingest/assertions/evidence.hpp"
 #include "storage/json/replay.hpp"
 
@@ -47,10 +48,7 @@ StandIn stand_in_for(Evidence& evidence) {
   return {spec::surrogate_case(evidence.op, dtype, evidence.shape).value_or("")};
 }
 
-}  // namespace
-
-Assessment assess(const Failure& failure, std::string_view replay) {
-  if (!failure.opcase.empty()) return assess_opcase(failure, replay);
+Assessment assess_text(const Failure& failure, std::string_view replay) {
   std::vector<Evidence> evidence(failure.attempts.size());
   StandIn stand_in;
   for (std::size_t i = 0; i < evidence.size(); ++i) {
@@ -73,6 +71,15 @@ Assessment assess(const Failure& failure, std::string_view replay) {
     finding.verdict.evidence.emplace_back(
         "The table is a surrogate: opflake's own kernels on made-up inputs. It does not clear the code under test.");
   }
+  return assessment;
+}
+
+}  // namespace
+
+Assessment assess(const Failure& failure, std::string_view replay) {
+  if (!failure.opcase.empty()) return assess_opcase(failure, replay);
+  Assessment assessment = assess_text(failure, replay);
+  assessment.finding = rerun::with_records(std::move(assessment.finding), failure);
   return assessment;
 }
 

@@ -1,14 +1,83 @@
-#include <stdexcept>
+#include <fmt/format.h>
 
+#include <map>
+
+#include "server/assess/assess.hpp"
 #include "server/cli/command.hpp"
+#include "server/cli/print.hpp"
+#include "server/ingest/results.hpp"
+#include "server/ingest/upload.hpp"
+#include "server/replay/pool.hpp"
+#include "server/system/files.hpp"
+#include "storage/model/errors.hpp"
 
 namespace opflake::cli {
 namespace {
 
+Report read_checked(const std::string& file) {
+  std::string bytes = read_file(file);
+  try {
+    Report report = ingest::read_upload(std::move(bytes));
+    set_aside_unrunnable(report);
+    return report;
+  } catch (const InputError& error) {
+    throw InputError(fmt::format("{}: {}", file, error.what()));
+  }
+}
+
 class AnalyzeCommand : public Command {
  public:
-  std::vector<Option> options() override { return {}; }
-  int run() override { throw std::runtime_error("analyze is not built yet"); }
+  std::vector<Option> options() override {
+    return {
+        {"FILE", "Reports, logs or op cases, plain, compressed or in an archive; - is standard input", &files_, true},
+        {"--json", "Print one JSON object", &as_json_},
+        {"--no-surrogates", "Judge logs from their text alone, without replaying the ops that they name",
+         &no_surrogates_}};
+  }
+
+  int run() override {
+    Report report = read_files();
+    std::vector<Finding> findings;
+    findings.reserve(report.failures.size());
+    for (const Failure& failure : report.failures) {
+      findings.push_back(judge(failure));
+      if (!failure.opcase.empty() && findings.back().verdict.class_ != Class::stable) ++report.counts.failed;
+    }
+    print_findings(report.counts, findings, as_json_, report.rejected);
+    return 0;
+  }
+
+ private:
+  Report read_files() const {
+    if (files_.size() == 1) return read_checked(files_.front());
+    ingest::Results results;
+    for (const std::string& file : files_) results.merge(read_checked(file));
+    return results.finish();
+  }
+
+  Finding judge(const Failure& failure) {
+    Assessment first = assess(failure);
+    const bool surrogate = failure.opcase.empty();
+    if (first.replay_request.empty() || (surrogate && no_surrogates_)) return std::move(first.finding);
+    const auto [replay, is_new] = replays_.try_emplace(std::move(first.replay_request));
+    try {
+      if (!pool_) pool_.emplace();
+      if (is_new) replay->second = pool_->run_job(replay->first);
+    } catch (const std::runtime_error& error) {
+      // A log's verdict stands without its surrogate.
+      if (!surrogate) throw;
+      if (!std::exchange(warned_, true))
+        fmt::print(stderr, "opflake: a surrogate was not replayed: {}\n", error.what());
+    }
+    return replay->second.empty() ? std::move(first.finding) : assess(failure, replay->second).finding;
+  }
+
+  std::vector<std::string> files_;
+  bool as_json_ = false;
+  bool no_surrogates_ = false;
+  bool warned_ = false;
+  std::optional<replay::Pool> pool_;
+  std::map<std::string, std::string> replays_;
 };
 
 }  // namespace

@@ -74,9 +74,11 @@ struct Comparison {
   PrintedTensor actual;
   std::optional<Dtype> dtype;
   std::optional<FiniteDifference> gradient;
+  bool one_worst_element = false;  // the greatest relative difference is at `index` too
   bool integers = false;
+  bool misshapen = false;
   bool non_finite = false;   // NaN or infinity on one side only
-  bool closes_list = false;  // it only gives the bounds of the comparisons before it
+  bool closes_list = false;  // it only gives the bounds or the share of the comparisons before it
   std::string excerpt;
 };
 
@@ -108,6 +110,7 @@ struct Evidence {
 
   std::string op;
   OpKind op_kind = OpKind::unknown;
+  bool cancels = true;  // a small output of the op can come from large terms, and so carry their error
   std::optional<Dtype> dtype;
   bool reduced_precision = false;  // autocast, TF32 or quantisation is at work
   std::vector<std::int64_t> shape;

@@ -1,1 +1,1 @@
-opflake_library(analysis_log SOURCES advice.cpp describe.cpp judge.cpp measure.cpp pattern.cpp weigh.cpp)
+opflake_library(analysis_log SOURCES advice.cpp describe.cpp figure_rules.cpp judge.cpp measure.cpp pattern.cpp weigh.cpp)

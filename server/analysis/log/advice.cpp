@@ -9,13 +9,11 @@ namespace {
 
 double round_bound_up(double bound) {
   if (!(bound > 0) || std::isinf(bound)) return 0;
-  const int exponent = static_cast<int>(std::floor(std::log10(bound)));
-  for (int digit : {1, 2, 5, 10}) {
-    // From its decimal form, so that it prints short.
-    const double round = std::strtod(fmt::format("{}e{}", digit, exponent).c_str(), nullptr);
-    if (round >= bound) return round;
-  }
-  return bound;
+  // Through its decimal form, so that it prints short.
+  const auto two_digits = [](double value) { return std::strtod(fmt::format("{:.1e}", value).c_str(), nullptr); };
+  const double nearest = two_digits(bound);
+  return nearest >= bound ? nearest
+                          : std::max(bound, two_digits(nearest + std::pow(10, std::floor(std::log10(bound)) - 1)));
 }
 
 // {0} is the absolute bound and {1} the relative one.

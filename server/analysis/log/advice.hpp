@@ -5,7 +5,7 @@
 
 namespace opflake::analysis {
 
-/// A bound of at least `atol` and `rtol`, each rounded up to 1, 2 or 5 times a power of ten, in the framework's syntax.
+/// A bound of at least `atol` and `rtol`, each rounded up to two significant digits, in the framework's syntax.
 Advice advise_bound(Framework framework, double atol, double rtol);
 
 }  // namespace opflake::analysis

@@ -21,7 +21,7 @@ std::optional<ErrorFigure> figure_of(const Comparison& comparison, const Measure
 // Four times the error seen, so that the next run's does not fail again, and never more than rounding can do.
 Advice advice_for(const Comparison& comparison, const Weighing& weighing) {
   const Measure& found = weighing.measure;
-  const double error = std::max(found.error.value_or(0), found.resolution);
+  const double error = found.error > 0 ? *found.error : found.resolution;
   const auto roomy = [&](double seen) {
     return std::max(std::min(4 * seen, weighing.envelope.value_or(2 * seen)), 1.5 * seen);
   };

@@ -12,10 +12,11 @@ namespace opflake::ingest {
 namespace {
 
 // The first that recognises a line reads it.
-constexpr Format* kFormats[] = {torch_close,     torch_legacy,     torch_gradcheck, numpy_ulp,       mxnet_assertion,
-                                numpy_assertion, paddle_output,    paddle_gradient, python_assert,   unittest_assertion,
-                                gtest_near,      gtest_equality,   gtest_order,     gtest_predicate, catch2_expansion,
-                                boost_check,     benchdnn_element, ggml_error,      element_report,  worded_bound};
+constexpr Format* kFormats[] = {torch_close,      torch_legacy,   torch_gradcheck,  numpy_ulp,     mxnet_assertion,
+                                numpy_assertion,  paddle_output,  paddle_gradient,  python_assert, unittest_assertion,
+                                gtest_near,       gtest_equality, gtest_order,      gmock_matcher, element_list,
+                                catch2_expansion, boost_check,    benchdnn_element, ggml_error,    element_report,
+                                worded_bound};
 
 constexpr std::size_t kLongestExcerpt = 2000;
 
@@ -37,6 +38,13 @@ std::string_view exception_type(std::string_view line) {
 bool starts_check(std::string_view line) {
   return line.ends_with(": Failure") || line.ends_with("FAILED:") || has(line, "): error: ") ||
          has(line, "): fatal error: ") || has(line, "): error in \"");
+}
+
+// pytest's and unittest's progress: "..F.s..  [ 12%]".
+bool shows_failed_dots(std::string_view line) {
+  line = trim(before(has(line, ".py ") ? after(line, ".py ") : line, "["));
+  return line.size() > 2 && line.find_first_not_of(".sxXFER") == std::string_view::npos && has(line, ".") &&
+         has_any(line, {"F", "E"});
 }
 
 /// One failed assertion or exception, with the lines that follow it.
@@ -90,6 +98,10 @@ class EvidenceReader {
       return read_source(lines.raw);
 
     if (lines.starts_complaint() || (!open_ && line.starts_with("assert "))) open_complaint(line);
+    if (open_ && has_any(line, {"C++ exception", "due to unexpected exception"}))
+      complaints_.back() = {.line = line, .assertion = false, .measured = complaints_.back().measured};
+    if (const std::size_t at = line.find("): error: "); at != std::string_view::npos)
+      lines.line.remove_prefix(at + 10);  // MSVC
     const Lines first = lines;
     for (Format* format : kFormats) {
       if (auto found = format(lines)) return add_comparison(std::move(*found), first, lines);
@@ -103,7 +115,8 @@ class EvidenceReader {
     // What a test logs of an exception that it handled is not why it failed.
     if (captured_ && !complaints_.empty() && !type.empty()) return;
     const bool assertion = type.empty() || has_any(type, {"Assertion", "Gradcheck", "TestFailed"}) || type == "Failed";
-    complaints_.push_back({.line = line, .assertion = assertion});
+    complaints_.push_back(
+        {.line = line, .assertion = assertion, .measured = std::exchange(loose_figures_, false) && assertion});
     open_ = true;
   }
 
@@ -127,21 +140,21 @@ class EvidenceReader {
     }
   }
 
-  void add_comparison(Comparison found, const Lines& first, const Lines& last) {
-    if (open_) complaints_.back().measured = true;
-    if (found.closes_list) {
-      for (Comparison& earlier : std::span(evidence_.comparisons).subspan(listed_)) {
-        if (earlier.bound || earlier.integers) continue;
-        earlier.bound = found.bound;
-        earlier.rtol = found.rtol;
-      }
-      // The check that closes the list compares the number of mismatches.
-      if (checks_count_ && evidence_.comparisons.size() > listed_ + 1) evidence_.comparisons.pop_back();
-      listed_ = evidence_.comparisons.size();
-      return;
+  void close_list(const Comparison& closing) {
+    for (Comparison& earlier :
+         std::span(evidence_.comparisons).subspan(std::exchange(listed_, evidence_.comparisons.size()))) {
+      if (!earlier.bound) std::tie(earlier.bound, earlier.rtol) = std::tie(closing.bound, closing.rtol);
+      if (!(closing.total > 0)) continue;
+      std::tie(earlier.mismatched, earlier.total) = std::tie(closing.mismatched, closing.total);
+      earlier.share = static_cast<double>(*closing.mismatched) / *closing.total;
     }
+  }
+
+  void add_comparison(Comparison found, const Lines& first, const Lines& last) {
     const std::string_view text(first.raw.data(), last.raw.data() + last.raw.size());
-    checks_count_ = has(text.substr(0, 200), "num_failures");
+    (open_ ? complaints_.back().measured : loose_figures_) = true;
+    if (found.closes_list) return close_list(found);
+    if (has(text.substr(0, 200), "num_failures")) return;  // TensorFlow's check of its own count of mismatches
     if (!found.gradient && found.metric == Metric::figure && gradient_) {
       found.gradient = std::exchange(gradient_, {});
       found.metric = Metric::relative;
@@ -159,7 +172,9 @@ class EvidenceReader {
         evidence_.problem = line.substr(0, 2048);
       return;
     }
-    evidence_.reduced_precision |= has(line, "autocast") || has(line, "tf32") || has(line, "TF32");
+    evidence_.reduced_precision |= has_any(line, {"autocast", "tf32", "TF32", "16_storage=1", "16_arithmetic=1"});
+    if (shows_failed_dots(line))
+      evidence_.doubt = "Other tests had already failed, and the log stops before it names them.";
     if (has_any(line, {"deadlock", "Deadlock"}))
       evidence_.doubt = "The log speaks of a deadlock, which would be the code's own fault.";
     if (!has(line, "=") && !has(line, "eed")) return;
@@ -236,6 +251,9 @@ class EvidenceReader {
                            (complaint.line.starts_with("Assertion") && &complaint != &complaints_.back()));
       if (!wrapper) (complaint.assertion ? evidence_.unmeasured : evidence_.exception) = clipped(complaint.line);
     }
+    // A test program may abort on purpose after a failed comparison.
+    if (evidence_.sign && evidence_.sign->stop == Stop::signal && !fault_ && any_measured)
+      evidence_.unmeasured = std::exchange(evidence_.sign, {})->line;
     if (!evidence_.sign || is_crash(evidence_.sign->stop)) return;
     // An exception is the infrastructure's only if that is what the last one says, or the job was stopped after it.
     const bool blamed = std::ranges::any_of(complaints_, &Complaint::has_sign);
@@ -262,7 +280,7 @@ class EvidenceReader {
   bool open_ = false;
   bool several_dtypes_ = false;
   bool counts_rounds_ = false;
-  bool checks_count_ = false;
+  bool loose_figures_ = false;  // printed before the check that they fail
   bool fault_ = false;
   bool terminating_ = false;
 };

@@ -40,8 +40,8 @@ using Format = std::optional<Comparison>(Lines&);
 
 Format torch_close, torch_legacy, torch_gradcheck, numpy_assertion, numpy_ulp, mxnet_assertion, paddle_output,
     paddle_gradient, python_assert, unittest_assertion;
-Format gtest_near, gtest_equality, gtest_order, gtest_predicate, catch2_expansion, boost_check, element_report,
-    benchdnn_element, ggml_error, worded_bound;
+Format gtest_near, gtest_equality, gtest_order, gmock_matcher, element_list, catch2_expansion, boost_check,
+    element_report, benchdnn_element, ggml_error, worded_bound;
 
 /// Reads a bracketed tensor that starts in `text`, a part of the current line, and moves to its last line.
 std::optional<PrintedTensor> read_tensor(std::string_view text, Lines& lines);

@@ -56,19 +56,25 @@ std::optional<Comparison> compare_printed(Framework framework, std::string_view 
   bool whole = true;
   const auto left = printed_number(expected, whole);
   const auto right = printed_number(actual, whole);
-  if (!left || !right) return std::nullopt;
-  Comparison found = compare_pair(framework, *left, *right);
-  found.integers = whole;
-  // Both sides can print the same. Then the error is somewhere below the last digit.
-  if (*left == *right) {
-    Lines alone;
-    found.expected = read_tensor(expected, alone).value_or(PrintedTensor());
-    found.actual = read_tensor(actual, alone).value_or(PrintedTensor());
-    found.error.reset();
-    found.pairs.clear();
-    found.integers = false;
+  if (left && right && *left != *right) {
+    Comparison found = compare_pair(framework, *left, *right);
+    found.integers = whole;
+    found.non_finite = std::isnan(*left);
+    return found;
   }
-  if (std::isnan(*left) && std::isnan(*right)) found.non_finite = true;
+  if (!(left && right) && !(expected.starts_with('{') && actual.starts_with('{'))) return std::nullopt;
+  // Two lists, or two numbers that print the same, so that the error lies below the last digit.
+  Lines alone;
+  Comparison found{.framework = framework,
+                   .expected = read_tensor(expected, alone).value_or(PrintedTensor()),
+                   .actual = read_tensor(actual, alone).value_or(PrintedTensor())};
+  for (PrintedTensor* side : {&found.expected, &found.actual}) {
+    if (side->values.empty()) return std::nullopt;
+    // Catch2 prints at least five decimals, and a C++ stream six digits, less their trailing zeros.
+    const double greatest = std::abs(*std::ranges::max_element(side->values, {}, [](double v) { return std::abs(v); }));
+    const double least = framework == Framework::catch2 ? 5e-6 : 5e-6 * std::pow(10, std::floor(std::log10(greatest)));
+    side->resolution = side->resolution > 0 ? std::min(side->resolution, least) : least;
+  }
   return found;
 }
 
@@ -97,9 +103,10 @@ std::optional<Comparison> gtest_near(Lines& lines) {
   if (values.size() == 3) found.bound = values[2];
   if (values.size() >= 2) found.pairs.push_back({values[0], values[1]});
   // Against a literal zero, the other side is already an error, and not a value with a size of its own.
-  if (operands.ends_with(" and 0") || operands.ends_with(" and 0.") || operands.ends_with(" and 0.0") ||
-      operands.ends_with(" and 0.0f") || operands.ends_with(" and 0.f")) {
-    if (has_any(operands, {" - ", "diff", "err"})) found.pairs.clear();
+  if (values.size() >= 2 && values[1] == 0 && scan(operands, "and {}$", &values[1]) &&
+      has_any(operands, {" - ", "diff", "err"})) {
+    found.pairs.clear();
+    found.metric = Metric::figure;
   }
   read_caffe_objectives(lines, found);
   return found;
@@ -117,6 +124,13 @@ std::optional<Comparison> gtest_equality(Lines& lines) {
       valued = false;
       return values.push_back(ahead.line), true;
     });
+  } else if (scan(lines.line, "^Expected: {}", &value) && has(lines.rest.substr(0, 300), "To be equal to: ")) {
+    // GoogleTest 1.8.0.
+    values = {value};
+    lines.read_on(1, [&](Lines& ahead) {
+      if (scan(ahead.line, "^Which is: {}", &value)) return values.back() = value, true;
+      return scan(ahead.line, "^To be equal to: {}", &value) && (values.push_back(value), true);
+    });
   } else if (lines.line.starts_with("Value of: ")) {
     Lines end = lines;
     end.read_on(1, [&](Lines& ahead) {
@@ -126,15 +140,7 @@ std::optional<Comparison> gtest_equality(Lines& lines) {
         return false;
       return values.insert(ahead.line.starts_with('E') ? values.begin() : values.end(), value), true;
     });
-    double expected = 0;
-    double actual = 0;
-    double bound = 0;
-    // gMock's FloatNear and FloatEq.
-    if (values.size() == 2 && scan(values[1], "^{}", &actual) && scan(values[0], "^is approximately {}", &expected)) {
-      lines = end;
-      return compare_pair(Framework::gtest, expected, actual,
-                          scan(values[0], "error <= {})", &bound) ? std::optional(bound) : std::nullopt);
-    }
+    if (values.size() == 2 && compare_printed(Framework::gtest, values[0], values[1])) lines = end;
   }
   return values.size() == 2 ? compare_printed(Framework::gtest, values[0], values[1]) : std::nullopt;
 }
@@ -154,20 +160,50 @@ std::optional<Comparison> gtest_order(Lines& lines) {
   return found;
 }
 
-// TensorFlow's ExpectClose: "Actual: false (1.5 not close to 1.6)", up to ten times, and then the bounds.
-std::optional<Comparison> gtest_predicate(Lines& lines) {
-  Comparison found{.framework = Framework::gtest};
+// gMock's FloatNear and FloatEq, alone or on the elements of a container.
+std::optional<Comparison> gmock_matcher(Lines& lines) {
+  std::optional<double> bound;
+  std::optional<Comparison> found;
+  double expected = 0;
+  double number = 0;
+  if (!lines.line.starts_with("Expected: ") ||
+      !has_any(lines.line, {"approximately", "elements where", "an almost-equal"}))
+    return found;
+  const bool single = scan(lines.line, "^Expected: is approximately {}", &expected);
+  scan(lines.line, "error <= {})", &bound);
+  lines.read_on(64, [&](Lines& ahead) {
+    if (!bound) scan(ahead.line, "error <= {})", &bound);
+    if (found || !ahead.line.starts_with("Actual: ")) return false;
+    if (scan(ahead.line, "which is {} from {}", &number, &expected)) {
+      found = compare_pair(Framework::gtest, expected, expected + number, bound);
+      found->error = std::abs(number);
+
+    } else if (single && scan(ahead.line, "^Actual: {}", &number)) {
+      found = compare_pair(Framework::gtest, expected, number, bound);
+    }
+    return found.has_value();
+  });
+  return found;
+}
+
+// TensorFlow's ExpectClose gives up to ten elements, and then the bounds. OpenVINO gives elements, and then their
+// count.
+std::optional<Comparison> element_list(Lines& lines) {
+  Comparison found{.framework = Framework::gtest, .closes_list = true};
   double expected = 0;
   double actual = 0;
   if (scan(lines.line, "false ({} not close to {})", &actual, &expected) ||
       scan(lines.line, "false ({} not equal to {})", &actual, &expected)) {
+    lines.read_on(2, [](Lines& ahead) { return has(ahead.line, " Tx[i] = "); });
     return compare_pair(Framework::gtest, expected, actual);
   }
+  if (scan(lines.line, "Tx[i] = {} Ty[i] = {}", &actual, &expected))
+    return compare_pair(Framework::gtest, expected, actual);
+  if (scan(lines.line, "incorrect elem counter: {} among {}", &found.mismatched, &found.total)) return found;
   if (!scan(lines.line, "(atol = {} rtol = {})", &found.bound, &found.rtol)) return std::nullopt;
   // -1 stands for the default, five machine epsilons.
   if (*found.bound < 0) found.bound.reset();
   if (*found.rtol < 0) found.rtol.reset();
-  found.closes_list = true;
   return found;
 }
 
@@ -195,14 +231,8 @@ std::optional<Comparison> catch2_expansion(Lines& lines) {
     found.rtol = bound / 100;
     return found;
   }
-  if (text.starts_with('{') &&
-      (scan(text, "^{} is approx: {}", &left, &right) || scan(text, "^{} Equals: {}", &left, &right) ||
-       scan(text, "^{} == {}", &left, &right))) {
-    Lines alone;
-    return Comparison{.framework = Framework::catch2,
-                      .expected = read_tensor(right, alone).value_or(PrintedTensor()),
-                      .actual = read_tensor(left, alone).value_or(PrintedTensor())};
-  }
+  if (scan(text, "^{} is approx: {}", &left, &right) || scan(text, "^{} Equals: {}", &left, &right))
+    return compare_printed(Framework::catch2, right, left);
   if (scan(text, "^{} == Approx( {} )", &left, &right) || scan(text, "^Approx( {} ) == {}", &right, &left) ||
       scan(text, "^{} == {}", &left, &right)) {
     auto found = compare_printed(Framework::catch2, right, left);
@@ -228,7 +258,7 @@ std::optional<Comparison> boost_check(Lines& lines) {
              scan(line, "bsolute value exceeds tolerance [|{}| > {}]", &found.error, &found.bound)) {
     return Comparison{.framework = Framework::boost, .error = std::abs(*found.error), .bound = found.bound};
   } else if (scan(line, "has failed [{} != {}]", &left, &right)) {
-    if (!scan(line, "Relative difference exceeds tolerance [{} > {}]", &found.error, &found.bound))
+    if (!scan(line, "elative difference exceeds tolerance [{} > {}]", &found.error, &found.bound))
       return compare_printed(Framework::boost, right, left);
     if (!scan(left, "^{}", &pair.actual) || !scan(right, "^{}", &pair.expected)) return found;
   } else if (scan(line, "has failed [{} {} {}]", &pair.actual, &left, &pair.expected)) {
@@ -257,7 +287,7 @@ std::optional<Comparison> element_report(Lines& lines) {
     found.integers = has(form, "but ") && !has(form, "got") && !has(after(line, "xpected"), ".");
     // The printed difference has more digits than the two values do.
     if (!scan(line, "Diff: {}", &found.error)) scan(line, "diff: {}", &found.error);
-    if (!scan(line, "abs_threshold: {}", &found.bound) && !scan(line, "tol={}", &found.bound))
+    if (!scan(after(line, " abs_threshold:"), "^ {}", &found.bound) && !scan(line, "tol={}", &found.bound))
       scan(line, "threshold {}", &found.bound);
     scan(line, "rel_threshold: {}", &found.rtol);
     return found;
@@ -279,7 +309,8 @@ std::optional<Comparison> benchdnn_element(Lines& lines) {
     }
     if (found.pairs.empty()) return false;
     // Only the first ten wrong elements are listed; the statistics cover them all.
-    if (scan(line, "trh={}", &found.rtol)) {
+    if (has(line, "[COMPARE_STATS]")) {
+      scan(line, "trh={}", &found.rtol);
       if (scan(line, "max_diff: {}", &difference) && difference > *found.error) found.error = difference;
       return true;
     }
@@ -312,7 +343,11 @@ std::optional<Comparison> worded_bound(Lines& lines) {
   double other = 0;
   double bound = 0;
   if (scan(line, "Difference too large wrt tolerance {}, relative error is: {}", &bound, &value)) {
-    return Comparison{.metric = Metric::relative, .error = value, .bound = bound};
+    // Its bound is 1e-3 for f32 and 1e-6 for f64.
+    return Comparison{.metric = Metric::relative,
+                      .error = value,
+                      .bound = bound,
+                      .dtype = bound == 1e-6 ? std::optional(Dtype::f64) : std::nullopt};
   }
   if (has(line.substr(0, 80), ": ")) line = after(line, ": ");
   if (scan(line, "^{} did not equal {} +- {}", &value, &other, &bound) ||

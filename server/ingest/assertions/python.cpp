@@ -40,6 +40,8 @@ bool read_numpy_line(Lines& lines, Comparison& found) {
   ElementPair pair;
   double percent = 0;
   if (has(line, "location mismatch")) return found.non_finite = true;
+  if (line.starts_with("(shapes ") && line.ends_with("mismatch)")) return found.misshapen = true;
+  if (has_any(line, {"JVP tangent", "VJP cotangent"})) return found.gradient.emplace(), true;  // JAX's check_grads
   if (scan(line, "]: {} (ACTUAL), {} (DESIRED)", &pair.actual, &pair.expected))
     return found.pairs.push_back(pair), true;
   if (!found.total && (scan(line, "^(mismatch {}%)", &percent) || scan(line, "^Mismatch: {}%", &percent))) {
@@ -140,6 +142,7 @@ std::optional<Comparison> read_approx(Lines& lines) {
 }  // namespace
 
 std::optional<Comparison> torch_close(Lines& lines) {
+  if (has(lines.line, "'shape' do not match")) return Comparison{.framework = Framework::pytorch, .misshapen = true};
   if (!has_any(lines.line, {"likes are not ", "Scalars are not ", "Tensors are not "}) &&
       !lines.line.starts_with("Greatest absolute"))
     return std::nullopt;
@@ -156,6 +159,8 @@ std::optional<Comparison> torch_close(Lines& lines) {
     }
     if (scan(line, "^Greatest relative difference: {}", &found.relative) ||
         scan(line, "^Relative difference: {}", &found.relative)) {
+      found.one_worst_element =
+          scan(line, "index {} (up", &index) && read_integers(index) == found.index && found.mismatched > 8;
       return scan(line, "(up to {} allowed", &found.rtol), true;
     }
     return scan(line, "^Mismatched elements: {} / {}", &found.mismatched, &found.total);
@@ -211,7 +216,7 @@ std::optional<Comparison> numpy_assertion(Lines& lines) {
   const std::string_view line = lines.line;
   std::int64_t digits = 0;
   if (scan(line, "not almost equal to {} decimals", &digits)) {
-    found.bound = 1.5 * std::pow(10, -digits);
+    found.bound = 1.5 / std::pow(10, digits);
   } else if (scan(line, "not equal to {} significant", &digits)) {
     found.rtol = std::pow(10, 1 - digits);
   } else if (!scan(line, "Not equal to tolerance rtol={}, atol={}", &found.rtol, &found.bound) &&
@@ -229,7 +234,7 @@ std::optional<Comparison> numpy_assertion(Lines& lines) {
            (read_numpy_line(ahead, found) || read_tensorflow_line(ahead, found, left, right));
   });
   add_pairs(found, left, right);
-  if (!found.error && !found.non_finite && found.pairs.empty() &&
+  if (!found.error && !found.non_finite && !found.misshapen && found.pairs.empty() &&
       (found.actual.values.empty() || found.expected.values.empty()))
     return std::nullopt;
   lines = end;
@@ -317,7 +322,7 @@ std::optional<Comparison> unittest_assertion(Lines& lines) {
   double bound = 0;
   if (!lines.line.starts_with("AssertionError: ")) return std::nullopt;
   if (scan(lines.line, ": {} != {} within {} places", &actual, &expected, &bound)) {
-    return compare_pair(Framework::unittest, expected, actual, 0.5 * std::pow(10, -bound));
+    return compare_pair(Framework::unittest, expected, actual, 0.5 / std::pow(10, bound));
   }
   if (scan(lines.line, ": {} != {} within {} delta", &actual, &expected, &bound))
     return compare_pair(Framework::unittest, expected, actual, bound);

@@ -31,6 +31,7 @@ struct OpWords {
   std::string_view op;
   OpKind kind;
   std::string_view words;  // with neighbours joined: "layer_norm" and "LayerNorm" are both "layernorm"
+  bool cancels = true;
 };
 
 // Where a name has several, the earliest row wins: the op whose rounding error is the largest.
@@ -49,8 +50,8 @@ constexpr OpWords kOpWords[] = {
     {"group_norm", OpKind::accumulating, "groupnorm"},
     {"rms_norm", OpKind::accumulating, "rmsnorm"},
     {"lrn", OpKind::accumulating, "lrn"},
-    {"log_softmax", OpKind::accumulating, "logsoftmax"},
-    {"softmax", OpKind::accumulating, "softmax"},
+    {"log_softmax", OpKind::accumulating, "logsoftmax crossentropy"},
+    {"softmax", OpKind::accumulating, "softmax", false},
     {"cumsum", OpKind::accumulating, "cumsum"},
     {"scatter_add", OpKind::accumulating, "scatteradd indexadd"},
     {"reduce_sum", OpKind::accumulating, "sum reducesum"},
@@ -58,16 +59,22 @@ constexpr OpWords kOpWords[] = {
     {"avg_pool", OpKind::accumulating, "avgpool avgpool2d averagepool averagepool2d"},
     {"fft", OpKind::accumulating, "fft rfft ifft stft"},
     {"gelu", OpKind::elementwise, "gelu"},
-    {"pow", OpKind::elementwise, "pow power"},
+    {"pow", OpKind::elementwise, "pow power", false},
     {"tanh", OpKind::elementwise, "tanh"},
-    {"sigmoid", OpKind::elementwise, "sigmoid"},
+    {"sigmoid", OpKind::elementwise, "sigmoid logistic", false},
     {"silu", OpKind::elementwise, "silu swish"},
     {"erf", OpKind::elementwise, "erf"},
-    {"exp", OpKind::elementwise, "exp"},
-    {"sqrt", OpKind::elementwise, "sqrt"},
+    {"exp", OpKind::elementwise, "exp", false},
+    {"sqrt", OpKind::elementwise, "sqrt", false},
     {"sin", OpKind::elementwise, "sin"},
     {"cos", OpKind::elementwise, "cos"},
-    {"div", OpKind::elementwise, "div"},
+    {"div", OpKind::elementwise, "div", false},
+    {"log1p", OpKind::elementwise, "log1p", false},
+    {"expm1", OpKind::elementwise, "expm1", false},
+    {"erfc", OpKind::elementwise, "erfc", false},
+    {"rsqrt", OpKind::elementwise, "rsqrt", false},
+    {"reciprocal", OpKind::elementwise, "reciprocal", false},
+    {"softplus", OpKind::elementwise, "softplus"},
     {"max_pool", OpKind::exact, "maxpool maxpool1d maxpool2d maxpool3d"},
     {"transpose", OpKind::exact, "transpose permute"},
     {"concat", OpKind::exact, "concat"},
@@ -108,11 +115,12 @@ std::optional<Dtype> dtype_in(std::string_view text) {
     return is_integer(dtype) ? (dtype == Dtype::s32 ? 0 : 1) : unit_roundoff(dtype);
   };
   for (std::size_t i = 0; i < words.size(); ++i) {
-    // These are ordinary words too, as in "half_pixel" and "double_backward".
-    if ((words[i] == "half" || words[i] == "double") && i + 1 < words.size() && !is_digit(words[i + 1].front()) &&
-        !starts_with_any(words[i + 1], {"cpu", "cuda", "gpu", "test", "precision", "tensor", "type"})) {
+    // These are ordinary words too, as in "half_pixel" and "double_backward". In doubt the wider type is the safe one.
+    const std::string_view next = i + 1 < words.size() ? std::string_view(words[i + 1]) : std::string_view("0");
+    if (words[i] == "double" && starts_with_any(next, {"back", "grad", "buffer", "conv"})) continue;
+    if (words[i] == "half" && !is_digit(next.front()) &&
+        !starts_with_any(next, {"cpu", "cuda", "gpu", "test", "precision", "tensor", "type"}))
       continue;
-    }
     const bool split = i > 0 && words[i - 1].size() == 1;  // BFloat16, UInt8
     auto dtype = split ? dtype_named(words[i - 1] + words[i]) : std::nullopt;
     if (!dtype) dtype = dtype_named(words[i]);
@@ -135,6 +143,7 @@ void read_op(std::string_view text, Evidence& evidence) {
   }
   if (best == nullptr || !evidence.op.empty()) return;
   evidence.op = best->op;
+  evidence.cancels = best->cancels || backward;
   // The gradient of an op that only moves values can add them.
   evidence.op_kind = backward && best->kind != OpKind::accumulating ? OpKind::unknown : best->kind;
 }

@@ -28,12 +28,14 @@ class Programs {
 
   void finish(std::string_view program) {
     if (pending_) settle_pending();
+    const std::string job_end = running_.empty() ? "" : main_.text();
+    const bool main_explains = main_.has_failures() || main_.in_block();
     for (auto& [number, running] : running_) {
       // Without -V, ctest has printed nothing of it.
-      const std::string job_end = main_.text();
-      running.stream(log_).settle({running.name, true, job_end + std::string(kUnfinished)});
+      if (running.output || !main_explains)
+        running.stream(log_).settle({running.name, true, job_end + std::string(kUnfinished)});
     }
-    if (running_.empty() || main_.has_failures()) main_.settle({std::string(program), !program.empty()});
+    if (running_.empty() || main_explains) main_.settle({std::string(program), !program.empty()});
   }
 
  private:
@@ -54,12 +56,16 @@ class Programs {
     std::string_view result;
     if (line.front() == 'S' && scan(line, "^Start {}: {}", &number, &name)) {
       settle_pending();
+      if (running_.empty()) settle_earlier_output();
       if (running_.size() < kMostAtOnce) running_[number].name = name;
       return log_.has_tests = true;
     }
     if ((is_digit(line.front()) || line.front() == 'T') && has(line, "#") &&
-        scan(line, "Test #{}: {} ..{}", &number, &name, &result)) {
-      result.remove_prefix(std::min(result.find_first_not_of(". "), result.size()));
+        scan(line, "Test #{}: {}", &number, &name)) {
+      const std::size_t end = std::min({name.find(" .."), name.find("***"), name.rfind("  Passed")});
+      if (end == std::string_view::npos) return false;
+      result = name.substr(std::min(name.find_first_not_of(". ", end), name.size()));
+      name = trim(name.substr(0, name.find_last_not_of(". ", end - 1) + 1));
       read_ctest_result(number, std::string(name), result);
       return log_.has_tests = true;
     }
@@ -88,13 +94,11 @@ class Programs {
     Ending ending{std::move(name), !skipped && !result.starts_with("Passed"), std::string(result)};
     if (skipped) return log_.results.add(std::move(ending.program), Outcome::skipped);
     if (running && running.mapped().output) return settle(*running.mapped().output, ending, true);
-    const bool output_seen = std::exchange(prefixed_, false);
-    if (output_seen || !ending.failed) {
-      if (!output_seen) settle_earlier_output();
-      return settle(main_, ending, output_seen);
-    }
+    const bool output_seen = std::exchange(prefixed_, false) ||
+                             (running && (main_.in_block() || main_.recorded() > 0 || main_.has_failures()));
+    if (!output_seen && !running) settle_earlier_output();
+    if (output_seen || !ending.failed) return settle(main_, ending, output_seen);
     // With --output-on-failure the output follows.
-    settle_earlier_output();
     main_.set_command(ending.program);
     pending_ = std::move(ending);
   }
@@ -135,7 +139,9 @@ class Programs {
     const bool passed = result.starts_with("PASSED");
     if (!passed && inner_failures_[target].empty()) {
       settle_earlier_output();
-      settle(main_, {target, true, result.starts_with("TIMEOUT") ? "TIMEOUT: " + target : std::string(result)});
+      settle(main_,
+             {target, true,
+              unjudged_output_[target] + (result.starts_with("TIMEOUT") ? "TIMEOUT: " + target : std::string(result))});
     }
     if (passed || result.starts_with("FLAKY")) settle(main_, {target});
   }
@@ -144,7 +150,12 @@ class Programs {
   void settle_earlier_output() { main_.settle({.program = std::string(kJob)}); }
 
   void settle_pending() {
-    bazel_output_ = false;
+    // Bazel may say only in its closing list that the target failed.
+    if (std::exchange(bazel_output_, false) && pending_ && !pending_->failed) {
+      unjudged_output_[pending_->program] = main_.text();
+      inner_failures_[pending_->program].merge(main_.settle(*pending_));
+      pending_.reset();
+    }
     if (pending_) settle(main_, *std::exchange(pending_, {}), true);
   }
 
@@ -169,6 +180,7 @@ class Programs {
   std::map<std::int64_t, Running> running_;
   std::optional<Ending> pending_;  // a program whose output is being read
   std::map<std::string, std::set<std::string>, std::less<>> inner_failures_;
+  std::map<std::string, std::string> unjudged_output_;
   std::string announced_;  // Bazel's latest "FAIL: //target"
   bool prefixed_ = false;
   bool listing_ = false;

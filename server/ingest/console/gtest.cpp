@@ -79,10 +79,8 @@ class GtestRunner : public Runner {
       if (totals_ && ++listed_ >= totals_->failed) close_run();
       return;
     }
-    std::string text = stream_.text().append(line);
     running_.clear();
-    stream_.end();
-    stream_.fail({.test = std::move(test), .text = std::move(text)});
+    stream_.fail({.test = std::move(test), .text = stream_.end_with_line(true)});
   }
 
   void close_run() {

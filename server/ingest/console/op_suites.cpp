@@ -24,9 +24,8 @@ class BenchdnnRunner : public Runner {
       return false;
     const bool passed = starts_with_any(status, {"PASSED", "MISTRUSTED", "EXECUTED"});
     const bool skipped = starts_with_any(status, {"SKIPPED", "LISTED", "INITIALIZED"});
-    std::string text = passed || skipped || listing_ ? "" : stream_.text().append(line);
     running_.clear();
-    stream_.end();
+    std::string text = stream_.end_with_line(!passed && !skipped && !listing_);
     if (passed || skipped) {
       stream_.record(std::string(problem), passed ? Outcome::passed : Outcome::skipped);
     } else {
@@ -104,9 +103,8 @@ class GgmlRunner : public Runner {
 
   bool finish(std::string test, std::string_view line) {
     const bool failed = line.ends_with("FAIL");
-    std::string text = failed ? stream_.text().append(line) : "";
     running_.clear();
-    stream_.end();
+    std::string text = stream_.end_with_line(failed);
     if (failed) {
       stream_.fail({.test = std::move(test), .text = std::move(text)});
     } else {

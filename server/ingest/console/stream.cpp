@@ -35,8 +35,10 @@ std::string guess_test(std::string_view text) {
       if (has(module, "test") && !has(path, "-packages/")) return module + ".test" + std::string(name);
     }
     if (scan(line, "^test_{} failed", &name) && std::ranges::all_of(name, is_word)) return "test_" + std::string(name);
-    // Eigen lists the test and then its subtests.
-    if (line == "Stack:" && scan(trim(take_until(rest, '\n')), "^- {}", &name)) return std::string(name);
+    // Eigen lists the subtests, and last the test.
+    if (line != "Stack:") continue;
+    for (name = {}; scan(trim(take_until(rest, '\n')), "^- {}", &name);) continue;
+    if (!name.empty()) return std::string(name);
   }
   return std::string(kJob);
 }
@@ -69,6 +71,7 @@ void Stream::read(std::string_view line) {
         log_.machine.read(line);
     }
   }
+  if (std::exchange(line_taken_, false)) return;
   const auto start = static_cast<std::uint32_t>(line.data() - log_.start);
   const auto end = static_cast<std::uint32_t>(start + line.size() + 1);
   if (!spans_.empty() && spans_.back().end == start) {
@@ -104,6 +107,13 @@ void Stream::begin(Runner& owner) {
 void Stream::end() {
   if (Runner* owner = std::exchange(owner_, nullptr)) owner->block_ended();
   spans_.clear();
+}
+
+std::string Stream::end_with_line(bool wanted) {
+  std::string block = wanted ? text().append(line_) : "";
+  end();
+  line_taken_ = true;
+  return block;
 }
 
 std::string Stream::text() const {

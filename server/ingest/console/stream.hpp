@@ -76,6 +76,8 @@ class Stream {
   void begin(Runner& owner);
   /// Ends the block before the current line.
   void end();
+  /// Ends the block with the current line, and returns its text if that is wanted.
+  std::string end_with_line(bool wanted);
   bool owned_by(const Runner& runner) const { return owner_ == &runner; }
   bool in_block() const { return owner_ != nullptr; }
   /// Whether the program's output, and not just a block, is ending.
@@ -115,6 +117,7 @@ class Stream {
   std::size_t recorded_ = 0;
   bool has_failures_ = false;
   bool running_ = false;
+  bool line_taken_ = false;
   bool death_explained_ = false;
 };
 

@@ -25,7 +25,8 @@ void read_gtest_case(const json::value& test, std::string_view suite, Results& r
   std::string name = dotted_name(suite, string_at(test, "name"));
   if (name.empty()) name = kJob;  // a failure in the global set-up
   std::string text;
-  for (const json::value& failure : items_at(test, "failures")) text.append(string_at(failure, "failure")) += '\n';
+  for (const json::value& failure : items_at(test, "failures"))
+    text.append(as_printed(std::string(string_at(failure, "failure")))) += '\n';
   if (text.empty()) {
     const bool skipped = string_at(test, "status") == "NOTRUN" || string_at(test, "result") == "SKIPPED";
     return results.add(std::move(name), skipped ? Outcome::skipped : Outcome::passed);

@@ -28,7 +28,7 @@ std::string captured_output(const pugi::xml_node& element) {
 
 // The message is usually a copy of part of the body, and then is left out.
 std::string complaint_text(const pugi::xml_node& element) {
-  std::string body = text_of(element) + text_of(element.child("stackTrace"));
+  std::string body = as_printed(text_of(element)) + text_of(element.child("stackTrace"));
   std::string_view message = trim(element.attribute("message").value());
   const std::string_view last_line = trim(message.substr(message.rfind('\n') + 1)).substr(0, 200);
   if (memmem(body.data(), body.size(), last_line.data(), last_line.size()) != nullptr) return body;
@@ -111,6 +111,8 @@ class JunitReader {
       // ctest fails a test whose program is missing, yet writes it as skipped.
       if (tag == "failure" || tag == "error" || (tag == "skipped" && message == "Unable to find executable")) {
         attributes.failed = true;
+        // Every further element is another failure, even where its words do not show that.
+        if (!complaints.empty() && !before(complaints, "\n").ends_with(": Failure")) complaints += "next: Failure\n";
         complaints.append(complaint_text(child)) += '\n';
       } else if (tag == "skipped") {
         attributes.skipped = true;

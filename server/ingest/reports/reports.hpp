@@ -31,6 +31,9 @@ std::string text_of(const pugi::xml_node& element);
 void add_failed_program(Results& results, std::string name, std::string output, std::string_view ending,
                         const MachineRef& machine);
 
+/// GoogleTest's reports begin a failure with its file and line alone. This restores the console's form.
+std::string as_printed(std::string failure);
+
 /// "suite.name", or just the name where the suite is missing or repeats it.
 std::string dotted_name(std::string_view suite, std::string_view name);
 

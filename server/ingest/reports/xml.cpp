@@ -79,6 +79,14 @@ void add_failed_program(Results& results, std::string name, std::string output, 
   results.count(surplus);
 }
 
+std::string as_printed(std::string failure) {
+  const std::string_view place = before(failure, "\n");
+  std::int64_t line = 0;
+  if (place == "unknown file" || (!has(place, ": ") && scan(place.substr(0, 512), "^{}:{}$", nullptr, &line)))
+    failure.insert(place.size(), ": Failure");
+  return failure;
+}
+
 std::string dotted_name(std::string_view suite, std::string_view name) {
   skip(suite, "__main__.");
   if (suite.empty() || suite == name) return std::string(name);

@@ -1,0 +1,104 @@
+#include <algorithm>
+
+#include "server/analysis/log/rules.hpp"
+
+namespace opflake::analysis {
+
+bool gradient_rule(Hearing& hearing) {
+  constexpr double kCostSteps = 16;
+  const auto& [comparison, evidence, surrogate, found, result] = hearing;
+  if (!comparison.gradient) return false;
+  const FiniteDifference& check = *comparison.gradient;
+  const double least_scale = comparison.pairs.empty() ? 1e-3 : 1;
+  const double relative = comparison.metric == Metric::relative
+                              ? std::abs(*comparison.error)
+                              : found.error.value_or(0) / std::max(found.scale, least_scale);
+  if (check.cost && check.cost_error && std::isnormal(*check.cost) && !found.half()) {
+    const double step = 2 * found.unit() * std::exp2(std::floor(std::log2(std::abs(*check.cost))));
+    const double steps = *check.cost_error / step;
+    hearing.note(
+        "The costs are about {:.4g}, where one {} step is {:.2g}; the two gradients differ by {:.3g} such steps.",
+        *check.cost, hearing.dtype(), step, steps);
+    if (steps <= kCostSteps && relative < 1) {
+      return hearing.decide(
+          Size::rounding,
+          "The finite difference is noise: the gradients disagree by {:.2g} rounding steps of the cost.", steps);
+    }
+  }
+  if (check.step && check.input && *check.step > std::abs(*check.input) / 10) {
+    return hearing.decide(Size::unclear,
+                          "The step of {:.2g} is coarse for an input of {:.2g}, so the estimate itself may be off.",
+                          *check.step, *check.input);
+  }
+  // Below f64, a difference over a small step can be mostly noise.
+  const bool noisy = found.dtype != Dtype::f64 && !check.cost;
+  if (relative >= (noisy ? 0.5 : kGross) && !found.within(kNearBound / 2)) {
+    return hearing.decide(Size::wrong, "The analytical gradient is off by {:.3g}% of the numerical one.",
+                          100 * relative);
+  }
+  return hearing.decide(Size::unclear,
+                        "The gradients differ by {:.3g}%, and the log does not show whether the finite difference or "
+                        "the gradient is off.",
+                        100 * relative);
+}
+
+bool ulp_rule(Hearing& hearing) {
+  if (hearing.comparison.metric != Metric::ulp) return false;
+  const double count = *hearing.comparison.error;
+  if (count <= (hearing.found.half() ? 2 : 16))
+    return hearing.decide(Size::rounding, "The error is {:.3g} units in the last place.", count);
+  if (count * 2 * hearing.found.unit() >= 4 * kHalfPrecision && count > 64) {
+    return hearing.decide(Size::wrong, "The error is {:.3g} units in the last place, far beyond rounding.", count);
+  }
+  return hearing.decide(
+      Size::unclear, "An error of {:.3g} units in the last place is large for rounding, unless the value is near zero.",
+      count);
+}
+
+bool bare_figure_rule(Hearing& hearing) {
+  const auto& [comparison, evidence, surrogate, found, result] = hearing;
+  const Metric metric = comparison.metric;
+  if (metric == Metric::absolute || (metric == Metric::over_bound && !comparison.pairs.empty())) return false;
+  const double figure = *comparison.error;
+  const double bound = comparison.bound.value_or(0);
+  if (metric == Metric::over_bound) {
+    if (!found.within(kFarFromBound) && figure * comparison.atol.value_or(0) > kGross) {
+      return hearing.decide(Size::wrong, "The error is {:.3g} times its bound.", figure);
+    }
+    return hearing.decide(Size::unclear, "The error is {:.3g} times its bound, on values that the log does not show.",
+                          figure);
+  }
+  if (metric == Metric::figure && comparison.scale && !is_integer(found.dtype)) return false;
+  if (metric == Metric::floor || figure < 0 || (metric == Metric::figure && bound >= 1)) {
+    return hearing.decide(Size::unclear,
+                          "A figure of {:.6g} missed its bound of {:.6g}, and the log does not say what it measures.",
+                          figure, bound);
+  }
+  const double relative = metric == Metric::nmse ? std::sqrt(figure) : figure;
+  // A mean over the elements is smaller than the greatest of them.
+  const double allowed = found.allowance() / (metric == Metric::nmse ? 4 : 1);
+  if (metric == Metric::nmse)
+    hearing.note("NMSE is a squared measure: the error is {:.3g} of the output's root mean square.", relative);
+  // A bare figure may be the absolute error of tiny values, unless the bound shows that it was expected to be this
+  // size.
+  const bool comparable = metric != Metric::figure || found.within(kNearBound);
+  if (comparable) result.envelope = metric == Metric::nmse ? allowed * allowed : allowed;
+  if (comparable && relative <= allowed) {
+    return hearing.decide(Size::rounding, "The error of {:.3g} is {:.3g} {} roundings of {}.", relative,
+                          relative / found.unit(), hearing.dtype(),
+                          metric == Metric::figure ? "a value of 1" : "the value");
+  }
+  // A relative error can be large only because the value is near zero.
+  const bool far = relative > kHalfPrecision && !found.within(kFarFromBound) && !is_integer(found.dtype);
+  const bool near_zero = metric == Metric::relative && !comparison.pairs.empty() && found.error < kHalfPrecision / 16;
+  if (relative > 4 * allowed && !near_zero && (far || (relative >= kGross && !found.within(kNearBound)))) {
+    return hearing.decide(Size::wrong, "An error of {:.6g} against a bound of {:.6g} is far beyond {} rounding.",
+                          figure, bound, hearing.dtype());
+  }
+  return hearing.decide(Size::unclear,
+                        "An error of {:.6g} against a bound of {:.6g} is not plain {} rounding, and the log shows too "
+                        "little to call it a wrong result.",
+                        figure, bound, hearing.dtype());
+}
+
+}  // namespace opflake::analysis
