@@ -32,7 +32,7 @@ export const CLASSES: Record<Class, Term> = {
   defect: { name: "Defect", meaning: "Rounding does not explain the error." },
   "isa-dependent": { name: "ISA-dependent", meaning: "The same inputs fail at some ISA levels and pass at others." },
   "backend-dependent": { name: "Backend-dependent", meaning: "It fails only with oneDNN, or only without." },
-  nondeterministic: { name: "Nondeterministic", meaning: "The result varies from run to run on one machine." },
+  nondeterministic: { name: "Nondeterministic", meaning: "It varies from run to run." },
   "tolerance-marginal": { name: "Bound too tight", meaning: "Rounding alone can exceed it." },
   infrastructure: { name: "Infrastructure", meaning: "The test did not get to compare anything." },
   inconclusive: { name: "Inconclusive", meaning: "The evidence so far can't tell." },
@@ -48,7 +48,7 @@ export const SEVERITIES: Record<Severity, Term & Status> = {
 
 export const BASES: Record<Verdict["basis"], Term> = {
   log: { name: "The log", meaning: "Read from what the test printed." },
-  surrogate: { name: "A stand-in replay", meaning: "The same op on made-up inputs, not your kernel." },
+  surrogate: { name: "A stand-in replay", meaning: "Made-up inputs, not your kernel." },
   history: { name: "Its history", meaning: "Results across commits and machines." },
   "op-replay": { name: "A replay of the op", meaning: "Run again on the case's own inputs." },
   "test-rerun": { name: "A rerun of the test", meaning: "Your own test, run as other CPUs." },
@@ -87,7 +87,7 @@ export const SCOPES: Record<Scope, Term> = {
 const CIRCUMSTANCES: Partial<Record<Class, string>> = {
   "isa-dependent": " on some CPUs",
   "backend-dependent": " with one backend",
-  nondeterministic: ", some of the time",
+  nondeterministic: " in some runs",
 };
 
 const isStable = (verdict: Verdict): boolean =>
@@ -112,7 +112,7 @@ export function headlineOf(verdict: Verdict): string {
     case "crash":
       return `A crash${when}`;
     case "rounding":
-      return `${verdict.cleared ? "Only rounding" : "Looks like rounding"}${when}`;
+      return `${verdict.cleared ? "Only rounding" : "Looks like rounding"}${when && `, which fails it${when}`}`;
     case "unknown":
       if (verdict.class === "infrastructure") return "The job broke before the test could finish";
       return when ? `It fails${when}, and may be a real bug` : "Not explained yet: it may be a real bug";

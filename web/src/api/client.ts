@@ -15,8 +15,9 @@ export class ApiError extends Error {
 /** The only proof of identity. With no cookie, another site has nothing to write with. */
 export const bearer = new Store("");
 
-/** Counts this page's writes; each one makes the views read again. */
-export const writes = new Store(0);
+/** Counts the changes that this page knows of; each one makes the views read again. */
+export const changes = new Store(0);
+export const noteChange = (): void => changes.set(changes.value + 1);
 
 /** Parameters fill the route's `{places}`, and the rest make its query. */
 export function urlOf(route: Route, params: Params): string {
@@ -48,7 +49,7 @@ export async function write<R extends Route, M extends "post" | "delete">(
 ): Promise<Reply<R, M>> {
   const init = { method: method.toUpperCase(), body: body instanceof Blob ? body : JSON.stringify(body) };
   const reply = await (await send(urlOf(route, params), init)).json();
-  writes.set(writes.value + 1);
+  noteChange();
   return reply;
 }
 

@@ -1,11 +1,13 @@
 import { useLayoutEffect, useRef, useState } from "preact/hooks";
 import type { Params } from "../address";
 import { useStore } from "../store";
-import { ApiError, send, urlOf, writes } from "./client";
+import { ApiError, changes, send, urlOf } from "./client";
 import type { Reply, Route } from "./types";
 
 const LIVE_MS = 700;
 const IDLE_MS = 15_000;
+// A busy daemon answers slowly, and is then left alone for this many times as long.
+const REST = 4;
 
 export interface Query<T> {
   /** While `stale`, this answers the parameters before, so that a list does not blink as one types. */
@@ -24,11 +26,11 @@ export function useGet<R extends Route>(
   const url = urlOf(route, params);
   const [state, setState] = useState<{ url: string; data?: Reply<R>; error?: Error }>({ url: "" });
   const [retries, setRetries] = useState(0);
-  const written = useStore(writes);
+  const changed = useStore(changes);
   const live = useRef(isLive);
   live.current = isLive;
 
-  // A write or a retry is a reason to read again.
+  // A change or a retry is a reason to read again.
   useLayoutEffect(() => {
     const reading = new AbortController();
     const { signal } = reading;
@@ -36,11 +38,12 @@ export function useGet<R extends Route>(
     // A hidden tab gets no animation frames, so it stops asking.
     const readAgainIn = (ms: number) => setTimeout(() => requestAnimationFrame(read), ms);
     async function read(): Promise<void> {
+      const start = performance.now();
       try {
         const data: Reply<R> = await (await send(url, { signal })).json();
         if (signal.aborted) return;
         setState({ url, data });
-        timer = readAgainIn(live.current?.(data) ? LIVE_MS : IDLE_MS);
+        timer = readAgainIn(Math.max(live.current?.(data) ? LIVE_MS : IDLE_MS, REST * (performance.now() - start)));
       } catch (error) {
         if (signal.aborted) return;
         setState((last) => ({ url, data: last.url === url ? last.data : undefined, error: error as Error }));
@@ -52,7 +55,7 @@ export function useGet<R extends Route>(
       reading.abort();
       clearTimeout(timer);
     };
-  }, [url, written, retries]);
+  }, [url, changed, retries]);
 
   const stale = state.url !== url;
   return { data: state.data, stale, error: stale ? undefined : state.error, retry: () => setRetries(retries + 1) };

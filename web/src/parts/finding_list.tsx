@@ -10,7 +10,7 @@ interface FindingListProps<Item> {
   /** Stands beside the name. */
   tag?: (finding: Item) => ComponentChildren;
   /** Stands in place of the verdict's sentence. */
-  text?: (finding: Item) => string;
+  text?: (finding: Item) => ComponentChildren;
 }
 
 export const anyPending = ({ items }: { items: Finding[] }): boolean => items.some(({ pending }) => pending);

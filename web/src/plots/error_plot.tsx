@@ -36,10 +36,11 @@ function limitOf(error: number, over: Real | null, otherwise?: number): number |
 
 export function errorRows(finding: Finding): ErrorRow[] {
   const { error, envelope, cells, verdict } = finding;
-  const passed = isStandIn(finding) ? "neutral" : "passed";
+  const standIn = isStandIn(finding);
+  const passed = standIn ? "neutral" : "passed";
   const reported: ErrorRow | null = error && {
     name: "This finding",
-    detail: error.metric === "absolute" && cells.length ? "" : (METRICS[error.metric] ?? error.metric),
+    detail: error.metric === "absolute" ? "" : (METRICS[error.metric] ?? error.metric),
     error: toNumber(error.value),
     bound: optional(error.bound),
     envelope: optional(envelope),
@@ -51,16 +52,20 @@ export function errorRows(finding: Finding): ErrorRow[] {
     if (cell.error === null) return [];
     const value = toNumber(cell.error);
     const { row, column } = placeOf(cell);
+    // An exact result and a bound of zero make both ratios equal, although the case has a tolerance.
+    const exact = !standIn && (value === 0 || cell.over_bound === "inf");
     return {
       name: row,
       detail: column.replace("With ", "").replace("Without", "no"),
       error: value,
-      bound: limitOf(value, overBound(cell), sameUnits?.bound),
+      bound: limitOf(value, exact ? cell.over_bound : overBound(cell), sameUnits?.bound),
       envelope: limitOf(value, cell.over_envelope, sameUnits?.envelope),
       kind: cell.status === "pass" ? passed : "failed",
     };
   });
-  return reported ? [reported, ...replayed] : replayed;
+  if (!reported) return replayed;
+  // A stand-in's absolute errors have nothing to say about a figure in other units.
+  return standIn && !sameUnits ? [reported] : [reported, ...replayed];
 }
 
 const describe = ({ error, bound, envelope }: ErrorRow): string =>
@@ -74,7 +79,8 @@ export function ErrorPlot({ rows }: { rows: ErrorRow[] }): JSX.Element {
   const values = rows.flatMap(({ error, bound, envelope }) => [error, bound ?? [], envelope ?? []].flat());
   const axis = logAxis(values, 5);
   const at = (value: number): string => `${axis.at(value)}%`;
-  const { bound, envelope } = rows[0] ?? {};
+  const { error = 0, bound, envelope } = rows[0] ?? {};
+  const failsElsewhere = rows[0]?.kind === "failed" && !rows[0].detail && bound !== undefined && error <= bound;
   return (
     <div class="padded stack tight">
       <div class="error-plot">
@@ -121,6 +127,11 @@ export function ErrorPlot({ rows }: { rows: ErrorRow[] }): JSX.Element {
           </Key>
         )}
       </p>
+      {failsElsewhere && (
+        <p class="footnotes">
+          The bound grows with an element's size. The greatest error is within its own, and a smaller element fails.
+        </p>
+      )}
     </div>
   );
 }

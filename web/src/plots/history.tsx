@@ -3,6 +3,7 @@ import { scaleLinear } from "d3-scale";
 import type { ComponentChildren, JSX } from "preact";
 import { link } from "../address";
 import type { History } from "../api/types";
+import { distinct } from "../cells";
 import { figure, joined, machineName, plural, shortCommit, toNumber, whole } from "../format";
 import { SEVERITIES } from "../words";
 import { logAxis, tickLabel } from "./log_axis";
@@ -61,18 +62,22 @@ function FailureLink({
 }
 
 function CommitAxis(span: Span): JSX.Element {
+  const step = Math.ceil(slotsOf(span) / FEWEST_SLOTS);
   const last = span.history.commits.length - 1;
+  const labelled = Array.from(
+    { length: Math.floor((last - span.first) / step) + 1 },
+    (_, count) => last - count * step,
+  );
   const x = placer(span);
   return (
     <div class="axis" aria-hidden="true">
       <span />
       <svg class="mono" aria-hidden="true">
-        <text y={16}>{nameOf(span, span.first)}</text>
-        {last > span.first + 1 && (
-          <text x={x(last + 1)} y={16} text-anchor="end">
-            {nameOf(span, last)}
+        {labelled.map((position) => (
+          <text key={position} x={x(position + 0.5)} y={16} text-anchor="middle">
+            {nameOf(span, position)}
           </text>
-        )}
+        ))}
       </svg>
     </div>
   );
@@ -116,10 +121,11 @@ export function CommitGrid(span: Span): JSX.Element {
                 <FailureLink key={failure.finding} span={span} failure={failure}>
                   <rect
                     class="failure"
+                    rx={2}
                     x={x(failure.commit + 0.08)}
                     width={`${84 / slots}%`}
-                    y="14%"
-                    height={passes.includes(failure.commit) ? "46%" : "70%"}
+                    y="24%"
+                    height={passes.includes(failure.commit) ? "36%" : "60%"}
                   />
                 </FailureLink>
               ))}
@@ -157,12 +163,17 @@ export function ErrorOverTime(span: Span): JSX.Element {
     points.flatMap(({ error, bounds }) => [error, ...bounds]),
     5,
   );
+  const errors = points.map(({ error }) => (Number.isNaN(error) ? Number.POSITIVE_INFINITY : error));
+  const range = distinct([Math.min(...errors), Math.max(...errors)].map((error) => figure(error)));
   const y = (value: number): string => `${100 - axis.at(value)}%`;
   return (
     <div class="padded stack tight">
       <div class="timeline">
         <div class="tall">
-          <span />
+          <span>
+            <strong>{range.join(" to ")}</strong>
+            <span class="meta">in {plural(points.length, "failure")}</span>
+          </span>
           <svg>
             <title>{`The errors of ${plural(points.length, "failure")}`}</title>
             {axis.ticks.map((tick) => (

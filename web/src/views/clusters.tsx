@@ -28,9 +28,10 @@ function ClusterEntry({ cluster, most }: { cluster: Cluster; most: number }): JS
             <TestName test={cluster.test} />
           </a>
           {cluster.tests > 1 && <span class="muted">and {plural(cluster.tests - 1, "other test")}</span>}
+          {isa && <span class="tag">{ISAS[isa]}</span>}
         </p>
         <p class="entry-text">{cluster.verdict.summary}</p>
-        <p class="meta">{joined([cluster.op, cluster.dtype, isa ? ISAS[isa] : "ISA level unknown"])}</p>
+        <p class="meta">{joined([cluster.op, cluster.dtype])}</p>
       </div>
       <p class="tally">
         <strong>{whole(cluster.failures)}</strong>{" "}

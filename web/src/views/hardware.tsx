@@ -5,6 +5,7 @@ import type { Reply } from "../api/types";
 import { cpuName, joined, onednnName, percent, plural, whole } from "../format";
 import { Badge } from "../parts/labels";
 import { Card, Empty, Loaded, View } from "../parts/page";
+import { isBusy } from "../parts/queue";
 import { type Column, Meter, Table } from "../parts/table";
 import { ISAS, keysOf } from "../words";
 
@@ -91,7 +92,7 @@ const WORKER_COLUMNS: Column<Workers["items"][number]>[] = [
 
 export function Hardware(): JSX.Element {
   const hardware = useGet("hardware");
-  const workers = useGet("/workers", { limit: 1000 }, ({ queued, running }) => queued + running > 0);
+  const workers = useGet("/workers", { limit: 1000 }, isBusy);
   const queue = workers.data && `${whole(workers.data.running)} running, ${whole(workers.data.queued)} in the queue.`;
   return (
     <View title="Hardware" note="Where your tests ran, where they never did, and what can replay them.">

@@ -8,6 +8,7 @@ import { anyPending, FindingList } from "../parts/finding_list";
 import { GateBanner, isUnsettled } from "../parts/gate_banner";
 import { CommitLink, When } from "../parts/labels";
 import { Card, Empty, Listing, Loaded, View } from "../parts/page";
+import { QueueNotice } from "../parts/queue";
 import { ClassTrend } from "../plots/class_trend";
 import { UploadWays } from "./upload";
 
@@ -82,6 +83,7 @@ export function Overview(): JSX.Element {
       <Loaded query={commits}>
         {() => (
           <div class="stack">
+            <QueueNotice />
             {latest && <LatestGate commit={latest.commit} />}
             <div class="columns">
               <Attention />

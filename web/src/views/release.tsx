@@ -2,11 +2,12 @@ import type { JSX } from "preact";
 import { link, navigate, relink, useAddress } from "../address";
 import { useGet } from "../api/hooks";
 import type { Commit, Gate } from "../api/types";
-import { joined, shortCommit, whole } from "../format";
+import { joined, sentence, shortCommit, whole } from "../format";
 import { Download, Field } from "../parts/actions";
 import { FindingList } from "../parts/finding_list";
 import { GateBanner, isUnsettled } from "../parts/gate_banner";
 import { Card, Empty, Loaded, View } from "../parts/page";
+import { QueueNotice } from "../parts/queue";
 import { Comparison } from "./comparison";
 
 const RULINGS_SHOWN = 10;
@@ -16,7 +17,10 @@ function Rulings({ title, rulings, count }: { title: string; rulings: Gate["bloc
   const shown = Math.min(count, MOST_RULINGS_SHOWN);
   return (
     <Card title={`${title} (${whole(count)})`}>
-      <FindingList findings={rulings} text={({ reason }) => reason} />
+      <FindingList
+        findings={rulings}
+        text={({ reason, verdict }) => [<strong key="reason">{sentence(reason)}</strong>, " ", verdict.summary]}
+      />
       {count > rulings.length && (
         <div class="pager">
           {shown > rulings.length ? (
@@ -49,20 +53,22 @@ function Decision({ commit }: { commit: string }): JSX.Element {
     </>
   );
   return (
-    <>
-      <Loaded query={query}>
-        {(gate) => (
-          <div class="stack">
-            <GateBanner gate={gate} actions={actions} />
-            {gate.blocking_count > 0 && (
-              <Rulings title="Blocking" rulings={gate.blocking} count={gate.blocking_count} />
-            )}
-            {gate.excused_count > 0 && <Rulings title="Excused" rulings={gate.excused} count={gate.excused_count} />}
+    <Loaded query={query}>
+      {(gate) => (
+        <div class="stack">
+          <GateBanner gate={gate} actions={actions} />
+          <div class="columns even">
+            <div class="stack">
+              {gate.blocking_count > 0 && (
+                <Rulings title="Blocking" rulings={gate.blocking} count={gate.blocking_count} />
+              )}
+              {gate.excused_count > 0 && <Rulings title="Excused" rulings={gate.excused} count={gate.excused_count} />}
+            </div>
+            <Loaded query={runs}>{({ items }) => items.length > 0 && <Comparison head={commit} />}</Loaded>
           </div>
-        )}
-      </Loaded>
-      {query.data && !!runs.data?.items.length && <Comparison head={commit} />}
-    </>
+        </div>
+      )}
+    </Loaded>
   );
 }
 
@@ -82,7 +88,7 @@ function CommitPicker({ commit, commits }: { commit: string; commits: Commit[] }
         <input name="commit" list="commits" defaultValue={commit} placeholder="The latest" autocomplete="off" />
       </Field>
       <Field label="Compare with">
-        <input name="base" list="commits" defaultValue={base} placeholder="The commit before" autocomplete="off" />
+        <input name="base" list="commits" defaultValue={base} placeholder="The one before" autocomplete="off" />
       </Field>
       <button type="submit">Show</button>
       <datalist id="commits">
@@ -107,6 +113,7 @@ export function Release(): JSX.Element {
   return (
     <View title="Release" actions={<CommitPicker commit={commit ?? ""} commits={named} />}>
       <div class="stack">
+        <QueueNotice />
         {commit ? (
           <Decision key={commit} commit={commit} />
         ) : (

@@ -1,12 +1,13 @@
 import type { JSX } from "preact";
 import { link, useAddress } from "../address";
 import { useGet } from "../api/hooks";
-import type { History, Test } from "../api/types";
-import { percent, plural, whole } from "../format";
+import type { Finding, History, Test } from "../api/types";
+import { figure, joined, machineName, percent, plural, whole } from "../format";
 import { Choice } from "../parts/filters";
-import { anyPending, FindingList } from "../parts/finding_list";
-import { CommitLink } from "../parts/labels";
+import { anyPending } from "../parts/finding_list";
+import { CommitLink, VerdictLabel, When } from "../parts/labels";
 import { Banner, Card, Empty, Fact, Listing, Loaded, View } from "../parts/page";
+import { type Column, Table } from "../parts/table";
 import { Evidence, VerdictBanner } from "../parts/verdict";
 import { CommitGrid, ErrorOverTime } from "../plots/history";
 
@@ -14,6 +15,25 @@ const USUAL_COMMITS = 40;
 const MOST_COMMITS_UNASKED = 200;
 const COMMITS_BEFORE_CHANGE = 8;
 const SPANS = { 20: "Latest 20 commits", 100: "Latest 100 commits", 1000: "Latest 1,000 commits" };
+
+const FINDING_COLUMNS: Column<Finding>[] = [
+  {
+    title: "Finding",
+    kind: "main",
+    cell: ({ id, job, machine }) => (
+      <>
+        <a class="name" href={link(`findings/${id}`)}>
+          {joined([`Finding ${id}`, job])}
+        </a>
+        <p class="meta">{machineName(machine)}</p>
+      </>
+    ),
+  },
+  { title: "Verdict", cell: ({ verdict }) => <VerdictLabel verdict={verdict} /> },
+  { title: "Error", kind: "number", cell: ({ error }) => error && figure(error.value) },
+  { title: "Commit", cell: ({ commit }) => commit && <CommitLink commit={commit} /> },
+  { title: "Started", cell: ({ started }) => <When time={started} /> },
+];
 
 function Course({ rate, first_bad_commit, suspects, fixed }: Test): JSX.Element {
   const failed = rate && `${whole(rate.failures)} of ${plural(rate.attempts, "attempt")}`;
@@ -89,7 +109,7 @@ export function TestView(): JSX.Element {
                 query={findings}
                 empty={<Empty title="None">A failure of this test would be listed here.</Empty>}
               >
-                {(items) => <FindingList findings={items} />}
+                {(items) => <Table rows={items} columns={FINDING_COLUMNS} />}
               </Listing>
             </Card>
           </div>

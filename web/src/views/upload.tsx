@@ -105,7 +105,7 @@ export function UploadWays(): JSX.Element {
           <Copyable label="With the client" text={command.join("\n")} />
           <Copyable
             label="With curl"
-            text={`curl --fail-with-body -H "Authorization: Bearer $OPFLAKE_TOKEN" \\\n  --data-binary @report.xml \\\n  ${runs}"?commit=$(git rev-parse HEAD)"`}
+            text={`curl --fail-with-body --data-binary @report.xml \\\n  -H "Authorization: Bearer $OPFLAKE_TOKEN" \\\n  --url-query "commit=$(git rev-parse HEAD)" \\\n  ${runs}`}
           />
         </div>
       </Card>

@@ -1,10 +1,10 @@
 import type { JSX } from "preact";
 import type { Real, WholeFinding } from "../../api/types";
-import { toNumber } from "../../format";
+
 import { elementsOf, worstOf } from "../../plots/heat_maps";
 
 // Splitting on it leaves the figures at the odd positions.
-const FIGURE = /((?<![\w.])-?(?:\d+(?:\.\d+)?(?:e[-+]?\d+)?|nan|inf)(?!\w|\.\d))/i;
+const FIGURE = /((?<![\w.])-?(?:\d+(?:\.\d+)?(?:e[-+]?\d+)?|nan|inf(?:inity)?)(?!\w|\.\d))/i;
 const SAME_FIGURE = 1e-5;
 
 function namedFigures({ error, tensors }: WholeFinding): Record<string, Real | null | undefined> {
@@ -12,19 +12,19 @@ function namedFigures({ error, tensors }: WholeFinding): Record<string, Real | n
   return { error: error?.value, bound: error?.bound, expected: worst?.expected, actual: worst?.actual };
 }
 
+const spells = (text: string, real: Real): boolean =>
+  typeof real === "number" ? Math.abs(Number(text) / real - 1) < SAME_FIGURE : text.toLowerCase().startsWith(real);
+
 /** The figures that the verdict rests on are marked and named; other measurements are only set off from the words. */
 export function Excerpt({ finding }: { finding: WholeFinding }): JSX.Element {
   const named = Object.entries(namedFigures(finding));
   function mark(text: string, position: number): JSX.Element | string {
     if (position % 2 === 0) return text;
     const isWhole = /^-?\d+$/.test(text);
-    const value = Number(text);
+
     // A small whole number is more often an index or a count than the figure that it equals.
     const [name] =
-      named.find(
-        ([, real]) =>
-          real != null && Math.abs(value / toNumber(real) - 1) < SAME_FIGURE && (!isWhole || Math.abs(value) > 9),
-      ) ?? [];
+      (/^-?\d$/.test(text) ? undefined : named.find(([, real]) => real != null && spells(text, real))) ?? [];
     if (name)
       return (
         <mark key={position} class={name} data-name={name}>

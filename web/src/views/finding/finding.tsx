@@ -1,4 +1,5 @@
 import type { JSX } from "preact";
+import { useState } from "preact/hooks";
 import { link, testLink, useAddress } from "../../address";
 import { write } from "../../api/client";
 import { useAction, useGet } from "../../api/hooks";
@@ -68,7 +69,14 @@ function NextSteps({ finding }: FindingProps): JSX.Element | null {
 
 function FindingDetails({ finding }: FindingProps): JSX.Element {
   const replay = useAction();
-  const { id, cells, tensors, verdict, pending } = finding;
+  // The daemon's answer to Replay stands for the finding until that has been read again.
+  const [asked, setAsked] = useState<{ over: WholeFinding; pending: boolean }>();
+  const { id, cells, tensors, verdict } = finding;
+  const pending = asked?.over === finding ? asked.pending : finding.pending;
+  async function replayAfresh(): Promise<void> {
+    const { pending } = await write("post", "findings/{id}/replay", { id });
+    setAsked({ over: finding, pending });
+  }
   const errors = errorRows(finding);
   const standIn = isStandIn(finding);
   const evidence = verdict.evidence.filter((fact) => finding.experiments.every(({ detail }) => detail !== fact));
@@ -82,7 +90,7 @@ function FindingDetails({ finding }: FindingProps): JSX.Element {
         <button
           type="button"
           aria-disabled={pending || replay.busy}
-          onClick={() => pending || replay.run(() => write("post", "findings/{id}/replay", { id }))}
+          onClick={() => pending || replay.run(replayAfresh)}
         >
           <Icon name="replay" />
           Replay
@@ -100,7 +108,7 @@ function FindingDetails({ finding }: FindingProps): JSX.Element {
     <View title={finding.test} above={above} note={<Context finding={finding} />} actions={actions}>
       <div class="stack">
         <Problem error={replay.error} />
-        <ReplayProgress pending={pending} />
+        <ReplayProgress pending={pending} asked={asked !== undefined} />
         {finding.quarantine !== null && <QuarantineNotice id={finding.quarantine} />}
         <VerdictBanner verdict={verdict}>
           <Onset finding={finding} />

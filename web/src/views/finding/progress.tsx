@@ -1,20 +1,18 @@
 import type { JSX } from "preact";
 import { useRef } from "preact/hooks";
-import { link } from "../../address";
 import { useGet } from "../../api/hooks";
-import { whole } from "../../format";
 import { Icon } from "../../parts/icon";
+import { queueText } from "../../parts/queue";
 
-function Queue(): JSX.Element | null {
+function Queue(): JSX.Element {
   const { data } = useGet("/workers", { limit: 1 }, () => true);
-  if (!data) return null;
-  if (!data.items.length) return <a href={link("hardware")}>No worker is connected, so it waits.</a>;
-  return <>{`Workers have ${whole(data.running)} running and ${whole(data.queued)} in the queue.`}</>;
+  return <>{data && queueText(data)}</>;
 }
 
-export function ReplayProgress({ pending }: { pending: boolean }): JSX.Element | null {
+/** A quick replay can end before the page has seen it pending, so `asked` counts too. */
+export function ReplayProgress({ pending, asked }: { pending: boolean; asked: boolean }): JSX.Element | null {
   const watched = useRef(false);
-  watched.current ||= pending;
+  watched.current ||= pending || asked;
   if (!watched.current) return null;
   return (
     <div class="notice quiet" role="status">
