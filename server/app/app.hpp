@@ -77,6 +77,7 @@ class App {
   std::mutex caches_mutex_;
   std::map<Id, ProjectCache> caches_;
   JobQueue jobs_;
+  Background checkpoints_;
   Background settler_;
   Background retention_;
   Background statuses_;

@@ -84,13 +84,12 @@ Page<Cluster> list_clusters(Reading& reading, const std::vector<Id>& runs, const
 Hardware hardware_of(Reading& reading) {
   const Window& window = reading.window();
   Hardware hardware;
-  for (const Window::Entry& entry : window.entries) {
-    const auto& [machine, job] = window.timeline.setups[entry.setup];
-    auto tally = std::ranges::find(hardware.machines, machine, &MachineTally::machine);
-    if (tally == hardware.machines.end()) tally = hardware.machines.insert(tally, {machine});
-    ++tally->runs;
-    add_counts(tally->counts, entry.run.counts);
-    if (!job.empty() && std::ranges::count(tally->jobs, job) == 0) tally->jobs.push_back(job);
+  for (const auto& [setup, runs, counts] : store::tally_setups(reading.db(), reading.project().id, window.first_run)) {
+    auto tally = std::ranges::find(hardware.machines, setup.machine, &MachineTally::machine);
+    if (tally == hardware.machines.end()) tally = hardware.machines.insert(tally, {setup.machine});
+    tally->runs += runs;
+    add_counts(tally->counts, counts);
+    if (!setup.job.empty()) tally->jobs.push_back(setup.job);
   }
   std::ranges::stable_sort(hardware.machines, {}, [](const MachineTally& tally) { return tally.machine.isa; });
   for (Isa level : all_of<Isa>()) {

@@ -13,104 +13,20 @@
 namespace opflake::app {
 namespace {
 
-constexpr int kRejudgedAtOnce = 2000;
-constexpr int kJudgedOneByOne = 8;           // of a test's failures; older ones are filed under its overall verdict
-constexpr std::size_t kRecentTests = 2000;   // whose history a new run's passes are applied to
-constexpr std::size_t kTestsPerWrite = 500;  // so that an upload never waits long for the writer
-constexpr std::size_t kQuickTests = 500;     // a round over this many takes some tens of milliseconds
+// Work is done in steps, each with a view and a write of its own, since an open view keeps the write-ahead log from
+// being emptied and an upload waits for a write.
+constexpr int kFailuresPerStep = 1000;
+constexpr std::size_t kTestsPerStep = 250;
 
-/// One round of settling one project.
-class Round {
+constexpr std::size_t kMostRejudgedTests = 2000;  // in one round, before history gets its turn
+constexpr int kJudgedOneByOne = 8;          // of a test's failures; older ones are filed under its overall verdict
+constexpr std::size_t kRecentTests = 2000;  // whose history a new run's passes are applied to
+constexpr std::size_t kQuickTests = 500;    // a round over this many takes some tens of milliseconds
+
+/// The stored verdicts that some tests' histories change.
+class Refresh {
  public:
-  Round(App& app, std::string_view project, ProjectCache& cache) : app_(app), name_(project), cache_(cache) {}
-
-  /// False if there was nothing to do.
-  bool run() {
-    bool worked = false;
-    int rules = 0;
-    {
-      Reading reading(app_, name_);
-      worked = take_in_results(reading);
-      rules = rejudge_old(reading, cache_.rejudged_down_to);
-    }
-    return apply_history(rules) || worked;
-  }
-
- private:
-  void rejudge(Reading& reading, std::vector<FailureFacts>& failures) {
-    for (FailureFacts& failure : failures) {
-      failure.own = judgement_of(reading.own_finding(failure));
-      tests_.insert(failure.number);
-    }
-  }
-
-  static void save(store::Db& db, const std::vector<FailureFacts>& failures) {
-    for (const FailureFacts& failure : failures) store::set_judgement(db, failure.id, failure.own);
-  }
-
-  bool take_in_results(Reading& reading) {
-    std::map<Id, std::set<std::optional<Id>>, std::greater<>> jobs_by_run;
-    for (const store::Wait& wait : store::answered_waits(reading.db(), reading.project().id))
-      jobs_by_run[wait.run].insert(wait.job);
-    std::size_t rejudged = 0;
-    for (const auto& answered : jobs_by_run) {
-      if (rejudged >= kRejudgedAtOnce) break;
-      const Id run = answered.first;
-      const std::set<std::optional<Id>>& jobs = answered.second;
-      std::vector<FailureFacts> failures = store::failures_of_run(reading.db(), run);
-      std::erase_if(failures, [&](const FailureFacts& failure) {
-        return !jobs.contains(failure.replay_job) && !jobs.contains(failure.rerun_job);
-      });
-      rejudge(reading, failures);
-      rejudged += failures.size();
-      app_.store().write([&](store::Db& db) {
-        save(db, failures);
-        for (const std::optional<Id>& job : jobs) store::remove_wait(db, {run, *job});
-        store::recount_failed_cases(db, run);
-      });
-    }
-    return !jobs_by_run.empty();
-  }
-
-  /// Returns the version by which every failure has now been judged.
-  int rejudge_old(Reading& reading, Id& down_to) {
-    const store::Project& project = reading.project();
-    if (project.rules == kRulesVersion) return kRulesVersion;
-    auto failures =
-        store::failures_judged_by_other_rules(reading.db(), project.id, kRulesVersion, down_to, kRejudgedAtOnce);
-    if (failures.empty()) return kRulesVersion;
-    rejudge(reading, failures);
-    app_.store().write([&](store::Db& db) { save(db, failures); });
-    down_to = failures.back().id;
-    return project.rules;
-  }
-
-  bool apply_history(int rules) {
-    Reading reading(app_, name_);
-    store::Project project = reading.project();
-    const Id last_run = store::last_run(reading.db(), project.id);
-    if (last_run == project.settled_run && rules == project.rules && tests_.empty()) return false;
-    if (last_run != project.settled_run) {
-      std::size_t recent = 0;
-      store::visit_failed_tests(reading.db(), project.id, [&](const store::FailedTest& test) {
-        tests_.insert(test.number);
-        return ++recent < kRecentTests;
-      });
-      for (TestNumber test : store::tests_failing_after_run(reading.db(), project.id, project.settled_run))
-        tests_.insert(test);
-      cache_.settles_quickly = tests_.size() <= kQuickTests;
-    }
-    for (TestNumber test : tests_) {
-      refresh(reading, test);
-      if (failed_.size() >= kTestsPerWrite) flush(project);
-    }
-    project.settled_run = last_run;
-    project.rules = rules;
-    flush(project);
-    return true;
-  }
-
-  void refresh(Reading& reading, TestNumber test) {
+  void add(Reading& reading, TestNumber test) {
     const TestHistory history = reading.history_of(test);
     const auto overall = history.overall();
     store::FailedTest latest{.number = test};
@@ -120,42 +36,136 @@ class Round {
                         .severity = failure.own.severity,
                         .basis = failure.own.basis,
                         .cleared = failure.own.cleared};
-      if (!latest.last_failure && analysis::is_failure(failure))
+      if (!latest.last_failure && analysis::is_failure(failure)) {
         latest = {test, failure.id, in_light_of(own, overall).class_};
+      }
       const bool alone = history.failures.size() == 1;
       const Verdict shown = in_light_of(own, alone || ++seen > kJudgedOneByOne ? overall : history.at(failure));
       if (shown.class_ == failure.class_ && shown.severity == failure.severity) continue;
       changed_.push_back({.id = failure.id, .class_ = shown.class_, .severity = shown.severity});
     }
-    failed_.push_back(latest);
+    tests_.push_back(latest);
   }
 
-  void flush(const store::Project& project) {
-    app_.store().write([&](store::Db& db) {
-      for (const FailureFacts& failure : changed_)
-        store::set_shown_verdict(db, failure.id, failure.class_, failure.severity);
-      for (const store::FailedTest& test : failed_) {
-        test.last_failure ? store::set_failed_test(db, project.id, test)
-                          : store::remove_failed_test(db, project.id, test.number);
-      }
-      store::mark_settled(db, project);
+  void save(store::Db& db, Id project) const {
+    for (const FailureFacts& failure : changed_) store::set_shown_verdict(db, failure.id, failure.class_, failure.severity);
+    for (const store::FailedTest& test : tests_) {
+      test.last_failure ? store::set_failed_test(db, project, test) : store::remove_failed_test(db, project, test.number);
+    }
+  }
+
+ private:
+  std::vector<FailureFacts> changed_;
+  std::vector<store::FailedTest> tests_;
+};
+
+/// One round of settling one project.
+class Round {
+ public:
+  Round(App& app, store::Project project, ProjectCache& cache, std::stop_token stop) : app_(app), project_(std::move(project)), cache_(cache), stop_(std::move(stop)) {}
+
+  /// False if there was nothing to do.
+  bool run() {
+    const bool answered = take_in_results();
+    const bool outdated = project_.rules != kRulesVersion;
+    if (outdated && !rejudge_old()) project_.rules = kRulesVersion;
+    const bool has_new_runs = take_in_runs();
+    if (!answered && !outdated && !has_new_runs) return false;
+    apply_history();
+    app_.store().write([&](store::Db& db) { store::mark_settled(db, project_); });
+    return true;
+  }
+
+ private:
+  std::vector<FailureFacts> rejudge(const std::function<std::vector<FailureFacts>(store::Db&)>& select) {
+    Reading reading(app_, project_.name);
+    std::vector<FailureFacts> failures = select(reading.db());
+    for (FailureFacts& failure : failures) {
+      failure.own = judgement_of(reading.own_finding(failure));
+      tests_.insert(failure.number);
+    }
+    return failures;
+  }
+
+  static void save(store::Db& db, const std::vector<FailureFacts>& failures) {
+    for (const FailureFacts& failure : failures) store::set_judgement(db, failure.id, failure.own);
+  }
+
+  bool take_in_results() {
+    std::map<Id, std::set<std::optional<Id>>, std::greater<>> jobs_by_run;
+    const std::vector<store::Wait> waits = store::answered_waits(*app_.store().read(), project_.id);
+    for (const store::Wait& wait : waits) jobs_by_run[wait.run].insert(wait.job);
+    for (const auto& answered : jobs_by_run) {
+      if (tests_.size() >= kMostRejudgedTests) break;
+      const Id run = answered.first;
+      const std::set<std::optional<Id>>& jobs = answered.second;
+      const std::vector<FailureFacts> failures = rejudge([&](store::Db& db) {
+        std::vector<FailureFacts> waiting = store::failures_of_run(db, run);
+        std::erase_if(waiting, [&](const FailureFacts& failure) {
+          return !jobs.contains(failure.replay_job) && !jobs.contains(failure.rerun_job);
+        });
+        return waiting;
+      });
+      app_.store().write([&](store::Db& db) {
+        save(db, failures);
+        for (const std::optional<Id>& job : jobs) store::remove_wait(db, {run, *job});
+        store::recount_failed_cases(db, run);
+      });
+    }
+    return !jobs_by_run.empty();
+  }
+
+  /// False once none is left.
+  bool rejudge_old() {
+    const std::vector<FailureFacts> failures = rejudge([&](store::Db& db) {
+      return store::failures_judged_by_other_rules(db, project_.id, kRulesVersion, cache_.rejudged_down_to, kFailuresPerStep);
     });
-    changed_.clear();
-    failed_.clear();
+    if (failures.empty()) return false;
+    app_.store().write([&](store::Db& db) { save(db, failures); });
+    cache_.rejudged_down_to = failures.back().id;
+    return true;
+  }
+
+  bool take_in_runs() {
+    const auto db = app_.store().read();
+    const Id last_run = store::last_run(*db, project_.id);
+    if (last_run == project_.settled_run) return false;
+    std::size_t recent = 0;
+    store::visit_failed_tests(*db, project_.id, [&](const store::FailedTest& test) {
+      tests_.insert(test.number);
+      return ++recent < kRecentTests;
+    });
+    for (TestNumber test : store::tests_failing_after_run(*db, project_.id, project_.settled_run)) tests_.insert(test);
+    cache_.settles_quickly = tests_.size() <= kQuickTests;
+    project_.settled_run = last_run;
+    return true;
+  }
+
+  void apply_history() {
+    while (!tests_.empty()) {
+      if (stop_.stop_requested()) throw Unavailable("stopped");
+      Refresh refresh;
+      {
+        Reading reading(app_, project_.name);
+        for (std::size_t i = 0; i < kTestsPerStep && !tests_.empty(); ++i) refresh.add(reading, tests_.extract(tests_.begin()).value());
+      }
+      app_.store().write([&](store::Db& db) { refresh.save(db, project_.id); });
+    }
   }
 
   App& app_;
-  std::string name_;
+  store::Project project_;
   ProjectCache& cache_;
-  std::set<TestNumber> tests_;
-  std::vector<FailureFacts> changed_;
-  std::vector<store::FailedTest> failed_;
+  std::stop_token stop_;
+  std::set<TestNumber> tests_;  // whose history is to be applied
 };
 
-bool settle(App& app, const store::Project& project) {
+bool settle(App& app, const store::Project& project, const std::stop_token& stop) {
   ProjectCache& cache = app.cache(project.id);
   const std::scoped_lock lock(cache.settle_mutex);
-  return Round(app, project.name, cache).run();
+  // Read again, since whoever held the lock has moved its marks.
+  store::Project marked = require_project(*app.store().read(), project.name);
+  return Round(app, std::move(marked), cache, stop).run();
 }
 
 }  // namespace
@@ -164,13 +174,13 @@ void settle_all(App& app, const std::stop_token& stop) {
   for (bool worked = true; worked && !stop.stop_requested();) {
     worked = false;
     const std::vector<store::Project> projects = store::all_projects(*app.store().read());
-    for (const store::Project& project : projects) worked = settle(app, project) || worked;
+    for (const store::Project& project : projects) worked = settle(app, project, stop) || worked;
   }
 }
 
 void settle_if_quick(App& app, std::string_view project) try {
   const store::Project found = require_project(*app.store().read(), project);
-  if (app.cache(found.id).settles_quickly) settle(app, found);
+  if (app.cache(found.id).settles_quickly) settle(app, found, {});
 } catch (const Unavailable& error) {
   // A full disk must not stop reading.
   spdlog::warn("verdicts are not settled: {}", error.what());

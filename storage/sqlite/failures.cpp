@@ -50,7 +50,9 @@ Id add_failure(Db& db, Id project, const FailureFacts& facts, const TextPlace& p
 
 void set_judgement(Db& db, Id failure, const Judgement& own) {
   db.run(R"(update failure set (rules, own_class, own_severity, basis, cleared, error, over_bound, signature)
-            = (?, ?, ?, ?, ?, ?, ?, ?) where id = ?)",
+            = (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8),
+            class = iif(class = own_class, ?2, class), severity = iif(severity = own_severity, ?3, severity)
+            where id = ?9)",
          own, failure);
 }
 

@@ -48,6 +48,7 @@ struct FailedTest {
 };
 
 Id add_failure(Db& db, Id project, const FailureFacts& facts, const TextPlace& place);
+/// The shown class and severity follow, where history had not changed them.
 void set_judgement(Db& db, Id failure, const Judgement& own);
 void set_shown_verdict(Db& db, Id failure, Class class_, Severity severity);
 void set_jobs(Db& db, const FailureFacts& facts);

@@ -56,6 +56,15 @@ std::vector<StoredSetup> all_setups(Db& db, Id project) {
       "select id, job, cpu, vendor, isa, cap, onednn, onednn_version from setup where project = ?", project);
 }
 
+std::vector<SetupTally> tally_setups(Db& db, Id project, Id first_run) {
+  return db.rows<SetupTally>(R"(select s.id, job, cpu, vendor, isa, cap, onednn, onednn_version, runs, total, failed, skipped
+                                from (
+                                  select setup as id, count(*) as runs, sum(total) as total,
+                                         sum(failed + failed_cases) as failed, sum(skipped) as skipped
+                                  from run where project = ? and run.id >= ? group by setup
+                                ) r join setup s using(id))", project, first_run);
+}
+
 std::optional<Id> find_upload(Db& db, std::string_view upload_key) {
   return db.row<Id>("select id from run where upload_key = ?", Bytes{upload_key});
 }
@@ -115,7 +124,7 @@ Page<Revision> list_revisions(Db& db, Id project, const std::string& branch, con
 
 std::vector<RunOutline> outlines_of(Db& db, Id revision) {
   return db.rows<RunOutline>(
-      R"(select id, revision, setup, roster, total, failed + failed_cases, skipped, unnamed_passes
+      R"(select id, revision, setup, roster, total, failed, skipped, unnamed_passes
                                 from run where revision = ? order by started, attempt, id)",
       revision);
 }

@@ -27,7 +27,7 @@ struct StoredSetup {
   Machine machine;
 };
 
-/// What history needs of a run.
+/// What history needs of a run. It never changes, so its failures leave out op cases.
 struct RunOutline {
   Id id = 0;
   Id revision = 0;
@@ -35,6 +35,12 @@ struct RunOutline {
   std::optional<Id> roster;
   Counts counts;
   std::int64_t unnamed_passes = 0;
+};
+
+struct SetupTally {
+  StoredSetup setup;
+  std::int64_t runs = 0;
+  Counts counts;
 };
 
 struct RunFilter {
@@ -48,6 +54,7 @@ struct RunFilter {
 
 Id setup_id(Db& db, Id project, std::string_view job, const Machine& machine);
 std::vector<StoredSetup> all_setups(Db& db, Id project);
+std::vector<SetupTally> tally_setups(Db& db, Id project, Id first_run);
 
 std::optional<Id> find_upload(Db& db, std::string_view upload_key);
 Id add_run(Db& db, Id project, std::string_view upload_key, const Run& run, Id roster, std::int64_t unnamed_passes);

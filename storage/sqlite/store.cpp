@@ -29,7 +29,7 @@ Store::Store(std::filesystem::path file)
   }
   writer_->script(R"(
       pragma auto_vacuum = incremental; pragma journal_mode = wal; pragma synchronous = full;
-      pragma foreign_keys = on; pragma journal_size_limit = 4194304; pragma cache_size = -8192)");
+      pragma foreign_keys = on; pragma wal_autocheckpoint = 0; pragma cache_size = -8192)");
   for (std::size_t next = version; next < kMigrations.size(); ++next) {
     write([&](Db& db) { db.script(fmt::format("{}\npragma user_version = {}", kMigrations[next](), next + 1)); });
   }
@@ -69,6 +69,20 @@ void Store::write(const std::function<void(Db&)>& change) {
   }
 }
 
+void Store::checkpoint() {
+  std::error_code absent;
+  const std::uintmax_t log_bytes = std::filesystem::file_size(file_.string() + "-wal", absent);
+  if (absent || log_bytes == 0) return;
+  if (!checkpointer_) {
+    checkpointer_ = std::make_unique<Db>(file_, Db::Access::write);
+    checkpointer_->script("pragma synchronous = full; pragma busy_timeout = 100");
+  }
+  // Most of it is moved beside the writer. Only the rest, and the wait for readers of the log, hold the writer up.
+  checkpointer_->run("pragma wal_checkpoint(passive)");
+  const std::scoped_lock lock(writer_mutex_);
+  checkpointer_->run("pragma wal_checkpoint(truncate)");
+}
+
 void Store::shrink() {
   // In steps, so that uploads get their turns.
   for (bool more = true; more;) {
@@ -77,9 +91,7 @@ void Store::shrink() {
       more = db.row<std::int64_t>("pragma freelist_count") > 0;
     });
   }
-  const std::scoped_lock lock(writer_mutex_);
-  writer_->run("pragma wal_checkpoint(truncate)");
-}
+  }
 
 void back_up(const std::filesystem::path& file, const std::filesystem::path& copy) {
   if (!std::filesystem::exists(file)) throw InputError(fmt::format("there is no database at {}", file.string()));

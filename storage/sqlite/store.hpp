@@ -25,13 +25,18 @@ class Store {
   /// Runs `change` in one transaction, and returns once that is on disk. If it throws, nothing is changed.
   void write(const std::function<void(Db&)>& change);
 
-  /// Gives the pages that deletions freed back to the file system.
+  /// Moves the write-ahead log into the database and empties it. Writes leave that to this, so that no upload waits
+  /// for it; call it from one thread, every second or so.
+  void checkpoint();
+
+  /// Gives the pages that deletions freed back to the file system, at the next checkpoint.
   void shrink();
 
  private:
   std::filesystem::path file_;
   std::mutex writer_mutex_;
   std::unique_ptr<Db> writer_;
+  std::unique_ptr<Db> checkpointer_;
   std::mutex readers_mutex_;
   std::vector<std::unique_ptr<Db>> idle_readers_;
 };

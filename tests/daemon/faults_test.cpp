@@ -77,16 +77,16 @@ TEST(Faults, AFullDiskRefusesUploadsUntilThereIsRoom) {
     checked(::prlimit(daemon.pid(), RLIMIT_FSIZE, &limit, nullptr), "prlimit");
   };
   daemon.upload(numbered_report(0), "run=0");
-  limit_files(std::filesystem::file_size(daemon.data() / "opflake.db-wal") + 300'000);
+  limit_files(300'000);
   std::set<std::string> acknowledged{"0"};
   Answer answer;
   int number = 0;
-  while (++number < 100 && (answer = daemon.call("POST", fmt::format("runs?run={}", number), numbered_report(number))).status == 201) {
+  while (++number < 1000 && (answer = daemon.call("POST", fmt::format("runs?run={}", number), numbered_report(number))).status == 201) {
     acknowledged.insert(std::to_string(number));
   }
   EXPECT_EQ(answer.status, 503);
   EXPECT_TRUE(answer.headers.contains("retry-after"));
-  EXPECT_EQ(daemon.items("runs").size(), acknowledged.size());
+  EXPECT_EQ(daemon.items("runs?limit=1000").size(), acknowledged.size());
   EXPECT_FALSE(daemon.items("tests").empty());
 
   limit_files(RLIM_INFINITY);

@@ -74,6 +74,13 @@ TEST(Operations, CountsAndLogsRequests) {
   EXPECT_THAT(metrics, testing::Not(HasSubstr("demo")));
 }
 
+TEST(Operations, TheWriteAheadLogIsEmptied) {
+  const Daemon daemon;
+  daemon.upload(junit_of({{"a", wrong_result_text()}}));
+  wait_until("a checkpoint", [&] { return std::filesystem::file_size(daemon.data() / "opflake.db-wal") == 0; });
+  EXPECT_EQ(daemon.items("findings").size(), 1U);
+}
+
 TEST(Operations, ABackupOfARunningDaemonRestores) {
   Daemon daemon;
   daemon.upload(junit_of({{"a", wrong_result_text()}, {"b", ""}}), "commit=c1");

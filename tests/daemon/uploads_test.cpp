@@ -85,6 +85,7 @@ TEST(Uploads, JobsSurviveARestartAndSoDoTheirVerdicts) {
   EXPECT_EQ(finding.at_pointer("/verdict/basis"), "op-replay");
   EXPECT_GE(finding.at("cells").as_array().size(), 4U);
   EXPECT_EQ(daemon.get("runs/1").at_pointer("/counts/failed"), 1);
+  EXPECT_EQ(daemon.get("hardware").at_pointer("/machines/0/counts/failed"), 1);
   // Only opflake's own kernels ran, which says nothing of the user's.
   EXPECT_EQ(daemon.get("gate?commit=c1").at("decision"), "block");
 
