@@ -24,6 +24,7 @@ opflake_library(app SOURCES
 USES
   opflake_analysis_history
   opflake_analysis_release
+  opflake_as_cpu
   opflake_assess
   opflake_ci
   opflake_config

@@ -6,8 +6,7 @@
 #include <array>
 #include <climits>
 
-#include "server/ingest/upload.hpp"
-#include "server/system/files.hpp"
+#include "probes/cpu/profile.hpp"
 #include "storage/model/errors.hpp"
 
 namespace opflake::app {
@@ -38,8 +37,10 @@ WorkerStatus describe_host(const Config& config) {
   std::array<char, HOST_NAME_MAX + 1> host{};
   ::gethostname(host.data(), HOST_NAME_MAX);
   replay::Abilities abilities = replay::Pool(pool_options(config)).abilities();
+  const cpu::Profile processor = cpu::host_profile();
   WorkerStatus status{.host = host.data(),
-                      .cpu = ingest::read_machine(read_file("/proc/cpuinfo")).cpu,
+                      .cpu = processor.model_name,
+                      .vendor = processor.vendor,
                       .levels = std::move(abilities.levels),
                       .onednn_versions = std::move(abilities.onednn_versions),
                       .slots = config.workers};

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <boost/describe.hpp>
+
 #include <deque>
 #include <stop_token>
 
@@ -7,6 +9,8 @@
 #include "server/replay/pool.hpp"
 
 namespace opflake::app {
+
+BOOST_DESCRIBE_STRUCT(WorkerStatus, (), (host, cpu, vendor, levels, onednn_versions, runners, slots, remote))
 
 replay::PoolOptions pool_options(const Config& config);
 

@@ -4,6 +4,7 @@
 #include "server/app/access.hpp"
 #include "server/app/local_workers.hpp"
 #include "server/cli/settings.hpp"
+#include "server/fleet/fleet.hpp"
 
 namespace opflake::cli {
 namespace {
@@ -24,8 +25,8 @@ void announce(const Config& config, const std::string& url, const std::optional<
 class ServeCommand : public Command {
  public:
   std::vector<Option> options() override {
-    return {settings_.data_option(), settings_.listen_option(), settings_.file_option(), settings_.nats_option(),
-            settings_.workers_option(), settings_.log_option()};
+    return {settings_.data_option(), settings_.listen_option(),  settings_.file_option(),
+            settings_.nats_option(), settings_.workers_option(), settings_.log_option()};
   }
 
   int run() override {
@@ -33,7 +34,7 @@ class ServeCommand : public Command {
     begin_service(config);
     app::App app(config);
     const std::optional<std::string> new_token = app::ensure_admin_token(app);
-    const app::LocalWorkers workers(app);
+    const auto workers = config.nats.url.empty() ? std::make_shared<app::LocalWorkers>(app) : fleet::dispatch(app);
     api::Router router(app);
     const http::Server server({config.listen, config.tls.certificate, config.tls.key}, router);
     announce(config, server.url(), new_token);
