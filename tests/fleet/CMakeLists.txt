@@ -1,5 +1,6 @@
 opflake_tests(fleet SOURCES
   fleet_test.cpp
+  install_test.cpp
   rig.cpp
   routing_test.cpp
 USES opflake_fleet)
