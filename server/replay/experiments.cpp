@@ -56,7 +56,7 @@ void vary_seeds(Bench& bench, Matrix& matrix, Replay& replay) {
     cell.spreads = all.spreads;
   }
   experiment.detail =
-      fmt::format("On {} new seeds, the worst cell fails {}{}.", seeds, most_failures,
+      fmt::format("The worst cell fails on {} of {} new seeds{}.", most_failures, seeds,
                   experiment.wrong_result ? ", and an error appears that rounding does not explain" : "");
   replay.experiments.push_back(experiment);
 }
@@ -72,16 +72,25 @@ ReplayExperiment contrast(std::string varied, std::string_view how, const Matrix
     if (!has_run(was) || (!has_run(now) && !now.kernel_died)) continue;
     const bool turns_wrong = now.kernel_died || (shows_wrong_result(now) && !shows_wrong_result(was));
     experiment.wrong_result |= turns_wrong;
-    experiment.changes_bits |= now.bits != was.bits;
+    experiment.changes_bits |= now.bits != was.bits && !was.bits_vary;
     // Where the outcome varies by itself, another outcome proves nothing.
     if (!turns_wrong && (now.status == was.status || was.status == CellStatus::mixed)) continue;
     changes.push_back(fmt::format("{} goes from {} to {}{}", label_of(before.places[i]), name_of(was.status),
                                   name_of(now.status), turns_wrong ? ", which rounding does not explain" : ""));
   }
   experiment.changes_outcome = !changes.empty();
-  experiment.detail = experiment.changes_outcome ? fmt::format("{}, {}.", how, fmt::join(changes, "; "))
-                      : experiment.changes_bits  ? fmt::format("{}, the bits change but the outcome does not.", how)
-                                                 : fmt::format("{}, every cell gives the same bits.", how);
+  const bool varied_before = std::ranges::any_of(before.cells, &ReplayCell::bits_vary);
+  const bool varies_now = std::ranges::any_of(after, &ReplayCell::bits_vary);
+  if (varied_before != varies_now) {
+    experiment.changes_bits = true;
+    changes.emplace_back(varies_now ? "the bits vary between repeats" : "the bits no longer vary between repeats");
+  }
+  if (changes.empty()) {
+    changes.emplace_back(experiment.changes_bits ? "the bits change but the outcome does not"
+                         : varies_now            ? "the outcome is the same"
+                                                 : "every cell gives the same bits");
+  }
+  experiment.detail = fmt::format("{}, {}.", how, fmt::join(changes, "; "));
   return experiment;
 }
 

@@ -42,7 +42,7 @@ std::optional<spec::OpCase> shrink(const spec::OpCase& opcase, const Check& stil
 void shrink_cell(const Bench& bench, const Matrix& matrix, std::size_t which, Replay& replay) {
   const ReplayCell& cell = matrix.cells[which];
   spec::OpCase opcase = bench.opcase();
-  opcase.seed = spec::seed_of(opcase, cell.worst_trial);
+  if (opcase.random()) opcase.seed = spec::seed_of(opcase, cell.worst_trial);
   opcase.threads = matrix.variation.threads;
   opcase.actual.reset();
   opcase.expected.reset();

@@ -50,6 +50,7 @@ void Worker::warm_up(const std::shared_ptr<const std::string>& load) {
   }
   if (loaded_.lock() == load) return;
   loaded_ = load;
+  holds_case_ = true;
   write_line(*load);
 }
 
@@ -59,7 +60,7 @@ void Worker::send(const std::shared_ptr<const std::string>& load, const spec::Or
 }
 
 void Worker::release() {
-  if (!child_) return;
+  if (!std::exchange(holds_case_, false)) return;
   loaded_.reset();
   write_line(spec::line_of(spec::Order{}));
 }
@@ -72,6 +73,7 @@ void Worker::stop() {
   child_.reset();
   received_.clear();
   loaded_.reset();
+  holds_case_ = false;
   unanswered_ = 0;
 }
 

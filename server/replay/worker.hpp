@@ -53,6 +53,7 @@ class Worker {
   Descriptor channel_;
   std::string received_;
   std::weak_ptr<const std::string> loaded_;
+  bool holds_case_ = false;
   int unanswered_ = 0;
   Deadline deadline_;
   std::string onednn_version_;

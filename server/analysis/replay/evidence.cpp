@@ -58,9 +58,10 @@ void add_cells(const Replay& replay, const Reading& reading, std::vector<std::st
   const auto [least, most] = std::ranges::minmax(measured, {}, &Cell::error);
   std::set<std::string_view> bits;
   for (const Cell* cell : measured) bits.insert(cell->bits);
-  facts.push_back(fmt::format(
-      "{} cells ran, with {} distinct outputs; their greatest errors go from {:.3g} to {:.3g}, on values up to {:.3g}.",
-      measured.size(), bits.size(), *least->error, *most->error, replay.scale));
+  facts.push_back(
+      fmt::format("The cells give {}; their greatest errors go from {:.3g} to {:.3g}, on values up to {:.3g}.",
+                  bits.size() == 1 ? "the same bits" : fmt::format("{} distinct outputs", bits.size()), *least->error,
+                  *most->error, replay.scale));
   if (replay.worst && replay.worst->outside) {
     facts.push_back(describe_tensor("The worst cell", *replay.worst, replay));
   } else {

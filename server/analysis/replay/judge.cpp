@@ -141,7 +141,7 @@ void show_tensors(const Replay& replay, const Reading& reading, Finding& finding
                                                                                            : replay.worst;
   if (!shown) return;
   finding.tensors = shown->sample;
-  if (!shown->outside) return;
+  if (!shown->outside || !replay.lookalike.empty()) return;
   const TensorSample& sample = shown->sample;
   if (const auto pattern = find_pattern(sample.expected, sample.actual, replay.envelope,
                                         sample.shape.empty() ? 0 : sample.shape.back())) {
