@@ -104,14 +104,19 @@ Report only_failures(Report log) {
   return {.counts = {.total = std::ssize(log.failures), .failed = failed}, .failures = std::move(log.failures)};
 }
 
-// The provider's word for it, put as a log would, so that it is judged like any other failure.
-std::string ending_of(const Job& job) {
-  const auto mentions = [&](std::string_view word) { return job.failure.find(word) != std::string::npos; };
-  std::string text = fmt::format("The job ended as \"{}\", and neither its reports nor its log name a failed test.", job.failure);
-  if (mentions("timed_out") || mentions("timeout")) text += "\nThe job has exceeded the maximum execution time.";
-  if (mentions("runner_system") || mentions("expired")) text += "\nThe runner has lost communication with the server.";
-  if (mentions("cancel") || mentions("ABORTED")) text += "\nThe operation was canceled.";
-  return text;
+// What stopped the job from outside, worded as a runner's log would have it, so that it is judged like one. Empty for a
+// job that failed by itself.
+std::string_view interruption_of(const Job& job) {
+  constexpr std::string_view kTimeout = "The job has exceeded the maximum execution time.";
+  constexpr std::string_view kLost = "The runner has lost communication with the server.";
+  constexpr std::string_view kCanceled = "The operation was canceled.";
+  constexpr std::pair<std::string_view, std::string_view> kMeanings[] = {
+      {"timed_out", kTimeout}, {"timeout", kTimeout}, {"runner_system", kLost},
+      {"expired", kLost},      {"cancel", kCanceled}, {"ABORTED", kCanceled}};
+  for (const auto& [word, meaning] : kMeanings) {
+    if (job.failure.find(word) != std::string::npos) return meaning;
+  }
+  return "";
 }
 
 }  // namespace
@@ -149,7 +154,13 @@ Collected Collector::collect(const Job& job) {
   if (reported) results.merge(std::move(*reported));
   explained = explained || log.counts.failed > 0;
   results.merge(passes_reported ? only_failures(std::move(log)) : std::move(log));
-  if (!job.failure.empty() && !explained) results.add(std::string(ingest::kJob), ingest::Outcome::failed, ending_of(job));
+  // The tests that an interrupted job did report say nothing of the rest.
+  const std::string_view interruption = interruption_of(job);
+  if (!job.failure.empty() && !results.knows(ingest::kJob) && (!explained || !interruption.empty())) {
+    results.add(std::string(ingest::kJob), ingest::Outcome::failed,
+                fmt::format("CI says that the job ended as \"{}\". {}", job.failure,
+                            interruption.empty() ? "Neither its reports nor its log name a failed test." : interruption));
+  }
   if (!results.empty()) collected.report = results.finish(machine);
   return collected;
 }

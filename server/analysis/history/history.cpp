@@ -4,8 +4,10 @@
 
 #include <algorithm>
 #include <cmath>
+#include <functional>
 #include <set>
 
+#include "server/analysis/history/combine.hpp"
 #include "server/analysis/history/wording.hpp"
 
 namespace opflake::analysis {
@@ -14,26 +16,7 @@ namespace {
 
 constexpr std::string_view kRerun = "opflake rerun -- YOUR_TEST_COMMAND";
 
-Severity worse(Severity one, Severity other) {
-  constexpr std::array kByHarm{Severity::rounding, Severity::unknown, Severity::crash, Severity::wrong_result};
-  return std::ranges::find(kByHarm, one) < std::ranges::find(kByHarm, other) ? other : one;
-}
-
 bool compared_and_failed(const Observation& seen) { return !seen.passed && seen.class_ != Class::infrastructure; }
-
-// The first that holds is the class. Those that say nothing give way to any other.
-void set_classes(Verdict& verdict, std::set<Class> classes) {
-  classes.erase(Class::stable);
-  classes.erase(Class::inconclusive);
-  verdict.class_ = classes.empty() ? Class::inconclusive : classes.extract(classes.begin()).value();
-  verdict.also.assign(classes.begin(), classes.end());
-}
-
-std::set<Class> classes_of(const Verdict& verdict) {
-  std::set<Class> classes(verdict.also.begin(), verdict.also.end());
-  classes.insert(verdict.class_);
-  return classes;
-}
 
 // What some setups were doing at one commit.
 struct State {
@@ -271,38 +254,6 @@ HistoryVerdict judge_history(const Timeline& timeline, std::span<const Observati
   if (latest == observations.rend()) return history::judge_infrastructure(observations);
   const history::Judge judge(timeline, observations);
   return place ? judge.at(*place) : judge.overall({latest->commit, latest->setup});
-}
-
-Verdict with_history(Verdict own, const HistoryVerdict& history) {
-  const Verdict& past = history.verdict;
-  if (own.class_ == Class::infrastructure || past.class_ == Class::infrastructure) return own;
-  if (history.rate.attempts > 1) own.evidence.insert(own.evidence.end(), past.evidence.begin(), past.evidence.end());
-  if (past.class_ == Class::inconclusive) return own;
-
-  std::set<Class> classes = history::classes_of(own);
-  std::set<Class> found = history::classes_of(past);
-  if (own.cleared) {
-    found.erase(Class::defect);  // the output itself was measured, and rounding explains it
-  } else if (found.contains(Class::defect)) {
-    own.severity = history::worse(own.severity, Severity::unknown);
-    classes.erase(Class::tolerance_marginal);
-    if (own.basis < Basis::history) classes.erase(Class::nondeterministic);
-  }
-  classes.merge(found);
-
-  const Class before = own.class_;
-  history::set_classes(own, classes);
-  if (own.class_ == past.class_ && (own.class_ != before || own.basis < Basis::history)) {
-    if (!own.summary.empty()) own.evidence.insert(own.evidence.begin(), own.summary);
-    own.summary = past.summary;
-    // A clearance rests on its measurement, so it keeps that basis.
-    if (!own.cleared) own.basis = Basis::history;
-  } else {
-    own.evidence.push_back(past.summary);
-  }
-  if (own.source.empty()) own.source = past.source;
-  if (own.next_step.empty()) own.next_step = past.next_step;
-  return own;
 }
 
 }  // namespace opflake::analysis

@@ -57,7 +57,9 @@ std::string DaemonClient::call(std::string_view method, const std::string& path,
     } catch (const Unavailable& error) {
       problem = fmt::format("cannot reach the daemon: {}", error.what());
     }
-    if (retries <= 0 || (asked ? (patience -= *asked) < 0s : ++failures > retries)) throw Unavailable(problem);
+    patience -= asked.value_or(0s);
+    failures += asked ? 0 : 1;
+    if (retries <= 0 || patience < 0s || failures > retries) throw Unavailable(problem);
     const std::chrono::milliseconds wait = asked ? *asked : 250ms * (1 << std::min(failures, 7));
     fmt::print(stderr, "opflake: {}; trying again in {:g} s\n", problem, wait.count() / 1000.0);
     std::this_thread::sleep_for(wait);
