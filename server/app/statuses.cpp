@@ -36,7 +36,7 @@ std::chrono::seconds update_status(App& app, Delivery delivery, const ci::Dialec
   if (!status) return 0s;
   const bool pending = status->state == ci::StatusState::pending;
   const bool fresh = Time::now() < delivery.received + 1h;
-  std::chrono::seconds pause = !fresh ? 60s : pending ? 0s : 5s;
+  std::chrono::seconds pause = !fresh ? 60s : pending ? 0s : 2s;
   // GitLab refuses to go from pending to pending.
   const std::string text = pending ? "pending" : fmt::format("{}: {}", name_of(status->state), status->description);
   if (text == delivery.status && delivery.status_error.empty()) return pause;
@@ -69,7 +69,8 @@ void StatusPoster::operator()(const std::stop_token& stop) {
       if (!stored) continue;  // the daemon is still starting
       const ci::Dialect& dialect = ci::dialect_of(provider);
       const ci::Api api = dialect.connect(settings, stop);
-      const std::vector<Delivery> latest = store::latest_deliveries(*app_.store().read(), stored->id, name_of(provider));
+      const std::vector<Delivery> latest =
+          store::latest_deliveries(*app_.store().read(), stored->id, name_of(provider));
       for (const Delivery& delivery : latest) {
         if (stop.stop_requested() || delivery.received + kStatusesFollowFor < Time::now()) break;
         if (next_look_.contains(delivery.id)) continue;

@@ -4,4 +4,4 @@ opflake_tests(ci SOURCES
   providers_test.cpp
   stand_in.cpp
 USES opflake_ci opflake_http)
-add_dependencies(ci_tests opflake)
+add_dependencies(ci_tests opflake opflake-probe)

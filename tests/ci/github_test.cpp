@@ -146,7 +146,8 @@ TEST_F(GitHub, WhatIsNotSignedOrNotOursStoresNothing) {
   EXPECT_THAT(deliver(json::print(changed)).body, HasSubstr("configured repository"));
 
   EXPECT_THAT(daemon.items("deliveries"), IsEmpty());
-  EXPECT_EQ(daemon.items("webhooks"), json::parse(R"([{"provider": "github", "repository": "acme/net", "post_status": true}])"));
+  EXPECT_EQ(daemon.items("webhooks"),
+            json::parse(R"([{"provider": "github", "repository": "acme/net", "post_status": true}])"));
   EXPECT_THAT(api.requests(), IsEmpty());
   EXPECT_FALSE(has_stored(daemon, kSha));
 }
@@ -214,6 +215,7 @@ TEST_F(GitHub, AFailedFetchIsVisibleBlocksAndCanBeRetriedOrDismissed) {
   list_artifacts({});
   daemon.post(delivery + "/retry");
   EXPECT_THAT(await_delivery(daemon).at("runs").as_array(), SizeIs(1));
+  daemon.await_replays();
   EXPECT_EQ(decision(), "block");  // from the log alone
   EXPECT_EQ(daemon.call("POST", delivery + "/retry").status, 400);
 }

@@ -21,6 +21,7 @@ class Packer {
   explicit Packer(bool as_tar) {
     check(as_tar ? archive_write_set_format_gnutar(get()) : archive_write_set_format_raw(get()));
     check(archive_write_add_filter_zstd(get()));
+    check(archive_write_set_filter_option(get(), "zstd", "compression-level", "1"));
     check(archive_write_set_bytes_in_last_block(get(), 1));
     const auto append = [](archive* /*writer*/, void* target, const void* bytes, std::size_t size) -> la_ssize_t {
       static_cast<std::string*>(target)->append(static_cast<const char*>(bytes), size);
