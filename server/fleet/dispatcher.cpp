@@ -17,6 +17,11 @@ void post(Connection& connection, const Task& task) {
   connection.publish(kTasks, task.key.text(), connection.fits(task.text) ? std::string_view(task.text) : "");
 }
 
+// Ignoring it would have the task run again, most likely to the same end.
+Answer answer_in(const Delivery& delivery) try { return read_answer(delivery.body); } catch (const InputError& error) {
+  return {delivery.key, {.error = fmt::format("a worker's answer cannot be read: {}", error.what())}};
+}
+
 }  // namespace
 
 Dispatcher::Dispatcher(app::App& app)
@@ -29,7 +34,7 @@ Dispatcher::Dispatcher(app::App& app)
   app.blobs = {[this](const std::string& hash) { return text_of_task(hash); },
                [this](const std::string& hash, std::string_view bytes) {
                  if (hash_of(bytes) != hash) throw InputError("the body does not have that SHA-256");
-                 accept(bytes);
+                 accept(read_answer(bytes));
                }};
   threads_.emplace_back("tending the fleet", kTending, [this](const std::stop_token&) { tend(); });
   threads_.emplace_back("collecting answers", kTending, [this](const std::stop_token& stop) { collect(stop); });
@@ -144,22 +149,17 @@ void Dispatcher::collect(const std::stop_token& stop) {
   while (!stop.stop_requested()) {
     const std::optional<Delivery> delivery = answers.next();
     if (!delivery) continue;
-    try {
-      accept(delivery->body);
-    } catch (const InputError& error) {
-      spdlog::warn("a worker's answer is ignored: {}", error.what());
-    }
+    accept(answer_in(*delivery));
     delivery->acknowledge();
   }
 }
 
-void Dispatcher::accept(std::string_view answer) {
-  Answer read = read_answer(answer);
-  const std::optional<TaskKey> key = TaskKey::read(read.key);
-  if (!key) throw InputError("the answer names no task");
+void Dispatcher::accept(Answer answer) {
+  const std::optional<TaskKey> key = TaskKey::read(answer.key);
+  if (!key) return;
   const std::scoped_lock lock(mutex_);
   if (Flight* flight = flight_of(key->job)) {
-    flight->record(std::move(read));
+    flight->record(std::move(answer));
     finish_if_answered(key->job);
   }
 }

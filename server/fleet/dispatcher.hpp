@@ -26,7 +26,7 @@ class Dispatcher {
   void feed(JobKind kind, const std::stop_token& stop);
   void collect(const std::stop_token& stop);
 
-  void accept(std::string_view answer);
+  void accept(Answer answer);
   std::string text_of_task(const std::string& hash);
 
   // These need the lock.

@@ -39,7 +39,12 @@ std::shared_ptr<void> work(const Config& config, const WorkerOptions& options) {
 }
 
 std::string check_broker(const NatsConfig& config) {
-  return fmt::format("connected; workers present: {}", Broker(config).connect()->keys(kWorkers).size());
+  const std::shared_ptr<Connection> connection = Broker(config).connect();
+  try {
+    return fmt::format("connected; workers present: {}", connection->keys(kWorkers).size());
+  } catch (const Unavailable& error) {
+    throw Unavailable(fmt::format("connected, but JetStream is off or no daemon uses this broker ({})", error.what()));
+  }
 }
 
 }  // namespace opflake::fleet

@@ -128,8 +128,10 @@ void Worker::handle(const Delivery& delivery, replay::Pool& pool, const std::sto
     spdlog::warn("task {}: {}", delivery.key, reason);
     if (delivery.attempt < kMostAttempts) return delivery.decline();
     answer(delivery.key, {.error = reason}, stop);
+  } catch (const NotFound& error) {
+    spdlog::info("task {} is dropped: {}", delivery.key, error.what());
   } catch (const InputError& error) {
-    spdlog::warn("task {} is dropped: {}", delivery.key, error.what());
+    answer(delivery.key, {.error = fmt::format("{} cannot read it: {}", status_.host, error.what())}, stop);
   } catch (const Unavailable&) {
     spdlog::info("task {} is handed back", delivery.key);
   }

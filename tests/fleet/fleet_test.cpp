@@ -182,6 +182,19 @@ TEST(Fleet, ARerunGoesToAWorkerWithTheRunnerAndUsesThatWorkersOwnCommand) {
   EXPECT_THAT(hosts_in(finding), ElementsAre(HasSubstr("equipped"))) << finding;
 }
 
+TEST(Fleet, AnAnswerThatCannotBeReadSetsItsJobAside) {
+  Rig rig;
+  const auto slow = rig.worker("slow", {.config = stalling_probe(rig.folder)});
+  const json::value run = rig.submit(tiny_case(1));
+  slow->await(" begins");
+  const auto connection = fleet::Broker({.url = rig.nats.url()}).connect();
+  connection->publish(fleet::kAnswers, "no-task", "{");
+  connection->publish(fleet::kAnswers, *connection->keys(fleet::kTasks).begin(), "{");
+  EXPECT_THAT(json::print(rig.finding_of(run).at("verdict")),
+              AllOf(HasSubstr("inconclusive"), HasSubstr("cannot be read")));
+  wait_until("the task to be withdrawn", [&] { return connection->keys(fleet::kTasks).empty(); });
+}
+
 TEST(Fleet, BlobRoutesTakeOnlyAWorkersTokenAndTrueHashes) {
   const Rig rig;
   const std::string reader(
