@@ -1,0 +1,170 @@
+import assert from "node:assert/strict";
+import { once } from "node:events";
+import { readFileSync } from "node:fs";
+import { createServer } from "node:http";
+import { commitOf, pytestLog, wrongResult, wrongSoftmax } from "./fixtures.js";
+import { Daemon, until } from "./harness.js";
+
+async function ownDaemon(program, settings, body) {
+  const daemon = await Daemon.start(program, settings);
+  try {
+    await body(daemon);
+  } finally {
+    await daemon.stop();
+  }
+}
+
+async function saved(visitor, button) {
+  const [download] = await Promise.all([visitor.page.waitForEvent("download"), visitor.button(button).click()]);
+  return readFileSync(await download.path(), "utf8");
+}
+
+export function journeySuite(test) {
+  test("leads from sign-in through upload, finding, replay and quarantine to the gate", async ({ daemon, arrive }) => {
+    const visitor = await arrive(daemon.url, { permissions: ["clipboard-read"] });
+    const { page, button, link, field, sees } = visitor;
+    await visitor.signIn(daemon.token);
+    await field("Name").fill("journey");
+    await button("Create project").click();
+    await sees("Send your first run");
+    await sees("opflake upload --project journey");
+    await visitor.checkAccessibility();
+
+    await field("Commit (optional)").fill(commitOf(1));
+    const file = { name: "case.json", mimeType: "application/json", buffer: Buffer.from(wrongSoftmax) };
+    await page.locator("input[type=file]").setInputFiles(file);
+    await link("test_softmax_rows").click();
+    await page.getByRole("heading", { name: /^A wrong result/ }).waitFor();
+    await sees("A replay of the op");
+
+    const replayed = page.waitForResponse((reply) => reply.url().endsWith("/replay"));
+    await button("Replay").click();
+    assert.equal((await replayed).status(), 202);
+    await sees("Replay finished.");
+
+    const id = visitor.hash().split("/").at(-1);
+    const finding = await daemon.api(`projects/journey/findings/${id}`);
+    await page.getByRole("button", { name: /Reproduce it/ }).click();
+    assert.equal(await page.evaluate(() => navigator.clipboard.readText()), finding.reproducer);
+    assert.equal(await saved(visitor, "Op case"), finding.opcase);
+
+    await link("Overview").click();
+    await sees("Do not ship: 1cccccc");
+    await link("test_softmax_rows").click();
+    await button("Quarantine").click();
+    await sees("This is a wrong result. A quarantine lets it ship.");
+    await visitor.checkAccessibility();
+    await field("Owner").fill("kernels");
+    await field("Reason").fill("A fix is in review");
+    await page.keyboard.press("Enter");
+    await sees("Quarantined by kernels");
+
+    await link("Release").click();
+    await sees("Clear to ship: 1cccccc");
+    assert.deepEqual(await visitor.listed(visitor.card("Excused (1)")), ["test_softmax_rows"]);
+    assert.match(await saved(visitor, "Export report"), /: pass\n[\s\S]*A fix is in review/);
+
+    await visitor.open("#/p/journey/settings/quarantine");
+    await button("Lift").click();
+    await button("Lift it").click();
+    await sees("Nothing is quarantined");
+    await link("Release").click();
+    await sees("Do not ship: 1cccccc");
+  });
+
+  test("takes a pasted or dropped log, and says why it refuses one", async ({ daemon, arrive }) => {
+    await daemon.api("projects", { name: "pasted" });
+    const visitor = await arrive();
+    const { page, button, link, field, sees } = visitor;
+    await visitor.signIn(daemon.token, "#/p/pasted");
+    await field("Or paste a log").fill("<testsuite><testcase");
+    await button("Analyse").click();
+    await page
+      .getByRole("alert")
+      .filter({ hasText: /not stored.*XML/ })
+      .waitFor();
+    visitor.expectRefusal(400);
+    assert.equal(await field("Or paste a log").inputValue(), "<testsuite><testcase");
+
+    await field("Or paste a log").fill(pytestLog("test_pasted", wrongResult()));
+    await button("Analyse").click();
+    await link("test_ops.test_pasted").click();
+    await sees("From the log");
+    assert.deepEqual(await page.locator(".excerpt mark").allTextContents(), ["0.75", "1e-05"]);
+    await button("Replay").click();
+    await sees("There is nothing to replay");
+    visitor.expectRefusal(400);
+
+    await link("Upload").click();
+    const dataTransfer = await page.evaluateHandle(
+      (log) => {
+        const transfer = new DataTransfer();
+        transfer.items.add(new File([log], "job.log"));
+        return transfer;
+      },
+      pytestLog("test_dropped", wrongResult()),
+    );
+    await page.getByText("Drop a file here").dispatchEvent("drop", { dataTransfer });
+    await link("test_ops.test_dropped").waitFor();
+  });
+
+  test("opens a lone project, and says when no worker or no daemon is there", async ({ program, arrive }) => {
+    let visitor;
+    await ownDaemon(program, { options: ["--workers", "0"] }, async (daemon) => {
+      await daemon.api("projects/lone/runs?commit=v1", wrongSoftmax);
+      visitor = await arrive(daemon.url);
+      await visitor.signIn(daemon.token);
+      await visitor.sees("Not decided yet: v1");
+      assert.equal(visitor.hash(), "#/p/lone");
+      await visitor.sees("1 replay to go");
+      await visitor.open("#/p/lone/findings");
+      await visitor.link("test_softmax_rows").click();
+      await visitor.sees("The verdict may change");
+      await visitor.link("No worker is connected.").click();
+      await visitor.sees("No workers, so replays wait");
+    });
+    await visitor.link("Runs").click();
+    await visitor.sees("The daemon does not answer");
+    await visitor.button("Try again").waitFor();
+    await visitor.page.close();
+    visitor.complaints = visitor.complaints.filter((text) => !/net::ERR_|status of 503/.test(text));
+  });
+
+  test("lists a webhook and its deliveries, and retries and dismisses a failed one", async ({ program, arrive }) => {
+    let asked = 0;
+    const provider = createServer((_, reply) => reply.writeHead(404).end(`${++asked}`)).unref();
+    await once(provider.listen(0, "127.0.0.1"), "listening");
+    const config = `[projects.hooked.providers.buildkite]
+      secret = "shared"
+      repository = "acme/net"
+      token = "api-token"
+      api = "http://127.0.0.1:${provider.address().port}"`;
+    await ownDaemon(program, { config }, async (daemon) => {
+      await daemon.api("projects", { name: "hooked" });
+      const visitor = await arrive(daemon.url);
+      await visitor.signIn(daemon.token, "#/p/hooked/settings/webhooks");
+      const build = { number: 5, commit: commitOf(5), branch: "main" };
+      await fetch(await visitor.page.locator(".copyable code").textContent(), {
+        method: "POST",
+        headers: { "x-buildkite-token": "shared" },
+        body: JSON.stringify({ event: "build.finished", pipeline: { slug: "net" }, build }),
+      });
+      await visitor.page.reload();
+      await visitor.button("Dismiss").waitFor();
+      await visitor.checkAccessibility();
+      const before = asked;
+      await visitor.button("Retry").click();
+      await until("the retry to fail", async () => {
+        const { items } = await daemon.api("projects/hooked/deliveries?state=failed");
+        return asked > before && items.length;
+      });
+      await visitor.link("5cccccc").click();
+      await visitor.sees("Do not ship: 5cccccc");
+      await visitor.page.goBack();
+      await visitor.button("Dismiss").click();
+      await visitor.button("Dismiss it").click();
+      await visitor.page.locator(".badge", { hasText: "Dismissed" }).waitFor();
+      await visitor.page.close();
+    });
+  });
+}

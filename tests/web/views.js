@@ -1,0 +1,169 @@
+import assert from "node:assert/strict";
+import { gzipSync } from "node:zlib";
+import { BREAKING_COMMIT, commitOf, LATEST_COMMIT } from "./fixtures.js";
+
+async function findingOf(daemon, project, test) {
+  const { items } = await daemon.api(`projects/${project}/findings?test=${test}`);
+  return { ...items[0], hash: `#/p/${project}/findings/${items[0].id}` };
+}
+
+const fact = (visitor, title) => visitor.page.locator(".facts > div", { hasText: title }).locator("strong");
+
+export function viewsSuite(test) {
+  test("puts new failures first, and counts findings by cause", async ({ daemon, arrive }) => {
+    const visitor = await arrive();
+    await visitor.signIn(daemon.token, "#/p/history");
+    await visitor.sees("Do not ship: 21ccccc");
+    assert.deepEqual(await visitor.listed(), ["ops.test_new", "ops.test_hungry", "ops.test_breaks"]);
+    assert.equal(await visitor.page.locator(".tag.new").count(), 2);
+    const trend = visitor.card("Findings by cause").getByRole("listitem").filter({ hasText: "Infrastructure" });
+    assert.equal(await trend.getByRole("img").getAttribute("aria-label"), `By commit: ${"0, ".repeat(11)}1`);
+    await trend.getByRole("link").click();
+    await visitor.field("Cause").waitFor();
+    assert.deepEqual(await visitor.listed(), ["ops.test_hungry"]);
+  });
+
+  test("says whether a failure began at its commit, and draws the change point", async ({ daemon, arrive }) => {
+    const visitor = await arrive();
+    await visitor.signIn(daemon.token, (await findingOf(daemon, "history", "ops.test_breaks")).hash);
+    await visitor.sees("It began at 17ccccc");
+    await visitor.link("History").click();
+    await visitor.sees("First bad commit, 17ccccc");
+    assert.equal(await fact(visitor, "First bad commit").getByRole("link").getAttribute("title"), BREAKING_COMMIT);
+    const grid = visitor.card("Commits by machine");
+    assert.deepEqual(await grid.locator(".number").allTextContents(), ["0 of 12", "5 of 12"]);
+    assert.equal(await visitor.card("Error over time").locator(".tall .mark").count(), 5);
+    await grid.getByRole("link").first().click();
+    await visitor.sees("It began here");
+  });
+
+  test("draws a replay's cells, errors and tensors as the API gives them", async ({ daemon, arrive }) => {
+    const visitor = await arrive();
+    const { page } = visitor;
+    const tight = await findingOf(daemon, "cases", "test_matmul_tight");
+    await visitor.signIn(daemon.token, tight.hash);
+    await visitor.sees(tight.advice.snippet);
+    assert.equal(await fact(visitor, "Harm").textContent(), "Likely rounding");
+    const ran = tight.cells.filter(({ error }) => error !== null);
+    const shown = await page
+      .locator(".cell.bad")
+      .evaluateAll((cells) =>
+        cells.map((cell) => [".cell-kernel", ".bits"].map((part) => cell.querySelector(part)?.textContent)),
+      );
+    assert.deepEqual(
+      shown.map(([kernel]) => kernel),
+      ran.map(({ kernel }) => kernel),
+    );
+    for (const [a, [, letter]] of shown.entries()) {
+      for (const [b, [, other]] of shown.entries()) {
+        if (a !== b) assert.equal(Boolean(letter) && letter === other, ran[a].bits === ran[b].bits);
+      }
+    }
+    await page.locator(".cell.bad").first().click();
+    await visitor.sees(ran[0].bits);
+
+    const plotted = await page
+      .locator(".error-plot svg[role=img]")
+      .evaluateAll((rows) =>
+        rows.map((row) =>
+          [".bound", ".mark", ".envelope"].map((part) => row.querySelector(part).getBoundingClientRect().right),
+        ),
+      );
+    assert.equal(plotted.length, ran.length + 1);
+    for (const [bound, error, envelope] of plotted)
+      assert.ok(bound < error && bound < envelope && error - 7 <= envelope);
+
+    await visitor.open((await findingOf(daemon, "cases", "test_softmax_rows")).hash);
+    const maps = page.getByRole("slider");
+    assert.equal(await maps.getAttribute("aria-valuetext"), "[2, 3]: expected 0.1666667, actual 0.5");
+    await maps.press("ArrowUp");
+    await visitor.sees("element [1, 3]");
+  });
+
+  test("keeps searches and filters in the address, by keyboard", async ({ daemon, arrive }) => {
+    const visitor = await arrive();
+    const { page } = visitor;
+    await visitor.signIn(daemon.token, "#/p/history/hardware");
+    await visitor.settle();
+    await page.keyboard.type("/PASS_39");
+    await visitor.link("ops.test_pass_39").waitFor();
+    assert.equal(visitor.hash(), "#/p/history/tests?q=PASS_39");
+    assert.deepEqual(await visitor.listed(), ["ops.test_pass_39"]);
+    for (const key of ["Tab", "Tab", "Tab", "Enter"]) await page.keyboard.press(key);
+    await visitor.sees("It passed 24 times in the latest 12 commits.");
+    await page.goBack();
+    await page.reload();
+    assert.equal(await visitor.field("Search by test name").inputValue(), "PASS_39");
+    await visitor.field("Outcome").selectOption("Have failed");
+    await visitor.link("clear the filters").click();
+    await visitor.link("Next page").click();
+    await visitor.link("First page").waitFor();
+    assert.equal((await visitor.listed()).length, 43 - 25);
+
+    await visitor.open("#/p/history/findings/999999");
+    await visitor.link("Go to the overview").waitFor();
+    visitor.expectRefusal(404);
+  });
+
+  test("compares two commits", async ({ daemon, arrive }) => {
+    const visitor = await arrive();
+    await visitor.signIn(daemon.token, `#/p/history/release?commit=${LATEST_COMMIT}`);
+    const counts = () => visitor.page.locator(".tiles strong").allTextContents();
+    await visitor.sees("Changes since 20ccccc");
+    assert.deepEqual(await counts(), ["2", "1", "0", "0"]);
+    await visitor.link("1 Still failing").click();
+    await visitor.page.locator(".tiles [aria-current=true]").waitFor();
+    assert.deepEqual(await visitor.listed(visitor.card("Changes")), ["ops.test_breaks"]);
+    await visitor.field("Compare with").fill(commitOf(10));
+    await visitor.button("Show").click();
+    await visitor.sees("Changes since 10ccccc");
+    assert.deepEqual(await counts(), ["3", "0", "0", "0"]);
+    await visitor.open("#/p/history/release?commit=0123456789");
+    await visitor.sees("No run has been uploaded for this commit.");
+  });
+
+  test("is accessible in every view, in both themes, and fits a phone", async ({ daemon, arrive }) => {
+    const sections = [
+      "",
+      "/findings",
+      "/tests",
+      "/tests/history?test=ops.test_breaks",
+      "/runs",
+      "/runs/24",
+      "/clusters",
+      "/hardware",
+      "/release",
+      "/settings/tokens",
+      "/settings/webhooks",
+      "/settings/quarantine",
+      "/settings/audit",
+    ];
+    const findings = [
+      ["history", "ops.test_new"],
+      ["cases", "test_softmax_rows"],
+      ["cases", "test_matmul_tight"],
+    ];
+    const hashes = sections.map((section) => `#/p/history${section}`);
+    for (const [project, name] of findings) hashes.push((await findingOf(daemon, project, name)).hash);
+    const [desk, phone] = [await arrive(), await arrive(daemon.url, { viewport: { width: 360, height: 740 } })];
+    for (const visitor of [desk, phone]) await visitor.signIn(daemon.token);
+    await phone.button("Switch between light and dark").click();
+    await phone.page.reload();
+    assert.equal(await phone.page.evaluate(() => getComputedStyle(document.documentElement).colorScheme), "dark");
+    for (const hash of hashes) {
+      for (const visitor of [desk, phone]) await visitor.open(hash);
+      assert.equal(await desk.page.getByRole("alert").count(), 0, hash);
+      await desk.checkAccessibility();
+      // Between them, these views have every colour.
+      if (/history$|findings\/|release/.test(hash)) await phone.checkAccessibility();
+      assert.ok(await phone.page.evaluate(() => document.documentElement.scrollWidth <= innerWidth), hash);
+    }
+  });
+
+  test("has a small script that carries its libraries' licences", async ({ daemon }) => {
+    const script = await (await fetch(`${daemon.url}/assets/app.js`)).text();
+    assert.ok(gzipSync(script).length < 200_000);
+    for (const name of ["preact", "d3-scale", "@fontsource-variable/inter"])
+      assert.ok(script.includes(`/*! ${name}\n`), name);
+  });
+}
