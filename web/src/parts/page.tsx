@@ -111,6 +111,13 @@ export const Loading = (): JSX.Element => (
   </p>
 );
 
+/** The nearest address that may work, when the daemon refuses this one. */
+function WayOut(): JSX.Element {
+  const { view, item, query } = address.value;
+  if (!item && Object.keys(query).length) return <a href={link(view)}>Start over</a>;
+  return view ? <a href={link("")}>Go to the overview</a> : <a href="#/?all=1">See all projects</a>;
+}
+
 /** Shows what a query has read. If reading it again fails, the last answer stays, under the error. */
 export function Loaded<T>({
   query,
@@ -120,7 +127,7 @@ export function Loaded<T>({
   children: (data: T) => ComponentChildren;
 }): JSX.Element {
   const { data, error, stale, retry } = query;
-  const { project, query: filters } = address.value;
+
   return (
     <div class="loaded" aria-busy={stale}>
       <Problem error={error}>
@@ -128,10 +135,8 @@ export function Loaded<T>({
           <button type="button" onClick={retry}>
             Try again
           </button>
-        ) : Object.keys(filters).length ? (
-          <a href={location.hash.split("?")[0]}>Start over</a>
         ) : (
-          <a href={project && location.hash !== link("") ? link("") : "#/"}>Go to the overview</a>
+          <WayOut />
         )}
       </Problem>
       {data !== undefined ? children(data) : !error && <Loading />}

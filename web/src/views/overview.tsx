@@ -75,18 +75,19 @@ export function Overview(): JSX.Element {
       </View>
     );
   }
+  if (commits.error && !commits.data) return <Loaded query={commits}>{() => null}</Loaded>;
   const items = commits.data?.items ?? [];
   const latest = items.find(({ commit }) => commit);
   const branches = Object.fromEntries(items.filter((item) => item.branch).map((item) => [item.branch, item.branch]));
   return (
     <View title="Overview" actions={<Choice name="branch" label="Branch" unset="All branches" options={branches} />}>
-      <Loaded query={commits}>
-        {() => (
-          <div class="stack">
-            <QueueNotice />
-            {latest && <LatestGate commit={latest.commit} />}
-            <div class="columns">
-              <Attention />
+      <div class="stack">
+        <QueueNotice />
+        {latest && <LatestGate commit={latest.commit} />}
+        <div class="columns">
+          <Attention />
+          <Loaded query={commits}>
+            {() => (
               <div class="stack">
                 <Card
                   title="Findings by cause"
@@ -96,10 +97,10 @@ export function Overview(): JSX.Element {
                 </Card>
                 <RecentCommits commits={items} />
               </div>
-            </div>
-          </div>
-        )}
-      </Loaded>
+            )}
+          </Loaded>
+        </div>
+      </div>
     </View>
   );
 }
