@@ -10,7 +10,8 @@ Result evaluate_matmul(const Inputs& in) {
   if (opcase.whole("transA")) left = flip(left);
   if (opcase.whole("transB")) right = flip(right);
   const double alpha = in.attribute("alpha");
-  const Array product = alpha * matmul(left, right).reshaped(opcase.output.shape);
+  Array product = matmul(left, right).reshaped(opcase.output.shape);
+  if (alpha != 1) product = alpha * std::move(product);
   const Array bias = opcase.has("bias") ? in.attribute("beta") * in["bias"] : 0;
   if (!in.reference) return {product + bias};
 

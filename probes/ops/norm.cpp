@@ -39,10 +39,14 @@ Normalised normalise(const Inputs& in, const Shape& kept, Count terms) {
   out.relative_noise = kOwnRoundings;
   if (!given) {
     centre_noise = centre_noise + sum_noise(in, abs(centre) + sqrt(variance), centre, terms);
+    // Statistics that are saved for a backward pass may be saved in the narrow type.
+    if (in.opcase.backward() || in.opcase.family == spec::Family::batch_norm)
+      centre_noise = centre_noise + storage_noise(in, centre) / 2;
     // The variance is taken about the rounded mean. Taken in one pass instead, it may cancel badly, and is not excused.
     const Array offset = centre_noise * inverse;
     out.relative_noise = kOwnRoundings + positive_sum_noise(in, squares, total) / 2 +
                          offset * offset * unit_roundoff(accumulator_of(in.opcase));
+    if (in.opcase.backward()) out.relative_noise = out.relative_noise + storage_noise(in, inverse) / (2 * inverse);
   }
   squares = 0;
   out.noise = abs(out.value) * out.relative_noise + centre_noise * inverse;

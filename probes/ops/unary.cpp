@@ -154,7 +154,11 @@ Result evaluate_unary(In in) {
   }
   const Array slope = function.slope(x, in), dy = in["diff_dst"];
   if (!in.reference || !function.slope_accuracy.relative) return {dy * slope};
-  return {dy * slope, noise_of(function.slope_accuracy, x, slope, in) * abs(dy)};
+  Array noise = noise_of(function.slope_accuracy, x, slope, in);
+  // Frameworks take these two slopes from the forward output, which they have stored.
+  if (function.name == "tanh" || function.name == "sigmoid")
+    noise = std::move(noise) + storage_noise(in, function.value(x, in));
+  return {dy * slope, std::move(noise) * abs(dy)};
 }
 
 Call call_unary(const spec::OpCase& opcase) {

@@ -7,6 +7,7 @@ opflake_library(spec SOURCES
   npy.cpp
   onednn/benchdnn.cpp
   onednn/descriptor.cpp
+  onednn/products.cpp
   onednn/to_case.cpp
   onednn/verbose.cpp
   onednn_line.cpp

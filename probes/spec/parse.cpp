@@ -102,7 +102,8 @@ OpCase parse_case(std::string_view json) {
   const json::object& keys = object_with(parsed,
                                          "opcase name op attrs inputs output seed tolerance expected actual threads "
                                          "in_place framework notes note comment description");
-  if (!keys.contains("opcase") || keys.at("opcase") != 1) throw InputError("an op case needs \"opcase\": 1");
+  if (!keys.contains("opcase") || (keys.at("opcase") != 1 && keys.at("opcase") != 1.0))
+    throw InputError("an op case needs \"opcase\": 1");
   const auto with = [&](std::string_view key, const std::function<void(const json::value&)>& read) {
     const json::value* found = keys.if_contains(key);
     if (found && !found->is_null()) reading(key, [&] { read(*found); });
@@ -112,9 +113,9 @@ OpCase parse_case(std::string_view json) {
   OpCase opcase;
   read_arguments(keys, opcase);
   infer_output(opcase);
-  opcase.name = opcase.op;
   opcase.output.dtype = usual_output_type(opcase);
   with("name", [&](Json name) { opcase.name = json::decode<std::string>(name); });
+  if (opcase.name.empty()) opcase.name = opcase.op;
   with("output", [&](Json output) { read_output(output, opcase); });
   with("seed",
        [&](Json seed) { opcase.seed = seed.is_uint64() ? seed.get_uint64() : json::decode<std::int64_t>(seed); });

@@ -46,7 +46,7 @@ std::string full_range_int8() {
   return op_case("matmul",
                  input("src", "8, 128", R"("uniform": [0, 255])", "u8") + ", " +
                      input("weights", "128, 16", R"("uniform": [-128, 127])", "s8"),
-                 R"("seed": 5, "tolerance": {"atol": 0})");
+                 R"("seed": 5, "tolerance": {"atol": 0}, "name": "it's \"quoted\" \\")");
 }
 
 TEST(Caps, ChangeTheBitsInBothBackends) {
@@ -94,6 +94,22 @@ TEST(Replay, InputsHaveTheSameBitsOnEveryHost) {
   EXPECT_EQ(bits(R"("normal": [1, 2])", "f32"), "467934f9d57c56ee");
   EXPECT_EQ(bits(R"("uniform": [-1, 3])", "f64"), "c6bb8e25d5444ccd");
   EXPECT_EQ(bits(R"("uniform": [-128, 127])", "s8"), "6a6eefebdfd8f83d");
+}
+
+TEST(Replay, LargeCasesStayInsideTheirEnvelopes) {
+  const std::string rows = input("src", "70, 1001"), gradient = rows + ", " + input("diff_dst", "70, 1001");
+  Pool pool;
+  for (const std::string& opcase :
+       {op_case("softmax_backward", gradient), op_case("gelu_backward", gradient), op_case("log_softmax", rows),
+        op_case("softmax", rows, R"("attrs": {"axis": 0})"),
+        op_case("layer_norm", rows + ", " + input("scale", "1001")),
+        op_case("mul", rows + ", " + input("other", "1001")), op_case("add", rows + ", " + input("other", "70, 1")),
+        op_case("matmul", input("src", "4, 4096", R"("uniform": [0.1, 0.1])") + ", " +
+                              input("weights", "4096, 4", R"("uniform": [1, 1])")),
+        matmul_case(16, 4096, "")}) {
+    for (const Cell& cell : pool.run({.opcase = opcase, .trials = 1}).cells)
+      EXPECT_EQ(cell.failures, 0) << opcase << cell.kernel;
+  }
 }
 
 TEST(Replay, InputsFollowTheirDistribution) {

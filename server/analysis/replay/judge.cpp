@@ -152,10 +152,14 @@ void show_tensors(const Replay& replay, const Reading& reading, Finding& finding
 
 std::string replay_command(const std::string& opcase) {
   if (opcase.size() > kLongestInlineCase) return "opflake replay case.json";
-  // JSON can spell a quote without one, and its line ends lie outside its strings.
   std::string line;
+  bool in_string = false, escaped = false;
   for (char letter : opcase) {
-    if (letter != '\n' && letter != '\r') line += letter == '\'' ? "\\u0027" : std::string(1, letter);
+    if (!in_string && std::isspace(static_cast<unsigned char>(letter))) continue;
+    // JSON can spell the shell's quote without one.
+    line += letter == '\'' ? "\\u0027" : std::string(1, letter);
+    in_string ^= letter == '"' && !escaped;
+    escaped = letter == '\\' && !escaped;
   }
   return fmt::format("printf %s '{}' | opflake replay -", line);
 }
