@@ -171,6 +171,7 @@ class PytestDriver : public Driver {
     }
     for (Trial& trial : order.trials) {
       trial.setting = setting;
+      trial.start_seconds = json::decode<double>(session.greeting().at("start_seconds"));
       if (trial.outcome == Outcome::crash)
         trial.text = fmt::format("{}\n{}", ingest::valid_utf8(session.printed()), trial.text);
       if (order.survey && drew_at_import_) trial.hints.emplace_back("import");

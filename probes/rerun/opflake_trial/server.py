@@ -120,7 +120,7 @@ class Server:
         libraries.preload()
         items = {item.nodeid: item for item in session.items}
         greeting = {"tests": list(items), "uncollected": self._uncollected, "drew_at_import": seeds.drew_unseeded(),
-                    "onednn_switch": libraries.switch()}
+                    "onednn_switch": libraries.switch(), "start_seconds": time.process_time()}
         seeds.save()
         libraries.release_threads()
         gc.freeze()  # or the collector would make each fork copy every page

@@ -14,7 +14,7 @@ test_file = ""  # is the user's even where it is installed
 
 _LIBRARIES = (os.path.dirname(os.__file__), os.path.dirname(os.path.dirname(__file__)), "<")
 _HINT_NAMES = {
-    "hash": {"set", "frozenset", "hash", "keys", "id"},
+    "hash": {"set", "frozenset", "hash", "keys", "id", "subprocess", "executable"},
     "threads": {"Thread", "ThreadPool", "ThreadPoolExecutor", "start_new_thread"},
     "process": {"getpid", "urandom", "secrets", "SystemRandom", "uuid4", "time", "time_ns", "perf_counter",
                 "perf_counter_ns", "monotonic", "monotonic_ns", "now", "Pool", "Process", "ProcessPoolExecutor"},
@@ -65,13 +65,15 @@ class Survey:
     """Notes which of the user's functions run. A hint only earns a test more trials."""
 
     def __init__(self) -> None:
-        self._called: set[CodeType] = set()
+        self._called: dict[CodeType, dict[str, object]] = {}  # with their globals
         sys.settrace(self._note)
 
     def _note(self, frame: FrameType, event: str, argument: object) -> None:
         if is_users(frame.f_code.co_filename):
-            self._called.add(frame.f_code)
+            self._called[frame.f_code] = frame.f_globals
 
     def finish(self) -> set[str]:
         sys.settrace(None)
-        return {hint for code in self._called for hint in (*_hints_in(code), *_module_hints(code.co_filename))}
+        hints = {hint for code in self._called for hint in (*_hints_in(code), *_module_hints(code.co_filename))}
+        named = (names.get(name) for code, names in self._called.items() for name in code.co_names)
+        return hints | {"hash" for value in named if type(value) in (set, frozenset)}

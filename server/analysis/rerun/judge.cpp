@@ -152,6 +152,11 @@ void note_side_effects(const TestRuns& runs, Finding& finding) {
     finding.verdict.evidence.push_back(fmt::format("Varying {} changes its {}: {}.", experiment.varied,
                                                    experiment.changes_outcome ? "outcome" : "bits", experiment.detail));
   }
+  for (const Cell& cell : finding.cells) {
+    if (cell.status == CellStatus::unavailable && cell.backend == Backend::native) {
+      finding.verdict.evidence.push_back(fmt::format("It was not run as {} ({}).", cell.host, name_of(cell.isa)));
+    }
+  }
   const auto drew_normals = [](const Trial& trial) { return trial.dispatch.starts_with("PyTorch DEFAULT"); };
   if (cpu_contrast(runs) && depends_on_seed(runs) && std::ranges::any_of(runs.trials, drew_normals)) {
     finding.verdict.evidence.emplace_back("Below AVX2, PyTorch draws slightly different normal values from a seed.");

@@ -81,6 +81,7 @@ struct Trial {
   std::string onednn_switch;       // "trial" or "start" where the framework has oneDNN
   int signal = 0;
   double seconds = 0;
+  double start_seconds = 0;  // that a new process takes before its first trial
   std::optional<Comparison> comparison;
   std::optional<Noise> noise;
 
