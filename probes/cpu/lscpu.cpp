@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <cctype>
+#include <cmath>
 #include <optional>
 
 #include "probes/cpu/profile.hpp"
@@ -34,7 +35,7 @@ std::optional<int> cache_size_kb(const std::string& text, std::string_view level
   const std::string line = lscpu_field(text, fmt::format("{}(?: cache)?", level)).value_or("");
   if (!RE2::PartialMatch(line, kSize, &size, &unit, &instances)) return std::nullopt;
   const double kb = size * (std::toupper(unit[0]) == 'M' ? 1024 : 1) / std::max(1, std::atoi(instances.c_str()));
-  return std::clamp(static_cast<int>(kb / 16 + 0.5) * 16, 16, 1 << 20);
+  return std::clamp(static_cast<int>(std::lround(kb / 16)) * 16, 16, 1 << 20);
 }
 
 }  // namespace

@@ -35,7 +35,7 @@ Profile host_profile();
 Profile find_profile(const std::string& name);
 
 /// Reads the text of lscpu or /proc/cpuinfo, alone or inside a log. Throws InputError.
-Profile profile_from_lscpu(std::string_view text);
+Profile profile_from_lscpu(std::string_view raw);
 
 /// Adds the known features among these words.
 void add_flags(Profile& profile, std::string_view words);

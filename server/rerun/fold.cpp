@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <cctype>
+#include <cmath>
+#include <utility>
 
 #include "server/rerun/job_result.hpp"
 #include "server/rerun/runner.hpp"

@@ -51,6 +51,7 @@ void run_orders(Driver& driver, std::vector<Order>& orders, int jobs) {
   std::map<Setting, std::vector<Order*>> by_lane;
   for (Order& order : orders) by_lane[driver.lane_of(order.setting)].push_back(&order);
   std::vector<std::span<Order* const>> lanes;
+  lanes.reserve(by_lane.size());
   for (const auto& [key, lane] : by_lane) lanes.emplace_back(lane);
   std::atomic<std::size_t> next = 0;
   std::vector<std::future<void>> workers(std::min<std::size_t>(jobs, lanes.size()));

@@ -14,13 +14,13 @@ namespace {
 using testing::HasSubstr;
 
 constexpr std::string_view kSuite = R"(
-import os, subprocess, time
+import os, time
 import numpy as np
 
 def leave_a_process():
-    child = subprocess.Popen(["sleep", "600"], start_new_session=True)
+    child = os.posix_spawnp("sleep", ["sleep", "600"], {}, setsid=True)
     with open("left.pid", "w") as file:
-        print(child.pid, file=file)
+        print(child, file=file)
 
 def test_tight():
     x = np.arange(1, 99, dtype="f4") / 7

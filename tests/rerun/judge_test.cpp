@@ -151,7 +151,9 @@ TEST(RerunJudge, NamesTheCauseAndTheHarm) {
          const int seed = at.cpu + 4 * at.process;
          return drawn(seed % 3 == 0 ? off_by(0.1) : passing(), {.seed = seed});
        },
-       {nondeterministic, defect}, Severity::wrong_result, "process"},
+       {nondeterministic, defect},
+       Severity::wrong_result,
+       "process"},
       {"illegal instruction",
        [](At at, int) { return at.cpu == avx ? Trial{.outcome = Outcome::crash} : passing(); },
        {isa_dependent, defect},
@@ -203,6 +205,23 @@ TEST(RerunHarm, TheNoiseOfSumsCountsOnlyIfAWiderTypeAgrees) {
   EXPECT_EQ(harm_of(compared).severity, Severity::rounding);
   compared.sum_noise = {1e-6};
   EXPECT_EQ(harm_of(compared).severity, Severity::unknown);
+}
+
+TEST(RerunHarm, ASmallElementMayCarryTheRoundingOfALargeIntermediate) {
+  const auto severity = [](double error, double wide_error) {
+    return harm_of(Comparison{.dtype = Dtype::f32,
+                              .error = error,
+                              .scale = 1,
+                              .actual = {1e-9 + error},
+                              .expected = {1e-9},
+                              .step_noise = {1e-16},
+                              .wide_error = wide_error})
+        .severity;
+  };
+  EXPECT_EQ(severity(1e-7, 0), Severity::rounding);
+  EXPECT_EQ(severity(1e-7, 1e-7), Severity::wrong_result);
+  EXPECT_EQ(severity(1e-5, 0), Severity::unknown);
+  EXPECT_EQ(severity(1e-9, 0), Severity::unknown);
 }
 
 TEST(RerunHarm, ALongSumGetsNoMoreThanARandomWalk) {

@@ -93,6 +93,14 @@ Harm measured_harm(const Comparison& compared) {
   // Either test alone would excuse a bug: a kink or a steep curve also bends, and a faulty float32 kernel also
   // vanishes in float64.
   const bool vanishes = compared.wide_error && *compared.wide_error <= compared.error / kWorstOverNoise;
+  // An intermediate such as exp(x) or x + 1 absorbs a step of a small element, and leaves its own rounding there.
+  // An error far below that size has some other cause.
+  const double scale_step = step_at(compared.scale, compared.dtype);
+  if (vanishes && compared.error <= kTypicalOverNoise * scale_step && compared.error >= scale_step / kWorstOverNoise) {
+    return {Severity::rounding, true, kTypicalOverNoise * scale_step,
+            fmt::format("The error of {:.3g} is within four {} steps of the largest value, and vanishes in float64.",
+                        compared.error, dtype)};
+  }
   bool doubtful = vanishes || step.over_allowed <= kDoubtfulExcess;
   if (compared.sum_noise.size() == compared.step_noise.size()) {
     const Excess sum = excess_over(compared, noise_of_sums(compared));

@@ -12,7 +12,7 @@ struct Harm {
   std::string reason;              // a sentence
 };
 
-Harm harm_of(const Comparison& comparison);
+Harm harm_of(const Comparison& compared);
 
 /// The worst among the comparisons, of which there is at least one.
 Harm harm_of(const Noise& noise);
@@ -24,6 +24,6 @@ int rank_of(Severity severity);
 Class class_of(Severity severity);
 
 /// Fills in what the comparison shows: the error, type, shape, pattern and tensors, and for rounding a safe bound.
-void describe_comparison(const Comparison& comparison, const Harm& harm, Finding& finding);
+void describe_comparison(const Comparison& compared, const Harm& harm, Finding& finding);
 
 }  // namespace opflake::rerun

@@ -23,8 +23,8 @@ def test_rounding_long_sum():
 
 
 def test_rounding_bare_allclose():
-    x = data(1, 512) * 2
-    assert np.allclose(np.arctanh(np.tanh(x)), x, rtol=1e-8, atol=0)
+    x = data(1, 512) ** 5
+    assert np.allclose(np.log(np.exp(x)), x, rtol=1e-8, atol=0)
 
 
 def test_rounding_bare_figure():
