@@ -1,6 +1,7 @@
 #include "server/assess/assess.hpp"
 
 #include <algorithm>
+#include <map>
 
 #include "probes/spec/case.hpp"
 #include "probes/spec/onednn_line.hpp"
@@ -32,8 +33,20 @@ Assessment assess_opcase(const Failure& failure, std::string_view replay) {
 /// An op case that stands in for a failed test.
 struct StandIn {
   std::string opcase;
+  std::string request;
   bool same_problem = false;
 };
+
+// A large report has thousands of failures of a few ops, and writing the case costs more than judging one.
+StandIn small_case_of(const std::string& op, Dtype dtype, const spec::Shape& shape) {
+  constexpr std::size_t kMostRemembered = 256;
+  thread_local std::map<std::tuple<std::string, Dtype, spec::Shape>, StandIn> remembered;
+  if (remembered.size() == kMostRemembered) remembered.clear();
+  const auto [place, is_new] = remembered.try_emplace({op, dtype, shape});
+  if (const auto opcase = is_new ? spec::surrogate_case(op, dtype, shape) : std::nullopt)
+    place->second = {*opcase, request_for(*opcase)};
+  return place->second;
+}
 
 // The call that oneDNN itself described, if that is the op under test; or else a small case of the op.
 StandIn stand_in_for(Evidence& evidence) {
@@ -41,11 +54,12 @@ StandIn stand_in_for(Evidence& evidence) {
   if (described && !described->op.empty()) {
     if (evidence.op.empty()) evidence.op = described->op;
     const bool under_test = spec::canonical_op(evidence.op) == described->op;
-    if (under_test && !described->opcase.empty()) return {described->opcase, described->notes.empty()};
+    if (under_test && !described->opcase.empty())
+      return {described->opcase, request_for(described->opcase), described->notes.empty()};
   }
   if (evidence.op.empty() || evidence.comparisons.empty()) return {};
   const Dtype dtype = analysis::measure(evidence.comparisons.front(), evidence).dtype;
-  return {spec::surrogate_case(evidence.op, dtype, evidence.shape).value_or("")};
+  return small_case_of(evidence.op, dtype, evidence.shape);
 }
 
 Assessment assess_text(const Failure& failure, std::string_view replay) {
@@ -62,7 +76,7 @@ Assessment assess_text(const Failure& failure, std::string_view replay) {
   const bool measured = std::ranges::any_of(replayed.cells, [](const Cell& cell) { return cell.error.has_value(); });
   std::optional<analysis::Surrogate> surrogate;
   if (measured) surrogate = {replayed.envelope, replayed.scale, stand_in.same_problem};
-  Assessment assessment{analysis::judge_log(failure, evidence, surrogate), request_for(stand_in.opcase)};
+  Assessment assessment{analysis::judge_log(failure, evidence, surrogate), std::move(stand_in.request)};
   Finding& finding = assessment.finding;
   finding.opcase = std::move(stand_in.opcase);
   finding.cells.assign(replayed.cells.begin(), replayed.cells.end());

@@ -4,14 +4,18 @@ find_package(pugixml REQUIRED)
 find_package(ZLIB REQUIRED)
 # Not through pkg-config, whose -pthread would not match the precompiled header.
 find_library(RE2_LIBRARY re2 REQUIRED)
+find_library(XXHASH_LIBRARY xxhash REQUIRED)
 
 opflake_library(ingest SOURCES
   archive.cpp
   assertions/evidence.cpp
+  assertions/gtest.cpp
   assertions/native.cpp
+  assertions/numpy.cpp
   assertions/python.cpp
   assertions/signs.cpp
   assertions/tensor.cpp
+  assertions/torch.cpp
   assertions/vocabulary.cpp
   console/console.cpp
   console/gtest.cpp
@@ -38,5 +42,6 @@ USES
   OpenSSL::Crypto
   ${RE2_LIBRARY}
   pugixml::pugixml
+  ${XXHASH_LIBRARY}
   ZLIB::ZLIB
 )

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "server/ingest/text/anchors.hpp"
 #include "server/ingest/text/clean.hpp"
 #include "server/ingest/text/scan.hpp"
 #include "server/ingest/upload.hpp"
@@ -72,7 +73,7 @@ std::optional<Isa> level_of_cap(std::string_view value) {
   return first_level(kCapLevels, [&](std::string_view word) { return has(lower, word); });
 }
 
-void MachineReader::read(std::string_view line) {
+void MachineReader::read(std::string_view line, bool may_name_setting) {
   constexpr std::size_t kLongestDescription = 8192;
   if (line.size() > kLongestDescription) return;
   if (!flags_.empty()) {
@@ -83,11 +84,13 @@ void MachineReader::read(std::string_view line) {
   line = trim(line);
   if (line.size() < 8) return;
   if (starts_with_any(line, {"onednn_verbose,", "dnnl_verbose,", "mkldnn_verbose,"})) return read_onednn_header(line);
-  if (has("MmVvFfNC", line.substr(0, 1))) read_hardware(line);
-  if (has(line, "_M") || has(line, "_C") || has(line, "_E") || has(line, "_D") || has(line, "GS_use_") ||
-      has(line, "x_isa") || has(line, "kldnn.enabled")) {
-    read_settings(line);
-  }
+  if (starts_with_any(line, {"Model ", "model ", "Vendor ", "vendor_", "Flags", "flags", "NumPy ", "CPU "}))
+    read_hardware(line);
+  if (!may_name_setting) return;
+  // Compiler commands have many a -DHAVE_CPU_..., and none of these.
+  static constexpr Anchors kSwitches{"_ISA",   "_isa",   "_CAPAB", "_INSTR", "_FEAT", "RETYPE",
+                                     "U_DISA", "N_OPTS", "N_ENA",  "_use_",  "nn.en"};
+  if (kSwitches.find(line) != 0) read_settings(line);
   if (has(line, "DNN custom operations are on") && !settings_.contains(kOnednnSwitches[0])) {
     set(kOnednnSwitches[0], "1", false);
   }

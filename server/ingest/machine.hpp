@@ -12,7 +12,7 @@ namespace opflake::ingest {
 /// Follows, line by line, what a log says of the machine and of the settings in effect.
 class MachineReader {
  public:
-  void read(std::string_view line);
+  void read(std::string_view line, bool may_name_setting = true);
 
   /// A command was echoed. Settings that were not exported have served their own command by now, and end.
   void start_command();

@@ -1,7 +1,8 @@
 #include "server/ingest/results.hpp"
 
-#include <boost/unordered/unordered_flat_map.hpp>
+#include <boost/unordered/unordered_flat_set.hpp>
 #include <fmt/format.h>
+#include <xxhash.h>
 
 #include <algorithm>
 #include <deque>
@@ -14,12 +15,27 @@ namespace opflake::ingest {
 namespace {
 
 constexpr std::size_t kLongestName = 2048;
+constexpr std::size_t kMostNameBytes = 256 << 20;
 
 struct TestEntry {
   std::string name;
   Outcome outcome = Outcome::skipped;
   std::int32_t failure = -1;       // its place among the failures
   std::vector<MachineRef> passes;  // before it first failed; empty for one pass on an unknown machine
+};
+
+// A test by its name. It holds its hash, so that growing the table reads no name.
+struct TestKey {
+  std::uint64_t hash;
+  TestEntry* entry;
+
+  explicit TestKey(TestEntry& test) : hash(XXH3_64bits(test.name.data(), test.name.size())), entry(&test) {}
+  bool operator==(const TestKey& other) const { return hash == other.hash && entry->name == other.entry->name; }
+};
+
+struct StoredHash {
+  using is_avalanching = void;
+  std::size_t operator()(const TestKey& key) const { return key.hash; }
 };
 
 Attempt passing_attempt(const MachineRef& machine) {
@@ -40,18 +56,34 @@ void make_room(std::vector<Attempt>& attempts, Attempt& next) {
 
 struct Results::State {
   std::deque<TestEntry> tests;
-  boost::unordered_flat_map<std::string_view, TestEntry*, std::hash<std::string_view>> by_name;
+  boost::unordered_flat_set<TestKey, StoredHash> by_name;
   Report report;
+  std::size_t name_bytes = 0;
+  std::size_t attempts_seen = 0;
+
+  const TestEntry* find(std::string_view name) const {
+    TestEntry wanted{std::string(name)};
+    const auto found = by_name.find(TestKey(wanted));
+    return found == by_name.end() ? nullptr : found->entry;
+  }
+
+  void count_attempt() {
+    if (++attempts_seen > kMostTests)
+      throw LimitError(fmt::format("more than {} attempts of failed tests in one upload", kMostTests));
+  }
 
   TestEntry& entry(std::string name) {
     if (name.size() > kLongestName) {
       name = fmt::format("{}...{:x}", name.substr(0, kLongestName - 20), std::hash<std::string>()(name));
     }
     TestEntry& added = tests.emplace_back(TestEntry{valid_utf8(std::move(name))});
-    const auto [place, is_new] = by_name.try_emplace(added.name, &added);
+    const auto [place, is_new] = by_name.insert(TestKey(added));
+    name_bytes += is_new ? added.name.size() : 0;
     if (!is_new) tests.pop_back();
+    if (name_bytes > kMostNameBytes)
+      throw LimitError(fmt::format("the tests' names come to over {} MiB", kMostNameBytes >> 20));
     if (tests.size() > kMostTests) throw LimitError(fmt::format("more than {} tests in one upload", kMostTests));
-    return *place->second;
+    return *place->entry;
   }
 
   Failure& add_failure(Failure failure) {
@@ -62,10 +94,12 @@ struct Results::State {
   }
 
   void fail(TestEntry& test, Attempt attempt) {
+    count_attempt();
     if (test.failure < 0) {
       test.failure = static_cast<std::int32_t>(report.failures.size());
       Failure& failure = add_failure({.test = test.name});
       if (test.outcome == Outcome::passed && test.passes.empty()) test.passes.emplace_back();
+      attempts_seen += test.passes.size();
       for (const MachineRef& machine : test.passes) failure.attempts.push_back(passing_attempt(machine));
     }
     std::vector<Attempt>& attempts = report.failures[test.failure].attempts;
@@ -84,6 +118,7 @@ struct Results::State {
       return;
     }
     std::vector<Attempt>& attempts = report.failures[test.failure].attempts;
+    count_attempt();
     Attempt attempt = passing_attempt(machine);
     // A pass under other settings is no retry: the failure stands.
     const bool last =
@@ -96,8 +131,6 @@ struct Results::State {
 
 Results::Results() : state_(std::make_unique<State>()) {}
 Results::~Results() = default;
-
-void Results::reserve(std::size_t tests) { state_->by_name.reserve(std::min(tests, kMostTests)); }
 
 void Results::add(std::string test, Outcome outcome, std::string text, const MachineRef& machine) {
   TestEntry& entry = state_->entry(std::move(test));
@@ -149,11 +182,11 @@ void Results::merge(Report other) {
   std::ranges::move(other.rejected, std::back_inserter(state_->report.rejected));
 }
 
-bool Results::knows(std::string_view test) const { return state_->by_name.contains(test); }
+bool Results::knows(std::string_view test) const { return state_->find(test) != nullptr; }
 
 bool Results::failing(std::string_view test) const {
-  const auto found = state_->by_name.find(test);
-  return found != state_->by_name.end() && found->second->outcome == Outcome::failed;
+  const TestEntry* found = state_->find(test);
+  return found != nullptr && found->outcome == Outcome::failed;
 }
 
 bool Results::empty() const { return state_->tests.empty() && state_->report.counts.total == 0; }

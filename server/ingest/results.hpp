@@ -26,8 +26,6 @@ class Results {
   Results();
   ~Results();
 
-  void reserve(std::size_t tests);
-
   /// `text` is already clean. Throws LimitError.
   void add(std::string test, Outcome outcome, std::string text = {}, const MachineRef& machine = {});
 

@@ -23,6 +23,17 @@ std::size_t xml_start(std::string_view text) {
   return std::string_view::npos;
 }
 
+// A JSON document that is the whole text, or that stands in a code fence near its top.
+std::string_view json_part(std::string_view text) {
+  const std::size_t fence = text.substr(0, 4096).find("```");
+  const bool fenced = !text.starts_with('{') && fence != std::string_view::npos;
+  if (fenced) text = trim_front(after(text.substr(fence), "\n"));
+  if (!text.starts_with('{') || !starts_with_any(trim_front(text.substr(1)), {"\"", "}"})) return {};
+  if (!fenced) return text;
+  text = before(text, "\n```");
+  return has_any(text, {"\"opcase\"", "\"testsuites\""}) ? text : std::string_view();
+}
+
 Report read_text(std::string bytes, UnpackBudget& budget) {
   std::string text = without_byte_order_mark(std::move(bytes));
   const std::string_view start = trim_front(text);
@@ -33,8 +44,7 @@ Report read_text(std::string bytes, UnpackBudget& budget) {
   if (const std::size_t at = xml_start(text); at != std::string_view::npos) {
     return read_xml_report(std::span(text).subspan(at), budget);
   }
-  const bool json = start.starts_with('{') && starts_with_any(trim_front(start.substr(1)), {"\"", "}"});
-  if (json) return read_json_report(start);
+  if (const std::string_view json = json_part(start); !json.empty()) return read_json_report(json);
   const bool markup = start.starts_with('<');
   if (auto report = read_console(text)) return std::move(*report);
   throw InputError(

@@ -83,10 +83,10 @@ struct Comparison {
 };
 
 /// What stopped a test, other than a comparison.
-enum class Stop { illegal_instruction, signal, memory, disk, network, timeout, runner_lost };
+enum class Stop { illegal_instruction, signal, memory, disk, network, device, timeout, runner_lost };
 constexpr auto names_of(Stop) {
   return name_list("an illegal instruction", "a fatal signal", "a lack of memory", "a full disk", "a network failure",
-                   "a timeout", "a killed job or lost runner");
+                   "a missing or faulty GPU", "a timeout", "a killed job or lost runner");
 }
 constexpr bool is_crash(Stop stop) { return stop <= Stop::signal; }
 

@@ -33,8 +33,8 @@ bool gradient_rule(Hearing& hearing) {
   // Below f64, a difference over a small step can be mostly noise.
   const bool noisy = found.dtype != Dtype::f64 && !check.cost;
   if (relative >= (noisy ? 0.5 : kGross) && !found.within(kNearBound / 2)) {
-    return hearing.decide(Size::wrong, "The analytical gradient is off by {:.3g}% of the numerical one.",
-                          100 * relative);
+    return hearing.decide(Size::wrong, "The analytical gradient is off by {:.3g} times the size of the numerical one.",
+                          relative);
   }
   return hearing.decide(Size::unclear,
                         "The gradients differ by {:.3g}%, and the log does not show whether the finite difference or "

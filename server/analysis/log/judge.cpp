@@ -59,7 +59,9 @@ void judge_comparisons(const Evidence& evidence, const std::optional<Surrogate>&
   Weighing worst;
   for (const Comparison& comparison : evidence.comparisons) {
     Weighing weighing = weigh(comparison, evidence, surrogate);
-    const auto figure = figure_of(comparison, weighing.measure);
+    // What an elided tensor shows may be far less than its greatest error.
+    const bool shown = comparison.error || !weighing.measure.partial || weighing.size == Size::wrong;
+    const auto figure = shown ? figure_of(comparison, weighing.measure) : std::nullopt;
     const bool graver = deciding == nullptr || weighing.size > worst.size;
     const bool greater =
         figure && (!finding.error ||
@@ -118,7 +120,8 @@ bool is_setup_error(std::string_view exception) {
                              [&](std::string_view type) { return exception.starts_with(type); });
 }
 
-Finding judge_attempt(const Attempt& attempt, const Evidence& evidence, const std::optional<Surrogate>& surrogate) {
+Finding judge_attempt(std::string_view test, const Attempt& attempt, const Evidence& evidence,
+                      const std::optional<Surrogate>& surrogate) {
   Finding finding{.op = evidence.op,
                   .dtype = evidence.dtype,
                   .shape = evidence.shape,
@@ -139,11 +142,11 @@ Finding judge_attempt(const Attempt& attempt, const Evidence& evidence, const st
     verdict.evidence = {evidence.sign->line};
     if (!evidence.doubt.empty()) verdict.evidence.push_back(evidence.doubt);
   } else if (evidence.comparisons.empty() && !evidence.exception.empty() && evidence.unmeasured.empty()) {
-    const bool setup = is_setup_error(evidence.exception);
+    const bool setup = test == "(job)" || is_setup_error(evidence.exception);
     verdict = {.class_ = setup ? Class::inconclusive : Class::defect,
                .severity = setup ? Severity::unknown : Severity::crash,
                .evidence = {evidence.exception}};
-    verdict.summary = setup ? "The test raised an exception that its environment or the change may have caused."
+    verdict.summary = setup ? "An exception was raised that the environment or the change may have caused."
                             : "The code under test raised an exception.";
   } else if (evidence.comparisons.empty()) {
     verdict.summary = evidence.unfinished ? "The log stops before the test's result, and does not say why."
@@ -202,7 +205,7 @@ void compare_attempts(const Failure& failure, Finding& finding) {
               fmt::format("It passed {} of {} attempts, with no change of settings that the log shows.", passes,
                           failure.attempts.size()),
               verdict);
-    if (verdict.class_ == Class::nondeterministic) verdict.source = "unknown";
+
     return;
   }
   if (by_backend) lead_with(Class::backend_dependent, contrast, verdict);
@@ -215,10 +218,16 @@ Finding judge_log(const Failure& failure, std::span<const Evidence> evidence,
                   const std::optional<Surrogate>& surrogate) {
   Finding finding;
   const Evidence* deciding = nullptr;
+  bool figures_vary = false;
   for (std::size_t i = 0; i < failure.attempts.size(); ++i) {
     if (failure.attempts[i].passed) continue;
-    Finding candidate = judge_attempt(failure.attempts[i], evidence[i], surrogate);
+    Finding candidate = judge_attempt(failure.test, failure.attempts[i], evidence[i], surrogate);
     const int lead = deciding == nullptr ? 1 : gravity(candidate, evidence[i]) - gravity(finding, *deciding);
+    if (deciding != nullptr && finding.error && candidate.error &&
+        exceeds(distance(finding.error->value, candidate.error->value), 0)) {
+      figures_vary |= !evidence[i].seed.empty() && evidence[i].seed == deciding->seed &&
+                      same_settings(finding.machine, candidate.machine);
+    }
     if (lead < 0 ||
         (lead == 0 && finding.error && !(candidate.error && exceeds(candidate.error->value, finding.error->value))))
       continue;
@@ -232,12 +241,13 @@ Finding judge_log(const Failure& failure, std::span<const Evidence> evidence,
   }
   finding.signature = signature_of(finding, *deciding);
   compare_attempts(failure, finding);
-  if (deciding->repeats) {
+  if (figures_vary)
+    lead_with(Class::nondeterministic, "Its error changes from run to run on one seed.", finding.verdict);
+  if (deciding->repeats)
     lead_with(Class::nondeterministic,
               fmt::format("The same computation passed {} times in a loop before it failed.", *deciding->repeats),
               finding.verdict);
-    finding.verdict.source = "unknown";
-  }
+  if (finding.verdict.class_ == Class::nondeterministic) finding.verdict.source = "unknown";
   finding.verdict.next_step = next_step(failure, *deciding, finding);
   return finding;
 }

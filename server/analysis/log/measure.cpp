@@ -60,6 +60,25 @@ bool works_in_double(const Comparison& comparison, const Measure& found) {
   return allowed > 0 && allowed < 5e-9;
 }
 
+// Both values lie on a half type's grid, with too many digits for that to be chance.
+std::optional<Dtype> grid_of(const ElementPair& pair) {
+  const auto on_grid = [](double value, Dtype dtype) {
+    int exponent = 0;
+    const double steps = std::frexp(value, &exponent) / unit_roundoff(dtype);
+    return std::isnormal(value) && std::abs(steps - std::round(steps)) <= 5e-6 * std::abs(steps);
+  };
+  const auto long_digits = [](double value) {
+    return std::strtod(fmt::format("{:.4e}", value).c_str(), nullptr) != value;
+  };
+  for (const Dtype dtype : {Dtype::bf16, Dtype::f16}) {
+    const bool apart = distance(pair.expected, pair.actual) > unit_roundoff(dtype) / 2 * std::abs(pair.expected);
+    if (apart && on_grid(pair.expected, dtype) && on_grid(pair.actual, dtype) && long_digits(pair.expected) &&
+        long_digits(pair.actual))
+      return dtype;
+  }
+  return std::nullopt;
+}
+
 double size_of(const ElementPair& pair) {
   // A wild value on one side must not pass for the output's scale.
   const double size = std::min(std::abs(pair.expected), std::abs(pair.actual));
@@ -87,7 +106,8 @@ void measure_elements(const Comparison& comparison, Measure& found) {
   found.scale = std::max(found.scale, comparison.scale.value_or(0));
   found.scale_seen = elements.size() > listed + 1 || comparison.scale;
   const bool from_tensors = worst != nullptr && worst >= elements.data() + listed;
-  if (worst != nullptr && (!from_tensors || elements.size() == 1))
+  // A zero says nothing of the terms that cancelled to give it.
+  if (worst != nullptr && size_of(*worst) > 0 && (!from_tensors || elements.size() == 1))
     found.value = std::max(std::abs(worst->expected), std::abs(worst->actual));
 
   const PrintedTensor& expected = comparison.expected;
@@ -115,20 +135,21 @@ double allowed_steps(const Measure& found, OpKind kind) {
   const bool single_step = kind == OpKind::elementwise || kind == OpKind::exact;
   if (found.half()) return !found.widespread && !single_step && (found.rare || found.within(2)) ? 8 : 4;
   const double steps = single_step ? 16 : kind == OpKind::accumulating ? 256 : 128;
-  return steps * (found.rare ? 4 : 1) * (found.dtype == Dtype::f64 ? 128 : 1);
+  return steps * (found.rare ? 4 : 1) * (found.dtype == Dtype::f64 ? 512 : 1);
 }
 
 // A log often shows only the failing elements, and those are the ones near zero. Of N values spread about zero, the
 // smallest is about 1/N of the largest; but nothing unseen is taken to be much above 1.
 double credited_scale(const Comparison& comparison, const Evidence& evidence, const Measure& found) {
   const bool near = found.within(kNearBound);
-  if (found.scale_seen || (!evidence.cancels && !(near && found.rare))) return found.scale;
-  if (!found.value) return near || (comparison.bound == 0 && !found.widespread) ? 1 : 0;
+  if (found.scale_seen || !evidence.cancels) return found.scale;
+  if (!found.value) return near ? 1 : 0;
   // If the worst absolute error is also the worst relative one among many, the others are no larger in size.
   if (found.widespread && comparison.one_worst_element) return found.scale;
-  // Under a relative bound that suits the type, only the elements near zero can fail by rounding, and they are not
-  // most.
-  if (found.share > 0.5 && comparison.rtol >= 2 * found.unit() && found.half()) return found.scale;
+  // In a half type, an estimate of 1 would cover the whole of a small tensor. It is made only for a few slight misses,
+  // or under a bound that no result of that type could meet.
+  const bool slight = (near || *found.error <= 0.1 * *found.value) && (found.rare || !found.share);
+  if (found.half() && !slight && comparison.rtol.value_or(0) >= found.unit()) return found.scale;
   const bool few_of_f16 = found.dtype == Dtype::f16 && found.rare && near;
   const double ceiling = !few_of_f16 ? 1 : evidence.op_kind == OpKind::accumulating ? 8 : 2;
   const double unlisted = !near ? 1 : found.half() ? 16 : 256;
@@ -138,9 +159,9 @@ double credited_scale(const Comparison& comparison, const Evidence& evidence, co
 
 double generous_scale(const Comparison& comparison, const Evidence& evidence, const Measure& found) {
   const double scale = found.credited_scale;
-  if (found.scale_seen || comparison.total == 1 || (!evidence.cancels && found.value)) return scale;
-  if (!comparison.pairs.empty() && !found.within(kNearBound) && !found.rare) {
-    return found.over_bound ? scale : std::max(scale, std::min(1.0, 100 * found.value.value_or(0)));
+  if (found.scale_seen || (found.value > 0 && (comparison.total == 1 || !evidence.cancels))) return scale;
+  if (!comparison.pairs.empty() && found.value && !found.within(kNearBound) && !found.rare) {
+    return found.over_bound ? scale : std::max(scale, std::min(1.0, 100 * *found.value));
   }
   return std::max(scale, evidence.op_kind == OpKind::accumulating && !found.widespread ? 16.0 : 1.0);
 }
@@ -169,7 +190,8 @@ Measure measure(const Comparison& comparison, const Evidence& evidence) {
   found.rare = found.share && *found.share <= kRareShare;
   found.widespread = found.share > kWidespreadShare;
 
-  const auto dtype = stated_dtype(comparison, evidence);
+  auto dtype = stated_dtype(comparison, evidence);
+  if (!dtype && !comparison.pairs.empty() && found.within(kNearBound)) dtype = grid_of(comparison.pairs.front());
   const bool is_double = !dtype && works_in_double(comparison, found);
   found.dtype = is_double ? Dtype::f64 : dtype.value_or(Dtype::f32);
   found.dtype_known = is_double || dtype;

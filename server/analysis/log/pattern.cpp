@@ -25,6 +25,13 @@ struct Sides {
   bool mostly_wrong() const { return wrong.size() >= kFewestForPattern && 2 * wrong.size() > actual.size(); }
 };
 
+// Without the NaNs that both sides have.
+std::ranges::min_max_result<double> range_of(std::span<const double> values) {
+  std::ranges::min_max_result<double> range{NAN, NAN};
+  for (double value : values) range = {std::fmin(range.min, value), std::fmax(range.max, value)};
+  return range;
+}
+
 std::optional<Pattern> non_finite(const Sides& sides) {
   const auto count = std::ranges::count_if(
       sides.wrong, [&](std::size_t i) { return !std::isfinite(sides.actual[i]) || !std::isfinite(sides.expected[i]); });
@@ -34,10 +41,10 @@ std::optional<Pattern> non_finite(const Sides& sides) {
 }
 
 std::optional<Pattern> constant(const Sides& sides) {
-  const auto [low, high] = std::ranges::minmax(sides.actual);
+  const auto [low, high] = range_of(sides.actual);
   if (sides.actual.size() < kFewestForPattern || low != high) return std::nullopt;
   if (low == 0) return Pattern{"never-written", fmt::format("All {} output elements are zero.", sides.actual.size())};
-  const auto [least, most] = std::ranges::minmax(sides.expected);
+  const auto [least, most] = range_of(sides.expected);
   if (most - least <= sides.noise) return std::nullopt;
   return Pattern{"constant",
                  fmt::format("The output is the constant {:.8g}, where values from {:.8g} to {:.8g} are expected.", low,
@@ -60,7 +67,7 @@ std::optional<Pattern> permutation(const Sides& sides) {
 }
 
 std::optional<Pattern> saturation(const Sides& sides) {
-  const auto range = std::ranges::minmax(sides.actual);
+  const auto range = range_of(sides.actual);
   const auto clamped = [&](std::size_t i) {
     return sides.actual[i] != 0 && sides.actual[i] == std::clamp(sides.expected[i], range.min, range.max);
   };

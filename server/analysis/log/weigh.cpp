@@ -101,7 +101,7 @@ std::string objection(const Hearing& hearing) {
   std::size_t larger = 0;
   std::size_t smaller = 0;
   for (const auto& [expected, actual] : std::span(elements).subspan(comparison.pairs.size())) {
-    if (expected != 0) sizes.push_back(std::abs(expected));
+    if (expected != 0 && std::isfinite(expected)) sizes.push_back(std::abs(expected));
     if (distance(expected, actual) <= 2 * found.resolution) continue;
     ++(std::abs(actual) > std::abs(expected) ? larger : smaller);
   }
@@ -194,15 +194,18 @@ bool too_large(const Hearing& hearing, double error) {
   const double relative = error / found.generous_scale;
   if (error <= 0 || !(relative > 4 * found.allowance())) return false;
   const bool near = found.within(kNearBound);
+  const bool single_step = evidence.op_kind == OpKind::elementwise || evidence.op_kind == OpKind::exact;
+  // A kernel may keep its sums in the half type itself.
+  if (found.half() && !single_step && relative < (found.dtype == Dtype::bf16 ? 2.5 : 1) * kGross) return false;
   if (relative >= kGross) {
     // A loose bound that is barely missed says that the test expects errors of this size.
     return found.scale_seen || !(found.rare ? found.within(kNearBound / 2) : found.within(2) && relative < 0.5);
   }
   if (near && !found.widespread && result.pattern != "tail") return false;
   if (evidence.reduced_precision) return relative > 16 * kHalfPrecision;
-  if (!found.dtype_known) return relative > (found.within(kFarFromBound) ? 16 : 1) * kHalfPrecision;
+  if (!found.dtype_known) return relative > (found.over_bound > kFarFromBound ? 1 : 16) * kHalfPrecision;
   // No sum is there to amplify an error, and no library narrows such an op by itself.
-  const bool single_step = evidence.op_kind == OpKind::elementwise || evidence.op_kind == OpKind::exact;
+
   if (single_step && found.widespread && relative > 1024 * unit_roundoff(Dtype::f32)) return true;
   return relative > (found.dtype == Dtype::f64 ? kHalfPrecision / 16 : kHalfPrecision);
 }

@@ -105,6 +105,10 @@ class EvidenceReader {
     const Lines first = lines;
     for (Format* format : kFormats) {
       if (auto found = format(lines)) return add_comparison(std::move(*found), first, lines);
+      // Reading the same lines again and again would take quadratic time.
+      reread_ += first.rest.size() - lines.rest.size();
+      evidence_.shortened |= reread_ > kLongestAttempt;
+      if (reread_ > kLongestAttempt) return;
       lines = first;
     }
     if (const auto stop = read_sign(line)) add_sign(*stop, line);
@@ -274,6 +278,7 @@ class EvidenceReader {
   std::string_view failing_call_;
   std::string_view counter_;
   std::size_t listed_ = 0;
+  std::size_t reread_ = 0;
   bool has_margin_ = false;
   bool after_frame_ = false;
   bool captured_ = false;

@@ -46,10 +46,13 @@ Format gtest_near, gtest_equality, gtest_order, gmock_matcher, element_list, cat
 /// Reads a bracketed tensor that starts in `text`, a part of the current line, and moves to its last line.
 std::optional<PrintedTensor> read_tensor(std::string_view text, Lines& lines);
 
+/// If the line starts with one of the labels and `tensor` is still empty, reads what follows into it.
+bool read_labelled(Lines& lines, std::initializer_list<std::string_view> labels, PrintedTensor& tensor);
+
 /// Whether one word, in lower case, names a dtype: "float32", "bf16", "uint8".
 std::optional<Dtype> dtype_named(std::string_view word);
 
-/// The narrowest dtype that the words of a name or a line give.
+/// The narrowest dtype that the words of a name or a line give, but f64 before f32.
 std::optional<Dtype> dtype_in(std::string_view text);
 
 /// The op and how its error grows, from a test's name or a call.

@@ -10,8 +10,15 @@ namespace opflake::ingest {
 /// The crash or infrastructure trouble that a line reports.
 std::optional<Stop> read_sign(std::string_view line);
 
-/// Whether the end of a job's output says that the job was killed, crashed or ran out of something.
-bool reports_death(std::string_view text);
+struct Deaths {
+  bool crash = false;
+  bool infrastructure = false;
+};
+
+Deaths signs_in(std::string_view text);
+
+/// What the end of a job's output says became of the job itself.
+Deaths reported_deaths(std::string_view text);
 
 /// Whether it says that the job failed, for any reason.
 bool reports_failed_job(std::string_view text);

@@ -110,4 +110,15 @@ std::optional<PrintedTensor> read_tensor(std::string_view text, Lines& lines) {
   return tensor;
 }
 
+bool read_labelled(Lines& lines, std::initializer_list<std::string_view> labels, PrintedTensor& tensor) {
+  for (std::string_view label : labels) {
+    if (!lines.line.starts_with(label) || !tensor.values.empty()) continue;
+    std::string_view text = lines.line.substr(label.size());
+    if (trim(text).empty() && lines.next()) text = lines.line;
+    tensor = read_tensor(text, lines).value_or(PrintedTensor());
+    return true;
+  }
+  return false;
+}
+
 }  // namespace opflake::ingest

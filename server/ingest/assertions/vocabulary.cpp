@@ -112,6 +112,8 @@ std::optional<Dtype> dtype_in(std::string_view text) {
   const std::vector<std::string> words = words_of(text);
   std::optional<Dtype> narrowest;
   const auto coarseness = [](Dtype dtype) {
+    // A name with both f64 and f32 does not show that f32's rounding is acceptable.
+    if (dtype == Dtype::f64) return 2 * unit_roundoff(Dtype::f32);
     return is_integer(dtype) ? (dtype == Dtype::s32 ? 0 : 1) : unit_roundoff(dtype);
   };
   for (std::size_t i = 0; i < words.size(); ++i) {

@@ -28,7 +28,7 @@ class Programs {
 
   void finish(std::string_view program) {
     if (pending_) settle_pending();
-    const std::string job_end = running_.empty() ? "" : main_.text();
+    const std::string job_end = running_.empty() ? "" : std::string(last_lines(main_.text(), 30));
     const bool main_explains = main_.has_failures() || main_.in_block();
     for (auto& [number, running] : running_) {
       // Without -V, ctest has printed nothing of it.
@@ -109,6 +109,7 @@ class Programs {
     if (line.front() == '=' && scan(line, "^==================== Test output for {}:$", &name)) {
       settle_pending();
       settle_earlier_output();
+      whole_runs_ = has(name, " (run ") && !has(name, "shard");
       name = before(name, " (");
       main_.set_command(name);
       pending_ = Ending{std::string(name), has(announced_, name), announced_};
@@ -144,6 +145,12 @@ class Programs {
               unjudged_output_[target] + (result.starts_with("TIMEOUT") ? "TIMEOUT: " + target : std::string(result))});
     }
     if (passed || result.starts_with("FLAKY")) settle(main_, {target});
+    // "FAILED in 2 out of 10" counts shards as well as runs.
+    std::int64_t failures = 0;
+    std::int64_t runs = 0;
+    if (whole_runs_ && scan(result, "^FAILED in {} out of {} in", &failures, &runs) && failures < runs) {
+      for (const std::string& test : inner_failures_[target]) log_.results.add_other_pass(test, log_.machine.current());
+    }
   }
 
   // What came before a program is the job's own, such as its build.
@@ -162,7 +169,16 @@ class Programs {
   void settle(Stream& stream, const Ending& ending, bool with_output = false) {
     const std::size_t results_before = stream.recorded();
     std::set<std::string> failed = stream.settle(ending);
-    if (ending.failed || !failed.empty()) return inner_failures_[ending.program].merge(failed);
+    if (ending.failed || !failed.empty()) {
+      // An earlier run of the program passed without naming its tests.
+      if (const auto pass = silent_passes_.extract(ending.program)) {
+        for (const std::string& test : failed) {
+          if (test != ending.program) log_.results.add_other_pass(test, pass.mapped());
+        }
+      }
+      return inner_failures_[ending.program].merge(failed);
+    }
+    if (results_before == 0) silent_passes_[ending.program] = log_.machine.current();
     const auto earlier = inner_failures_.find(ending.program);
     if (earlier == inner_failures_.end() || earlier->second.empty()) {
       if (!with_output || results_before == 0)
@@ -180,11 +196,13 @@ class Programs {
   std::map<std::int64_t, Running> running_;
   std::optional<Ending> pending_;  // a program whose output is being read
   std::map<std::string, std::set<std::string>, std::less<>> inner_failures_;
+  std::map<std::string, MachineRef> silent_passes_;
   std::map<std::string, std::string> unjudged_output_;
   std::string announced_;  // Bazel's latest "FAIL: //target"
   bool prefixed_ = false;
   bool listing_ = false;
   bool bazel_output_ = false;
+  bool whole_runs_ = false;  // Bazel repeats each target with --runs_per_test
 };
 
 }  // namespace

@@ -10,9 +10,10 @@ class GtestRunner : public Runner {
   using Runner::Runner;
 
   bool read(std::string_view line) override {
+    if (std::string_view rest = line; skip(rest, "[====")) return read_banner(trim(after(rest, "]")));
+    if (!stream_.line_has(kMidLine.bit("[ "))) return false;
     // A test's output may leave its line unfinished, so the marker can stand anywhere.
     std::size_t at = line.find("[ ");
-    if (line.starts_with("[====")) return read_banner(trim(after(line, "]")));
     for (int tries = 0; at != std::string_view::npos && tries < 4; at = line.find("[ ", at + 1), ++tries) {
       const std::string_view marker = line.substr(at + 1, 12);
       const std::size_t close = marker.find(']');
@@ -44,7 +45,7 @@ class GtestRunner : public Runner {
   }
 
   bool read_marker(std::string_view marker, std::string_view text) {
-    const std::string_view test = before(before(text, " "), ",");
+    const std::string_view test = before(before(text, ", where"), " ");
     std::int64_t count = 0;
     if (marker == "RUN") {
       close_run();

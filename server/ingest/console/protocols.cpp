@@ -8,6 +8,7 @@
 #include "server/ingest/console/stream.hpp"
 #include "server/ingest/text/clean.hpp"
 #include "server/ingest/text/scan.hpp"
+#include "storage/model/errors.hpp"
 
 namespace opflake::ingest {
 namespace {
@@ -30,17 +31,17 @@ class TapRunner : public Runner {
     if (scan(line, "^1..{}", &count) && (line.size() < 14 || has(line, "#"))) {
       if (points_ > 0 && planned_) output_ended();
       planned_ = count;
-      if (points_ > 0) output_ended();
+      if (points_ > 0 && points_ >= count) output_ended();
       return activate(indent);
     }
     if (active_ && line.starts_with("Bail out!")) {
       stream_.begin(*this);
-      failing_ = kJob;
+      if (!stream_.has_failures()) failing_ = kJob;
       planned_.reset();
       return true;
     }
     const bool failed = skip(line, "not ");
-    if (!skip(line, "ok") || (!line.empty() && line.front() != ' ')) return false;
+    if (!skip(line, "ok") || (!line.empty() && (active_ ? is_word(line.front()) : line.front() != ' '))) return false;
     line = trim(line);
     if (!active_ && (indent > 0 || !(line.starts_with("- ") || line == "1" || line.starts_with("1 ") || failed)))
       return false;
@@ -54,7 +55,7 @@ class TapRunner : public Runner {
 
   void output_ended() override {
     if (stream_.owned_by(*this)) stream_.end();
-    if (planned_ && points_ < *planned_) {
+    if (planned_ && points_ < *planned_ && !stream_.has_failures()) {
       stream_.fail_unfinished(std::string(kJob), fmt::format("{} of {} planned tests reported a result.\n{}", points_,
                                                              *planned_, stream_.text()));
     }
@@ -73,7 +74,7 @@ class TapRunner : public Runner {
   void read_point(bool failed, std::string_view line) {
     ++points_;
     line = trim(line.substr(std::min(line.find_first_not_of("0123456789"), line.size())));
-    if (line == "-" || line.starts_with("- ")) line = trim(line.substr(1));
+    if (skip(line, "-")) line = trim(line);
     std::size_t hash = line.find('#');
     while (hash != std::string_view::npos && !is_directive(line, hash)) hash = line.find('#', hash + 1);
     std::string test(trim(line.substr(0, hash)));
@@ -128,7 +129,7 @@ class TeamcityRunner : public Runner {
   using Runner::Runner;
 
   bool read(std::string_view line) override {
-    const std::string_view message = after(line, "##teamcity[");
+    const std::string_view message = stream_.line_has(kMidLine.bit("##t")) ? after(line, "##teamcity[") : "";
     if (message.empty()) return false;
     const std::string_view kind = before(message, " ");
     const auto attribute = [&](std::string_view key) { return service_attribute(message, key); };
@@ -158,7 +159,9 @@ class TeamcityRunner : public Runner {
     }
   }
 
-  void block_ended() override { last_output_ = stream_.settling() ? stream_.text().substr(0, 16 << 10) : ""; }
+  void block_ended() override {
+    last_output_ = stream_.settling() ? std::string(last_lines(stream_.text(), 20).substr(0, 4096)) : "";
+  }
 
  private:
   struct Started {
@@ -168,6 +171,9 @@ class TeamcityRunner : public Runner {
   };
 
   void read_test_message(std::string_view kind, const std::string& test, const auto& attribute) {
+    constexpr std::size_t kMostAtOnce = 10'000;
+    if (running_.size() > kMostAtOnce)
+      throw LimitError(fmt::format("more than {} TeamCity tests are started and not finished", kMostAtOnce));
     const auto started = running_.find(test);
     if (kind == "testStarted") {
       stream_.begin(*this);

@@ -8,19 +8,20 @@ namespace {
 
 // "a/test_x.py::TestC::test_y[p]" as "a.test_x.TestC.test_y[p]".
 std::string dotted_node(std::string_view node) {
-  std::string name = python_module(before(node, "::"));
-  for (std::string_view rest = after(node, "::"); !rest.empty();) {
-    const bool last = rest.find('[') < rest.find("::");
-    const std::string_view part = last ? rest : before(rest, "::");
-    if (part != "()") name.append(".").append(part);
-    rest = last ? "" : after(rest, "::");
+  const std::string_view path = before(node, "[");
+  std::string name;
+  name.reserve(node.size());
+  append_python_module(before(path, "::"), name);
+  for (std::string_view rest = after(path, "::"); !rest.empty(); rest = after(rest, "::")) {
+    if (const std::string_view part = before(rest, "::"); part != "()") name.append(".").append(part);
   }
+  name.append(node.substr(path.size()));
   return name;
 }
 
 // Removes a node id from the front. Its parameters may hold blanks and brackets.
 std::string_view take_node(std::string_view& line) {
-  std::size_t end = 0;
+  std::size_t end = before(before(line, " "), "[").size();
   for (int depth = 0; end < line.size() && (depth > 0 || line[end] != ' '); ++end) {
     depth += line[end] == '[' ? 1 : line[end] == ']' ? -1 : 0;
   }
@@ -51,9 +52,10 @@ class PytestRunner : public Runner {
     if (is_digit(first)) return read_totals(line);
     if (first == '[' && line.starts_with("[gw")) return read_worker_result(line);
     if (first == '!' && part_ == Part::summary && line.starts_with("!!!")) stream_.end();
-    if (first >= 'E' && first <= 'X' && read_result(line)) return true;
+    if (first >= 'E' && first <= 'X' && line.size() > 4 && is_letter(line[1]) && line[1] < 'a' && read_result(line))
+      return true;
     if (part_ != Part::progress) return false;
-    if (!has(line, ".py")) return false;
+    if (!stream_.line_has(kMidLine.bit(".py"))) return false;
     if (starts_with_node(line)) return read_progress(line);
     if (subject_.empty() && line.ends_with("%]")) subject_ = before(line, " ");
     return false;
@@ -104,6 +106,12 @@ class PytestRunner : public Runner {
     ending_own_block_ = false;
   }
 
+  // An xdist worker's dump comes long before the failure that names its test.
+  void keep_crash_dump() {
+    const std::string earlier = stream_.text();
+    if (has(earlier, "Fatal Python error")) crash_dump_ = earlier.substr(earlier.find("Fatal Python error"), 2048);
+  }
+
   bool read_heading(std::string_view heading) {
     if (heading == "test session starts") {
       stream_.start_run();
@@ -118,10 +126,7 @@ class PytestRunner : public Runner {
     const bool known = starts_with_any(heading, {"warnings summary", "PASSES", "XFAILURES", "XPASSES", "slowest ",
                                                  "rerun test summary", "tests coverage"});
     if (part == Part::other && !known) return false;
-    if (part_ == Part::progress && part == Part::failures) {
-      const std::string earlier = stream_.text();
-      crash_dump_ = earlier.substr(std::min(earlier.find("Fatal Python error"), earlier.size()), 4096);
-    }
+    if (part_ == Part::progress && part == Part::failures) keep_crash_dump();
     close();
     part_ = heading.starts_with("rerun") ? Part::summary : part;
     return true;
@@ -146,26 +151,30 @@ class PytestRunner : public Runner {
   bool read_progress(std::string_view line) {
     std::string test = dotted_node(take_node(line));
     if (skip(line, "<- ")) take_node(line);
-    if (!record_word(before(line, " "), test, "")) open({.test = std::move(test)});
+    if (line.starts_with("('RERUN'")) line = "RERUN";  // as PyTorch's plugin prints it
+    if (!record_word(before(line, " "), test)) open({.test = std::move(test)});
     return true;
   }
 
   bool read_worker_result(std::string_view line) {
     std::string_view word;
     if (!scan(line, "%] {} {}", &word, &line) || !starts_with_node(line)) return false;
-    return record_word(word, dotted_node(take_node(line)), "");
+    std::string test = dotted_node(take_node(line));
+    return record_word(word, test);
   }
 
   // A word alone ends a test whose output came between; with a node id it is a line of the summary.
   bool read_result(std::string_view line) {
     const std::string_view word = take_until(line, ' ');
-    if (word.size() > 7 || word.size() < 5 || word[1] > 'Z') return false;
+    if (word.size() > 7 || word.size() < 5) return false;
     if (line.starts_with('[') && has(line.substr(0, 16), "s] ")) line = after(line, "s] ");
     const bool node = starts_with_node(line) || (word == "ERROR" && before(line, " ").ends_with(".py"));
     if (!node) {
-      const bool running = open_ && open_->telling == Telling::progress;
-      return running && (trim(line).empty() || has("[(", trim(line).substr(0, 1))) &&
-             record_word(word, open_->test, stream_.text());
+      if (!open_ || open_->telling != Telling::progress ||
+          !(trim(line).empty() || starts_with_any(trim(line), {"[", "("})))
+        return false;
+      std::string test = open_->test;
+      return record_word(word, test);
     }
     const bool failed = word == "FAILED" || word == "ERROR";
     if (!failed && word != "RERUN") {
@@ -180,13 +189,14 @@ class PytestRunner : public Runner {
     return true;
   }
 
-  bool record_word(std::string_view word, std::string test, std::string output) {
+  // Takes `test` if the word is a result.
+  bool record_word(std::string_view word, std::string& test) {
     const bool failed = word == "FAILED" || word == "ERROR" || word == "RERUN";
     const bool skipped = word == "SKIPPED" || word == "XFAIL" || word == "xfail";
     if (!failed && !skipped && word != "PASSED" && word != "XPASS") return false;
-    // An xdist worker's crash dump stands among the other workers' results.
-    if (failed && output.empty()) output = stream_.text();
-    if (!has(output, test.substr(test.rfind('.') + 1))) output.clear();
+    // Without capture, a test's output stands between its name and its result.
+    if (failed) keep_crash_dump();
+    const std::string output = failed && open_ && open_->test == test ? stream_.text() : "";
     close();
     verbose_ = true;
     if (failed) {

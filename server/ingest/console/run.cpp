@@ -11,12 +11,12 @@
 namespace opflake::ingest {
 namespace {
 
-// How many failures that share their last two components are searched for a match.
+// How many failures that share their last component are searched for a match.
 constexpr std::size_t kMostNamesakes = 200;
 
 // The last component of a name, with its parameters.
-std::string leaf_of(std::string_view test) {
-  return std::string(test.substr(test.substr(0, test.find_first_of("[( ")).rfind('.') + 1));
+std::string_view leaf_of(std::string_view test) {
+  return test.substr(before(before(before(test, "["), "("), " ").rfind('.') + 1);
 }
 
 bool is_tail_of(std::string_view tail, std::string_view name) {
@@ -27,17 +27,28 @@ unsigned bit_of(Telling telling) { return 1U << static_cast<unsigned>(telling); 
 
 }  // namespace
 
+Repeats::Series& Repeats::series_of(const Totals& totals, const MachineRef& machine) {
+  constexpr std::size_t kMostSeries = 100;
+  const auto repeated = [&](const Series& series) {
+    const Totals& earlier = series.totals;
+    if (earlier.counts.total != totals.counts.total || earlier.counts.skipped != totals.counts.skipped) return false;
+    const bool commands = !earlier.command.empty() && !totals.command.empty();
+    const bool subjects = !earlier.subject.empty() && !totals.subject.empty();
+    if (commands || subjects)
+      return (!commands || earlier.command == totals.command) && (!subjects || earlier.subject == totals.subject);
+    // Equal totals alone could be chance; a changed setting makes it an experiment.
+    return !same_settings(machine ? *machine : Machine(), *series.last_machine);
+  };
+  const auto found = std::ranges::find_if(series_, repeated);
+  if (found != series_.end()) return *found;
+  if (series_.size() == kMostSeries) series_.pop_back();
+  return series_.emplace_front(Series{totals});
+}
+
 void Repeats::add(const Totals& totals, Counts unnamed, const std::set<std::string>& failed, const MachineRef& machine,
                   Results& results) {
-  constexpr std::size_t kMostSeries = 100'000;
-  if (series_.size() > kMostSeries) series_.clear();
-  const auto [place, first] =
-      series_.try_emplace(fmt::format("{} {} {}", totals.counts.total, totals.counts.skipped, totals.identity));
-  Series& series = place->second;
-  // With no command to go by, equal totals alone could be chance; a changed setting makes it an experiment.
-  const bool experiment =
-      !same_settings(machine ? *machine : Machine(), series.last_machine ? *series.last_machine : Machine());
-  if (!first && totals.identity.empty() && !experiment) series = {};
+  if (totals.counts.total == 0) return;
+  Series& series = series_of(totals, machine);
   const bool silent = unnamed.total > unnamed.skipped + unnamed.failed;
   for (const std::string& test : failed) {
     if (series.failed.contains(test)) continue;
@@ -61,7 +72,13 @@ void Repeats::add(const Totals& totals, Counts unnamed, const std::set<std::stri
 }
 
 void Run::add(std::string test, Outcome outcome, const MachineRef& machine) {
-  entries_.push_back({.mention = {.test = std::move(test)}, .outcome = outcome, .machine = machine});
+  // It must keep its place after a failure of the same test.
+  if (!entries_.empty() && failures_by_leaf_.contains(leaf_of(test))) {
+    return entries_.push_back({.mention = {.test = std::move(test)}, .outcome = outcome, .machine = machine});
+  }
+  ++named_.total;
+  named_.skipped += outcome == Outcome::skipped ? 1 : 0;
+  results_.add(std::move(test), outcome, {}, machine);
 }
 
 Run::Entry* Run::earlier_mention(const Mention& mention) {
@@ -98,13 +115,13 @@ void Run::fail(Mention mention, const MachineRef& machine) {
     return;
   }
   entries_.push_back({.mention = std::move(mention), .machine = machine, .tellings = telling});
-  failures_by_leaf_[leaf_of(entries_.back().mention.test)].push_back(&entries_.back());
+  failures_by_leaf_[std::string(leaf_of(entries_.back().mention.test))].push_back(&entries_.back());
 }
 
 void Run::complete_name(Entry& entry) {
   Mention& mention = entry.mention;
   if (entry.tellings != bit_of(Telling::detail)) return;
-  const std::vector<Entry*>& namesakes = failures_by_leaf_[leaf_of(mention.test)];
+  const std::vector<Entry*>& namesakes = failures_by_leaf_[std::string(leaf_of(mention.test))];
   for (const Entry* other : std::span(namesakes).first(std::min(namesakes.size(), kMostNamesakes))) {
     if (other->tellings != entry.tellings && is_tail_of(mention.test, other->mention.test)) {
       mention.test = other->mention.test;
@@ -114,11 +131,11 @@ void Run::complete_name(Entry& entry) {
   if (!mention.module.empty()) mention.test = mention.module + "." + mention.test;
 }
 
-std::set<std::string> Run::commit(const Totals* totals, const MachineRef& machine, Repeats& repeats, Results& results) {
+std::set<std::string> Run::commit(const Totals* totals, const MachineRef& machine) {
   for (Entry& entry : entries_) complete_name(entry);
   std::set<std::string> failed;
   std::set<std::string> retried;
-  Counts named;
+  Counts named = std::exchange(named_, {});
   for (Entry& entry : entries_) {
     std::string& test = entry.mention.test;
     if (entry.mention.retried) {
@@ -130,7 +147,7 @@ std::set<std::string> Run::commit(const Totals* totals, const MachineRef& machin
       named.failed += entry.outcome == Outcome::failed ? 1 : 0;
       named.skipped += entry.outcome == Outcome::skipped ? 1 : 0;
     }
-    results.add(std::move(test), entry.outcome, std::move(entry.mention.text), entry.machine);
+    results_.add(std::move(test), entry.outcome, std::move(entry.mention.text), entry.machine);
   }
   entries_.clear();
   failures_by_leaf_.clear();
@@ -141,13 +158,13 @@ std::set<std::string> Run::commit(const Totals* totals, const MachineRef& machin
   };
   for (const std::string& test : retried) {
     if (failed.contains(test) || beyond(&Counts::failed) > 0) continue;
-    results.add(test, Outcome::passed, {}, machine);
+    results_.add(test, Outcome::passed, {}, machine);
     ++named.total;
   }
   Counts unnamed{beyond(&Counts::total), beyond(&Counts::failed), beyond(&Counts::skipped)};
   unnamed.total = std::max(unnamed.total, unnamed.failed + unnamed.skipped);
-  repeats.add(*totals, unnamed, failed, machine, results);
-  results.count({.failed = unnamed.failed});
+  repeats_.add(*totals, unnamed, failed, machine, results_);
+  results_.count({.failed = unnamed.failed});
   return failed;
 }
 

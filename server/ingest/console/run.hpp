@@ -5,7 +5,6 @@
 #include <optional>
 #include <set>
 #include <string>
-#include <unordered_map>
 #include <vector>
 
 #include "server/ingest/results.hpp"
@@ -26,7 +25,8 @@ struct Mention {
 /// What a runner's closing line counts.
 struct Totals {
   Counts counts;
-  std::string identity;  // the same for a repeat of this run; empty if that cannot be told
+  std::string command;  // that started the run, if the log echoes it
+  std::string subject;  // such as its first file
 };
 
 /// Recognises a repeat of an earlier run, where a test that fails in one and goes unnamed in the other passed there.
@@ -38,22 +38,27 @@ class Repeats {
 
  private:
   struct Series {
+    Totals totals;
     Counts unnamed;
     std::set<std::string> failed;
     std::vector<MachineRef> silent_runs;  // those that left passes unnamed
     MachineRef last_machine;
   };
-  std::map<std::string, Series> series_;
+  Series& series_of(const Totals& totals, const MachineRef& machine);
+
+  std::deque<Series> series_;
 };
 
-/// The results of one run of a test program, held until its mentions of each test have been matched up.
+/// One run of a test program. Its failures are held until the mentions of each have been matched up.
 class Run {
  public:
+  Run(Results& results, Repeats& repeats) : results_(results), repeats_(repeats) {}
+
   void add(std::string test, Outcome outcome, const MachineRef& machine);
   void fail(Mention mention, const MachineRef& machine);
 
   /// Moves everything to `results` and returns the tests that failed. `totals` is null for a run that was cut off.
-  std::set<std::string> commit(const Totals* totals, const MachineRef& machine, Repeats& repeats, Results& results);
+  std::set<std::string> commit(const Totals* totals, const MachineRef& machine);
 
   std::size_t size() const { return entries_.size(); }
 
@@ -68,8 +73,11 @@ class Run {
   Entry* earlier_mention(const Mention& mention);
   void complete_name(Entry& entry);
 
+  Results& results_;
+  Repeats& repeats_;
+  Counts named_;
   std::deque<Entry> entries_;
-  std::unordered_map<std::string, std::vector<Entry*>> failures_by_leaf_;
+  std::map<std::string, std::vector<Entry*>, std::less<>> failures_by_leaf_;
 };
 
 }  // namespace opflake::ingest

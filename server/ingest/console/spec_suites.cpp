@@ -35,7 +35,7 @@ class BoostRunner : public FailureBlocks {
     std::string_view name;
     if (line.front() == 'R' && scan(line, "^Running {} test case", &cases_)) return stream_.start_run(), true;
     if (line.front() == '*' && line.starts_with("*** ") && has(line, " detected")) return end_run();
-    if (!line.ends_with('"') && !has(line, "\": ") && !has(line, "\"; ")) return false;
+    if (line.back() != '"' && !stream_.line_has(kMidLine.bit("\": ") | kMidLine.bit("\"; "))) return false;
     if (scan(line, "error: in \"{}\": ", &name) || scan(line, "error in \"{}\": ", &name)) {
       std::string test(name);
       std::ranges::replace(test, '/', '.');

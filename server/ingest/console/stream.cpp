@@ -13,14 +13,11 @@ namespace {
 constexpr RunnerFactory* kRunners[] = {gtest_runner, pytest_runner, unittest_runner, teamcity_runner,  benchdnn_runner,
                                        ggml_runner,  boost_runner,  catch2_runner,   scalatest_runner, tap_runner};
 
-// A run is committed in parts of this size, so that memory does not grow with the log.
-constexpr std::size_t kLongestRun = 1'000'000;
+constexpr std::uint64_t kSettings = kMidLine.bit("CPU_") | kMidLine.bit("ENABLE") | kMidLine.bit("CORETY") |
+                                    kMidLine.bit("dnn") | kMidLine.bit("x_isa") | kMidLine.bit("DNN c");
 
-std::string_view last_lines(std::string_view text, int count) {
-  std::size_t at = text.size();
-  while (count-- > 0 && at != 0 && at != std::string_view::npos) at = text.rfind('\n', at - 1);
-  return at == std::string_view::npos ? text : text.substr(at);
-}
+// A run is committed in parts of this size, so that memory does not grow with the log.
+constexpr std::size_t kLongestRun = 200'000;
 
 // The test that a crash dump, a traceback or a plain test program names.
 std::string guess_test(std::string_view text) {
@@ -45,15 +42,20 @@ std::string guess_test(std::string_view text) {
 
 }  // namespace
 
-std::string python_module(std::string_view path) {
+void append_python_module(std::string_view path, std::string& name) {
   while (skip(path, "../") || skip(path, "./") || skip(path, "/")) continue;
   if (path.ends_with(".py")) path.remove_suffix(3);
-  std::string module(path);
-  std::ranges::replace_if(module, [](char c) { return c == '/' || c == '\\'; }, '.');
+  name.append(path);
+  std::replace_if(name.end() - std::ssize(path), name.end(), [](char c) { return c == '/' || c == '\\'; }, '.');
+}
+
+std::string python_module(std::string_view path) {
+  std::string module;
+  append_python_module(path, module);
   return module;
 }
 
-Stream::Stream(Log& log) : log_(log) {
+Stream::Stream(Log& log) : log_(log), run_(log.results, log.repeats) {
   for (RunnerFactory* make : kRunners) runners_.push_back(make(*this));
 }
 
@@ -64,11 +66,12 @@ void Stream::read(std::string_view line) {
   // Inside a block, pytest's margin marks output that belongs to the block's test.
   const std::string_view bare = trim(in_block() ? line : without_error_margin(line));
   if (!bare.empty()) {
+    anchors_ = kMidLine.find(bare);
     const bool command = read_command(bare);
     if (command || std::ranges::none_of(runners_, [&](const auto& runner) { return runner->read(bare); })) {
       // What a failing test prints of a setting is not that setting taking effect.
       if (!in_block() || !(line.starts_with(' ') || line.starts_with('>') || line.starts_with("E ")))
-        log_.machine.read(line);
+        log_.machine.read(line, line_has(kSettings));
     }
   }
   if (std::exchange(line_taken_, false)) return;
@@ -90,7 +93,7 @@ bool Stream::read_command(std::string_view line) {
   while (!line.empty()) {
     const std::string_view word = take_until(line, ' ');
     const bool setting = word == "env" || (has(word, "=") && std::ranges::all_of(before(word, "="), is_word));
-    if (!command.empty() || !setting) command.append(word) += ' ';
+    if ((!command.empty() || !setting) && !has(word, "_env=")) command.append(word) += ' ';
   }
   if (!command.empty()) set_command(command);
   return true;
@@ -137,6 +140,8 @@ void Stream::record(std::string test, Outcome outcome) {
 
 void Stream::fail(Mention mention) {
   log_.has_tests = log_.has_failures = has_failures_ = true;
+  const Deaths told = signs_in(last_lines(mention.text, 8));
+  told_ = {told_.crash || told.crash, told_.infrastructure || told.infrastructure};
   run_.fail(std::move(mention), log_.machine.current());
   if (run_.size() > kLongestRun) commit(nullptr);
 }
@@ -159,14 +164,13 @@ void Stream::end_run(const Counts& totals, std::string_view subject) {
   log_.has_tests = true;
   running_ = false;
   ++recorded_;
-  const Totals run{totals, std::exchange(command_, {}).append(subject)};
+  const Totals run{totals, std::exchange(command_, {}), std::string(subject)};
   commit(&run);
   if (totals.failed > 0 && !has_failures_) unnamed_failure_ = loose + std::string(line_);
 }
 
 void Stream::commit(const Totals* totals) {
-  if (totals != nullptr || run_.size() > 0)
-    failed_.merge(run_.commit(totals, log_.machine.current(), log_.repeats, log_.results));
+  failed_.merge(run_.commit(totals, totals != nullptr ? log_.machine.current() : nullptr));
 }
 
 std::set<std::string> Stream::settle(const Ending& ending) {
@@ -181,6 +185,7 @@ std::set<std::string> Stream::settle(const Ending& ending) {
   ending_ = nullptr;
   unnamed_failure_.clear();
   recorded_ = 0;
+  told_ = {};
   has_failures_ = running_ = death_explained_ = false;
   return std::exchange(failed_, {});
 }
@@ -190,12 +195,14 @@ void Stream::fail_outside_tests(const Ending& ending, std::string text) {
   const bool explained = job ? log_.has_failures : has_failures_;
   text.append(ending.line);
   const std::string_view last = last_lines(text, 60);
-  const bool died = reports_death(last);
-  if (explained ? !died && !(running_ && !has_failures_)
-                : !ending.failed && !died && !running_ && unnamed_failure_.empty() && !reports_failed_job(last) &&
-                      read_evidence("", text).comparisons.empty()) {
-    return;
-  }
+  const Deaths deaths = reported_deaths(last);
+  const bool died = (deaths.crash && !told_.crash) || (deaths.infrastructure && !told_.infrastructure && !told_.crash);
+  const bool cut_off = running_ && !has_failures_;
+  const auto failed = [&] {
+    return ending.failed || !unnamed_failure_.empty() || reports_failed_job(last) ||
+           !read_evidence("", text).comparisons.empty();
+  };
+  if (!died && !cut_off && (explained || !failed())) return;
   if (!unnamed_failure_.empty()) {
     text.insert(0, unnamed_failure_ + "\n");
     log_.results.count({.total = -1, .failed = -1});  // it is one of those that the run counted

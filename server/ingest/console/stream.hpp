@@ -7,10 +7,16 @@
 #include <string_view>
 #include <vector>
 
+#include "server/ingest/assertions/signs.hpp"
 #include "server/ingest/console/run.hpp"
 #include "server/ingest/machine.hpp"
+#include "server/ingest/text/anchors.hpp"
 
 namespace opflake::ingest {
+
+/// What runners, and the reader of settings, look for in the middle of a line.
+inline constexpr Anchors kMidLine{
+    "[ ", ".py", " ...", "##t", "\": ", "\"; ", "):", "CPU_", "ENABLE", "CORETY", "dnn", "x_isa", "DNN c"};
 
 class Stream;
 
@@ -85,6 +91,8 @@ class Stream {
   /// The lines of the block, or since the last block, before the current one.
   std::string text() const;
   std::string_view indented_line() const { return line_; }
+  /// Whether the current line has any of these bits of kMidLine.
+  bool line_has(std::uint64_t anchors) const { return (anchors_ & anchors) != 0; }
 
   void record(std::string test, Outcome outcome);
   void fail(Mention mention);
@@ -109,11 +117,13 @@ class Stream {
   Runner* owner_ = nullptr;
   std::vector<Span> spans_;
   std::string_view line_;
+  std::uint64_t anchors_ = 0;
   Run run_;
   std::string command_;
   std::set<std::string> failed_;
   const Ending* ending_ = nullptr;
   std::string unnamed_failure_;  // the text of a run that counted failures and named none
+  Deaths told_;                  // that some failed test already tells of
   std::size_t recorded_ = 0;
   bool has_failures_ = false;
   bool running_ = false;
@@ -127,5 +137,6 @@ RunnerFactory gtest_runner, pytest_runner, unittest_runner, teamcity_runner, ben
 
 /// "a/test_x.py" as "a.test_x".
 std::string python_module(std::string_view path);
+void append_python_module(std::string_view path, std::string& name);
 
 }  // namespace opflake::ingest

@@ -53,22 +53,25 @@ class UnittestRunner : public Runner {
       default:
         break;
     }
-    if (stream_.in_block() && (detailed_ || !stream_.owned_by(*this))) return false;
-    if (!test_.empty() && read_outcome(line)) return true;
+    const bool dotted = stream_.line_has(kMidLine.bit(" ..."));
+    if (line.front() == 't' && !dotted) read_retry(line);
+    if (stream_.in_block() && ((detailed_ && !retrying_) || !stream_.owned_by(*this))) return false;
+    if (!test_.empty() && !detailed_ && read_outcome(line)) return true;
+    if (!dotted || line.size() > 4096) return false;
     const std::size_t dots = line.find(" ...");
-    if (dots == std::string_view::npos || line.size() > 4096) return false;
     // A test's docstring stands between its name and the dots.
     std::string test = unittest_name(line.substr(0, dots));
     if (test.empty() && previous.ends_with(')') && previous.starts_with("test")) test = unittest_name(previous);
     if (test.empty()) return false;
     finish_running();
     stream_.begin(*this);
-    test_ = std::move(test);
-    read_outcome(trim(line.substr(dots + 4)));
+    test_ = latest_ = std::move(test);
+    if (!read_outcome(trim(line.substr(dots + 4)))) read_retry(line);
     return true;
   }
 
   void block_ended() override {
+    retrying_ = false;
     if (std::exchange(detailed_, false)) {
       stream_.fail({.test = std::exchange(test_, {}), .telling = Telling::detail, .text = stream_.text()});
     } else if (!test_.empty()) {
@@ -83,6 +86,15 @@ class UnittestRunner : public Runner {
   void finish_running() {
     if (!detailed_) test_.clear();
     if (stream_.owned_by(*this)) stream_.end();
+  }
+
+  // PyTorch prints the traceback of an attempt that it will retry at once, among the progress lines.
+  void read_retry(std::string_view line) {
+    if (latest_.empty() || !has(line, " - num_retries_left") || has(line, "succeeded")) return;
+    finish_running();
+    stream_.begin(*this);
+    test_ = latest_;
+    detailed_ = retrying_ = true;
   }
 
   bool read_detail(std::string_view line, bool after_rule) {
@@ -129,9 +141,11 @@ class UnittestRunner : public Runner {
   }
 
   std::string test_;
+  std::string latest_;
   std::string_view previous_;
   std::optional<std::int64_t> ran_;
   bool detailed_ = false;  // the block is a failure's traceback, and not a running test's output
+  bool retrying_ = false;
   bool after_rule_ = false;
 };
 

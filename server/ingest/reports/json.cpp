@@ -42,7 +42,7 @@ void read_gtest_case(const json::value& test, std::string_view suite, Results& r
 
 Report read_json_report(std::string_view text) {
   // A parsed value takes 24 bytes, and as much again while its array is being built.
-  constexpr std::int64_t kMostValues = 16'000'000;
+  constexpr std::int64_t kMostValues = 8'000'000;
   if (std::ranges::count_if(text, [](char c) { return c == ',' || c == '[' || c == '{'; }) > kMostValues) {
     throw LimitError(fmt::format("the JSON has more than {} values", kMostValues));
   }

@@ -65,7 +65,7 @@ class JunitReader {
  private:
   void read_suite(const pugi::xml_node& suite, int depth) {
     if (depth > kDeepestSuite) throw LimitError(fmt::format("test suites are nested more than {} deep", kDeepestSuite));
-    if (!suite.child("properties").empty() || !suite.child("system-out").empty()) read_description(suite);
+
     const std::string_view name = suite.attribute("name").value();
     std::map<std::string, int> retries = pytest_retries(suite);
     for (pugi::xml_node child = suite.first_child(); child; child = child.next_sibling()) {
@@ -76,6 +76,10 @@ class JunitReader {
         read_suite(child, depth + 1);
       } else if (tag == "error" || tag == "failure") {
         fail(std::string(name.empty() ? kJob : name), complaint_text(child), "");
+      } else if (tag == "properties") {
+        read_properties(child);
+      } else if (tag == "system-out") {
+        read_machine_lines(text_of(child));
       }
     }
   }
@@ -163,11 +167,10 @@ class JunitReader {
     return true;
   }
 
-  void read_description(const pugi::xml_node& suite) {
-    for (const pugi::xml_node property : suite.child("properties").children()) {
+  void read_properties(const pugi::xml_node& properties) {
+    for (const pugi::xml_node property : properties.children()) {
       machine_.read(fmt::format("{}: {}", property.attribute("name").value(), property.attribute("value").value()));
     }
-    read_machine_lines(captured_output(suite));
   }
 
   void read_machine_lines(std::string text) {

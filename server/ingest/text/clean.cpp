@@ -5,18 +5,21 @@
 #include <algorithm>
 #include <cstring>
 
+#include "server/ingest/text/anchors.hpp"
 #include "server/ingest/text/scan.hpp"
 
 namespace opflake::ingest {
 namespace {
 
 // Removes a prefix of the given form, in which 9 stands for a digit and A for a letter.
-bool skip_form(std::string_view& line, std::string_view form) {
-  if (line.size() < form.size()) return false;
-  for (std::size_t i = 0; i < form.size(); ++i) {
+template <std::size_t Size>
+[[gnu::always_inline]] inline bool skip_form(std::string_view& line, const char (&form)[Size]) {
+  if (line.size() < Size - 1) return false;
+#pragma GCC unroll 20
+  for (std::size_t i = 0; i < Size - 1; ++i) {
     if (form[i] == '9' ? !is_digit(line[i]) : form[i] == 'A' ? !is_letter(line[i]) : line[i] != form[i]) return false;
   }
-  line.remove_prefix(form.size());
+  line.remove_prefix(Size - 1);
   return true;
 }
 
@@ -77,10 +80,11 @@ bool skip_job_and_step(std::string_view& line) {
 char* remove_escapes(char* from, char* end) {
   char* to = from;
   while (from < end) {
-    if (*from != '\x1b') {
-      *to++ = *from++;
-      continue;
-    }
+    const std::size_t plain = before({from, end}, "\x1b").size();
+    std::memmove(to, from, plain);
+    to += plain;
+    from += plain;
+    if (from == end) break;
     const char kind = ++from < end ? *from++ : '\0';
     if (kind == '[') {
       while (from < end && *from >= ' ' && *from < '@') ++from;
@@ -95,10 +99,21 @@ char* remove_escapes(char* from, char* end) {
   return to;
 }
 
+// A log copied from a web page has no-break spaces.
+char* soften_spaces(char* from, char* end) {
+  char* to = from;
+  while (from < end) {
+    const bool hard = std::string_view(from, end).starts_with("\xC2\xA0");
+    *to++ = hard ? ' ' : *from;
+    from += hard ? 2 : 1;
+  }
+  return to;
+}
+
 bool may_report_failure(std::string_view line) {
-  return has_any(line, {"Fail", "FAIL", "Error", "error", "Mismatch", "Max ", "Greatest", "Expect", "expect", "NaN",
-                        "exceeds", "diff:", "Fatal", "Assert"}) ||
-         line.starts_with("E ");
+  static constexpr Anchors kWords{"Fa",   "FAIL",   "rror",  "ismatch", "xpect", "NaN",
+                                  "diff", "Assert", "fault", "Illegal", "NMSE"};
+  return kWords.find(line) != 0 || line.starts_with("E ");
 }
 
 }  // namespace
@@ -150,10 +165,12 @@ bool CleanLines::next() {
   char* const start = read_;
   char* stop = std::min(advance(newline_, '\n'), advance(carriage_return_, '\r'));
   const bool coloured = advance(escape_, '\x1b') < stop;
+  const bool hard_spaced = advance(hard_space_, '\xA0') < stop;
   char* following = stop;
   while (following < newline_ && *following == '\r') ++following;
   read_ = following == newline_ && following < end_ ? following + 1 : following;
   if (coloured) stop = remove_escapes(start, stop);
+  if (hard_spaced) stop = soften_spaces(start, stop);
   const std::string_view line = strip_prefixes({start, stop});
   if (line.data() != write_ && !line.empty()) std::memmove(write_, line.data(), line.size());
   line_ = {write_, line.size()};
@@ -164,8 +181,9 @@ bool CleanLines::next() {
 
 std::string_view CleanLines::strip_prefixes(std::string_view line) {
   ctest_number_ = 0;
-  // Markdown's quote. pytest marks the failing source line with ">" too, but follows it with several blanks.
-  quoted_ = line.starts_with('>') && (quoted_ || (line.starts_with("> ") && !line.starts_with(">  ")));
+  // Markdown's quote. pytest marks the failing source line with ">" too, but only one, and indented.
+  quoted_ = line.starts_with('>') &&
+            (quoted_ || (line.starts_with("> ") && (!line.starts_with(">  ") || (read_ < end_ && *read_ == '>'))));
   if (quoted_ && !skip(line, "> ")) skip(line, ">");
   const auto strip = [&line](auto prefix) {
     std::string_view rest = line;
@@ -201,6 +219,12 @@ std::string clean_text(std::string text) {
 
 std::string_view without_error_margin(std::string_view line) {
   return line == "E" || line.starts_with("E  ") || line == "E " ? trim_front(line.substr(1)) : line;
+}
+
+std::string_view last_lines(std::string_view text, int count) {
+  std::size_t at = text.size();
+  while (count-- > 0 && at != 0 && at != std::string_view::npos) at = text.rfind('\n', at - 1);
+  return at == std::string_view::npos ? text : text.substr(at);
 }
 
 std::string shorten(std::string_view text) {

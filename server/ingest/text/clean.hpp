@@ -33,6 +33,7 @@ class CleanLines {
   char* newline_ = nullptr;
   char* carriage_return_ = nullptr;
   char* escape_ = nullptr;
+  char* hard_space_ = nullptr;
   std::string_view line_;
   int ctest_number_ = 0;
   bool quoted_ = false;
@@ -43,6 +44,8 @@ std::string clean_text(std::string text);
 
 /// A line without pytest's "E   " margin.
 std::string_view without_error_margin(std::string_view line);
+
+std::string_view last_lines(std::string_view text, int count);
 
 constexpr std::size_t kLongestAttempt = 256 << 10;
 /// Lines that stand where text was dropped. After the second, no verdict is "rounding".

@@ -1,5 +1,6 @@
 #include "server/ingest/text/scan.hpp"
 
+#include <algorithm>
 #include <charconv>
 #include <cstdlib>
 #include <string>
@@ -108,6 +109,10 @@ class Matcher {
 
 }  // namespace
 
+bool has_any(std::string_view text, std::initializer_list<std::string_view> parts) {
+  return std::ranges::any_of(parts, [&](std::string_view part) { return has(text, part); });
+}
+
 std::optional<double> take_number(std::string_view& text) {
   std::string_view rest = text;
   skip(rest, "+");
@@ -126,7 +131,7 @@ std::vector<std::int64_t> read_integers(std::string_view text) {
   constexpr std::size_t kMostAxes = 16;
   std::vector<std::int64_t> integers;
   for (const char *at = text.data(), *end = at + text.size(); at < end && integers.size() < kMostAxes;) {
-    std::int64_t integer = 0;
+    std::int64_t integer = kLargestCount;  // what a number out of range leaves it at
     if (!is_digit(*at)) {
       ++at;
       continue;

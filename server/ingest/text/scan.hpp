@@ -28,34 +28,27 @@ constexpr std::string_view trim(std::string_view text) {
 /// Fastest when `part` starts with a rare character.
 constexpr bool has(std::string_view text, std::string_view part) { return text.find(part) != std::string_view::npos; }
 
-constexpr bool has_any(std::string_view text, std::initializer_list<std::string_view> parts) {
-  for (std::string_view part : parts) {
-    if (has(text, part)) return true;
-  }
-  return false;
-}
+bool has_any(std::string_view text, std::initializer_list<std::string_view> parts);
 
-constexpr bool starts_with_any(std::string_view text, std::initializer_list<std::string_view> prefixes) {
-  for (std::string_view prefix : prefixes) {
-    if (text.starts_with(prefix)) return true;
-  }
-  return false;
-}
-
-/// Removes the prefix if it is there.
+/// Removes the prefix, which is not empty, if it is there.
 constexpr bool skip(std::string_view& text, std::string_view prefix) {
-  if (!text.starts_with(prefix)) return false;
+  if (text.empty() || text.front() != prefix.front() || (prefix.size() > 1 && !text.starts_with(prefix))) return false;
   text.remove_prefix(prefix.size());
   return true;
 }
 
-/// Up to the first `mark`, or all of the text.
-constexpr std::string_view before(std::string_view text, std::string_view mark) {
-  return text.substr(0, text.find(mark));
+constexpr bool starts_with_any(std::string_view text, std::initializer_list<std::string_view> prefixes) {
+  for (std::string_view prefix : prefixes) {
+    if (skip(text, prefix)) return true;
+  }
+  return false;
 }
 
+/// Up to the first `mark`, or all of the text.
+inline std::string_view before(std::string_view text, std::string_view mark) { return text.substr(0, text.find(mark)); }
+
 /// After the first `mark`, or nothing.
-constexpr std::string_view after(std::string_view text, std::string_view mark) {
+inline std::string_view after(std::string_view text, std::string_view mark) {
   const std::size_t at = text.find(mark);
   return at == std::string_view::npos ? std::string_view() : text.substr(at + mark.size());
 }

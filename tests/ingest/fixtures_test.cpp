@@ -1,0 +1,103 @@
+#include <gmock/gmock.h>
+
+#include <functional>
+#include <map>
+
+#include "server/ingest/text/scan.hpp"
+#include "tests/ingest/judged.hpp"
+
+namespace opflake::test {
+namespace {
+
+// expected.txt has a paragraph for each fixture: its name, and then its outline.
+std::map<std::string, std::string> expected_outlines() {
+  std::map<std::string, std::string> outlines;
+  const std::string text = fixture("expected.txt");
+  std::string name;
+  for (std::string_view rest = text; !rest.empty();) {
+    const std::string_view line = ingest::take_until(rest, '\n');
+    if (line.empty() || name.empty()) {
+      name = line;
+    } else {
+      outlines[name].append(line) += '\n';
+    }
+  }
+  return outlines;
+}
+
+std::string each_line(std::string_view text, std::string_view prefix, std::string_view suffix = "\n") {
+  std::string changed;
+  while (!text.empty()) changed.append(prefix).append(ingest::take_until(text, '\n')).append(suffix);
+  return changed;
+}
+
+std::string as_utf16(const std::string& text, const char* encoding) {
+  const TempDir folder;
+  return capture({.argv = {"iconv", "-f", "UTF-8", "-t", encoding, folder.write("text", "\xEF\xBB\xBF" + text)}},
+                 std::chrono::minutes(2))
+      .out;
+}
+
+TEST(Fixtures, EachGivesItsExpectedFindings) {
+  const auto outlines = expected_outlines();
+  for (const char* folder : {"captured", "written"}) {
+    for (const auto& file : std::filesystem::directory_iterator(source_path("tests/ingest/fixtures") / folder)) {
+      const std::string name = fmt::format("{}/{}", folder, file.path().filename().string());
+      ASSERT_TRUE(outlines.contains(name)) << name;
+      EXPECT_EQ(outline(fixture(name)), outlines.at(name)) << name;
+    }
+  }
+}
+
+TEST(Fixtures, NoPlantedBugIsExcusedAndOnlyRoundingGetsABound) {
+  for (const auto& [name, unused] : expected_outlines()) {
+    for (const Finding& finding : findings_of(fixture(name))) {
+      const Verdict& verdict = finding.verdict;
+      EXPECT_FALSE(verdict.cleared);
+      EXPECT_EQ(finding.advice.has_value(), verdict.severity == Severity::rounding) << finding.test;
+      EXPECT_FALSE(finding.signature.empty());
+      if (!ingest::has(finding.test, "test_bug_")) continue;
+      EXPECT_THAT(verdict.class_, testing::AnyOf(Class::defect, Class::inconclusive)) << finding.test;
+    }
+  }
+}
+
+TEST(Fixtures, PrefixesColourAndLineEndsChangeNothing) {
+  const std::pair<const char*, const char*> forms[] = {
+      {"", "\r\n"},
+      {"", "\r"},
+      {"2024-05-01T16:26:04.7569128Z ", "\n"},
+      {"[2020-09-01T19:26:55.176Z] 18:50:25 ", "\r\n"},
+      {"[10:38:51]\t[Step 1/1] ", "\n"},
+      {"Jan 11 07:47:00 \x1b[1;31m", "\x1b[0m\n"},
+      {"\x1b_bk;t=1700000000000\a", "\n"},
+      {"tests\tRun tests\t2024-05-01T16:26:04.7569128Z ", "\n"},
+      {"#12 3.456 ", "\n"},
+      {"> ", "\n"},
+  };
+  for (const auto& [name, expected] : expected_outlines()) {
+    if (!name.ends_with(".log")) continue;
+    for (const auto& [prefix, suffix] : forms)
+      EXPECT_EQ(outline(each_line(fixture(name), prefix, suffix)), expected) << name << " with " << prefix;
+  }
+}
+
+TEST(Fixtures, ProseAroundALogChangesNothing) {
+  for (const auto& [name, expected] : expected_outlines()) {
+    EXPECT_EQ(outline("The nightly job fails:\n\n```\n" + fixture(name) +
+                      "\n```\nIt was fine on Monday.\n- ok on my laptop\n"),
+              expected)
+        << name;
+  }
+}
+
+TEST(Fixtures, Utf16ChangesNothing) {
+  const auto outlines = expected_outlines();
+  for (const char* name : {"written/pytest-reruns.log", "written/surefire.xml", "captured/gtest.json"}) {
+    for (const char* encoding : {"UTF-16LE", "UTF-16BE"})
+      EXPECT_EQ(outline(as_utf16(fixture(name), encoding)), outlines.at(name));
+  }
+}
+
+}  // namespace
+}  // namespace opflake::test
