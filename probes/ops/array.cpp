@@ -44,8 +44,9 @@ void Array::store(Dtype dtype, void* stored, Count count) const {
 }
 
 Array apply(Unary function, Array x) {
-  const Array out = x.elements_.use_count() == 1 ? x : Array(x.math(), x.shape());
-  x.math().unary(function, x.at(0), out.at(0), x.size());
+  const std::byte* in = x.at(0);
+  Array out = x.elements_.use_count() == 1 ? std::move(x) : Array(x.math(), x.shape());
+  out.math().unary(function, in, out.at(0), out.size());
   return out;
 }
 

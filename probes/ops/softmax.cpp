@@ -1,3 +1,5 @@
+#include <utility>
+
 #include "probes/ops/noise.hpp"
 
 namespace opflake::ops {

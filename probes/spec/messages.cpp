@@ -1,5 +1,7 @@
 #include "probes/spec/messages.hpp"
 
+#include <utility>
+
 #include "probes/spec/numbers.hpp"
 #include "storage/json/replay.hpp"
 

@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include <cmath>
+#include <functional>
 
 #include "probes/spec/arguments.hpp"
 #include "probes/spec/geometry.hpp"

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "probes/spec/geometry.hpp"
 #include "storage/model/errors.hpp"

@@ -4,6 +4,7 @@
 #include <sys/mman.h>
 
 #include <cstring>
+#include <utility>
 
 #include "probes/ops/buffer.hpp"
 #include "probes/ops/math/modules.hpp"

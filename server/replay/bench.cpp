@@ -1,12 +1,13 @@
 #include "server/replay/bench.hpp"
 
 #include <algorithm>
+#include <utility>
 
 namespace opflake::replay {
 namespace {
 
-constexpr std::size_t kBatchBytes = 1 << 20;  // a batch stays in the caches from one worker to the next
-constexpr double kBatchWork = 1e9;            // and far inside the time limit
+constexpr double kBatchBytes = 1 << 20;  // a batch stays in the caches from one worker to the next
+constexpr double kBatchWork = 1e9;       // and far inside the time limit
 constexpr int kMostSlots = 256;
 constexpr std::size_t kParallelBytes = 64 << 20;  // larger trials run in one worker at a time, to bound memory
 
@@ -17,7 +18,7 @@ Bench::Bench(const spec::OpCase& opcase, std::string text, Worker& preparer, con
       preparer_(preparer),
       workplace_(workplace),
       slot_(spec::slot_of(opcase)),
-      slots_(std::clamp<double>(std::min<double>(kBatchBytes / slot_.bytes, kBatchWork / opcase.work), 1, kMostSlots)),
+      slots_(std::clamp<double>(std::min(kBatchBytes / slot_.bytes, kBatchWork / opcase.work), 1, kMostSlots)),
       load_(std::make_shared<std::string>(spec::line_of(spec::Order{.opcase = std::move(text), .slots = slots_}))) {
   checked(::ftruncate(workplace.memory.get(), slots_ * slot_.bytes), "cannot size the workers' shared memory");
 }

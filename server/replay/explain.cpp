@@ -1,4 +1,6 @@
 #include <algorithm>
+#include <functional>
+#include <utility>
 
 #include "probes/spec/variants.hpp"
 #include "server/replay/study.hpp"
@@ -29,7 +31,8 @@ std::optional<spec::OpCase> shrink(const spec::OpCase& opcase, const Check& stil
     for (const spec::Cut& cut : spec::cuts_of(current)) {
       std::optional<spec::OpCase> smaller = spec::apply_cut(current, cut);
       if (!smaller) continue;
-      if (++tries > kMostCandidates || (work += cost_of(*smaller)) > kShrinkWork + 4 * opcase.work) return smallest;
+      work += cost_of(*smaller);
+      if (++tries > kMostCandidates || work > kShrinkWork + 4 * opcase.work) return smallest;
       if (!still_fails(*smaller)) continue;
       smallest = std::move(smaller);
       shrunk = true;

@@ -6,6 +6,7 @@
 #include <sys/utsname.h>
 
 #include <algorithm>
+#include <functional>
 #include <set>
 
 #include "probes/cpu/levels.hpp"

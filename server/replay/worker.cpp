@@ -6,6 +6,7 @@
 
 #include <csignal>
 #include <cstring>
+#include <utility>
 
 #include "storage/model/errors.hpp"
 

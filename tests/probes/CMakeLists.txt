@@ -19,3 +19,7 @@ add_test(NAME References.AgreeWithNumpy COMMAND /usr/bin/python3 -B ${CMAKE_CURR
 add_test(NAME FaultStudy.MeetsItsTargets COMMAND /usr/bin/python3 -B ${CMAKE_CURRENT_SOURCE_DIR}/fault_study.py --quick)
 set_tests_properties(References.AgreeWithNumpy FaultStudy.MeetsItsTargets PROPERTIES LABELS probes
   ENVIRONMENT "OPFLAKE=$<TARGET_FILE:opflake>;OPFLAKE_PROBES=${probes}")
+if(OPFLAKE_SANITIZE)
+  # Its many trials reach no code that the other tests do not.
+  set_tests_properties(FaultStudy.MeetsItsTargets PROPERTIES DISABLED ON)
+endif()

@@ -1,5 +1,6 @@
 #include "server/replay/pool.hpp"
 
+#include <fmt/ranges.h>
 #include <gmock/gmock.h>
 
 #include <future>

@@ -119,16 +119,18 @@ TEST(OnednnLine, ReadsOneConvolutionInEveryVersion) {
   const std::string tensors =
       "src_f32::blocked:aBcd8b:f0 wei_f32::blocked:ABcd8b8a:f0 bia_f32::blocked:a:f0 dst_f32::blocked:aBcd8b:f0";
   const std::string kernel = "convolution,jit:avx2,forward_training,";
-  for (const std::string& start :
-       {"mkldnn_verbose,exec," + kernel + "fsrc:nChw8c fwei:OIhw8i8o fbia:x fdst:nChw8c",
-        "mkldnn_verbose,exec,cpu," + kernel + tensors, "dnnl_verbose,exec,cpu," + kernel + tensors + ",",
-        "12: onednn_verbose,1693533460193.346924,exec,cpu," + kernel + tensors + ",",
-        "onednn_verbose,primitive,exec,cpu," + kernel +
-            "src_f32:a:blocked:aBcd8b::f0 wei_f32:a:blocked:ABcd8b8a::f0 bia_f32:a:blocked:a::f0 "
-            "dst_f32:a:blocked:aBcd8b::f0,",
-        "onednn_verbose,v1,primitive,exec,cpu," + kernel +
-            "src:f32:a:blocked:aBcd8b::f0 wei:f32:a:blocked:ABcd8b8a::f0 bia:f32:a:blocked:a::f0 "
-            "dst:f32:a:blocked:aBcd8b::f0,attr-scratchpad:user"}) {
+  const std::vector<std::string> starts{
+      "mkldnn_verbose,exec," + kernel + "fsrc:nChw8c fwei:OIhw8i8o fbia:x fdst:nChw8c",
+      "mkldnn_verbose,exec,cpu," + kernel + tensors,
+      "dnnl_verbose,exec,cpu," + kernel + tensors + ",",
+      "12: onednn_verbose,1693533460193.346924,exec,cpu," + kernel + tensors + ",",
+      "onednn_verbose,primitive,exec,cpu," + kernel +
+          "src_f32:a:blocked:aBcd8b::f0 wei_f32:a:blocked:ABcd8b8a::f0 bia_f32:a:blocked:a::f0 "
+          "dst_f32:a:blocked:aBcd8b::f0,",
+      "onednn_verbose,v1,primitive,exec,cpu," + kernel +
+          "src:f32:a:blocked:aBcd8b::f0 wei:f32:a:blocked:ABcd8b8a::f0 bia:f32:a:blocked:a::f0 "
+          "dst:f32:a:blocked:aBcd8b::f0,attr-scratchpad:user"};
+  for (const std::string& start : starts) {
     SCOPED_TRACE(start);
     const OpCase conv = converted(start + problem);
     EXPECT_THAT(conv.src().shape, ElementsAre(2, 8, 9, 9));

@@ -16,7 +16,7 @@ Shape read_dimensions(std::string_view text) {
 }
 
 Descriptor::Descriptor(std::string_view text, bool has_name) {
-  for (std::string_view rest = text; !rest.empty() && !(has_name && rest[0] == 'n');) {
+  for (std::string_view rest = text; !rest.empty() && (!has_name || rest[0] != 'n');) {
     const std::size_t digits = std::min(rest.size(), rest.find_first_of("-0123456789"));
     double number = 0;
     const auto [end, error] = std::from_chars(rest.begin() + digits, rest.end(), number);
