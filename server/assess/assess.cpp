@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <tuple>
 
 #include "probes/spec/case.hpp"
 #include "probes/spec/onednn_line.hpp"

@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include <map>
+#include <utility>
 
 #include "server/assess/assess.hpp"
 #include "server/cli/command.hpp"

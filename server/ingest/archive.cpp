@@ -4,8 +4,10 @@
 #include <archive_entry.h>
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <clocale>
 #include <memory>
+#include <utility>
 #include <vector>
 
 #include "server/ingest/text/clean.hpp"

@@ -3,6 +3,7 @@
 #include <boost/algorithm/string/case_conv.hpp>
 
 #include <algorithm>
+#include <utility>
 
 #include "server/ingest/text/anchors.hpp"
 #include "server/ingest/text/clean.hpp"
@@ -16,8 +17,9 @@ constexpr std::string_view kCapSwitches[] = {
     "ONEDNN_MAX_CPU_ISA",      "DNNL_MAX_CPU_ISA",           "ATEN_CPU_CAPABILITY",
     "MKL_ENABLE_INSTRUCTIONS", "FBGEMM_ENABLE_INSTRUCTIONS", "NPY_DISABLE_CPU_FEATURES",
     "OPENBLAS_CORETYPE",       "OPENCV_CPU_DISABLE",         "xla_cpu_max_isa"};
-constexpr std::string_view kOnednnSwitches[] = {"TF_ENABLE_ONEDNN_OPTS", "FLAGS_use_mkldnn",     "FLAGS_use_onednn",
-                                                "MXNET_MKLDNN_ENABLED",  "MXNET_ONEDNN_ENABLED", "mkldnn.enabled"};
+constexpr std::string_view kOnednnSwitches[] = {
+    "TF_ENABLE_ONEDNN_OPTS", "FLAGS_use_mkldnn", "FLAGS_use_onednn", "MXNET_MKLDNN_ENABLED",
+    "MXNET_ONEDNN_ENABLED",  "mkldnn.enabled",   "USE_MKLDNN"};
 // What a library says of itself is kept with the settings, because it follows them from run to run.
 constexpr std::string_view kReportedLevel = "reported level";
 
@@ -89,7 +91,7 @@ void MachineReader::read(std::string_view line, bool may_name_setting) {
   if (!may_name_setting) return;
   // Compiler commands have many a -DHAVE_CPU_..., and none of these.
   static constexpr Anchors kSwitches{"_ISA",   "_isa",   "_CAPAB", "_INSTR", "_FEAT", "RETYPE",
-                                     "U_DISA", "N_OPTS", "N_ENA",  "_use_",  "nn.en"};
+                                     "U_DISA", "N_OPTS", "N_ENA",  "_use_",  "nn.en", "E_MKLD"};
   if (kSwitches.find(line) != 0) read_settings(line);
   if (has(line, "DNN custom operations are on") && !settings_.contains(kOnednnSwitches[0])) {
     set(kOnednnSwitches[0], "1", false);

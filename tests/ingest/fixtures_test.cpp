@@ -99,5 +99,17 @@ TEST(Fixtures, Utf16ChangesNothing) {
   }
 }
 
+TEST(Fixtures, ALogCutAtAnyLineExcusesNoBug) {
+  const std::string log = fixture("captured/pytest-torch.log");
+  const std::size_t first = log.find("_ test_bug_");
+  for (std::size_t start = first; start != std::string::npos; start = log.find("_ test_bug_", start + 1)) {
+    const std::size_t heading = log.rfind('\n', start) + 1;
+    for (std::size_t end = log.find('\n', start); end < log.find("\n___", start); end = log.find('\n', end + 1)) {
+      const std::string cut = log.substr(heading, end - heading);
+      for (const Finding& finding : findings_of(cut)) EXPECT_NE(finding.verdict.severity, Severity::rounding) << cut;
+    }
+  }
+}
+
 }  // namespace
 }  // namespace opflake::test

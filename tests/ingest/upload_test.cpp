@@ -1,6 +1,9 @@
 #include <gmock/gmock.h>
 #include <rapidcheck.h>
 
+#include <algorithm>
+#include <map>
+
 #include "server/ingest/assertions/formats.hpp"
 #include "server/ingest/results.hpp"
 #include "server/ingest/text/clean.hpp"
@@ -104,6 +107,7 @@ TEST(Upload, AQuietRunIsAPassOnlyIfItRepeatsTheFailedOne) {
   };
   EXPECT_EQ(second_run("pytest a.py"), Class::nondeterministic);
   EXPECT_EQ(second_run("OPENBLAS_CORETYPE=Prescott pytest a.py"), Class::isa_dependent);
+  EXPECT_EQ(second_run("USE_MKLDNN=0 pytest a.py"), Class::backend_dependent);
   EXPECT_EQ(second_run("pytest b.py"), Class::inconclusive);
 }
 

@@ -1,6 +1,8 @@
 #include <gmock/gmock.h>
 #include <rapidcheck.h>
 
+#include <cmath>
+
 #include "server/analysis/log/advice.hpp"
 #include "server/analysis/log/pattern.hpp"
 #include "storage/json/replay.hpp"
@@ -38,6 +40,10 @@ TEST(Verdicts, TinyValuesThatAreAllWrongAreNotRounding) {
   EXPECT_NE(class_of("test_gelu_bfloat16", torch_failure(3, 3168, 0.0045, 1e-5, 1, 0.016)), Class::tolerance_marginal);
   EXPECT_NE(class_of("test_softmax_float32", torch_failure(82, 3168, 5.9e-5, 1e-5, 4.8e-4, 1.3e-6)),
             Class::tolerance_marginal);
+}
+
+TEST(Verdicts, NanOnBothSidesOfAFailedCheckIsWrong) {
+  EXPECT_EQ(class_of("t", "expect nan but got nan\n"), Class::defect);
 }
 
 TEST(Verdicts, AZeroSaysNothingOfTheScale) {

@@ -3,6 +3,8 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
+#include <utility>
 
 #include "server/analysis/log/advice.hpp"
 #include "server/analysis/log/describe.hpp"

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
 #include <cstdlib>
 
 namespace opflake::analysis {
@@ -117,7 +118,7 @@ void measure_elements(const Comparison& comparison, Measure& found) {
   found.resolution = finer > 0 ? finer : coarser;
   if (comparison.error && (comparison.metric == Metric::absolute || comparison.metric == Metric::figure)) {
     found.error = std::abs(*comparison.error);
-  } else if (listed == 0) {
+  } else if (listed == 0 || comparison.mismatched > std::ssize(comparison.pairs)) {
     found.partial = !expected.complete || !actual.complete || expected.values.size() != actual.values.size();
   }
 }

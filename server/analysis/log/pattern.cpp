@@ -74,7 +74,8 @@ std::optional<Pattern> saturation(const Sides& sides) {
   const auto shared = [&](double limit) {
     return std::ranges::count_if(sides.wrong, [&](std::size_t i) { return sides.actual[i] == limit; }) > 1;
   };
-  if (!sides.all_wrong(clamped) || !(shared(range.min) || shared(range.max))) return std::nullopt;
+  if (range.min == range.max || !sides.all_wrong(clamped) || !(shared(range.min) || shared(range.max)))
+    return std::nullopt;
   return Pattern{"saturation", fmt::format("{} elements are clamped to the range {:.6g} to {:.6g}.", sides.wrong.size(),
                                            range.min, range.max)};
 }

@@ -102,11 +102,16 @@ std::string objection(const Hearing& hearing) {
   std::size_t smaller = 0;
   for (const auto& [expected, actual] : std::span(elements).subspan(comparison.pairs.size())) {
     if (expected != 0 && std::isfinite(expected)) sizes.push_back(std::abs(expected));
-    if (distance(expected, actual) <= 2 * found.resolution) continue;
-    ++(std::abs(actual) > std::abs(expected) ? larger : smaller);
   }
-  if (larger + smaller >= 5 && std::min(larger, smaller) == 0 && evidence.op_kind != OpKind::accumulating &&
-      found.half()) {
+  // The listed elements are among the tensors' too, and must not count twice.
+  constexpr std::size_t kFewestLeaning = 5;
+  const std::size_t listed = comparison.pairs.size();
+  for (const auto& [expected, actual] :
+       listed >= kFewestLeaning ? std::span(elements).first(listed) : std::span(elements).subspan(listed)) {
+    if (distance(expected, actual) > 2 * found.resolution) ++(std::abs(actual) > std::abs(expected) ? larger : smaller);
+  }
+  if (larger + smaller >= kFewestLeaning && std::min(larger, smaller) == 0 &&
+      evidence.op_kind != OpKind::accumulating && found.half()) {
     return fmt::format("one side is nearer zero in all {} differences, as if it were truncated and not rounded",
                        larger + smaller);
   }

@@ -3,6 +3,8 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <tuple>
+#include <utility>
 
 #include "server/ingest/assertions/formats.hpp"
 #include "server/ingest/assertions/signs.hpp"

@@ -1,5 +1,8 @@
 // The assertions of GoogleTest and gMock, and what libraries add to them.
 
+#include <algorithm>
+#include <utility>
+
 #include "server/ingest/assertions/formats.hpp"
 
 namespace opflake::ingest {

@@ -32,7 +32,9 @@ constexpr std::string_view kElementForms[] = {
 }  // namespace
 
 Comparison compare_pair(Framework framework, double expected, double actual, std::optional<double> bound) {
-  return {.framework = framework, .error = distance(expected, actual), .bound = bound, .pairs = {{expected, actual}}};
+  // The check failed, so a NaN on both sides did not count as equal.
+  const double error = std::isnan(expected) ? expected : distance(expected, actual);
+  return {.framework = framework, .error = error, .bound = bound, .pairs = {{expected, actual}}};
 }
 
 std::optional<Comparison> compare_printed(Framework framework, std::string_view expected, std::string_view actual) {
@@ -42,7 +44,7 @@ std::optional<Comparison> compare_printed(Framework framework, std::string_view 
   if (left && right && *left != *right) {
     Comparison found = compare_pair(framework, *left, *right);
     found.integers = whole;
-    found.non_finite = std::isnan(*left);
+
     return found;
   }
   if (!(left && right) && !(expected.starts_with('{') && actual.starts_with('{'))) return std::nullopt;

@@ -1,5 +1,7 @@
 // The assertions of pytest and unittest.
 
+#include <algorithm>
+
 #include "server/ingest/assertions/formats.hpp"
 
 namespace opflake::ingest {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <utility>
 
 #include "server/ingest/console/stream.hpp"
 #include "server/ingest/text/clean.hpp"

@@ -1,3 +1,6 @@
+#include <algorithm>
+#include <utility>
+
 #include "server/ingest/console/stream.hpp"
 #include "server/ingest/text/scan.hpp"
 

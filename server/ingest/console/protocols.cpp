@@ -3,7 +3,9 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <map>
 #include <unordered_map>
+#include <utility>
 
 #include "server/ingest/console/stream.hpp"
 #include "server/ingest/text/clean.hpp"

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <utility>
 
 #include "server/ingest/console/stream.hpp"
 #include "server/ingest/text/scan.hpp"

@@ -3,6 +3,8 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <functional>
+#include <utility>
 
 #include "server/ingest/machine.hpp"
 #include "server/ingest/text/scan.hpp"

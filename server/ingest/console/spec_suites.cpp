@@ -1,6 +1,7 @@
 // Runners that print each failure under its test's name: Boost.Test, Catch2 and ScalaTest.
 
 #include <algorithm>
+#include <utility>
 
 #include "server/ingest/console/stream.hpp"
 #include "server/ingest/text/scan.hpp"

@@ -1,6 +1,7 @@
 #include "server/ingest/console/stream.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "server/ingest/assertions/evidence.hpp"
 #include "server/ingest/assertions/signs.hpp"
@@ -14,7 +15,8 @@ constexpr RunnerFactory* kRunners[] = {gtest_runner, pytest_runner, unittest_run
                                        ggml_runner,  boost_runner,  catch2_runner,   scalatest_runner, tap_runner};
 
 constexpr std::uint64_t kSettings = kMidLine.bit("CPU_") | kMidLine.bit("ENABLE") | kMidLine.bit("CORETY") |
-                                    kMidLine.bit("dnn") | kMidLine.bit("x_isa") | kMidLine.bit("DNN c");
+                                    kMidLine.bit("dnn") | kMidLine.bit("x_isa") | kMidLine.bit("DNN c") |
+                                    kMidLine.bit("LDNN=");
 
 // A run is committed in parts of this size, so that memory does not grow with the log.
 constexpr std::size_t kLongestRun = 200'000;

@@ -16,7 +16,7 @@ namespace opflake::ingest {
 
 /// What runners, and the reader of settings, look for in the middle of a line.
 inline constexpr Anchors kMidLine{
-    "[ ", ".py", " ...", "##t", "\": ", "\"; ", "):", "CPU_", "ENABLE", "CORETY", "dnn", "x_isa", "DNN c"};
+    "[ ", ".py", " ...", "##t", "\": ", "\"; ", "):", "CPU_", "ENABLE", "CORETY", "dnn", "x_isa", "DNN c", "LDNN="};
 
 class Stream;
 

@@ -3,6 +3,8 @@
 #include <pugixml.hpp>
 #include <zlib.h>
 
+#include <array>
+
 #include "server/ingest/reports/reports.hpp"
 #include "server/ingest/text/scan.hpp"
 #include "server/ingest/upload.hpp"

@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 #include <pugixml.hpp>
 
+#include <algorithm>
 #include <cstring>
 #include <map>
 

@@ -1,6 +1,7 @@
 #include "server/ingest/text/scan.hpp"
 
 #include <algorithm>
+#include <array>
 #include <charconv>
 #include <cstdlib>
 #include <string>
