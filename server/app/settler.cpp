@@ -18,10 +18,21 @@ namespace {
 constexpr int kFailuresPerStep = 1000;
 constexpr std::size_t kTestsPerStep = 250;
 
-constexpr std::size_t kMostRejudgedTests = 2000;  // in one round, before history gets its turn
+constexpr std::size_t kRejudgedPerRound = 5000;  // failures, before new runs and history get their turn
 constexpr int kJudgedOneByOne = 8;          // of a test's failures; older ones are filed under its overall verdict
 constexpr std::size_t kRecentTests = 2000;  // whose history a new run's passes are applied to
 constexpr std::size_t kQuickTests = 500;    // a round over this many takes some tens of milliseconds
+
+// Where history finds only chance, or nothing, it says the same of every failure on the main branch.
+bool may_differ(const TestHistory& history, const std::optional<analysis::HistoryVerdict>& overall, const FailureFacts& failure) {
+  const Window& window = history.window;
+  const auto entry = window.entry_of_run.find(failure.run);
+  if (!overall || entry == window.entry_of_run.end()) return true;
+  const Verdict& verdict = overall->verdict;
+  const bool plain = verdict.class_ == Class::nondeterministic || verdict.class_ == Class::inconclusive;
+  return !plain || !verdict.also.empty() || !overall->first_bad_commit.empty() ||
+         window.timeline.commits[window.entries[entry->second].commit].branch != window.timeline.main_branch;
+}
 
 /// The stored verdicts that some tests' histories change.
 class Refresh {
@@ -39,8 +50,8 @@ class Refresh {
       if (!latest.last_failure && analysis::is_failure(failure)) {
         latest = {test, failure.id, in_light_of(own, overall).class_};
       }
-      const bool alone = history.failures.size() == 1;
-      const Verdict shown = in_light_of(own, alone || ++seen > kJudgedOneByOne ? overall : history.at(failure));
+      const bool apart = may_differ(history, overall, failure) && ++seen <= kJudgedOneByOne;
+      const Verdict shown = in_light_of(own, apart ? history.at(failure) : overall);
       if (shown.class_ == failure.class_ && shown.severity == failure.severity) continue;
       changed_.push_back({.id = failure.id, .class_ = shown.class_, .severity = shown.severity});
     }
@@ -81,8 +92,9 @@ class Round {
     Reading reading(app_, project_.name);
     std::vector<FailureFacts> failures = select(reading.db());
     for (FailureFacts& failure : failures) {
-      failure.own = judgement_of(reading.own_finding(failure));
-      tests_.insert(failure.number);
+      const Judgement before = std::exchange(failure.own, judgement_of(reading.own_finding(failure)));
+      const bool same = before.class_ == failure.own.class_ && before.severity == failure.own.severity;
+      if (!same || failure.own.basis > Basis::history) tests_.insert(failure.number);
     }
     return failures;
   }
@@ -95,8 +107,9 @@ class Round {
     std::map<Id, std::set<std::optional<Id>>, std::greater<>> jobs_by_run;
     const std::vector<store::Wait> waits = store::answered_waits(*app_.store().read(), project_.id);
     for (const store::Wait& wait : waits) jobs_by_run[wait.run].insert(wait.job);
+    std::size_t rejudged = 0;
     for (const auto& answered : jobs_by_run) {
-      if (tests_.size() >= kMostRejudgedTests) break;
+      if (rejudged >= kRejudgedPerRound) break;
       const Id run = answered.first;
       const std::set<std::optional<Id>>& jobs = answered.second;
       const std::vector<FailureFacts> failures = rejudge([&](store::Db& db) {
@@ -106,6 +119,7 @@ class Round {
         });
         return waiting;
       });
+      rejudged += failures.size();
       app_.store().write([&](store::Db& db) {
         save(db, failures);
         for (const std::optional<Id>& job : jobs) store::remove_wait(db, {run, *job});
