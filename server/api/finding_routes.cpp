@@ -11,7 +11,7 @@
 namespace opflake::api {
 namespace {
 
-constexpr int kClusterCommits = 20;
+
 constexpr int kMostRecentCommits = 1000;
 
 std::optional<std::int64_t> cluster_signature(const Call& call) {
@@ -67,7 +67,7 @@ http::Response post_replay(Call& call) {
 http::Response get_clusters(Call& call) {
   app::Reading reading(call.app, call.project());
   const std::vector<Id> runs = app::runs_in_scope(reading, call.text("commit"), call.text("branch"),
-                                                  call.number("recent", 1, kMostRecentCommits).value_or(kClusterCommits));
+                                                  call.number("recent", 1, kMostRecentCommits));
   const auto page = app::list_clusters(reading, runs, call.paging()).map([](const app::Cluster& cluster) {
     return finding_json(cluster.latest, {{"failures", cluster.failures}, {"tests", cluster.tests}});
   });

@@ -13,6 +13,7 @@ namespace opflake::api {
 namespace {
 
 constexpr std::size_t kMostUploadBytes = 256 << 20;
+constexpr std::size_t kLargeUploadBytes = 1 << 20;
 
 enum class RunOrder { newest, oldest };
 constexpr auto names_of(RunOrder) { return name_list("newest", "oldest"); }
@@ -38,11 +39,13 @@ Run stated_run(const Call& call) {
 }
 
 http::Response post_run(Call& call) {
+  const bool large = call.request.body.size() > kLargeUploadBytes;
   const app::Receipt receipt = app::accept_upload(call.app, {.project = call.project(),
                                                              .bytes = std::move(call.request.body),
                                                              .stated = stated_run(call),
                                                              .identity = json::to_text(call.request.query),
                                                              .may_create_project = call.token.scope == Scope::admin});
+  if (large) call.app.notice_large_upload();
   if (receipt.is_new) call.metrics.count_results(receipt.run.counts.total);
   http::Response response = json_reply(json::encode(receipt.run), receipt.is_new ? 201 : 200);
   response.headers["location"] = fmt::format("runs/{}", receipt.run.id);

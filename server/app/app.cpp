@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <fmt/format.h>
+#include <malloc.h>
 #include <sys/file.h>
 
 #include "server/app/access.hpp"
@@ -31,7 +32,10 @@ App::App(Config config)
       folder_lock_(lock_folder(config_.data)),
       store_(std::filesystem::path(config_.data) / store::kDatabaseFile),
       jobs_(store_, [this] { settler_.wake(); }),
-      checkpoints_("checkpoint", std::chrono::seconds(1), [this](const std::stop_token& /*stop*/) { store_.checkpoint(); }),
+      housekeeping_("housekeeping", std::chrono::seconds(1), [this](const std::stop_token& /*stop*/) {
+        ::malloc_trim(0);
+        store_.checkpoint();
+      }),
  settler_("settling verdicts", std::chrono::minutes(1),
                [this](const std::stop_token& stop) { settle_all(*this, stop); }),
       retention_("retention", std::chrono::hours(1),

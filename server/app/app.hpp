@@ -1,6 +1,6 @@
 #pragma once
 
-#include <atomic>
+
 #include <functional>
 #include <map>
 #include <memory>
@@ -29,7 +29,7 @@ struct ProjectCache {
   std::shared_ptr<const Window> window;
 
   std::mutex settle_mutex;
-  std::atomic<bool> settles_quickly = true;
+  
   Id rejudged_down_to = INT64_MAX;
 };
 
@@ -64,6 +64,8 @@ class App {
 
   /// Says that a run or job was stored.
   void notice_work();
+  /// Says that much memory was just freed.
+  void notice_large_upload() { housekeeping_.wake(); }
   void notice_delivery() { fetcher_.wake(); }
 
   /// Set before serving, by whatever runs the jobs.
@@ -77,7 +79,7 @@ class App {
   std::mutex caches_mutex_;
   std::map<Id, ProjectCache> caches_;
   JobQueue jobs_;
-  Background checkpoints_;
+  Background housekeeping_;
   Background settler_;
   Background retention_;
   Background statuses_;

@@ -5,6 +5,13 @@
 #include <algorithm>
 
 namespace opflake::app {
+namespace {
+
+constexpr std::size_t kFewTests = 500;
+constexpr int kUsualRecentCommits = 20;
+constexpr std::int64_t kUsualRecentFailures = 5000;
+
+} // namespace
 
 ShownFinding show_finding(Reading& reading, const FailureFacts& facts) {
   const Run& run = reading.run(facts.run);
@@ -31,15 +38,20 @@ ShownFinding show_finding(Reading& reading, const FailureFacts& facts) {
 Page<ShownFinding> list_findings(Reading& reading, FindingQuery query, const Paging& paging) {
   store::FailureFilter& filter = query.filter;
   if (!query.commit.empty() || query.recent_commits) {
-    filter.runs = runs_in_scope(reading, query.commit, filter.branch, query.recent_commits.value_or(1));
+    filter.runs = runs_in_scope(reading, query.commit, filter.branch, query.recent_commits);
   }
   if (query.run) {
     if (filter.runs && std::ranges::count(*filter.runs, *query.run) == 0) return {};
     filter.runs = std::vector{*query.run};
   }
   if (!query.test.empty()) {
-    filter.test = reading.catalog().find(query.test);
-    if (!filter.test) return {};
+    const std::optional<TestNumber> test = reading.catalog().find(query.test);
+    if (!test) return {};
+    filter.tests = std::vector{*test};
+  } else if (!filter.part_of_name.empty()) {
+    // A rare name would have every failure read; a common one fills its page early.
+    std::vector<TestNumber> matches = reading.catalog().search(filter.part_of_name).members();
+    if (matches.size() <= kFewTests) filter.tests = std::move(matches);
   }
   return store::list_failures(reading.db(), reading.project().id, filter, paging).map([&](const FailureFacts& facts) {
     return show_finding(reading, facts);
@@ -47,16 +59,21 @@ Page<ShownFinding> list_findings(Reading& reading, FindingQuery query, const Pag
 }
 
 std::vector<Id> runs_in_scope(Reading& reading, const std::string& commit, const std::string& branch,
-                              int recent_commits) {
+                              std::optional<int> recent_commits) {
   std::vector<store::Revision> revisions;
   if (commit.empty()) {
-    revisions = store::list_revisions(reading.db(), reading.project().id, branch, {.limit = recent_commits}).items;
+    revisions = store::list_revisions(reading.db(), reading.project().id, branch, {.limit = recent_commits.value_or(kUsualRecentCommits)}).items;
   } else if (auto named = store::find_revision(reading.db(), reading.project().id, commit)) {
     revisions.push_back(std::move(*named));
   }
   std::vector<Id> runs;
+  std::int64_t failures = 0;
   for (const store::Revision& revision : revisions) {
-    for (const store::RunOutline& run : store::outlines_of(reading.db(), revision.id)) runs.push_back(run.id);
+    if (!recent_commits && failures >= kUsualRecentFailures) break;
+    for (const store::RunOutline& run : store::outlines_of(reading.db(), revision.id)) {
+      runs.push_back(run.id);
+      failures += run.counts.failed;
+    }
   }
   return runs;
 }

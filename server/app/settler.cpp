@@ -21,7 +21,7 @@ constexpr std::size_t kTestsPerStep = 250;
 constexpr std::size_t kRejudgedPerRound = 5000;  // failures, before new runs and history get their turn
 constexpr int kJudgedOneByOne = 8;          // of a test's failures; older ones are filed under its overall verdict
 constexpr std::size_t kRecentTests = 2000;  // whose history a new run's passes are applied to
-constexpr std::size_t kQuickTests = 500;    // a round over this many takes some tens of milliseconds
+constexpr std::int64_t kFewFailures = 2000;    // in a project, whose rounds are then short enough to wait for
 
 // Where history finds only chance, or nothing, it says the same of every failure on the main branch.
 bool may_differ(const TestHistory& history, const std::optional<analysis::HistoryVerdict>& overall, const FailureFacts& failure) {
@@ -150,7 +150,7 @@ class Round {
       return ++recent < kRecentTests;
     });
     for (TestNumber test : store::tests_failing_after_run(*db, project_.id, project_.settled_run)) tests_.insert(test);
-    cache_.settles_quickly = tests_.size() <= kQuickTests;
+    
     project_.settled_run = last_run;
     return true;
   }
@@ -194,7 +194,8 @@ void settle_all(App& app, const std::stop_token& stop) {
 
 void settle_if_quick(App& app, std::string_view project) try {
   const store::Project found = require_project(*app.store().read(), project);
-  if (app.cache(found.id).settles_quickly) settle(app, found, {});
+  const bool quick = !store::has_more_failures_than(*app.store().read(), found.id, kFewFailures);
+  if (quick) settle(app, found, {});
 } catch (const Unavailable& error) {
   // A full disk must not stop reading.
   spdlog::warn("verdicts are not settled: {}", error.what());

@@ -11,7 +11,7 @@ class App;
 
 void settle_all(App& app, const std::stop_token& stop);
 
-/// For a reader of stored verdicts. It returns at once in a project that takes long to settle, whose stored verdicts
+/// For a reader of stored verdicts. It returns at once in a project with many failures, whose stored verdicts
 /// may then be a moment behind.
 void settle_if_quick(App& app, std::string_view project);
 

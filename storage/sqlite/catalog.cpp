@@ -28,6 +28,14 @@ void Roster::add(TestNumber test) {
   bitmap_[test / 8] |= 1 << (test % 8);
 }
 
+std::vector<TestNumber> Roster::members() const {
+  std::vector<TestNumber> tests;
+  for (TestNumber test = 0; test < bitmap_.size() * 8; ++test) {
+    if (has(test)) tests.push_back(test);
+  }
+  return tests;
+}
+
 Id Roster::save(Db& db) const {
   const std::string hash = fingerprint(bitmap_);
   if (const auto known = db.row<Id>("select id from roster where hash = ?", Bytes{hash})) return *known;

@@ -19,6 +19,8 @@ class Roster {
   void add(TestNumber test);
   bool has(TestNumber test) const { return test / 8 < bitmap_.size() && (bitmap_[test / 8] >> (test % 8) & 1); }
 
+  std::vector<TestNumber> members() const;
+
   /// The id of the stored roster of these tests.
   Id save(Db& db) const;
   static Roster load(Db& db, Id id);

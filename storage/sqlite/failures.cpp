@@ -19,6 +19,11 @@ std::string select_failures(std::string_view rest) {
                      rest);
 }
 
+// One value gets an equality, with which the index gives the rows in order.
+std::string among(std::string_view column, const auto& values) {
+  return fmt::format("{} {}", column, values && values->size() == 1 ? "= json_extract(?, '$[0]')" : "in (select value from json_each(?))");
+}
+
 struct Ordering {
   std::string_view key;  // a list of columns that ends with the id, so that it is unique
   bool descending;
@@ -72,6 +77,10 @@ void recount_failed_cases(Db& db, Id run) {
          run);
 }
 
+bool has_more_failures_than(Db& db, Id project, std::int64_t count) {
+  return db.row<Id>("select id from failure where project = ? limit 1 offset ?", project, count).has_value();
+}
+
 std::optional<FailureFacts> find_failure(Db& db, Id project, Id id) {
   return db.row<FailureFacts>(select_failures("where id = ? and project = ?"), id, project);
 }
@@ -80,11 +89,9 @@ Page<FailureFacts> list_failures(Db& db, Id project, const FailureFilter& filter
   Where where;
   // A plus keeps SQLite off that column's index when a narrower one applies.
   where.add(filter.runs ? "+project = ?" : "project = ?", project);
-  where.filter(filter.runs && filter.runs->size() == 1 ? "run = json_extract(?, '$[0]')"
-                                                       : "run in (select value from json_each(?))",
-               filter.runs);
-  where.filter("number = ?", filter.test);
-  where.filter(filter.test ? "+class = ?" : "class = ?", filter.class_);
+  where.filter(among("run", filter.runs), filter.runs);
+  where.filter(among("number", filter.tests), filter.tests);
+  where.filter(filter.tests ? "+class = ?" : "class = ?", filter.class_);
   where.filter("instr(lower(test), lower(?))", filter.part_of_name);
   where.filter("severity = ?", filter.severity);
   where.filter("isa = ?", filter.isa);
@@ -94,7 +101,7 @@ Page<FailureFacts> list_failures(Db& db, Id project, const FailureFilter& filter
   const auto [key, descending] = ordering_of(filter.order);
   where.filter(fmt::format("({0}) {1} (select {0} from failure where id = ?)", key, descending ? '<' : '>'),
                paging.cursor);
-  const std::string rest = fmt::format("where {} order by {} {} limit ?", where.sql, key, descending ? "desc" : "");
+  const std::string rest = fmt::format("{} where {} order by {} {} limit ?", filter.tests && !filter.runs ? "indexed by failure_by_test" : "", where.sql, key, descending ? "desc" : "");
   return page_by_id(db.rows<FailureFacts>(select_failures(rest), where.arguments, paging.limit + 1), paging);
 }
 

@@ -18,7 +18,7 @@ constexpr auto names_of(FailureOrder) { return name_list("newest", "oldest", "te
 
 struct FailureFilter {
   std::optional<std::vector<Id>> runs;
-  std::optional<TestNumber> test;
+  std::optional<std::vector<TestNumber>> tests;
   std::string part_of_name;
   std::optional<Class> class_;
   std::optional<Severity> severity;
@@ -54,6 +54,7 @@ void set_shown_verdict(Db& db, Id failure, Class class_, Severity severity);
 void set_jobs(Db& db, const FailureFacts& facts);
 void recount_failed_cases(Db& db, Id run);
 
+bool has_more_failures_than(Db& db, Id project, std::int64_t count);
 std::optional<FailureFacts> find_failure(Db& db, Id project, Id id);
 Page<FailureFacts> list_failures(Db& db, Id project, const FailureFilter& filter, const Paging& paging);
 std::vector<FailureFacts> failures_of_run(Db& db, Id run);
