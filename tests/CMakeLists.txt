@@ -1,5 +1,4 @@
 find_package(GTest REQUIRED CONFIG)
-find_package(benchmark REQUIRED)
 find_package(rapidcheck REQUIRED)
 include(GoogleTest)
 

@@ -34,6 +34,10 @@ if(OPFLAKE_SANITIZE)
   add_link_options(-fsanitize=${OPFLAKE_SANITIZE})
   add_compile_definitions(OPFLAKE_SANITIZED)
 endif()
+if(OPFLAKE_SANITIZE STREQUAL thread AND CMAKE_CXX_COMPILER_ID STREQUAL GNU)
+  # It warns of the fences that Asio uses beside its mutexes.
+  add_compile_options(-Wno-tsan)
+endif()
 include_directories(${PROJECT_SOURCE_DIR})
 
 find_package(PkgConfig REQUIRED)

@@ -14,5 +14,3 @@ USES
   opflake_json
   OpenSSL::SSL
 )
-# ThreadSanitizer cannot follow the fences that Asio uses beside its mutexes.
-target_compile_options(opflake_http PRIVATE $<$<AND:$<CXX_COMPILER_ID:GNU>,$<STREQUAL:${OPFLAKE_SANITIZE},thread>>:-Wno-tsan>)
