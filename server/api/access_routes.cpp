@@ -33,17 +33,20 @@ http::Response get_projects(Call& call) {
 
 http::Response post_project(Call& call) {
   const auto project = call.body<ProjectName>();
-  return json_reply(json::encode(project), app::create_project(call.app, project.name, app::actor_of(call.token)) ? 201 : 200);
+  return json_reply(json::encode(project),
+                    app::create_project(call.app, project.name, app::actor_of(call.token)) ? 201 : 200);
 }
 
 http::Response get_tokens(Call& call) {
-  return list_reply(call, app::list_tokens(call.app, call.project(), call.paging()), {"id", "name", "scope", "created", "revoked"});
+  return list_reply(call, app::list_tokens(call.app, call.project(), call.paging()),
+                    {"id", "name", "scope", "created", "revoked"});
 }
 
 http::Response post_token(Call& call) {
   const auto request = call.body<TokenRequest>();
   if (!request.scope) throw InputError("a token needs a scope: " + listed_names<Scope>());
-  const app::IssuedToken issued = app::issue_token(call.app, call.project(), request.name, *request.scope, app::actor_of(call.token));
+  const app::IssuedToken issued =
+      app::issue_token(call.app, call.project(), request.name, *request.scope, app::actor_of(call.token));
   json::value token = json::encode(issued.token);
   token.get_object()["token"] = issued.secret;
   return json_reply(token, 201);
@@ -54,7 +57,8 @@ http::Response delete_token(Call& call) {
 }
 
 http::Response get_audit(Call& call) {
-  return list_reply(call, app::list_audit(call.app, call.project(), call.paging()), {"time", "actor", "action", "detail"});
+  return list_reply(call, app::list_audit(call.app, call.project(), call.paging()),
+                    {"time", "actor", "action", "detail"});
 }
 
 }  // namespace

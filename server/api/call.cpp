@@ -41,7 +41,8 @@ Id Call::id() const {
 std::string Call::text(std::string_view name) const {
   const auto found = request.query.find(name);
   if (found == request.query.end()) return "";
-  if (found->second.size() > kMostParameterBytes) throw InputError(fmt::format("{} is over {} bytes", name, kMostParameterBytes));
+  if (found->second.size() > kMostParameterBytes)
+    throw InputError(fmt::format("{} is over {} bytes", name, kMostParameterBytes));
   return found->second;
 }
 
@@ -82,13 +83,14 @@ std::string Call::lower_case(std::string_view name) const {
 
 http::Response json_reply(const json::value& body, int status) { return {.status = status, .body = json::print(body)}; }
 
-http::Response list_reply(const Call& call, const Page<json::value>& page, std::initializer_list<std::string_view> columns,
-                          json::object more) {
+http::Response list_reply(const Call& call, const Page<json::value>& page,
+                          std::initializer_list<std::string_view> columns, json::object more) {
   http::Response response;
   if (call.format() == Format::csv) {
     response = {.content_type = "text/csv; charset=utf-8", .body = csv_table(page.items, columns)};
   } else if (call.format() == Format::markdown) {
-    response = markdown_reply(markdown_table(page.items, columns) + (page.next ? "\nThe list goes on past these rows.\n" : ""));
+    response = markdown_reply(markdown_table(page.items, columns) +
+                              (page.next ? "\nThe list goes on past these rows.\n" : ""));
   } else {
     more["items"] = json::encode(page.items);
     more["next"] = page.next ? json::value(std::to_string(*page.next)) : json::value();

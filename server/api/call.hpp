@@ -34,7 +34,8 @@ struct Call {
   /// A query parameter; empty if absent.
   std::string text(std::string_view name) const;
   std::string required(std::string_view name) const;
-  std::optional<std::int64_t> number(std::string_view name, std::int64_t least = 0, std::int64_t most = INT64_MAX) const;
+  std::optional<std::int64_t> number(std::string_view name, std::int64_t least = 0,
+                                     std::int64_t most = INT64_MAX) const;
   std::optional<bool> flag(std::string_view name) const;
 
   template <Named Enum>
@@ -60,8 +61,8 @@ http::Response json_reply(const json::value& body, int status = 200);
 
 /// A list in the format that was asked for. `columns` are those of an export, as dotted paths into an item;
 /// `more` holds members for the JSON form beside `items` and `next`.
-http::Response list_reply(const Call& call, const Page<json::value>& page, std::initializer_list<std::string_view> columns,
-                          json::object more = {});
+http::Response list_reply(const Call& call, const Page<json::value>& page,
+                          std::initializer_list<std::string_view> columns, json::object more = {});
 
 template <class Item>
 http::Response list_reply(const Call& call, const Page<Item>& page, std::initializer_list<std::string_view> columns) {

@@ -23,7 +23,8 @@ const json::value* member_at(const json::value& item, std::string_view column) {
 std::string csv_field(std::string_view text) {
   // A spreadsheet would run text that begins like a formula.
   const std::size_t first = text.find_first_not_of(' ');
-  const bool like_formula = first != std::string_view::npos && std::string_view("=+-@\t\r\n").find(text[first]) != std::string_view::npos;
+  const bool like_formula =
+      first != std::string_view::npos && std::string_view("=+-@\t\r\n").find(text[first]) != std::string_view::npos;
   if (!like_formula && text.find_first_of("\",;\r\n\t") == std::string_view::npos) return std::string(text);
   std::string field = like_formula ? "\"'" : "\"";
   for (char letter : text) field.append(letter == '"' ? 2 : 1, letter);
@@ -57,7 +58,8 @@ std::vector<std::string_view> headings_of(std::span<const std::string_view> colu
 
 std::string csv_table(std::span<const json::value> items, std::span<const std::string_view> columns) {
   std::string table = fmt::format("{}\r\n", fmt::join(headings_of(columns), ","));
-  for (const json::value& item : items) table += fmt::format("{}\r\n", fmt::join(fields_of(item, columns, csv_field), ","));
+  for (const json::value& item : items)
+    table += fmt::format("{}\r\n", fmt::join(fields_of(item, columns, csv_field), ","));
   return table;
 }
 
@@ -65,12 +67,15 @@ std::string markdown_table(std::span<const json::value> items, std::span<const s
   std::string table = fmt::format("| {} |\n|", fmt::join(headings_of(columns), " | "));
   for (std::size_t i = 0; i < columns.size(); ++i) table += "---|";
   table += '\n';
-  for (const json::value& item : items) table += fmt::format("| {} |\n", fmt::join(fields_of(item, columns, markdown_text), " | "));
+  for (const json::value& item : items)
+    table += fmt::format("| {} |\n", fmt::join(fields_of(item, columns, markdown_text), " | "));
   return table;
 }
 
 std::string markdown_text(std::string_view text) {
-  const auto in_word = [&](std::size_t at) { return at < text.size() && std::isalnum(static_cast<unsigned char>(text[at])); };
+  const auto in_word = [&](std::size_t at) {
+    return at < text.size() && std::isalnum(static_cast<unsigned char>(text[at]));
+  };
   std::string escaped;
   for (std::size_t i = 0; i < text.size(); ++i) {
     const char letter = text[i];
@@ -82,13 +87,16 @@ std::string markdown_text(std::string_view text) {
       // An underscore inside a word is plain text, and test names are full of them.
       const bool special = letter == '_' ? !in_word(i - 1) || !in_word(i + 1)
                                          : std::string_view("\\`*[]|&~$@#>!").find(letter) != std::string_view::npos;
-      const bool begins_link = text.substr(i).starts_with("://") || (letter == '.' && text.substr(0, i).ends_with("www"));
+      const bool begins_link =
+          text.substr(i).starts_with("://") || (letter == '.' && text.substr(0, i).ends_with("www"));
       escaped.append(special || begins_link ? "\\" : "").push_back(letter);
     }
   }
   return escaped;
 }
 
-http::Response markdown_reply(std::string body) { return {.content_type = "text/markdown; charset=utf-8", .body = std::move(body)}; }
+http::Response markdown_reply(std::string body) {
+  return {.content_type = "text/markdown; charset=utf-8", .body = std::move(body)};
+}
 
 }  // namespace opflake::api

@@ -11,7 +11,6 @@
 namespace opflake::api {
 namespace {
 
-
 constexpr int kMostRecentCommits = 1000;
 
 std::optional<std::int64_t> cluster_signature(const Call& call) {
@@ -19,23 +18,25 @@ std::optional<std::int64_t> cluster_signature(const Call& call) {
   if (cluster.empty()) return std::nullopt;
   std::uint64_t signature = 0;
   const char* end = cluster.data() + cluster.size();
-  if (std::from_chars(cluster.data(), end, signature, 16).ptr != end) throw InputError("cluster must be a finding's `cluster`");
+  if (std::from_chars(cluster.data(), end, signature, 16).ptr != end)
+    throw InputError("cluster must be a finding's `cluster`");
   return signature;
 }
 
 http::Response get_findings(Call& call) {
-  const app::FindingQuery query{.filter = {.part_of_name = call.text("q"),
-                                           .class_ = call.choice<Class>("class"),
-                                           .severity = call.choice<Severity>("severity"),
-                                           .isa = call.choice<Isa>("isa"),
-                                           .signature = cluster_signature(call),
-                                           .branch = call.text("branch"),
-                                           .job = call.text("job"),
-                                           .order = call.choice<store::FailureOrder>("sort").value_or(store::FailureOrder::newest)},
-                                .run = call.number("run"),
-                                .commit = call.text("commit"),
-                                .recent_commits = call.number("recent", 1, kMostRecentCommits),
-                                .test = call.text("test")};
+  const app::FindingQuery query{
+      .filter = {.part_of_name = call.text("q"),
+                 .class_ = call.choice<Class>("class"),
+                 .severity = call.choice<Severity>("severity"),
+                 .isa = call.choice<Isa>("isa"),
+                 .signature = cluster_signature(call),
+                 .branch = call.text("branch"),
+                 .job = call.text("job"),
+                 .order = call.choice<store::FailureOrder>("sort").value_or(store::FailureOrder::newest)},
+      .run = call.number("run"),
+      .commit = call.text("commit"),
+      .recent_commits = call.number("recent", 1, kMostRecentCommits),
+      .test = call.text("test")};
   if (query.filter.class_ || query.filter.severity) app::settle_if_quick(call.app, call.project());
   app::Reading reading(call.app, call.project());
   const auto page = app::list_findings(reading, query, call.paging());
@@ -71,7 +72,8 @@ http::Response get_clusters(Call& call) {
   const auto page = app::list_clusters(reading, runs, call.paging()).map([](const app::Cluster& cluster) {
     return finding_json(cluster.latest, {{"failures", cluster.failures}, {"tests", cluster.tests}});
   });
-  return list_reply(call, page, {"cluster", "failures", "tests", "op", "dtype", "machine.isa", "verdict.class", "test", "signature"});
+  return list_reply(
+      call, page, {"cluster", "failures", "tests", "op", "dtype", "machine.isa", "verdict.class", "test", "signature"});
 }
 
 http::Response get_attention(Call& call) {

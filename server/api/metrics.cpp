@@ -13,7 +13,8 @@ std::string metric_head(std::string_view name, std::string_view type, std::strin
 }
 
 std::string metric(std::string_view name, std::string_view help, std::int64_t value) {
-  return metric_head(name, name.ends_with("_total") ? "counter" : "gauge", help) + fmt::format("opflake_{} {}\n", name, value);
+  return metric_head(name, name.ends_with("_total") ? "counter" : "gauge", help) +
+         fmt::format("opflake_{} {}\n", name, value);
 }
 
 }  // namespace
@@ -22,8 +23,8 @@ void Metrics::Timing::record(std::string_view route, int status) const {
   const double seconds = std::chrono::duration<double>(std::chrono::steady_clock::now() - start_).count();
   // Reads that succeed are mostly a dashboard or a gate polling.
   const bool routine = request_.method == "GET" && status < 400;
-  spdlog::log(routine ? spdlog::level::debug : spdlog::level::info, "request {}: {:.16} /{:.300} {} {:.1f} ms", request_.id,
-              request_.method, fmt::format("{}", fmt::join(request_.path, "/")), status, seconds * 1000);
+  spdlog::log(routine ? spdlog::level::debug : spdlog::level::info, "request {}: {:.16} /{:.300} {} {:.1f} ms",
+              request_.id, request_.method, fmt::format("{}", fmt::join(request_.path, "/")), status, seconds * 1000);
   const std::scoped_lock lock(metrics_.mutex_);
   ++metrics_.requests_[{route, status}];
   Durations& durations = metrics_.durations_[route];
@@ -41,12 +42,13 @@ std::string Metrics::render(app::App& app) {
   const app::JobQueue::Load jobs = app.jobs().load();
   std::int64_t slots = 0;
   for (const app::WorkerStatus& worker : app.workers()) slots += worker.slots;
-  std::string text = metric("jobs_queued", "Jobs that wait for a worker.", jobs.queued) +
-                     metric("jobs_running", "Jobs that were handed to a worker.", jobs.running) +
-                     metric("jobs_finished_total", "Jobs finished or set aside.", jobs.finished) +
-                     metric("worker_slots", "Jobs that the connected workers can run at once.", slots) +
-                     metric("database_bytes", "Size of the database file.",
-                            std::filesystem::file_size(std::filesystem::path(app.config().data) / store::kDatabaseFile));
+  std::string text =
+      metric("jobs_queued", "Jobs that wait for a worker.", jobs.queued) +
+      metric("jobs_running", "Jobs that were handed to a worker.", jobs.running) +
+      metric("jobs_finished_total", "Jobs finished or set aside.", jobs.finished) +
+      metric("worker_slots", "Jobs that the connected workers can run at once.", slots) +
+      metric("database_bytes", "Size of the database file.",
+             std::filesystem::file_size(std::filesystem::path(app.config().data) / store::kDatabaseFile));
 
   const std::scoped_lock lock(mutex_);
   text += metric("results_total", "Test results stored.", results_);
@@ -59,7 +61,8 @@ std::string Metrics::render(app::App& app) {
     const auto line = [&text, path = route](std::string_view part, std::string_view more_labels, auto value) {
       text += fmt::format("opflake_http_request_seconds_{}{{route=\"{}\"{}}} {}\n", part, path, more_labels, value);
     };
-    for (std::size_t i = 0; i < kBucketSeconds.size(); ++i) line("bucket", fmt::format(",le=\"{}\"", kBucketSeconds[i]), durations.within[i]);
+    for (std::size_t i = 0; i < kBucketSeconds.size(); ++i)
+      line("bucket", fmt::format(",le=\"{}\"", kBucketSeconds[i]), durations.within[i]);
     line("bucket", ",le=\"+Inf\"", durations.count);
     line("sum", "", durations.seconds);
     line("count", "", durations.count);

@@ -21,9 +21,11 @@ namespace opflake::api {
 namespace {
 
 constexpr std::int64_t kRulingsShown = 100;
-constexpr std::array<std::string_view, 6> kRulingColumns{"test", "verdict.class", "verdict.severity", "machine.isa", "job", "reason"};
+constexpr std::array<std::string_view, 6> kRulingColumns{"test",        "verdict.class", "verdict.severity",
+                                                         "machine.isa", "job",           "reason"};
 
-std::vector<json::value> rulings_json(app::Reading& reading, const std::vector<analysis::Ruling>& rulings, std::int64_t limit) {
+std::vector<json::value> rulings_json(app::Reading& reading, const std::vector<analysis::Ruling>& rulings,
+                                      std::int64_t limit) {
   return page_by_position(rulings, {.limit = limit})
       .map([&](const analysis::Ruling& ruling) {
         return finding_json(app::show_finding(reading, ruling.failure), {{"reason", ruling.reason}});
@@ -88,12 +90,16 @@ http::Response get_comparison(Call& call) {
   const auto wanted = call.choice<Class>("class");
   const auto isa = call.choice<Isa>("isa");
   std::erase_if(comparison.differences, [&](const analysis::Difference& difference) {
-    return (change && difference.change != change) || (wanted && difference.failure.class_ != wanted) || (isa && difference.failure.isa != isa);
+    return (change && difference.change != change) || (wanted && difference.failure.class_ != wanted) ||
+           (isa && difference.failure.isa != isa);
   });
-  const auto page = page_by_position(comparison.differences, call.paging()).map([&](const analysis::Difference& difference) {
-    return finding_json(app::show_finding(reading, difference.failure), {{"change", name_of(difference.change)}});
-  });
-  return list_reply(call, page, {"change", "test", "verdict.class", "verdict.severity", "machine.isa", "verdict.summary"}, std::move(more));
+  const auto page =
+      page_by_position(comparison.differences, call.paging()).map([&](const analysis::Difference& difference) {
+        return finding_json(app::show_finding(reading, difference.failure), {{"change", name_of(difference.change)}});
+      });
+  return list_reply(call, page,
+                    {"change", "test", "verdict.class", "verdict.severity", "machine.isa", "verdict.summary"},
+                    std::move(more));
 }
 
 http::Response get_quarantines(Call& call) {
@@ -105,7 +111,8 @@ http::Response get_quarantines(Call& call) {
 
 http::Response post_quarantine(Call& call) {
   const auto request = call.body<app::QuarantineRequest>();
-  return json_reply(json::encode(app::add_quarantine(call.app, call.project(), request, app::actor_of(call.token))), 201);
+  return json_reply(json::encode(app::add_quarantine(call.app, call.project(), request, app::actor_of(call.token))),
+                    201);
 }
 
 http::Response delete_quarantine(Call& call) {

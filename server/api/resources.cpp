@@ -1,7 +1,9 @@
 #include "server/api/resources.hpp"
 
 namespace opflake::app {
-BOOST_DESCRIBE_STRUCT(FindingContext, (), (id, run, commit, branch, job, url, started, passed_on_retry, pending, cluster, first_bad_commit, quarantine))
+BOOST_DESCRIBE_STRUCT(FindingContext, (),
+                      (id, run, commit, branch, job, url, started, passed_on_retry, pending, cluster, first_bad_commit,
+                       quarantine))
 }
 
 namespace opflake::api {

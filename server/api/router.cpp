@@ -1,11 +1,11 @@
 #include "server/api/router.hpp"
 
+#include <boost/url/parse.hpp>
 #include <fmt/format.h>
 #include <spdlog/spdlog.h>
 #include <strings.h>
 
 #include <algorithm>
-#include <boost/url/parse.hpp>
 #include <ranges>
 
 #include "server/api/routes.hpp"
@@ -34,7 +34,8 @@ std::optional<Places> places_in(std::string_view pattern, std::span<const std::s
 std::string_view bearer_of(const http::Request& request) {
   constexpr std::string_view kScheme = "Bearer ";
   const std::string_view header = request.header("authorization");
-  const bool is_bearer = header.size() > kScheme.size() && ::strncasecmp(&header.front(), &kScheme.front(), kScheme.size()) == 0;
+  const bool is_bearer =
+      header.size() > kScheme.size() && ::strncasecmp(&header.front(), &kScheme.front(), kScheme.size()) == 0;
   return is_bearer ? header.substr(kScheme.size()) : "";
 }
 
@@ -42,10 +43,14 @@ std::string_view bearer_of(const http::Request& request) {
 std::string denial(const Token& token, Scope needed, const Places& places) {
   const auto project = places.find("project");
   const bool outside_projects = project == places.end();
-  if (token.project && !outside_projects && *token.project != project->second) return "this token is for another project";
+  if (token.project && !outside_projects && *token.project != project->second)
+    return "this token is for another project";
   if (token.project && outside_projects && needed >= Scope::admin) return "this route needs a token for all projects";
-  const bool enough = token.scope == needed || token.scope == Scope::admin || (token.scope == Scope::upload && needed == Scope::read);
-  return enough ? "" : fmt::format("this route needs the {} scope, and this token has {}", name_of(needed), name_of(token.scope));
+  const bool enough =
+      token.scope == needed || token.scope == Scope::admin || (token.scope == Scope::upload && needed == Scope::read);
+  return enough ? ""
+                : fmt::format("this route needs the {} scope, and this token has {}", name_of(needed),
+                              name_of(token.scope));
 }
 
 http::Response problem_of_exception(const http::Request& request) {
@@ -63,7 +68,8 @@ http::Response problem_of_exception(const http::Request& request) {
     return http::problem(503, "the daemon is short of memory");
   } catch (const std::exception& error) {
     spdlog::error("request {}: {}", request.id, error.what());
-    return http::problem(500, fmt::format("an error in the daemon; its log has the cause under request {}", request.id));
+    return http::problem(500,
+                         fmt::format("an error in the daemon; its log has the cause under request {}", request.id));
   }
 }
 

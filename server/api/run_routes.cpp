@@ -6,7 +6,9 @@
 #include "server/app/uploads.hpp"
 
 namespace opflake {
-BOOST_DESCRIBE_STRUCT(Run, (), (id, commit, branch, tag, job, run, attempt, url, started, received, machine, counts, pending, rejected))
+BOOST_DESCRIBE_STRUCT(Run, (),
+                      (id, commit, branch, tag, job, run, attempt, url, started, received, machine, counts, pending,
+                       rejected))
 }
 
 namespace opflake::api {
@@ -63,11 +65,13 @@ http::Response get_runs(Call& call) {
     filter.revision = store::find_revision(reading.db(), reading.project().id, commit).value_or(store::Revision()).id;
   }
   return list_reply(call, store::list_runs(reading.db(), reading.project().id, filter, call.paging()),
-                    {"id", "started", "commit", "branch", "job", "attempt", "machine.cpu", "machine.isa", "counts.total",
-                     "counts.failed", "counts.skipped", "pending"});
+                    {"id", "started", "commit", "branch", "job", "attempt", "machine.cpu", "machine.isa",
+                     "counts.total", "counts.failed", "counts.skipped", "pending"});
 }
 
-http::Response get_run(Call& call) { return json_reply(json::encode(app::Reading(call.app, call.project()).run(call.id()))); }
+http::Response get_run(Call& call) {
+  return json_reply(json::encode(app::Reading(call.app, call.project()).run(call.id())));
+}
 
 }  // namespace
 

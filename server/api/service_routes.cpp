@@ -13,7 +13,8 @@ OPFLAKE_EMBEDDED(openapi_json)
 namespace {
 
 constexpr std::string_view kContentPolicy =
-    "default-src 'none'; script-src 'self'; style-src 'self'; font-src 'self'; img-src 'self' data:; connect-src 'self'; "
+    "default-src 'none'; script-src 'self'; style-src 'self'; font-src 'self'; img-src 'self' data:; connect-src "
+    "'self'; "
     "base-uri 'none'; form-action 'none'; frame-ancestors 'none'";
 
 http::Response asset_reply(const Call& call, std::string_view name) {
@@ -41,7 +42,9 @@ http::Response get_health(Call& call) {
   return json_reply(json::object{{"status", "ok"}});
 }
 
-http::Response get_metrics(Call& call) { return {200, "text/plain; version=0.0.4; charset=utf-8", call.metrics.render(call.app)}; }
+http::Response get_metrics(Call& call) {
+  return {200, "text/plain; version=0.0.4; charset=utf-8", call.metrics.render(call.app)};
+}
 
 http::Response get_openapi(Call& /*call*/) { return {.body = std::string(openapi_json())}; }
 

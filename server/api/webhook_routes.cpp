@@ -20,8 +20,8 @@ http::Response post_webhook(Call& call) try {
   const auto provider = parse_name<ci::Provider>(call.places.at("provider"));
   if (!provider) throw NotFound("the provider must be one of " + listed_names<ci::Provider>());
   const http::Request& request = call.request;
-  const app::Acknowledgement answer =
-      app::receive_webhook(call.app, call.project(), *provider, {request.headers, request.query, request.body, Time::now()});
+  const app::Acknowledgement answer = app::receive_webhook(call.app, call.project(), *provider,
+                                                           {request.headers, request.query, request.body, Time::now()});
   if (!answer.delivery) return json_reply(json::object{{"outcome", "ignored"}, {"id", nullptr}});
   return json_reply(json::object{{"outcome", answer.is_new ? "stored" : "duplicate"}, {"id", answer.delivery->id}},
                     answer.is_new ? 202 : 200);
@@ -33,7 +33,8 @@ http::Response get_webhooks(Call& call) {
   std::vector<json::value> configured;
   const app::Reading reading(call.app, call.project());
   for (const auto& [provider, settings] : reading.settings().providers) {
-    configured.emplace_back(json::object{{"provider", name_of(provider)}, {"repository", settings.repository}, {"post_status", settings.post_status}});
+    configured.emplace_back(json::object{
+        {"provider", name_of(provider)}, {"repository", settings.repository}, {"post_status", settings.post_status}});
   }
   return list_reply(call, page_by_position(configured, call.paging()), {"provider", "repository", "post_status"});
 }
@@ -41,8 +42,9 @@ http::Response get_webhooks(Call& call) {
 http::Response get_deliveries(Call& call) {
   app::Reading reading(call.app, call.project());
   const store::DeliveryFilter filter{call.choice<DeliveryState>("state"), call.text("commit")};
-  return list_reply(call, store::list_deliveries(reading.db(), reading.project().id, filter, call.paging()),
-                    {"id", "received", "provider", "event.commit", "event.run", "state", "error", "status", "status_error"});
+  return list_reply(
+      call, store::list_deliveries(reading.db(), reading.project().id, filter, call.paging()),
+      {"id", "received", "provider", "event.commit", "event.run", "state", "error", "status", "status_error"});
 }
 
 http::Response post_delivery_retry(Call& call) {
@@ -50,7 +52,8 @@ http::Response post_delivery_retry(Call& call) {
 }
 
 http::Response delete_delivery(Call& call) {
-  return json_reply(json::encode(app::dismiss_delivery(call.app, call.project(), call.id(), app::actor_of(call.token))));
+  return json_reply(
+      json::encode(app::dismiss_delivery(call.app, call.project(), call.id(), app::actor_of(call.token))));
 }
 
 }  // namespace

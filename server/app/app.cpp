@@ -32,11 +32,12 @@ App::App(Config config)
       folder_lock_(lock_folder(config_.data)),
       store_(std::filesystem::path(config_.data) / store::kDatabaseFile),
       jobs_(store_, [this] { settler_.wake(); }),
-      housekeeping_("housekeeping", std::chrono::seconds(1), [this](const std::stop_token& /*stop*/) {
-        ::malloc_trim(0);
-        store_.checkpoint();
-      }),
- settler_("settling verdicts", std::chrono::minutes(1),
+      housekeeping_("housekeeping", std::chrono::seconds(1),
+                    [this](const std::stop_token& /*stop*/) {
+                      ::malloc_trim(0);
+                      store_.checkpoint();
+                    }),
+      settler_("settling verdicts", std::chrono::minutes(1),
                [this](const std::stop_token& stop) { settle_all(*this, stop); }),
       retention_("retention", std::chrono::hours(1),
                  [this](const std::stop_token& stop) { apply_retention(*this, stop); }),

@@ -1,6 +1,5 @@
 #pragma once
 
-
 #include <functional>
 #include <map>
 #include <memory>
@@ -29,7 +28,7 @@ struct ProjectCache {
   std::shared_ptr<const Window> window;
 
   std::mutex settle_mutex;
-  
+
   Id rejudged_down_to = INT64_MAX;
 };
 

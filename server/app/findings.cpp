@@ -11,7 +11,7 @@ constexpr std::size_t kFewTests = 500;
 constexpr int kUsualRecentCommits = 20;
 constexpr std::int64_t kUsualRecentFailures = 5000;
 
-} // namespace
+}  // namespace
 
 ShownFinding show_finding(Reading& reading, const FailureFacts& facts) {
   const Run& run = reading.run(facts.run);
@@ -62,7 +62,9 @@ std::vector<Id> runs_in_scope(Reading& reading, const std::string& commit, const
                               std::optional<int> recent_commits) {
   std::vector<store::Revision> revisions;
   if (commit.empty()) {
-    revisions = store::list_revisions(reading.db(), reading.project().id, branch, {.limit = recent_commits.value_or(kUsualRecentCommits)}).items;
+    revisions = store::list_revisions(reading.db(), reading.project().id, branch,
+                                      {.limit = recent_commits.value_or(kUsualRecentCommits)})
+                    .items;
   } else if (auto named = store::find_revision(reading.db(), reading.project().id, commit)) {
     revisions.push_back(std::move(*named));
   }

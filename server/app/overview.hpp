@@ -15,8 +15,8 @@ struct Attention {
   bool is_new = false;  // it failed at no earlier commit in the window
 };
 
-/// Of the 200 most recently failed tests, those that have not passed since at a later commit on the same ISA level and branch: new ones
-/// first, then by harm.
+/// Of the 200 most recently failed tests, those that have not passed since at a later commit on the same ISA level and
+/// branch: new ones first, then by harm.
 Page<Attention> needs_attention(Reading& reading, const Paging& paging);
 
 struct CommitSummary {

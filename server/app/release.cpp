@@ -79,7 +79,8 @@ CommitGate gate_of(Reading& reading, const std::string& commit) {
   }
   const std::string& sha = revision ? revision->commit : commit;
   if (!sha.empty()) {
-    rules.deliveries = store::list_deliveries(reading.db(), reading.project().id, {.commit = sha}, {.limit = 10'000}).items;
+    rules.deliveries =
+        store::list_deliveries(reading.db(), reading.project().id, {.commit = sha}, {.limit = 10'000}).items;
   }
   return {sha, analysis::decide_gate(results_of(reading, revision), rules)};
 }

@@ -19,12 +19,13 @@ constexpr int kFailuresPerStep = 1000;
 constexpr std::size_t kTestsPerStep = 250;
 
 constexpr std::size_t kRejudgedPerRound = 5000;  // failures, before new runs and history get their turn
-constexpr int kJudgedOneByOne = 8;          // of a test's failures; older ones are filed under its overall verdict
-constexpr std::size_t kRecentTests = 2000;  // whose history a new run's passes are applied to
-constexpr std::int64_t kFewFailures = 2000;    // in a project, whose rounds are then short enough to wait for
+constexpr int kJudgedOneByOne = 8;               // of a test's failures; older ones are filed under its overall verdict
+constexpr std::size_t kRecentTests = 2000;       // whose history a new run's passes are applied to
+constexpr std::int64_t kFewFailures = 2000;      // in a project, whose rounds are then short enough to wait for
 
 // Where history finds only chance, or nothing, it says the same of every failure on the main branch.
-bool may_differ(const TestHistory& history, const std::optional<analysis::HistoryVerdict>& overall, const FailureFacts& failure) {
+bool may_differ(const TestHistory& history, const std::optional<analysis::HistoryVerdict>& overall,
+                const FailureFacts& failure) {
   const Window& window = history.window;
   const auto entry = window.entry_of_run.find(failure.run);
   if (!overall || entry == window.entry_of_run.end()) return true;
@@ -59,9 +60,11 @@ class Refresh {
   }
 
   void save(store::Db& db, Id project) const {
-    for (const FailureFacts& failure : changed_) store::set_shown_verdict(db, failure.id, failure.class_, failure.severity);
+    for (const FailureFacts& failure : changed_)
+      store::set_shown_verdict(db, failure.id, failure.class_, failure.severity);
     for (const store::FailedTest& test : tests_) {
-      test.last_failure ? store::set_failed_test(db, project, test) : store::remove_failed_test(db, project, test.number);
+      test.last_failure ? store::set_failed_test(db, project, test)
+                        : store::remove_failed_test(db, project, test.number);
     }
   }
 
@@ -73,7 +76,8 @@ class Refresh {
 /// One round of settling one project.
 class Round {
  public:
-  Round(App& app, store::Project project, ProjectCache& cache, std::stop_token stop) : app_(app), project_(std::move(project)), cache_(cache), stop_(std::move(stop)) {}
+  Round(App& app, store::Project project, ProjectCache& cache, std::stop_token stop)
+      : app_(app), project_(std::move(project)), cache_(cache), stop_(std::move(stop)) {}
 
   /// False if there was nothing to do.
   bool run() {
@@ -132,7 +136,8 @@ class Round {
   /// False once none is left.
   bool rejudge_old() {
     const std::vector<FailureFacts> failures = rejudge([&](store::Db& db) {
-      return store::failures_judged_by_other_rules(db, project_.id, kRulesVersion, cache_.rejudged_down_to, kFailuresPerStep);
+      return store::failures_judged_by_other_rules(db, project_.id, kRulesVersion, cache_.rejudged_down_to,
+                                                   kFailuresPerStep);
     });
     if (failures.empty()) return false;
     app_.store().write([&](store::Db& db) { save(db, failures); });
@@ -150,7 +155,7 @@ class Round {
       return ++recent < kRecentTests;
     });
     for (TestNumber test : store::tests_failing_after_run(*db, project_.id, project_.settled_run)) tests_.insert(test);
-    
+
     project_.settled_run = last_run;
     return true;
   }
@@ -161,7 +166,8 @@ class Round {
       Refresh refresh;
       {
         Reading reading(app_, project_.name);
-        for (std::size_t i = 0; i < kTestsPerStep && !tests_.empty(); ++i) refresh.add(reading, tests_.extract(tests_.begin()).value());
+        for (std::size_t i = 0; i < kTestsPerStep && !tests_.empty(); ++i)
+          refresh.add(reading, tests_.extract(tests_.begin()).value());
       }
       app_.store().write([&](store::Db& db) { refresh.save(db, project_.id); });
     }

@@ -31,7 +31,6 @@ bool same_settings(const Machine& one, const Machine& other) {
 }
 
 Judged judge_upload(const Failure& failure, const Machine& run_machine) {
-  
   Assessment assessment = assess(failure);
   const auto first_failed = std::ranges::find(failure.attempts, false, &Attempt::passed);
   Judged judged{.machine = first_failed == failure.attempts.end() ? run_machine : first_failed->machine,
@@ -125,7 +124,8 @@ Receipt accept_upload(App& app, Upload upload) {
       store::fingerprint(fmt::format("{}/{}{}", upload.project, store::fingerprint(upload.bytes), upload.identity));
   if (auto resent = earlier_receipt(*app.store().read(), upload, key)) return std::move(*resent);
 
-  Report report = upload.report ? std::move(*upload.report) : ingest::read_upload(std::move(upload.bytes), stated_machine(upload.stated.machine));
+  Report report = upload.report ? std::move(*upload.report)
+                                : ingest::read_upload(std::move(upload.bytes), stated_machine(upload.stated.machine));
   set_aside_unrunnable(report);
   Run run = std::move(upload.stated);
   run.received = Time::now();

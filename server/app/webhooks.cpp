@@ -97,7 +97,8 @@ void try_delivery(App& app, Delivery& delivery, const std::stop_token& stop) try
 
 }  // namespace
 
-Acknowledgement receive_webhook(App& app, const std::string& project, ci::Provider provider, const ci::Webhook& webhook) {
+Acknowledgement receive_webhook(App& app, const std::string& project, ci::Provider provider,
+                                const ci::Webhook& webhook) {
   const ci::ProviderSettings* settings = provider_settings(app, project, provider);
   if (!settings || !ci::dialect_of(provider).authenticate(webhook, settings->secret)) {
     throw Unproven("the signature or secret is wrong or too old, or the project has no such provider configured");

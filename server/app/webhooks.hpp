@@ -21,7 +21,8 @@ struct Acknowledgement {
 };
 
 /// Returns once the delivery is on disk. Throws Unproven or InputError, having stored nothing.
-Acknowledgement receive_webhook(App& app, const std::string& project, ci::Provider provider, const ci::Webhook& webhook);
+Acknowledgement receive_webhook(App& app, const std::string& project, ci::Provider provider,
+                                const ci::Webhook& webhook);
 
 /// Makes an unfinished delivery due at once. Throws NotFound, like the next, or InputError if it is done.
 Delivery retry_delivery(App& app, std::string_view project, Id id);

@@ -87,7 +87,8 @@ std::optional<std::string> Api::download(const std::string& path) const {
     url = redirect_target(url, field(reply.headers, "location"));
     reply = http::send({.url = url, .timeout = kDownloadTimeout, .stop = stop_});
     // The provider has just said that the file is there, so its address has lapsed or the file is still on its way.
-    if (reply.status / 100 == 4) throw Unavailable(fmt::format("the file store answered {} for {}", reply.status, path));
+    if (reply.status / 100 == 4)
+      throw Unavailable(fmt::format("the file store answered {} for {}", reply.status, path));
   }
   require_success(reply, path);
   return std::move(reply.body);

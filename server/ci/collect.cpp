@@ -157,9 +157,10 @@ Collected Collector::collect(const Job& job) {
   // The tests that an interrupted job did report say nothing of the rest.
   const std::string_view interruption = interruption_of(job);
   if (!job.failure.empty() && !results.knows(ingest::kJob) && (!explained || !interruption.empty())) {
-    results.add(std::string(ingest::kJob), ingest::Outcome::failed,
-                fmt::format("CI says that the job ended as \"{}\". {}", job.failure,
-                            interruption.empty() ? "Neither its reports nor its log name a failed test." : interruption));
+    results.add(
+        std::string(ingest::kJob), ingest::Outcome::failed,
+        fmt::format("CI says that the job ended as \"{}\". {}", job.failure,
+                    interruption.empty() ? "Neither its reports nor its log name a failed test." : interruption));
   }
   if (!results.empty()) collected.report = results.finish(machine);
   return collected;

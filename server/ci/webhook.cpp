@@ -66,8 +66,8 @@ std::string repository_path(const ProviderSettings& settings, std::string_view j
 
 void require_repository(const ProviderSettings& settings, std::string_view named) {
   if (boost::iequals(named, settings.repository, std::locale::classic())) return;
-  throw InputError(fmt::format("the webhook is about \"{}\", but the configured repository is \"{}\"", named,
-                               settings.repository));
+  throw InputError(
+      fmt::format("the webhook is about \"{}\", but the configured repository is \"{}\"", named, settings.repository));
 }
 
 bool matches_pattern(const std::string& pattern, const std::string& name) {

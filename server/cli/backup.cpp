@@ -9,7 +9,9 @@ namespace {
 class BackupCommand : public Command {
  public:
   std::vector<Option> options() override {
-    return {{"FILE", "The copy to write; it must not exist", &copy_, true}, settings_.data_option(), settings_.file_option()};
+    return {{"FILE", "The copy to write; it must not exist", &copy_, true},
+            settings_.data_option(),
+            settings_.file_option()};
   }
 
   int run() override {

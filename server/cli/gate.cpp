@@ -11,13 +11,14 @@ namespace {
 class GateCommand : public Command {
  public:
   std::vector<Option> options() override {
-    return daemon_options(daemon_, {{"--commit", "The commit, tag or branch; by default CI's commit, or git's", &commit_},
-                                    {"--timeout", "Seconds to wait while the gate is pending (600)", &timeout_},
-                                    {.name = "--summary",
-                                     .help = "A file to append the Markdown summary to",
-                                     .target = &summary_file_,
-                                     .variable = "GITHUB_STEP_SUMMARY"},
-                                    {"--json", "Print the gate as one JSON object instead of Markdown", &as_json_}});
+    return daemon_options(daemon_,
+                          {{"--commit", "The commit, tag or branch; by default CI's commit, or git's", &commit_},
+                           {"--timeout", "Seconds to wait while the gate is pending (600)", &timeout_},
+                           {.name = "--summary",
+                            .help = "A file to append the Markdown summary to",
+                            .target = &summary_file_,
+                            .variable = "GITHUB_STEP_SUMMARY"},
+                           {"--json", "Print the gate as one JSON object instead of Markdown", &as_json_}});
   }
 
   // Whatever goes wrong, the gate is shut, and says so in the same way.
@@ -34,7 +35,8 @@ class GateCommand : public Command {
 
     const json::value gate = await(commit);
     const std::string decision = ci::text_at(gate, "/decision");
-    const std::string summary = ci::printable(daemon_.call("GET", "/gate", {{"commit", commit}, {"format", "markdown"}}));
+    const std::string summary =
+        ci::printable(daemon_.call("GET", "/gate", {{"commit", commit}, {"format", "markdown"}}));
     fmt::print("{}\n", as_json_ ? json::print(gate) : summary);
     if (!summary_file_.empty()) append_summary(summary + "\n");
     fmt::print(stderr, "opflake: {}: {}\n",
@@ -56,7 +58,8 @@ class GateCommand : public Command {
 
   void append_summary(std::string_view text) const {
     const std::string what = "cannot write " + summary_file_;
-    const Descriptor file(checked(::open(summary_file_.c_str(), O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0666), what));
+    const Descriptor file(
+        checked(::open(summary_file_.c_str(), O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0666), what));
     while (!text.empty()) text.remove_prefix(checked(::write(file.get(), text.data(), text.size()), what));
   }
 

@@ -35,7 +35,8 @@ Config Settings::load() const {
 
 void begin_service(const Config& config) {
   const spdlog::level::level_enum level = spdlog::level::from_str(config.log_level);
-  if (level == spdlog::level::off && config.log_level != "off") throw InputError("log_level must be debug, info, warn, error or off");
+  if (level == spdlog::level::off && config.log_level != "off")
+    throw InputError("log_level must be debug, info, warn, error or off");
   spdlog::set_default_logger(spdlog::stderr_logger_mt("opflake"));
   spdlog::set_pattern("%Y-%m-%dT%H:%M:%S.%eZ %l %v", spdlog::pattern_time_type::utc);
   spdlog::set_level(level);

@@ -12,7 +12,8 @@ std::string_view Request::header(std::string_view name) const {
 }
 
 Response problem(int status, std::string_view detail) {
-  const json::object document{{"type", "about:blank"}, {"title", reason_of(status)}, {"status", status}, {"detail", detail}};
+  const json::object document{
+      {"type", "about:blank"}, {"title", reason_of(status)}, {"status", status}, {"detail", detail}};
   Response response{status, "application/problem+json", json::print(document)};
   if (status == 401) response.headers["www-authenticate"] = "Bearer";
   if (status == 429 || status == 503) response.headers["retry-after"] = "5";

@@ -1,10 +1,10 @@
 #include "server/http/request_parser.hpp"
 
+#include <boost/beast/http/basic_parser.hpp>
+#include <boost/url/parse.hpp>
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <boost/beast/http/basic_parser.hpp>
-#include <boost/url/parse.hpp>
 
 #include "storage/json/codec.hpp"
 
@@ -47,7 +47,8 @@ class RequestParser::Beast : public beast::http::basic_parser<true> {
   using Text = beast::string_view;
   using Error = beast::error_code;
 
-  void on_request_impl(beast::http::verb /*verb*/, Text method, Text target, int /*version*/, Error& /*error*/) override {
+  void on_request_impl(beast::http::verb /*verb*/, Text method, Text target, int /*version*/,
+                       Error& /*error*/) override {
     request_.method = method;
     read_target(target, request_);
   }
@@ -61,7 +62,9 @@ class RequestParser::Beast : public beast::http::basic_parser<true> {
     request_.body.append(bytes.data(), bytes.size());
     return bytes.size();
   }
-  std::size_t on_chunk_body_impl(std::uint64_t /*left*/, Text bytes, Error& error) override { return on_body_impl(bytes, error); }
+  std::size_t on_chunk_body_impl(std::uint64_t /*left*/, Text bytes, Error& error) override {
+    return on_body_impl(bytes, error);
+  }
   void on_response_impl(int /*code*/, Text /*reason*/, int /*version*/, Error& /*error*/) override {}
   void on_header_impl(Error& /*error*/) override {}
   void on_body_init_impl(const boost::optional<std::uint64_t>& /*length*/, Error& /*error*/) override {}

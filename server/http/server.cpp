@@ -1,16 +1,16 @@
 #include "server/http/server.hpp"
 
+#include <boost/asio/co_spawn.hpp>
+#include <boost/asio/io_context.hpp>
+#include <boost/asio/post.hpp>
+#include <boost/asio/steady_timer.hpp>
+#include <boost/url/authority_view.hpp>
+#include <boost/url/parse.hpp>
 #include <fmt/format.h>
 #include <spdlog/spdlog.h>
 #include <sys/resource.h>
 
 #include <algorithm>
-#include <boost/asio/co_spawn.hpp>
-#include <boost/asio/io_context.hpp>
-#include <boost/asio/post.hpp>
-#include <boost/asio/steady_timer.hpp>
-#include <boost/url/parse.hpp>
-#include <boost/url/authority_view.hpp>
 #include <list>
 #include <thread>
 
@@ -41,7 +41,10 @@ tcp::acceptor listen_on(asio::io_context& io, const std::string& address) try {
   if (!authority || authority->port().empty() || (authority->port_number() == 0 && authority->port() != "0")) {
     throw InputError(fmt::format("cannot listen on {}: give HOST:PORT", address));
   }
-  return {io, tcp::resolver(io).resolve(authority->host_address(), std::string(authority->port()), tcp::resolver::passive).begin()->endpoint()};
+  return {io, tcp::resolver(io)
+                  .resolve(authority->host_address(), std::string(authority->port()), tcp::resolver::passive)
+                  .begin()
+                  ->endpoint()};
 } catch (const boost::system::system_error& error) {
   throw InputError(fmt::format("cannot listen on {}: {}", address, error.code().message()));
 }
@@ -71,7 +74,7 @@ class Server::State {
 
  private:
   void serve(const std::stop_token& stop) {
-const std::stop_callback on_stop(stop, [this] { asio::post(io_, [this] { drain(); }); });
+    const std::stop_callback on_stop(stop, [this] { asio::post(io_, [this] { drain(); }); });
     while (!io_.stopped()) {
       try {
         io_.run();

@@ -1,9 +1,9 @@
 #include "server/http/session.hpp"
 
-#include <fmt/format.h>
-
 #include <boost/asio/co_spawn.hpp>
 #include <boost/asio/use_awaitable.hpp>
+#include <fmt/format.h>
+
 #include <random>
 
 #include "server/http/request_parser.hpp"
@@ -31,7 +31,8 @@ std::string head_of(const Response& response, const Request& request, bool keep_
       "X-Content-Type-Options: nosniff\r\n",
       response.status, reason_of(response.status), response.content_type, response.body.size(),
       keep_alive ? "keep-alive" : "close", request.id);
-  for (auto [name, value] : std::vector<std::pair<std::string, std::string>>(response.headers.begin(), response.headers.end())) {
+  for (auto [name, value] :
+       std::vector<std::pair<std::string, std::string>>(response.headers.begin(), response.headers.end())) {
     for (std::size_t i = 0; i < name.size(); ++i) {
       if (i == 0 || name[i - 1] == '-') name[i] = std::toupper(name[i]);
     }
@@ -120,10 +121,12 @@ asio::awaitable<Response> Session::answer(Request& request, RequestParser& parse
   co_return response;
 }
 
-asio::awaitable<void> Session::read_body(Request& request, RequestParser& parser, std::size_t most_bytes, Reservation& room) {
+asio::awaitable<void> Session::read_body(Request& request, RequestParser& parser, std::size_t most_bytes,
+                                         Reservation& room) {
   const std::optional<std::size_t> declared = parser.declared_length();
   const auto check_size = [&](std::size_t size) {
-    if (size > most_bytes) throw BadRequest(413, fmt::format("this route takes a body of at most {} bytes", most_bytes));
+    if (size > most_bytes)
+      throw BadRequest(413, fmt::format("this route takes a body of at most {} bytes", most_bytes));
   };
   check_size(declared.value_or(0));
   if (request.headers.contains("expect")) co_await send("HTTP/1.1 100 Continue\r\n\r\n");

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <boost/asio/thread_pool.hpp>
+
 #include <chrono>
 #include <functional>
 #include <memory>
@@ -50,7 +51,8 @@ class Session {
 
   boost::asio::awaitable<bool> exchange();
   boost::asio::awaitable<Response> answer(Request& request, RequestParser& parser);
-  boost::asio::awaitable<void> read_body(Request& request, RequestParser& parser, std::size_t most_bytes, Reservation& room);
+  boost::asio::awaitable<void> read_body(Request& request, RequestParser& parser, std::size_t most_bytes,
+                                         Reservation& room);
   boost::asio::awaitable<void> run_on(Lane& lane, const std::function<void()>& work);
   boost::asio::awaitable<void> receive(std::size_t most_bytes);
   boost::asio::awaitable<void> send(std::string_view bytes);

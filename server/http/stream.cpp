@@ -1,9 +1,8 @@
 #include "server/http/stream.hpp"
 
-#include <fmt/format.h>
-
 #include <boost/asio/ssl.hpp>
 #include <boost/asio/use_awaitable.hpp>
+#include <fmt/format.h>
 
 #include "storage/model/errors.hpp"
 
@@ -35,7 +34,8 @@ class TlsStream : public Stream {
 
   // A client speaks first, so the first read is the place for the handshake.
   asio::awaitable<std::size_t> read_some(std::span<char> into) override {
-    if (!std::exchange(greeted_, true)) co_await tls_.async_handshake(asio::ssl::stream_base::server, asio::use_awaitable);
+    if (!std::exchange(greeted_, true))
+      co_await tls_.async_handshake(asio::ssl::stream_base::server, asio::use_awaitable);
     co_return co_await tls_.async_read_some(asio::buffer(into.data(), into.size()), asio::use_awaitable);
   }
   asio::awaitable<std::size_t> write_some(std::string_view bytes) override {
@@ -58,7 +58,8 @@ StreamMaker stream_maker(const std::string& certificate, const std::string& key)
   context->use_private_key_file(key, asio::ssl::context::pem);
   return [context](Socket socket) { return std::make_unique<TlsStream>(std::move(socket), *context); };
 } catch (const boost::system::system_error& error) {
-  throw InputError(fmt::format("cannot use the TLS certificate {} and key {}: {}", certificate, key, error.code().message()));
+  throw InputError(
+      fmt::format("cannot use the TLS certificate {} and key {}: {}", certificate, key, error.code().message()));
 }
 
 }  // namespace opflake::http

@@ -28,8 +28,8 @@ void top_up(const Subject& subject, const Setting& setting, int count, Orders& o
 
 int affordable(const Subject& subject, int wanted, double overhead = 0) {
   const double seconds = overhead + std::ranges::min(subject.runs.trials, {}, [](const Trial& trial) {
-                           return trial.seconds > 0 ? trial.seconds : INFINITY;
-                         }).seconds;
+                                      return trial.seconds > 0 ? trial.seconds : INFINITY;
+                                    }).seconds;
   return std::min<double>(wanted, std::max<double>(kConfirmations, subject.effort.seconds / std::max(seconds, 1e-6)));
 }
 
@@ -142,7 +142,11 @@ Orders processes(const Subject& subject) {
   const bool suspect = unpaired || runs.has_hint("hash") || runs.has_hint("import") || (seen.bits && !again.bits);
   const bool explained = cpu_contrast(runs) || backend_contrast(runs);
   const double shared_start = runs.trials.front().start_seconds / 4;  // all tests share it, and lanes run at once
-  const int most = affordable(subject, suspect ? subject.effort.trials / 2 : explained ? 0 : kFewProcesses, shared_start);
+  const int most = affordable(subject,
+                              suspect     ? subject.effort.trials / 2
+                              : explained ? 0
+                                          : kFewProcesses,
+                              shared_start);
   const int next =
       std::ranges::max(runs.trials, {}, [](const Trial& trial) { return trial.setting.process; }).setting.process + 1;
   Orders orders;

@@ -32,8 +32,8 @@ struct Delivery {
   Time received;
   DeliveryState state = DeliveryState::waiting;
   int tries = 0;
-  Time due;           // of the next try
-  std::string error;  // why the last try did not finish
+  Time due;                          // of the next try
+  std::string error;                 // why the last try did not finish
   std::vector<std::string> fetched;  // the jobs that need no further try
   std::vector<Id> runs;
   std::vector<std::string> notes;  // on files that were passed over

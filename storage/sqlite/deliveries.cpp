@@ -22,10 +22,11 @@ Id add_delivery(Db& db, Id project, std::string_view provider, const Event& even
       "select status from delivery where project = ? and sha = ? and provider = ? order by id desc limit 1", project,
       event.commit, provider);
   const Time now = Time::now();
-  return db.insert(R"(insert into delivery(project, provider, key, sha, branch, tag, ci_run, job, attempt, url, finished,
+  return db.insert(
+      R"(insert into delivery(project, provider, key, sha, branch, tag, ci_run, job, attempt, url, finished,
                                            received, due, status)
                       values(?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?))",
-                   project, provider, event, now, now, status.value_or(""));
+      project, provider, event, now, now, status.value_or(""));
 }
 
 void save_delivery(Db& db, const Delivery& delivery) {

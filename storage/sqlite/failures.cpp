@@ -21,7 +21,9 @@ std::string select_failures(std::string_view rest) {
 
 // One value gets an equality, with which the index gives the rows in order.
 std::string among(std::string_view column, const auto& values) {
-  return fmt::format("{} {}", column, values && values->size() == 1 ? "= json_extract(?, '$[0]')" : "in (select value from json_each(?))");
+  return fmt::format(
+      "{} {}", column,
+      values && values->size() == 1 ? "= json_extract(?, '$[0]')" : "in (select value from json_each(?))");
 }
 
 struct Ordering {
@@ -101,7 +103,9 @@ Page<FailureFacts> list_failures(Db& db, Id project, const FailureFilter& filter
   const auto [key, descending] = ordering_of(filter.order);
   where.filter(fmt::format("({0}) {1} (select {0} from failure where id = ?)", key, descending ? '<' : '>'),
                paging.cursor);
-  const std::string rest = fmt::format("{} where {} order by {} {} limit ?", filter.tests && !filter.runs ? "indexed by failure_by_test" : "", where.sql, key, descending ? "desc" : "");
+  const std::string rest = fmt::format("{} where {} order by {} {} limit ?",
+                                       filter.tests && !filter.runs ? "indexed by failure_by_test" : "", where.sql, key,
+                                       descending ? "desc" : "");
   return page_by_id(db.rows<FailureFacts>(select_failures(rest), where.arguments, paging.limit + 1), paging);
 }
 

@@ -57,12 +57,14 @@ std::vector<StoredSetup> all_setups(Db& db, Id project) {
 }
 
 std::vector<SetupTally> tally_setups(Db& db, Id project, Id first_run) {
-  return db.rows<SetupTally>(R"(select s.id, job, cpu, vendor, isa, cap, onednn, onednn_version, runs, total, failed, skipped
+  return db.rows<SetupTally>(
+      R"(select s.id, job, cpu, vendor, isa, cap, onednn, onednn_version, runs, total, failed, skipped
                                 from (
                                   select setup as id, count(*) as runs, sum(total) as total,
                                          sum(failed + failed_cases) as failed, sum(skipped) as skipped
                                   from run where project = ? and run.id >= ? group by setup
-                                ) r join setup s using(id))", project, first_run);
+                                ) r join setup s using(id))",
+      project, first_run);
 }
 
 std::optional<Id> find_upload(Db& db, std::string_view upload_key) {

@@ -1,8 +1,8 @@
 #include "storage/sqlite/store.hpp"
 
 #include <fmt/format.h>
-
 #include <unistd.h>
+
 #include <array>
 #include <cstring>
 
@@ -91,7 +91,7 @@ void Store::shrink() {
       more = db.row<std::int64_t>("pragma freelist_count") > 0;
     });
   }
-  }
+}
 
 void back_up(const std::filesystem::path& file, const std::filesystem::path& copy) {
   if (!std::filesystem::exists(file)) throw InputError(fmt::format("there is no database at {}", file.string()));

@@ -19,24 +19,66 @@ using testing::SizeIs;
 
 TEST(Environment, EachCiSystemsVariablesAreRead) {
   const std::vector<std::pair<Facts, Facts>> rows{
-      {{{"GITHUB_ACTIONS", "true"}, {"GITHUB_REPOSITORY", "acme/net"}, {"GITHUB_SHA", "a1"}, {"GITHUB_HEAD_REF", "fix"},
-        {"GITHUB_REF_NAME", "7/merge"}, {"GITHUB_JOB", "ops"}, {"GITHUB_RUN_ID", "41"}, {"GITHUB_RUN_ATTEMPT", "2"},
+      {{{"GITHUB_ACTIONS", "true"},
+        {"GITHUB_REPOSITORY", "acme/net"},
+        {"GITHUB_SHA", "a1"},
+        {"GITHUB_HEAD_REF", "fix"},
+        {"GITHUB_REF_NAME", "7/merge"},
+        {"GITHUB_JOB", "ops"},
+        {"GITHUB_RUN_ID", "41"},
+        {"GITHUB_RUN_ATTEMPT", "2"},
         {"GITHUB_SERVER_URL", "https://git.example"}},
-       {{"commit", "a1"}, {"branch", "fix"}, {"job", "ops"}, {"run", "41"}, {"attempt", "2"}, {"url", "https://git.example/acme/net/actions/runs/41"}}},
-      {{{"GITHUB_ACTIONS", "true"}, {"GITHUB_REPOSITORY", "acme/net"}, {"GITHUB_REF_TYPE", "tag"}, {"GITHUB_REF_NAME", "v1"}}, {{"tag", "v1"}}},
-      {{{"GITHUB_ACTIONS", "true"}, {"GITHUB_REPOSITORY", "acme/net"}, {"GITHUB_HEAD_REF", "main"}, {"GITHUB_BASE_REF", "main"}, {"GITHUB_REF_NAME", "7/merge"}},
+       {{"commit", "a1"},
+        {"branch", "fix"},
+        {"job", "ops"},
+        {"run", "41"},
+        {"attempt", "2"},
+        {"url", "https://git.example/acme/net/actions/runs/41"}}},
+      {{{"GITHUB_ACTIONS", "true"},
+        {"GITHUB_REPOSITORY", "acme/net"},
+        {"GITHUB_REF_TYPE", "tag"},
+        {"GITHUB_REF_NAME", "v1"}},
+       {{"tag", "v1"}}},
+      {{{"GITHUB_ACTIONS", "true"},
+        {"GITHUB_REPOSITORY", "acme/net"},
+        {"GITHUB_HEAD_REF", "main"},
+        {"GITHUB_BASE_REF", "main"},
+        {"GITHUB_REF_NAME", "7/merge"}},
        {{"branch", "7/merge"}}},
-      {{{"GITLAB_CI", "true"}, {"CI_PROJECT_NAME", "net"}, {"CI_COMMIT_SHA", "a1"}, {"CI_COMMIT_REF_NAME", "main"},
-        {"CI_JOB_NAME", "ops 1/2"}, {"CI_PIPELINE_ID", "31"}, {"CI_JOB_RETRY_COUNT", "0"}},
+      {{{"GITLAB_CI", "true"},
+        {"CI_PROJECT_NAME", "net"},
+        {"CI_COMMIT_SHA", "a1"},
+        {"CI_COMMIT_REF_NAME", "main"},
+        {"CI_JOB_NAME", "ops 1/2"},
+        {"CI_PIPELINE_ID", "31"},
+        {"CI_JOB_RETRY_COUNT", "0"}},
        {{"commit", "a1"}, {"branch", "main"}, {"job", "ops 1/2"}, {"run", "31"}, {"attempt", "1"}}},
-      {{{"JENKINS_URL", "j"}, {"GIT_URL", "git@git.example:acme/net.git"}, {"GIT_COMMIT", "a1"}, {"GIT_BRANCH", "origin/fix/gelu"}, {"JOB_NAME", "ops"}, {"BUILD_NUMBER", "12"}},
+      {{{"JENKINS_URL", "j"},
+        {"GIT_URL", "git@git.example:acme/net.git"},
+        {"GIT_COMMIT", "a1"},
+        {"GIT_BRANCH", "origin/fix/gelu"},
+        {"JOB_NAME", "ops"},
+        {"BUILD_NUMBER", "12"}},
        {{"commit", "a1"}, {"branch", "fix/gelu"}, {"job", "ops"}, {"run", "12"}}},
-      {{{"JENKINS_URL", "j"}, {"GIT_URL", "https://git.example/net/"}, {"BRANCH_NAME", "PR-7"}, {"CHANGE_BRANCH", "fix"}, {"JOB_NAME", "ml/net/PR-7"}},
+      {{{"JENKINS_URL", "j"},
+        {"GIT_URL", "https://git.example/net/"},
+        {"BRANCH_NAME", "PR-7"},
+        {"CHANGE_BRANCH", "fix"},
+        {"JOB_NAME", "ml/net/PR-7"}},
        {{"branch", "fix"}, {"job", "ml/net"}}},
-      {{{"BUILDKITE_BUILD_ID", "b-1"}, {"BUILDKITE_PIPELINE_SLUG", "net"}, {"BUILDKITE_COMMIT", "HEAD"}, {"BUILDKITE_BRANCH", "main"},
-        {"BUILDKITE_LABEL", "ops"}, {"BUILDKITE_PARALLEL_JOB", "3"}, {"BUILDKITE_RETRY_COUNT", "1"}},
+      {{{"BUILDKITE_BUILD_ID", "b-1"},
+        {"BUILDKITE_PIPELINE_SLUG", "net"},
+        {"BUILDKITE_COMMIT", "HEAD"},
+        {"BUILDKITE_BRANCH", "main"},
+        {"BUILDKITE_LABEL", "ops"},
+        {"BUILDKITE_PARALLEL_JOB", "3"},
+        {"BUILDKITE_RETRY_COUNT", "1"}},
        {{"branch", "main"}, {"job", "ops 3"}, {"run", "b-1"}, {"attempt", "2"}}},
-      {{{"TEAMCITY_VERSION", "2025"}, {"TEAMCITY_PROJECT_NAME", "net"}, {"BUILD_VCS_NUMBER_*", "a1"}, {"TEAMCITY_BUILDCONF_NAME", "ops"}, {"BUILD_NUMBER", "1.0.7"}},
+      {{{"TEAMCITY_VERSION", "2025"},
+        {"TEAMCITY_PROJECT_NAME", "net"},
+        {"BUILD_VCS_NUMBER_*", "a1"},
+        {"TEAMCITY_BUILDCONF_NAME", "ops"},
+        {"BUILD_NUMBER", "1.0.7"}},
        {{"commit", "a1"}, {"job", "ops"}, {"run", "1.0.7"}}},
   };
   for (auto row : rows) {
@@ -50,14 +92,22 @@ TEST(Environment, EachCiSystemsVariablesAreRead) {
 // Runs the command in a folder of its own, and in no environment but the one given: these tests may run in CI too.
 class Commands : public testing::Test {
  protected:
-  Captured run(std::vector<std::string> arguments, const std::string& url, const std::string& token, Facts environment = {}) const {
+  Captured run(std::vector<std::string> arguments, const std::string& url, const std::string& token,
+               Facts environment = {}) const {
     arguments.insert(arguments.begin(), opflake_path());
-    environment.insert({{"OPFLAKE_URL", url}, {"OPFLAKE_TOKEN", token}, {"PATH", std::getenv("PATH")}, {"GIT_CEILING_DIRECTORIES", folder.path().parent_path()}});
+    environment.insert({{"OPFLAKE_URL", url},
+                        {"OPFLAKE_TOKEN", token},
+                        {"PATH", std::getenv("PATH")},
+                        {"GIT_CEILING_DIRECTORIES", folder.path().parent_path()}});
     return capture({arguments, environment, false, folder.path()}, std::chrono::minutes(2));
   }
 
   Captured run(const Daemon& daemon, std::vector<std::string> arguments, Facts environment = {}) const {
-    environment.insert({{"GITHUB_ACTIONS", "true"}, {"GITHUB_REPOSITORY", "acme/demo"}, {"GITHUB_SHA", "a1"}, {"GITHUB_REF_NAME", "main"}, {"GITHUB_JOB", "ops"}});
+    environment.insert({{"GITHUB_ACTIONS", "true"},
+                        {"GITHUB_REPOSITORY", "acme/demo"},
+                        {"GITHUB_SHA", "a1"},
+                        {"GITHUB_REF_NAME", "main"},
+                        {"GITHUB_JOB", "ops"}});
     return run(std::move(arguments), daemon.url() + "/", daemon.token() + "\n", environment);
   }
 
@@ -74,7 +124,8 @@ TEST_F(Commands, AFolderIsOneRunFromThisMachineAndAResendChangesNothing) {
   std::filesystem::copy(bad, folder.path() / "out");
   const Captured first = run(daemon, {"upload", "out", "out/bad.xml"});
   EXPECT_EQ(first.exit.status, 0) << first.err;
-  EXPECT_THAT(first.out, testing::AllOf(HasSubstr("suite.gelu"), HasSubstr("wrong-result"), HasSubstr("/#/p/demo/findings/"), HasSubstr("2 total, 1 failed")));
+  EXPECT_THAT(first.out, testing::AllOf(HasSubstr("suite.gelu"), HasSubstr("wrong-result"),
+                                        HasSubstr("/#/p/demo/findings/"), HasSubstr("2 total, 1 failed")));
 
   std::filesystem::last_write_time(folder.path() / "out/bad.xml", {});
   const json::value again = json::parse(run(daemon, {"upload", "--json", "out"}).out);
@@ -84,7 +135,8 @@ TEST_F(Commands, AFolderIsOneRunFromThisMachineAndAResendChangesNothing) {
   EXPECT_EQ(again.at("commit"), "a1");
   EXPECT_EQ(text_at(again, "/machine/cpu"), ingest::read_machine(read_file("/proc/cpuinfo")).cpu);
 
-  const json::value capped = json::parse(run(daemon, {"upload", "--json", good, "--job", "a&b c"}, {{"ONEDNN_MAX_CPU_ISA", "SSE41"}}).out);
+  const json::value capped =
+      json::parse(run(daemon, {"upload", "--json", good, "--job", "a&b c"}, {{"ONEDNN_MAX_CPU_ISA", "SSE41"}}).out);
   EXPECT_EQ(capped.at("job"), "a&b c");
   EXPECT_EQ(text_at(capped, "/machine/isa"), "sse41");
 }
@@ -107,7 +159,9 @@ TEST_F(Commands, WhatCannotBeUploadedIsRefusedWithItsCause) {
 
 TEST_F(Commands, OutsideCiGitNamesTheCommit) {
   const auto git = [&](const std::string& words) {
-    return capture({.argv = {"sh", "-c", "git -c user.name=a -c user.email=a@b.example " + words}, .directory = folder.path()}, std::chrono::minutes(1));
+    return capture(
+        {.argv = {"sh", "-c", "git -c user.name=a -c user.email=a@b.example " + words}, .directory = folder.path()},
+        std::chrono::minutes(1));
   };
   if (git("init -q -b trunk").exit.status != 0) GTEST_SKIP() << "git is not installed";
   git("commit -q --allow-empty --no-gpg-sign -m first");
@@ -121,8 +175,10 @@ TEST_F(Commands, OutsideCiGitNamesTheCommit) {
 
 TEST_F(Commands, ARetrySendsTheSameRequestAfterTheWaitThatWasAskedFor) {
   StandIn proxy;
-  proxy.on("POST /api/v1/projects/default/runs", {{.status = 502}, {.status = 503, .headers = {{"retry-after", "1"}}},
-                                                  {.status = 201, .body = R"({"id": 1, "counts": {"total": 2}, "pending": 0})"}});
+  proxy.on("POST /api/v1/projects/default/runs",
+           {{.status = 502},
+            {.status = 503, .headers = {{"retry-after", "1"}}},
+            {.status = 201, .body = R"({"id": 1, "counts": {"total": 2}, "pending": 0})"}});
   const Captured upload = run({"upload", good, bad}, proxy.url(), "t");
   EXPECT_EQ(upload.exit.status, 0) << upload.err;
   EXPECT_THAT(upload.err, HasSubstr("503; trying again in 1 s"));
@@ -159,7 +215,8 @@ TEST_F(Commands, AWrongResultOnOlderXeonsReadsIsaDependentAndBlocks) {
   const Daemon daemon;
   for (const std::string commit : {"c1", "c2", "c3"}) {
     for (const std::string cpu : {"CPU E5-2620 v2 @ 2.10GHz", "CPU E5-2620 v3 @ 2.40GHz", "Gold 6148 CPU @ 2.40GHz"}) {
-      run(daemon, {"upload", cpu.starts_with("Gold") ? good : bad, "--commit", commit, "--wait", "0", "--cpu", "Intel(R) Xeon(R) " + cpu});
+      run(daemon, {"upload", cpu.starts_with("Gold") ? good : bad, "--commit", commit, "--wait", "0", "--cpu",
+                   "Intel(R) Xeon(R) " + cpu});
     }
   }
   const Captured gate = run(daemon, {"gate", "--commit", "c3", "--json"});

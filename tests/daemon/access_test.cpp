@@ -50,7 +50,9 @@ TEST(Access, EveryRouteRefusesEveryLesserToken) {
       continue;
     }
     const auto status = [&](const std::string& token) {
-      return daemon.call(std::string(route.method), example_path(route, "999"), route.method == "POST" ? "{}" : "", token).status;
+      return daemon
+          .call(std::string(route.method), example_path(route, "999"), route.method == "POST" ? "{}" : "", token)
+          .status;
     };
     const bool in_project = route.path.find("{project}") != std::string_view::npos;
     EXPECT_EQ(status(""), 401);
@@ -74,7 +76,8 @@ TEST(Access, AnIdDoesNotReachIntoAnotherProject) {
   }
   EXPECT_TRUE(daemon.items("/api/v1/projects/other/findings?run=1").empty());
   EXPECT_EQ(daemon.call("DELETE", "/api/v1/projects/other/tokens/" + json::print(token.at("id"))).status, 404);
-  EXPECT_EQ(json::print(daemon.call("GET", "/api/v1/projects", "", secret_of(token)).json().at("items")), R"([{"name":"demo"}])");
+  EXPECT_EQ(json::print(daemon.call("GET", "/api/v1/projects", "", secret_of(token)).json().at("items")),
+            R"([{"name":"demo"}])");
 }
 
 TEST(Access, TheAdminTokenIsPrivateAndCanBeReplaced) {
@@ -89,7 +92,8 @@ TEST(Access, TheAdminTokenIsPrivateAndCanBeReplaced) {
   daemon.start();
   EXPECT_EQ(daemon.token(), first);
   daemon.call("GET", "/no-such-page?token=" + first);
-  EXPECT_THAT(daemon.output(), testing::AllOf(testing::HasSubstr("no-such-page"), testing::Not(testing::HasSubstr(first))));
+  EXPECT_THAT(daemon.output(),
+              testing::AllOf(testing::HasSubstr("no-such-page"), testing::Not(testing::HasSubstr(first))));
   daemon.stop();
 
   std::filesystem::remove(file);
@@ -150,7 +154,8 @@ TEST(OpenApi, DescribesEveryRouteAndItsReply) {
     std::string method(route.method);
     for (char& letter : method) letter = std::tolower(letter);
     const json::value& operation = document.at("paths").at(route.path).at(method);
-    EXPECT_EQ(json::print(operation.at("security")), route.scope ? fmt::format(R"([{{"token":["{}"]}}])", name_of(*route.scope)) : "[]");
+    EXPECT_EQ(json::print(operation.at("security")),
+              route.scope ? fmt::format(R"([{{"token":["{}"]}}])", name_of(*route.scope)) : "[]");
     if (method != "get") continue;
     const Answer answer = daemon.call("GET", example_path(route, "1") + "?commit=c1&head=c1&test=suite.test_a");
     if (answer.status != 200 || answer.headers.at("content-type") != "application/json") continue;

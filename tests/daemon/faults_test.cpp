@@ -81,7 +81,8 @@ TEST(Faults, AFullDiskRefusesUploadsUntilThereIsRoom) {
   std::set<std::string> acknowledged{"0"};
   Answer answer;
   int number = 0;
-  while (++number < 1000 && (answer = daemon.call("POST", fmt::format("runs?run={}", number), numbered_report(number))).status == 201) {
+  while (++number < 1000 &&
+         (answer = daemon.call("POST", fmt::format("runs?run={}", number), numbered_report(number))).status == 201) {
     acknowledged.insert(std::to_string(number));
   }
   EXPECT_EQ(answer.status, 503);

@@ -10,7 +10,9 @@ namespace {
 using testing::ElementsAre;
 using testing::HasSubstr;
 
-std::string at_commit(int commit) { return fmt::format("commit=c{0}&branch=main&started=2026-03-{0:02}T00:00:00Z", commit); }
+std::string at_commit(int commit) {
+  return fmt::format("commit=c{0}&branch=main&started=2026-03-{0:02}T00:00:00Z", commit);
+}
 
 std::vector<std::string> test_names(const json::array& items) {
   std::vector<std::string> names;
@@ -75,8 +77,9 @@ TEST(DaemonHistory, ALogThatOnlyCountsItsPassesStillCounts) {
   const Daemon daemon;
   const std::string rule(70, '-');
   const std::string green = fmt::format("...\n{}\nRan 3 tests in 0.1s\n\nOK\n", rule);
-  const std::string red = fmt::format("..F\n{0}\nFAIL: test_out (ops.Case)\n{1}\n{2}\n{1}\nRan 3 tests in 0.1s\n\nFAILED (failures=1)\n",
-                                      std::string(70, '='), rule, wrong_result_text());
+  const std::string red =
+      fmt::format("..F\n{0}\nFAIL: test_out (ops.Case)\n{1}\n{2}\n{1}\nRan 3 tests in 0.1s\n\nFAILED (failures=1)\n",
+                  std::string(70, '='), rule, wrong_result_text());
   for (int commit = 1; commit <= 6; ++commit) daemon.upload(commit > 3 ? red : green, at_commit(commit) + "&job=unit");
   daemon.upload(green, at_commit(5) + "&job=another");
   EXPECT_EQ(daemon.items("tests?failed=true").at(0).at("first_bad_commit"), "c4");
@@ -93,7 +96,8 @@ TEST(DaemonHistory, AttentionPutsNewFailuresFirstAndDropsFixedOnes) {
 
 TEST(Lists, FilterSortAndPage) {
   const Daemon daemon;
-  daemon.upload(junit_of({{"c", wrong_result_text(2)}, {"d", out_of_memory_text()}, {"p1", ""}, {"p2", ""}}), "job=one&isa=avx");
+  daemon.upload(junit_of({{"c", wrong_result_text(2)}, {"d", out_of_memory_text()}, {"p1", ""}, {"p2", ""}}),
+                "job=one&isa=avx");
   daemon.upload(junit_of({{"a", wrong_result_text(1)}, {"b", wrong_result_text(3)}, {"p3", ""}}), "job=two&branch=fix");
   EXPECT_THAT(all_pages(daemon, "findings?"), ElementsAre("suite.b", "suite.a", "suite.d", "suite.c"));
   EXPECT_THAT(all_pages(daemon, "findings?sort=test"), ElementsAre("suite.a", "suite.b", "suite.c", "suite.d"));
@@ -102,7 +106,8 @@ TEST(Lists, FilterSortAndPage) {
   EXPECT_THAT(all_pages(daemon, "findings?isa=avx&severity=wrong-result"), ElementsAre("suite.c"));
   EXPECT_THAT(all_pages(daemon, "findings?job=two&branch=fix&q=.A"), ElementsAre("suite.a"));
   EXPECT_THAT(all_pages(daemon, "findings?commit=unheard-of"), ElementsAre());
-  EXPECT_THAT(all_pages(daemon, "tests?"), ElementsAre("suite.b", "suite.a", "suite.d", "suite.c", "suite.p1", "suite.p2", "suite.p3"));
+  EXPECT_THAT(all_pages(daemon, "tests?"),
+              ElementsAre("suite.b", "suite.a", "suite.d", "suite.c", "suite.p1", "suite.p2", "suite.p3"));
   EXPECT_THAT(all_pages(daemon, "tests?class=infrastructure"), ElementsAre("suite.d"));
   EXPECT_EQ(daemon.items("runs?sort=oldest&limit=1").at(0).at("job"), "one");
   for (const char* bad : {"class=flaky", "limit=0", "cursor=x", "format=pdf"}) {
@@ -112,7 +117,8 @@ TEST(Lists, FilterSortAndPage) {
 
 TEST(Lists, ExportsKeepTextAsText) {
   const Daemon daemon;
-  daemon.upload(junit_of({{"a", wrong_result_text()}}), "commit=c1&job=" + http::escape("=SUM(1,\"2\")|<b>[x](http://y) _a_b"));
+  daemon.upload(junit_of({{"a", wrong_result_text()}}),
+                "commit=c1&job=" + http::escape("=SUM(1,\"2\")|<b>[x](http://y) _a_b"));
   const std::string csv = daemon.call("GET", "findings?format=csv").body;
   EXPECT_THAT(csv, testing::StartsWith("id,test,class,severity,basis,error,bound,"));
   EXPECT_THAT(csv, HasSubstr(R"(,"'=SUM(1,""2"")|<b>[x](http://y) _a_b",)"));

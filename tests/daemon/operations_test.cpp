@@ -28,14 +28,17 @@ TEST(Configuration, AMistakeIsNamed) {
       {"listen = '8470'", "HOST:PORT"},
   };
   for (const auto& [text, cause] : mistakes) {
-    const Captured ran = run_opflake({"serve", "--data", folder.path() / "data", "--config", folder.write("opflake.toml", text)});
+    const Captured ran =
+        run_opflake({"serve", "--data", folder.path() / "data", "--config", folder.write("opflake.toml", text)});
     EXPECT_EQ(ran.exit.status, 2) << text;
     EXPECT_THAT(ran.err, HasSubstr(cause));
   }
 }
 
 TEST(Configuration, AFlagWinsOverAVariableAndThatOverTheFile) {
-  const auto slots = [](DaemonOptions options) { return Daemon(std::move(options)).items("/api/v1/workers").at(0).at("slots"); };
+  const auto slots = [](DaemonOptions options) {
+    return Daemon(std::move(options)).items("/api/v1/workers").at(0).at("slots");
+  };
   const std::string file = "\xEF\xBB\xBFworkers = 3\r\n";
   EXPECT_EQ(slots({file}), 3);
   EXPECT_EQ(slots({file, {}, {"env", "OPFLAKE_WORKERS=4"}}), 4);
@@ -47,12 +50,13 @@ TEST(Operations, ServesHttps) {
   const std::string certificate = folder.path() / "certificate.pem";
   const std::string key = folder.path() / "key.pem";
   const auto run = [](std::vector<std::string> argv) { return capture({std::move(argv)}, std::chrono::minutes(1)); };
-  run({"openssl", "req", "-x509", "-newkey", "ed25519", "-nodes", "-subj", "/CN=test", "-addext", "subjectAltName=IP:127.0.0.1",
-       "-keyout", key, "-out", certificate});
+  run({"openssl", "req", "-x509", "-newkey", "ed25519", "-nodes", "-subj", "/CN=test", "-addext",
+       "subjectAltName=IP:127.0.0.1", "-keyout", key, "-out", certificate});
   const Daemon daemon({fmt::format("[tls]\ncertificate = '{}'\nkey = '{}'", certificate, key)});
   ASSERT_THAT(daemon.url(), testing::StartsWith("https://"));
-  const Captured upload = run({"curl", "-sS", "--noproxy", "*", "--cacert", certificate, "-H", "Authorization: Bearer " + daemon.token(),
-                               "--data-binary", junit_of({{"a", ""}}), daemon.url() + "/api/v1/projects/demo/runs"});
+  const Captured upload =
+      run({"curl", "-sS", "--noproxy", "*", "--cacert", certificate, "-H", "Authorization: Bearer " + daemon.token(),
+           "--data-binary", junit_of({{"a", ""}}), daemon.url() + "/api/v1/projects/demo/runs"});
   EXPECT_THAT(upload.out, HasSubstr(R"("total":1)")) << upload.err;
 }
 
@@ -70,7 +74,8 @@ TEST(Operations, CountsAndLogsRequests) {
   EXPECT_THAT(daemon.output(), HasSubstr(answer.headers.at("x-request-id") + ": POST /api/v1/projects/demo/runs 201"));
   const std::string metrics = daemon.call("GET", "/metrics", "", "").body;
   EXPECT_THAT(metrics, HasSubstr("opflake_results_total 2\n"));
-  EXPECT_THAT(metrics, HasSubstr(R"(opflake_http_requests_total{route="/api/v1/projects/{project}/runs",status="201"} 1)"));
+  EXPECT_THAT(metrics,
+              HasSubstr(R"(opflake_http_requests_total{route="/api/v1/projects/{project}/runs",status="201"} 1)"));
   EXPECT_THAT(metrics, testing::Not(HasSubstr("demo")));
 }
 

@@ -16,11 +16,12 @@ std::string green_report() { return junit_of({{"test_a", ""}}); }
 
 TEST(Release, TheFirstGreenShardDoesNotOpenTheGate) {
   const Daemon daemon;
-  for (const char* query : {"commit=c1&job=a", "commit=c1&job=b", "commit=c1&job=nightly", "commit=c2&job=a", "commit=c2&job=b",
-                            "commit=c3&job=a"}) {
+  for (const char* query : {"commit=c1&job=a", "commit=c1&job=b", "commit=c1&job=nightly", "commit=c2&job=a",
+                            "commit=c2&job=b", "commit=c3&job=a"}) {
     daemon.upload(green_report(), std::string(query) + "&branch=main");
   }
-  daemon.upload(green_report(), "commit=p1&job=a&branch=topic&started=" + format_time(Time::now() + std::chrono::hours(1)));
+  daemon.upload(green_report(),
+                "commit=p1&job=a&branch=topic&started=" + format_time(Time::now() + std::chrono::hours(1)));
   EXPECT_EQ(json::print(daemon.get("gate?commit=c3").at("waiting")), R"(["Job b has not reported any test."])");
   EXPECT_EQ(decision_at(daemon, "c3"), "pending");
   EXPECT_EQ(decision_at(daemon, "c4"), "pending");
@@ -51,11 +52,12 @@ TEST(Release, AnInfrastructureFailureNeedsItsJobToPass) {
 TEST(Release, AnOutputMeasuredInsideRoundingPasses) {
   const Daemon daemon;
   const auto sum_case = [](const char* actual) {
-    return fmt::format(R"({{"opcase": 1, "name": "sum", "op": "matmul", "seed": 1, "tolerance": {{"atol": 0, "rtol": 0}},
+    return fmt::format(
+        R"({{"opcase": 1, "name": "sum", "op": "matmul", "seed": 1, "tolerance": {{"atol": 0, "rtol": 0}},
         "inputs": {{"src": {{"dtype": "f32", "shape": [1, 3], "data": [0.1, 0.2, 0.7]}},
                    "weights": {{"dtype": "f32", "shape": [3, 1], "data": [0.3, 0.9, 1.1]}}}},
         "actual": {{"dtype": "f32", "shape": [1, 1], "data": [{}]}}}})",
-                       actual);
+        actual);
   };
   daemon.upload(sum_case("0.98000008"), "commit=c1");
   daemon.upload(sum_case("0.9801"), "commit=c2");
@@ -66,7 +68,9 @@ TEST(Release, AnOutputMeasuredInsideRoundingPasses) {
 
 TEST(Release, AQuarantineCoversOneFailureAndIsAudited) {
   const Daemon daemon;
-  const auto fail = [&](const std::string& text, const std::string& query) { daemon.upload(junit_of({{"test_a", text}}), query); };
+  const auto fail = [&](const std::string& text, const std::string& query) {
+    daemon.upload(junit_of({{"test_a", text}}), query);
+  };
   fail(wrong_result_text(0.5), "commit=c1&isa=avx2");
   const std::string expires = format_time(Time::now() + std::chrono::hours(1));
   const auto request = [&](std::string_view more) {
@@ -97,7 +101,10 @@ TEST(Release, AQuarantineExpires) {
   daemon.upload(junit_of({{"test_a", wrong_result_text()}}), "commit=c1");
   wait_until("a quarantine that has not expired on its way", [&] {
     const std::string soon = format_time(Time::now() + std::chrono::milliseconds(300));
-    return daemon.call("POST", "quarantines", fmt::format(R"({{"finding": 1, "owner": "o", "reason": "r", "expires": "{}"}})", soon)).status == 201;
+    return daemon
+               .call("POST", "quarantines",
+                     fmt::format(R"({{"finding": 1, "owner": "o", "reason": "r", "expires": "{}"}})", soon))
+               .status == 201;
   });
   wait_until("the gate to close", [&] { return decision_at(daemon, "c1") == "block"; });
   EXPECT_EQ(daemon.items("quarantines?all=true").size(), 1U);
@@ -110,7 +117,8 @@ TEST(Release, ComparesTwoTagsByClassAndLevel) {
   daemon.upload(junit_of({{"fixed", wrong}}), "commit=c1&isa=avx");
   daemon.upload(junit_of({{"fixed", ""}, {"new", wrong}, {"still", wrong}}), "commit=c2&tag=v2&isa=avx2");
   const json::value comparison = daemon.get("compare?base=v1&head=v2");
-  EXPECT_EQ(json::print(comparison.at("by_isa")), R"({"avx":{"not-run":1},"avx2":{"new":1,"still-failing":1,"fixed":1}})");
+  EXPECT_EQ(json::print(comparison.at("by_isa")),
+            R"({"avx":{"not-run":1},"avx2":{"new":1,"still-failing":1,"fixed":1}})");
   EXPECT_EQ(comparison.at_pointer("/items/0/test"), "suite.new");
   EXPECT_EQ(daemon.items("compare?head=v2&change=fixed").at(0).at("test"), "suite.fixed");
   EXPECT_EQ(daemon.call("GET", "compare?head=v3").status, 404);

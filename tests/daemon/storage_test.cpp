@@ -68,11 +68,12 @@ TEST(JobQueue, NewWorkAndTheBacklogTakeTurns) {
 }
 
 TEST(Times, ReadRfc3339AsPeopleWriteIt) {
-  for (const char* text : {"2027-01-02T03:04:05Z", "2027-01-02t03:04:05z", "2027-01-02 04:04:05+01:00", "2027-01-02T04:04:05 01:00",
-                           "2027-01-01T21:34:05.0000001-05:30"}) {
+  for (const char* text : {"2027-01-02T03:04:05Z", "2027-01-02t03:04:05z", "2027-01-02 04:04:05+01:00",
+                           "2027-01-02T04:04:05 01:00", "2027-01-01T21:34:05.0000001-05:30"}) {
     EXPECT_EQ(format_time(parse_time(text)), "2027-01-02T03:04:05Z") << text;
   }
-  for (const char* text : {"", "2027-02-30T00:00:00Z", "2027-01-02T03:04:05", "02/01/2027", "2027-01-02T03:04:05Zulu"}) {
+  for (const char* text :
+       {"", "2027-02-30T00:00:00Z", "2027-01-02T03:04:05", "02/01/2027", "2027-01-02T03:04:05Zulu"}) {
     EXPECT_THROW(parse_time(text), InputError) << text;
   }
 }

@@ -17,10 +17,11 @@ std::string one_failure() { return junit_of({{"test_fine", ""}, {"test_wrong", w
 
 TEST(Uploads, AreStoredWithWhatTheQuerySays) {
   const Daemon daemon;
-  const Answer answer = daemon.call(
-      "POST", "runs?commit=c1&branch=main&job=unit&run=7&attempt=2&started=2027-01-02T12:00:00%2B01:00&onednn=off"
-              "&cpu=Intel(R)+Xeon(R)+CPU+E5-2620+v3+@+2.40GHz",
-      one_failure());
+  const Answer answer =
+      daemon.call("POST",
+                  "runs?commit=c1&branch=main&job=unit&run=7&attempt=2&started=2027-01-02T12:00:00%2B01:00&onednn=off"
+                  "&cpu=Intel(R)+Xeon(R)+CPU+E5-2620+v3+@+2.40GHz",
+                  one_failure());
   ASSERT_EQ(answer.status, 201) << answer.body;
   const json::value run = daemon.get("runs/" + json::print(answer.json().at("id")));
   EXPECT_EQ(json::print(run.at("counts")), R"({"total":2,"failed":1,"skipped":0})");
@@ -156,9 +157,10 @@ TEST(Uploads, MayComeInChunksWithAnotherRequestBehind) {
   const Daemon daemon;
   const std::string report = one_failure();
   const RawClient client(daemon);
-  client.send(fmt::format("POST /api/v1/projects/demo/runs HTTP/1.1\r\nAuthorization: bearer {}\r\nTransfer-Encoding: chunked\r\n\r\n"
-                          "a\r\n{}\r\n{:x}\r\n{}\r\n0\r\n\r\nGET /healthz HTTP/1.1\r\n\r\n",
-                          daemon.token(), report.substr(0, 10), report.size() - 10, report.substr(10)));
+  client.send(fmt::format(
+      "POST /api/v1/projects/demo/runs HTTP/1.1\r\nAuthorization: bearer {}\r\nTransfer-Encoding: chunked\r\n\r\n"
+      "a\r\n{}\r\n{:x}\r\n{}\r\n0\r\n\r\nGET /healthz HTTP/1.1\r\n\r\n",
+      daemon.token(), report.substr(0, 10), report.size() - 10, report.substr(10)));
   EXPECT_THAT(client.receive_until("\"ok\""), testing::AllOf(HasSubstr("201 Created"), HasSubstr("200 OK")));
 }
 

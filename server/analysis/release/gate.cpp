@@ -128,7 +128,8 @@ std::vector<std::string> outstanding(const CommitResults& commit, const GateRule
   std::vector<std::string> waiting;
   for (const Delivery& delivery : rules.deliveries) {
     if (delivery.state != DeliveryState::waiting) continue;
-    waiting.push_back(fmt::format("The results of {} run {} are not fetched yet.", delivery.provider, delivery.event.run));
+    waiting.push_back(
+        fmt::format("The results of {} run {} are not fetched yet.", delivery.provider, delivery.event.run));
   }
   if (commit.runs.empty()) waiting.emplace_back("No run has been uploaded for this commit.");
   for (const std::string& job : rules.required_jobs) {

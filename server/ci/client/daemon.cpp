@@ -70,7 +70,9 @@ json::value DaemonClient::get(const std::string& path, const Facts& query) const
   return json::parse(call("GET", path, query), "the daemon's answer");
 }
 
-std::string DaemonClient::page(std::string_view path) const { return dashboard_address(first_word(url), project, path); }
+std::string DaemonClient::page(std::string_view path) const {
+  return dashboard_address(first_word(url), project, path);
+}
 
 bool Poller::pause() {
   const auto now = std::chrono::steady_clock::now();

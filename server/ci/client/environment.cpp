@@ -36,8 +36,7 @@ Facts github_facts(const Variables& variable) {
   const bool named_by_head = !head.empty() && head != variable("GITHUB_BASE_REF");
   return {{"repository", repository},
           {"commit", variable("GITHUB_SHA")},
-          {variable("GITHUB_REF_TYPE") == "tag" ? "tag" : "branch",
-           named_by_head ? head : variable("GITHUB_REF_NAME")},
+          {variable("GITHUB_REF_TYPE") == "tag" ? "tag" : "branch", named_by_head ? head : variable("GITHUB_REF_NAME")},
           {"job", variable("GITHUB_JOB")},
           {"run", run},
           {"attempt", variable("GITHUB_RUN_ATTEMPT")},
@@ -138,7 +137,8 @@ std::string from_environment(const char* name) {
 }  // namespace
 
 Surroundings read_ci(const Variables& variable) {
-  const auto* system = std::ranges::find_if(kCiSystems, [&](const CiSystem& row) { return !variable(row.sign).empty(); });
+  const auto* system =
+      std::ranges::find_if(kCiSystems, [&](const CiSystem& row) { return !variable(row.sign).empty(); });
   if (system == std::end(kCiSystems)) return {};
   Surroundings found{.facts = system->read(variable)};
   const std::string project = project_named_after(found.facts.extract("repository").mapped());
@@ -168,7 +168,8 @@ Facts this_machine() {
   for (char** entry = environ; *entry; ++entry) {
     // Only the switches that the reader knows have any effect, and no variable is sent.
     const std::string_view variable = *entry;
-    if (variable.size() < 100 && variable.find_first_of(" \n") == std::string_view::npos) text.append("\nexport ").append(variable);
+    if (variable.size() < 100 && variable.find_first_of(" \n") == std::string_view::npos)
+      text.append("\nexport ").append(variable);
   }
   const Machine machine = ingest::read_machine(text + "\n");
   Facts facts{{"cpu", machine.cpu}, {"vendor", machine.vendor}};

@@ -104,7 +104,8 @@ std::vector<Job> list_jobs(const Api& api, const ProviderSettings& settings, Eve
   const std::string attempt_path = fmt::format("/actions/runs/{}/attempts/{}", event.run, event.attempt);
   if (!event.finished) {
     const json::value run = api.get(attempt_path);
-    if (text_at(run, "/status") != "completed") throw NotYet("the workflow run has not finished", std::chrono::minutes(2));
+    if (text_at(run, "/status") != "completed")
+      throw NotYet("the workflow run has not finished", std::chrono::minutes(2));
     event.branch = branch_of(run, settings);
     event.finished = true;
   }
