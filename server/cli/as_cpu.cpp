@@ -48,7 +48,8 @@ class AsCpuCommand : public Command {
       cpu::exec_as(profile, disguise.method, command_);
     } catch (const std::system_error& error) {
       fmt::print(stderr, "opflake: {}\n", error.what());
-      return error.code() == std::errc::no_such_file_or_directory ? 127 : 126;  // as a shell does
+      // As a shell does. This process may be traced by now, under which LeakSanitizer's exit handler fails.
+      std::_Exit(error.code() == std::errc::no_such_file_or_directory ? 127 : 126);
     }
   }
 

@@ -32,8 +32,9 @@ class Workspace {
       ::sigwait(&endings, &number);
       rerun::stop_launching();
       rerun::kill_descendants(::getpid());
-      std::error_code ignored;
-      std::filesystem::remove_all(folder, ignored);
+      // The other threads may still be adding and removing files, which makes a pass fail.
+      std::error_code error;
+      for (int pass = 0; pass == 0 || (error && pass < 100); ++pass) std::filesystem::remove_all(folder, error);
       ::_exit(128 + number);
     }).detach();
   }

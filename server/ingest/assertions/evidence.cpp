@@ -157,7 +157,7 @@ class EvidenceReader {
   }
 
   void add_comparison(Comparison found, const Lines& first, const Lines& last) {
-    const std::string_view text(first.raw.data(), last.raw.data() + last.raw.size());
+    const std::string_view text(first.raw.begin(), last.raw.end());
     (open_ ? complaints_.back().measured : loose_figures_) = true;
     if (found.closes_list) return close_list(found);
     if (has(text.substr(0, 200), "num_failures")) return;  // TensorFlow's check of its own count of mismatches

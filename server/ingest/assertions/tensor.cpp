@@ -12,12 +12,11 @@ class TensorReader {
   /// False once the tensor has ended, or the text is no part of it.
   bool read(std::string_view& text) {
     while (!(text = trim_front(text)).empty()) {
-      if (skip(text, "[") || skip(text, "{")) {
-        if (open_.size() == kDeepestTensor) return false;
+      const bool opens = skip(text, "[") || skip(text, "{");
+      if (opens ? open_.size() == kDeepestTensor : open_.empty()) return false;
+      if (opens) {
         if (!open_.empty()) ++open_.back();
         open_.push_back(0);
-      } else if (open_.empty()) {
-        return false;
       } else if (skip(text, "]") || skip(text, "}")) {
         if (tensor_.shape.size() < open_.size()) tensor_.shape.resize(open_.size());
         tensor_.shape[open_.size() - 1] = open_.back();

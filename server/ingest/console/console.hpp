@@ -10,6 +10,6 @@ namespace opflake::ingest {
 
 /// Reads a console log, which it cleans in place. Empty if the log has no trace of a test or of a failed job.
 /// `program` names a failure outside any test, where the log is known to be one program's output.
-std::optional<Report> read_console(std::string& log, std::string_view program = {});
+std::optional<Report> read_console(std::string& text, std::string_view program = {});
 
 }  // namespace opflake::ingest

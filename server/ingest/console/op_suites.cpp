@@ -68,7 +68,7 @@ class GgmlRunner : public Runner {
     if (line == "Failing tests:") return listing_ = true;
     if (is_digit(line.front()) && line.ends_with(" tests passed")) return listing_ = false, true;
     const bool verdict = (line.back() == 'K' && line.ends_with("OK")) || (line.back() == 'L' && line.ends_with("FAIL"));
-    if (!verdict && !stream_.line_has(kMidLine.bit("):")) && !(listing_ && line.back() == ')')) return listing_ = false;
+    if (!verdict && !stream_.line_has(kMidLine.bit("):")) && (!listing_ || line.back() != ')')) return listing_ = false;
     const std::string_view test = op_call(line);
     if (listing_ && !test.empty() && line.ends_with(')')) return true;
     if (test.empty() || !has(line, "):")) {

@@ -15,7 +15,7 @@ class xml_node;
 namespace opflake::ingest {
 
 /// Parses in place. Like the other readers, it throws InputError or LimitError.
-Report read_xml_report(std::span<char> text, UnpackBudget& budget);
+Report read_xml_report(std::span<char> markup, UnpackBudget& budget);
 
 /// A GoogleTest report or an op case.
 Report read_json_report(std::string_view text);

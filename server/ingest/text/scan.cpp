@@ -120,7 +120,7 @@ std::optional<double> take_number(std::string_view& text) {
   double number = 0;
   const auto [end, error] = std::from_chars(rest.data(), rest.data() + rest.size(), number);
   if (error == std::errc::invalid_argument) return std::nullopt;
-  if (error == std::errc::result_out_of_range) number = std::strtod(std::string(rest.data(), end).c_str(), nullptr);
+  if (error == std::errc::result_out_of_range) number = std::strtod(std::string(rest.begin(), end).c_str(), nullptr);
   rest.remove_prefix(end - rest.data());
   if (!rest.empty() && has("fFUL", rest.substr(0, 1))) rest.remove_prefix(1);
   if (!rest.empty() && (is_letter(rest.front()) || rest.front() == '_')) return std::nullopt;
