@@ -80,9 +80,10 @@ TEST(Faults, AFullDiskRefusesUploadsUntilThereIsRoom) {
   limit_files(300'000);
   std::set<std::string> acknowledged{"0"};
   Answer answer;
-  int number = 0;
-  while (++number < 1000 &&
-         (answer = daemon.call("POST", fmt::format("runs?run={}", number), numbered_report(number))).status == 201) {
+  int number = 1;
+  for (; number < 1000; ++number) {
+    answer = daemon.call("POST", fmt::format("runs?run={}", number), numbered_report(number));
+    if (answer.status != 201) break;
     acknowledged.insert(std::to_string(number));
   }
   EXPECT_EQ(answer.status, 503);
