@@ -1,11 +1,10 @@
 #include "server/ci/retry.hpp"
 
-#include <curl/curl.h>
-
 #include <algorithm>
 #include <ctime>
 
 #include "server/ci/payload.hpp"
+#include "server/http/curl.hpp"
 
 namespace opflake::ci {
 
@@ -25,7 +24,7 @@ std::optional<std::chrono::seconds> asked_wait(const http::Reply& reply) {
 
   if (const std::string after = field(reply.headers, "retry-after"); !after.empty()) {
     if (const auto seconds = whole_number(after)) return wait(*seconds);
-    if (const std::time_t date = curl_getdate(after.c_str(), nullptr); date > 0) return wait(date - now);
+    if (const std::time_t date = OPFLAKE_CURL(curl_getdate)(after.c_str(), nullptr); date > 0) return wait(date - now);
   }
   for (const std::string prefix : {"x-ratelimit-", "ratelimit-"}) {
     if (field(reply.headers, prefix + "remaining") != "0") continue;

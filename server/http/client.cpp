@@ -1,12 +1,13 @@
 #include "server/http/client.hpp"
 
-#include <curl/curl.h>
+#include <dlfcn.h>
 #include <fmt/format.h>
 
 #include <algorithm>
 #include <cctype>
 #include <memory>
 
+#include "server/http/curl.hpp"
 #include "storage/model/errors.hpp"
 
 namespace opflake::http {
@@ -30,7 +31,7 @@ int is_stopped(void* call, curl_off_t /*to_get*/, curl_off_t /*got*/, curl_off_t
 
 Headers reply_headers(CURL* curl) {
   Headers headers;
-  for (curl_header* field = nullptr; (field = curl_easy_nextheader(curl, CURLH_HEADER, -1, field));) {
+  for (curl_header* field = nullptr; (field = OPFLAKE_CURL(curl_easy_nextheader)(curl, CURLH_HEADER, -1, field));) {
     std::string name = field->name;
     std::ranges::transform(name, name.begin(), [](unsigned char letter) { return std::tolower(letter); });
     headers[name] = field->value;
@@ -40,46 +41,55 @@ Headers reply_headers(CURL* curl) {
 
 }  // namespace
 
+void* curl_symbol(const char* name) {
+  static void* const library = ::dlopen("libcurl.so.4", RTLD_LAZY);
+  void* const symbol = library ? ::dlsym(library, name) : nullptr;
+  if (!symbol) throw std::runtime_error(fmt::format("cannot load {} from libcurl.so.4", name));
+  return symbol;
+}
+
 Reply send(const Call& call) {
-  const std::unique_ptr<CURL, decltype(&curl_easy_cleanup)> handle(curl_easy_init(), curl_easy_cleanup);
+  const std::unique_ptr<CURL, decltype(&curl_easy_cleanup)> handle(OPFLAKE_CURL(curl_easy_init)(),
+                                                                   OPFLAKE_CURL(curl_easy_cleanup));
   CURL* curl = handle.get();
-  const std::unique_ptr<curl_slist, decltype(&curl_slist_free_all)> fields(curl_slist_append(nullptr, "Expect:"),
-                                                                           curl_slist_free_all);
+  const auto set_option = OPFLAKE_CURL(curl_easy_setopt);
+  const std::unique_ptr<curl_slist, decltype(&curl_slist_free_all)> fields(
+      OPFLAKE_CURL(curl_slist_append)(nullptr, "Expect:"), OPFLAKE_CURL(curl_slist_free_all));
   for (const auto& [name, value] : call.headers) {
     if (value.find_first_of("\r\n") != std::string::npos) throw InputError(name + " holds a line break");
-    curl_slist_append(fields.get(), fmt::format("{}: {}", name, value).c_str());
+    OPFLAKE_CURL(curl_slist_append)(fields.get(), fmt::format("{}: {}", name, value).c_str());
   }
   Download download{.most_bytes = call.most_reply_bytes};
-  curl_easy_setopt(curl, CURLOPT_URL, call.url.c_str());
-  curl_easy_setopt(curl, CURLOPT_PROTOCOLS_STR, "http,https");
-  curl_easy_setopt(curl, CURLOPT_CUSTOMREQUEST, call.method.c_str());
-  curl_easy_setopt(curl, CURLOPT_HTTPHEADER, fields.get());
-  curl_easy_setopt(curl, CURLOPT_USERAGENT, "opflake");
-  curl_easy_setopt(curl, CURLOPT_NOSIGNAL, 1L);
-  curl_easy_setopt(curl, CURLOPT_CONNECTTIMEOUT, 15L);
-  curl_easy_setopt(curl, CURLOPT_TIMEOUT, static_cast<long>(call.timeout.count()));
-  curl_easy_setopt(curl, CURLOPT_WRITEFUNCTION, receive);
-  curl_easy_setopt(curl, CURLOPT_WRITEDATA, &download);
-  curl_easy_setopt(curl, CURLOPT_XFERINFOFUNCTION, is_stopped);
-  curl_easy_setopt(curl, CURLOPT_XFERINFODATA, &call);
-  curl_easy_setopt(curl, CURLOPT_NOPROGRESS, 0L);
+  set_option(curl, CURLOPT_URL, call.url.c_str());
+  set_option(curl, CURLOPT_PROTOCOLS_STR, "http,https");
+  set_option(curl, CURLOPT_CUSTOMREQUEST, call.method.c_str());
+  set_option(curl, CURLOPT_HTTPHEADER, fields.get());
+  set_option(curl, CURLOPT_USERAGENT, "opflake");
+  set_option(curl, CURLOPT_NOSIGNAL, 1L);
+  set_option(curl, CURLOPT_CONNECTTIMEOUT, 15L);
+  set_option(curl, CURLOPT_TIMEOUT, static_cast<long>(call.timeout.count()));
+  set_option(curl, CURLOPT_WRITEFUNCTION, receive);
+  set_option(curl, CURLOPT_WRITEDATA, &download);
+  set_option(curl, CURLOPT_XFERINFOFUNCTION, is_stopped);
+  set_option(curl, CURLOPT_XFERINFODATA, &call);
+  set_option(curl, CURLOPT_NOPROGRESS, 0L);
   if (call.method != "GET") {
-    curl_easy_setopt(curl, CURLOPT_POSTFIELDSIZE_LARGE, static_cast<curl_off_t>(call.body.size()));
-    curl_easy_setopt(curl, CURLOPT_POSTFIELDS, call.body.empty() ? "" : &call.body.front());
+    set_option(curl, CURLOPT_POSTFIELDSIZE_LARGE, static_cast<curl_off_t>(call.body.size()));
+    set_option(curl, CURLOPT_POSTFIELDS, call.body.empty() ? "" : &call.body.front());
   }
 
-  const CURLcode result = curl_easy_perform(curl);
+  const CURLcode result = OPFLAKE_CURL(curl_easy_perform)(curl);
   if (result == CURLE_WRITE_ERROR) throw LimitError(fmt::format("the reply is over {} bytes", call.most_reply_bytes));
   // The address is left out: its query may hold a signature.
-  if (result != CURLE_OK) throw Unavailable(curl_easy_strerror(result));
+  if (result != CURLE_OK) throw Unavailable(OPFLAKE_CURL(curl_easy_strerror)(result));
   long status = 0;
-  curl_easy_getinfo(curl, CURLINFO_RESPONSE_CODE, &status);
+  OPFLAKE_CURL(curl_easy_getinfo)(curl, CURLINFO_RESPONSE_CODE, &status);
   return {static_cast<int>(status), reply_headers(curl), std::move(download.body)};
 }
 
 std::string escape(std::string_view text) {
-  const std::unique_ptr<char, decltype(&curl_free)> escaped(curl_easy_escape(nullptr, std::string(text).c_str(), 0),
-                                                            curl_free);
+  const std::unique_ptr<char, decltype(&curl_free)> escaped(
+      OPFLAKE_CURL(curl_easy_escape)(nullptr, std::string(text).c_str(), 0), OPFLAKE_CURL(curl_free));
   return escaped.get();
 }
 

@@ -90,8 +90,8 @@ void MachineReader::read(std::string_view line, bool may_name_setting) {
     read_hardware(line);
   if (!may_name_setting) return;
   // Compiler commands have many a -DHAVE_CPU_..., and none of these.
-  static constexpr Anchors kSwitches{"_ISA",   "_isa",   "_CAPAB", "_INSTR", "_FEAT", "RETYPE",
-                                     "U_DISA", "N_OPTS", "N_ENA",  "_use_",  "nn.en", "E_MKLD"};
+  static constexpr Anchors kSwitches{"_ISA",   "_isa",  "_CAPAB", "_INSTR", "_FEAT", "RETYPE", "U_DISA",
+                                     "N_OPTS", "N_ENA", "_use_",  "nn.en",  "NN=",   "NN:"};
   if (kSwitches.find(line) != 0) read_settings(line);
   if (has(line, "DNN custom operations are on") && !settings_.contains(kOnednnSwitches[0])) {
     set(kOnednnSwitches[0], "1", false);
