@@ -4,7 +4,6 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <cstring>
 #include <deque>
 #include <shared_mutex>
 
@@ -125,12 +124,18 @@ std::size_t Catalog::size() const {
 }
 
 Roster Catalog::search(std::string_view part) const {
-  const std::string wanted(part);
+  const auto fold = [](std::string& folded, std::string_view text) {
+    folded = text;
+    for (char& letter : folded) letter |= letter >= 'A' && letter <= 'Z' ? 'a' - 'A' : 0;
+  };
+  std::string wanted;
+  std::string name;
+  fold(wanted, part);
   const std::shared_lock lock(index_->mutex);
   Roster matches;
   for (TestNumber test = 0; test < index_->names.size(); ++test) {
-    // NOLINTNEXTLINE(bugprone-suspicious-stringview-data-usage): each name is ended by a NUL in its block.
-    if (::strcasestr(index_->names[test].data(), wanted.c_str())) matches.add(test);
+    fold(name, index_->names[test]);
+    if (name.find(wanted) != std::string::npos) matches.add(test);
   }
   return matches;
 }
