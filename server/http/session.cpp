@@ -21,7 +21,7 @@ constexpr std::size_t kBodyReadBytes = 128 << 10;
 constexpr int kMostQueued = 512;
 
 std::string new_request_id() {
-  static std::mt19937_64 bits(std::random_device{}());
+  thread_local std::mt19937_64 bits(std::random_device{}());
   return fmt::format("{:016x}", bits());
 }
 
