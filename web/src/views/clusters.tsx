@@ -11,7 +11,7 @@ import { Meter } from "../parts/table";
 import { ISAS } from "../words";
 
 const USUAL_COMMITS = 20;
-const SPANS = { 1: "Latest commit", 5: "Latest 5 commits", 100: "Latest 100 commits" };
+const SPANS = { 1: "Latest commit", 5: "Latest 5 commits", 20: "Latest 20 commits", 100: "Latest 100 commits" };
 
 type Cluster = Reply<"clusters">["items"][number];
 
@@ -44,7 +44,7 @@ function ClusterEntry({ cluster, most }: { cluster: Cluster; most: number }): JS
 
 export function Clusters(): JSX.Element {
   const { query } = useAddress();
-  const params = { recent: USUAL_COMMITS, limit: PAGE_SIZE, ...query };
+  const params = { limit: PAGE_SIZE, ...query };
   const clusters = useGet("clusters", params);
   return (
     <View
@@ -53,7 +53,7 @@ export function Clusters(): JSX.Element {
       actions={<CsvExport route="clusters" params={params} />}
     >
       <Filters>
-        <Choice name="recent" label="Commits" unset={`Latest ${USUAL_COMMITS} commits`} options={SPANS} />
+        <Choice name="recent" label="Commits" unset="Recent commits" options={SPANS} />
         <Chips names={["commit", "branch"]} />
       </Filters>
       <div class="card">
