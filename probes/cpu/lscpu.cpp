@@ -1,3 +1,4 @@
+#include <boost/algorithm/string/case_conv.hpp>
 #include <fmt/format.h>
 #include <re2/re2.h>
 
@@ -52,7 +53,7 @@ Profile profile_from_lscpu(std::string_view raw) {
   // On a terminal lscpu wraps the flags, between words or inside one.
   std::string flags = required_field(
       text, "flags", R"([\w \t]*\bsse2?\b[\w \t]*(?:\n[ \t]+\w[\w \t]*$)*|[\w \t]+(?:\n[ \t]+\w[\w \t]*$)+)");
-  std::ranges::transform(flags, flags.begin(), [](unsigned char letter) { return std::tolower(letter); });
+  boost::to_lower(flags);
   for (const char* joint : {" ", ""}) {
     std::string joined = flags;
     RE2::GlobalReplace(&joined, R"(\s*\n\s*|\t)", joint);

@@ -7,7 +7,6 @@
 
 #include <algorithm>
 #include <csignal>
-#include <ranges>
 
 #include "probes/cpu/switches.hpp"
 #include "probes/cpu/tracer.hpp"
@@ -120,17 +119,5 @@ void exec_as(const Profile& profile, Method method, std::vector<std::string> com
   ::execvp(words[0], words.data());
   throw std::system_error(errno, std::generic_category(), "cannot run " + command[0]);
 }
-
-std::string located(const std::string& program) {
-  const char* path = std::getenv("PATH");
-  if (!path || program.find('/') != std::string::npos) return program;
-  for (const auto folder : std::views::split(std::string_view(path), ':')) {
-    const auto candidate = std::filesystem::path(folder.begin(), folder.end()) / program;
-    if (::access(candidate.c_str(), X_OK) == 0) return candidate;
-  }
-  return program;
-}
-
-std::string own_program() { return std::filesystem::read_symlink("/proc/self/exe"); }
 
 }  // namespace opflake::cpu

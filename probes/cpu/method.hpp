@@ -25,10 +25,4 @@ Disguise choose_disguise(const Profile& profile, std::optional<Method> wanted = 
 /// Replaces this process with the command. Throws std::system_error if that cannot be started.
 [[noreturn]] void exec_as(const Profile& profile, Method method, std::vector<std::string> command);
 
-/// Where PATH has the program, or else its name as given.
-std::string located(const std::string& program);
-
-/// The running program.
-std::string own_program();
-
 }  // namespace opflake::cpu

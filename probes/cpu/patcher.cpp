@@ -1,6 +1,5 @@
 #include "probes/cpu/patcher.hpp"
 
-#include <fcntl.h>
 #include <fmt/format.h>
 #include <linux/audit.h>
 #include <linux/filter.h>
@@ -9,13 +8,13 @@
 #include <sys/prctl.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
+#include <unistd.h>
 
 #include <array>
 #include <cstdio>
 #include <ranges>
 
 #include "probes/cpu/cpuid_sites.hpp"
-#include "server/system/descriptor.hpp"
 #include "server/system/files.hpp"
 #include "storage/json/codec.hpp"
 
@@ -23,14 +22,6 @@ namespace opflake::cpu {
 namespace {
 
 using Sites = std::vector<std::uint64_t>;
-
-Sites scan_file(const Descriptor& file, std::size_t size) {
-  void* bytes = ::mmap(nullptr, size, PROT_READ, MAP_PRIVATE, file.get(), 0);
-  if (bytes == MAP_FAILED) return {};
-  Sites sites = find_cpuid_sites({static_cast<const char*>(bytes), size});
-  ::munmap(bytes, size);
-  return sites;
-}
 
 std::filesystem::path site_cache_folder() {
   const char* cache = std::getenv("XDG_CACHE_HOME");
@@ -40,13 +31,14 @@ std::filesystem::path site_cache_folder() {
 }
 
 // A framework's libraries take a second to scan, so the offsets in large files are kept between runs.
-Sites cached_scan(const Descriptor& file, std::size_t size, const std::string& identity) {
+Sites cached_scan(const std::string& path, std::size_t size, const std::string& identity) {
+  const auto scan = [&] { return find_cpuid_sites(MappedFile(path).bytes()); };
   const std::filesystem::path folder = site_cache_folder();
-  if (size < 1 << 20 || folder.empty()) return scan_file(file, size);
+  if (size < 1 << 20 || folder.empty()) return scan();
   try {
     return json::from_text<Sites>(read_file(folder / identity));
   } catch (const InputError&) {
-    Sites sites = scan_file(file, size);
+    Sites sites = scan();
     try {
       std::filesystem::create_directories(folder);
       write_file(folder / identity, json::to_text(sites));
@@ -107,13 +99,12 @@ void Patcher::patch(Tracee tracee, const std::string& path, std::uint64_t addres
 }
 
 const Sites& Patcher::sites_in(const std::string& path) {
-  const Descriptor file(::open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));
   struct stat status{};
-  if (::fstat(file.get(), &status) != 0 || !S_ISREG(status.st_mode)) return sites_[""];
+  if (::stat(path.c_str(), &status) != 0 || !S_ISREG(status.st_mode)) return sites_[""];
   const std::string identity = fmt::format("{}-{}-{}-{}.{}", status.st_dev, status.st_ino, status.st_size,
                                            status.st_ctim.tv_sec, status.st_ctim.tv_nsec);
   const auto [entry, is_new] = sites_.try_emplace(identity);
-  if (is_new) entry->second = cached_scan(file, status.st_size, identity);
+  if (is_new) entry->second = cached_scan(path, status.st_size, identity);
   return entry->second;
 }
 

@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <cctype>
 #include <cstring>
 #include <filesystem>
 #include <ranges>
@@ -12,6 +11,7 @@
 #include "server/system/files.hpp"
 #include "storage/json/codec.hpp"
 #include "storage/model/embedded.hpp"
+#include "storage/model/words.hpp"
 
 namespace opflake::cpu {
 
@@ -78,11 +78,11 @@ Profile host_profile() {
 }
 
 Profile find_profile(const std::string& name) {
-  std::string lower = name;
-  std::ranges::transform(lower, lower.begin(), [](unsigned char letter) { return std::tolower(letter); });
-  if (lower == "host") return host_profile();
+  if (folded(name) == "host") return host_profile();
   const auto& profiles = builtin_profiles();
-  if (const auto found = std::ranges::find(profiles, lower, &Profile::name); found != profiles.end()) return *found;
+  for (const Profile& profile : profiles) {
+    if (folded(profile.name) == folded(name)) return profile;
+  }
   if (std::error_code ignored; !std::filesystem::exists(name, ignored)) {
     throw InputError(fmt::format("no CPU profile is named {}: use host, {}, or a file with lscpu's output", name,
                                  fmt::join(profiles | std::views::transform(&Profile::name), ", ")));

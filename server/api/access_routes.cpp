@@ -25,8 +25,8 @@ http::Response get_session(Call& call) { return json_reply(json::encode(call.tok
 
 http::Response get_projects(Call& call) {
   std::vector<ProjectName> visible;
-  for (const store::Project& project : store::all_projects(*call.app.store().read())) {
-    if (call.token.project.value_or(project.name) == project.name) visible.push_back({project.name});
+  for (const std::string& name : app::project_names(call.app)) {
+    if (call.token.project.value_or(name) == name) visible.push_back({name});
   }
   return list_reply(call, page_by_position(visible, call.paging()), {"name"});
 }

@@ -1,9 +1,9 @@
 #include "server/api/call.hpp"
 
+#include <boost/algorithm/string/case_conv.hpp>
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <charconv>
 
 #include "server/api/export.hpp"
 
@@ -13,12 +13,6 @@ namespace {
 constexpr std::size_t kMostParameterBytes = 4096;
 constexpr std::int64_t kDefaultPage = 50;
 constexpr std::int64_t kLargestPage = 10'000;
-
-std::optional<std::int64_t> whole_number(std::string_view text) {
-  std::int64_t number = 0;
-  const auto [end, error] = std::from_chars(text.begin(), text.end(), number);
-  return error == std::errc() && end == text.end() ? std::optional(number) : std::nullopt;
-}
 
 std::string next_link(const Call& call, std::int64_t cursor) {
   std::string link = fmt::format("<?cursor={}", cursor);
@@ -63,7 +57,7 @@ std::optional<std::int64_t> Call::number(std::string_view name, std::int64_t lea
 }
 
 std::optional<bool> Call::flag(std::string_view name) const {
-  const std::string word = lower_case(name);
+  const std::string word = boost::to_lower_copy(text(name));
   if (word.empty()) return std::nullopt;
   if (word == "on" || word == "true" || word == "1") return true;
   if (word == "off" || word == "false" || word == "0") return false;
@@ -73,12 +67,6 @@ std::optional<bool> Call::flag(std::string_view name) const {
 Paging Call::paging() const {
   const std::int64_t limit = number("limit", 1).value_or(format() == Format::json ? kDefaultPage : kLargestPage);
   return {std::min(limit, kLargestPage), number("cursor", INT64_MIN)};
-}
-
-std::string Call::lower_case(std::string_view name) const {
-  std::string word = text(name);
-  std::ranges::transform(word, word.begin(), [](unsigned char letter) { return std::tolower(letter); });
-  return word;
 }
 
 http::Response json_reply(const json::value& body, int status) { return {.status = status, .body = json::print(body)}; }

@@ -9,8 +9,9 @@
 #include "server/app/app.hpp"
 #include "server/http/message.hpp"
 #include "storage/json/codec.hpp"
+#include "storage/model/access.hpp"
 #include "storage/model/page.hpp"
-#include "storage/sqlite/projects.hpp"
+#include "storage/model/words.hpp"
 
 namespace opflake::api {
 
@@ -40,9 +41,7 @@ struct Call {
 
   template <Named Enum>
   std::optional<Enum> choice(std::string_view name) const {
-    const std::string word = lower_case(name);
-    if (word.empty()) return std::nullopt;
-    return json::decode_member<Enum>(name, json::value(word));
+    return typed_name<Enum>(name, text(name));
   }
 
   Format format() const { return choice<Format>("format").value_or(Format::json); }
@@ -52,9 +51,6 @@ struct Call {
   Body body() const {
     return json::decode_strictly<Body>(json::parse(request.body, "the body"));
   }
-
- private:
-  std::string lower_case(std::string_view name) const;
 };
 
 http::Response json_reply(const json::value& body, int status = 200);

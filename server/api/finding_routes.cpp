@@ -1,12 +1,12 @@
 #include <fmt/format.h>
 
-#include <charconv>
-
 #include "server/api/resources.hpp"
 #include "server/api/routes.hpp"
+#include "server/app/job_planner.hpp"
 #include "server/app/overview.hpp"
+#include "server/app/runs.hpp"
 #include "server/app/settler.hpp"
-#include "server/app/uploads.hpp"
+#include "storage/model/words.hpp"
 
 namespace opflake::api {
 namespace {
@@ -16,11 +16,9 @@ constexpr int kMostRecentCommits = 1000;
 std::optional<std::int64_t> cluster_signature(const Call& call) {
   const std::string cluster = call.text("cluster");
   if (cluster.empty()) return std::nullopt;
-  std::uint64_t signature = 0;
-  const char* end = cluster.data() + cluster.size();
-  if (std::from_chars(cluster.data(), end, signature, 16).ptr != end)
-    throw InputError("cluster must be a finding's `cluster`");
-  return signature;
+  const auto signature = whole_number<std::uint64_t>(cluster, 16);
+  if (!signature) throw InputError("cluster must be a finding's `cluster`");
+  return *signature;
 }
 
 http::Response get_findings(Call& call) {

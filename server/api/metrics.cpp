@@ -41,14 +41,13 @@ void Metrics::count_results(std::int64_t results) {
 std::string Metrics::render(app::App& app) {
   const app::JobQueue::Load jobs = app.jobs().load();
   std::int64_t slots = 0;
-  for (const app::WorkerStatus& worker : app.workers()) slots += worker.slots;
+  for (const WorkerStatus& worker : app.workers()) slots += worker.slots;
   std::string text =
       metric("jobs_queued", "Jobs that wait for a worker.", jobs.queued) +
       metric("jobs_running", "Jobs that were handed to a worker.", jobs.running) +
       metric("jobs_finished_total", "Jobs finished or set aside.", jobs.finished) +
       metric("worker_slots", "Jobs that the connected workers can run at once.", slots) +
-      metric("database_bytes", "Size of the database file.",
-             std::filesystem::file_size(std::filesystem::path(app.config().data) / store::kDatabaseFile));
+      metric("database_bytes", "Size of the database file.", std::filesystem::file_size(app.config().database()));
 
   const std::scoped_lock lock(mutex_);
   text += metric("results_total", "Test results stored.", results_);

@@ -7,7 +7,6 @@
 #include "server/app/quarantines.hpp"
 #include "server/app/release.hpp"
 #include "server/app/settler.hpp"
-#include "storage/sqlite/quarantines.hpp"
 
 namespace opflake {
 BOOST_DESCRIBE_STRUCT(Quarantine, (), (id, test, finding, owner, reason, isa, created, expires, lifted))
@@ -57,10 +56,17 @@ http::Response get_gate(Call& call) {
                                    {"blocking", json::encode(blocking)},
                                    {"excused", json::encode(excused)}});
   }
-  std::string text = fmt::format("## opflake gate for {}: {}\n\n{}\n\n", markdown_text(commit), name_of(gate.decision),
-                                 markdown_text(gate.summary));
-  for (const std::string& problem : gate.problems) text += fmt::format("- Blocks: {}\n", markdown_text(problem));
-  for (const std::string& wait : gate.waiting) text += fmt::format("- Waiting: {}\n", markdown_text(wait));
+  std::string reasons;
+  const auto add_reasons = [&, &summary = gate.summary](std::string_view label, const std::vector<std::string>& all) {
+    for (const std::string& reason : all) {
+      if (reason != summary) reasons += fmt::format("- {}: {}\n", label, markdown_text(reason));
+    }
+  };
+  add_reasons("Blocks", gate.problems);
+  add_reasons("Waiting", gate.waiting);
+  const std::string text =
+      fmt::format("## opflake gate for {}: {}\n\n{}\n{}{}", markdown_text(commit), name_of(gate.decision),
+                  markdown_text(gate.summary), reasons.empty() ? "" : "\n", reasons);
   return markdown_reply(text + markdown_section("Blocking", blocking, gate.blocking.size()) +
                         markdown_section("Excused", excused, gate.excused.size()));
 }
@@ -103,9 +109,8 @@ http::Response get_comparison(Call& call) {
 }
 
 http::Response get_quarantines(Call& call) {
-  app::Reading reading(call.app, call.project());
-  const std::optional<Time> in_force_at = call.flag("all").value_or(false) ? std::nullopt : std::optional(Time::now());
-  return list_reply(call, store::list_quarantines(reading.db(), reading.project().id, in_force_at, call.paging()),
+  const bool all = call.flag("all").value_or(false);
+  return list_reply(call, app::list_quarantines(call.app, call.project(), all, call.paging()),
                     {"id", "test", "isa", "owner", "reason", "created", "expires", "lifted"});
 }
 

@@ -1,9 +1,9 @@
 #include "server/api/router.hpp"
 
+#include <boost/algorithm/string/predicate.hpp>
 #include <boost/url/parse.hpp>
 #include <fmt/format.h>
 #include <spdlog/spdlog.h>
-#include <strings.h>
 
 #include <algorithm>
 #include <ranges>
@@ -34,9 +34,7 @@ std::optional<Places> places_in(std::string_view pattern, std::span<const std::s
 std::string_view bearer_of(const http::Request& request) {
   constexpr std::string_view kScheme = "Bearer ";
   const std::string_view header = request.header("authorization");
-  const bool is_bearer =
-      header.size() > kScheme.size() && ::strncasecmp(&header.front(), &kScheme.front(), kScheme.size()) == 0;
-  return is_bearer ? header.substr(kScheme.size()) : "";
+  return boost::istarts_with(header, kScheme) ? header.substr(kScheme.size()) : "";
 }
 
 // Empty if the token may use the route.
@@ -44,7 +42,7 @@ std::string denial(const Token& token, Scope needed, const Places& places) {
   const auto project = places.find("project");
   const bool outside_projects = project == places.end();
   if (token.project && !outside_projects && *token.project != project->second)
-    return "this token is for another project";
+    return fmt::format("this token is for the project {}, not {}", *token.project, project->second);
   if (token.project && outside_projects && needed >= Scope::admin) return "this route needs a token for all projects";
   const bool enough =
       token.scope == needed || token.scope == Scope::admin || (token.scope == Scope::upload && needed == Scope::read);

@@ -3,6 +3,7 @@
 #include "server/api/metrics.hpp"
 #include "server/api/resources.hpp"
 #include "server/api/routes.hpp"
+#include "server/app/runs.hpp"
 #include "server/app/uploads.hpp"
 
 namespace opflake {
@@ -56,15 +57,12 @@ http::Response post_run(Call& call) {
 
 http::Response get_runs(Call& call) {
   app::Reading reading(call.app, call.project());
-  store::RunFilter filter{.branch = call.text("branch"),
-                          .job = call.text("job"),
-                          .isa = call.choice<Isa>("isa"),
-                          .only_failed = call.flag("failed").value_or(false),
-                          .oldest_first = call.choice<RunOrder>("sort") == RunOrder::oldest};
-  if (const std::string commit = call.text("commit"); !commit.empty()) {
-    filter.revision = store::find_revision(reading.db(), reading.project().id, commit).value_or(store::Revision()).id;
-  }
-  return list_reply(call, store::list_runs(reading.db(), reading.project().id, filter, call.paging()),
+  const store::RunFilter filter{.branch = call.text("branch"),
+                                .job = call.text("job"),
+                                .isa = call.choice<Isa>("isa"),
+                                .only_failed = call.flag("failed").value_or(false),
+                                .oldest_first = call.choice<RunOrder>("sort") == RunOrder::oldest};
+  return list_reply(call, app::list_runs(reading, call.text("commit"), filter, call.paging()),
                     {"id", "started", "commit", "branch", "job", "attempt", "machine.cpu", "machine.isa",
                      "counts.total", "counts.failed", "counts.skipped", "pending"});
 }

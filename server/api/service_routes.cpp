@@ -2,8 +2,8 @@
 
 #include "server/api/metrics.hpp"
 #include "server/api/routes.hpp"
+#include "server/app/access.hpp"
 #include "storage/model/embedded.hpp"
-#include "storage/sqlite/packing.hpp"
 #include "web/assets.hpp"
 
 namespace opflake::api {
@@ -13,14 +13,13 @@ OPFLAKE_EMBEDDED(openapi_json)
 namespace {
 
 constexpr std::string_view kContentPolicy =
-    "default-src 'none'; script-src 'self'; style-src 'self'; font-src 'self'; img-src 'self' data:; connect-src "
-    "'self'; "
-    "base-uri 'none'; form-action 'none'; frame-ancestors 'none'";
+    "default-src 'none'; script-src 'self'; style-src 'self'; font-src 'self'; img-src 'self' data:; "
+    "connect-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'";
 
 http::Response asset_reply(const Call& call, std::string_view name) {
   for (const web::Asset& asset : web::assets()) {
     if (asset.name != name) continue;
-    const std::string tag = fmt::format("\"{:x}\"", static_cast<std::uint64_t>(store::short_fingerprint(asset.bytes)));
+    const std::string tag = fmt::format("\"{:x}\"", std::hash<std::string_view>()(asset.bytes));
     const bool cached = call.request.header("if-none-match") == tag;
     return {cached ? 304 : 200,
             std::string(asset.content_type),
@@ -38,7 +37,7 @@ http::Response get_dashboard(Call& call) { return asset_reply(call, "index.html"
 http::Response get_asset(Call& call) { return asset_reply(call, call.places.at("name")); }
 
 http::Response get_health(Call& call) {
-  store::find_project(*call.app.store().read(), "");
+  app::project_names(call.app);  // throws if the database cannot be read
   return json_reply(json::object{{"status", "ok"}});
 }
 

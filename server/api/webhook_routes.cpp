@@ -3,7 +3,6 @@
 #include "server/app/reading.hpp"
 #include "server/app/webhooks.hpp"
 #include "storage/json/time.hpp"
-#include "storage/sqlite/deliveries.hpp"
 
 namespace opflake {
 BOOST_DESCRIBE_STRUCT(Event, (), (commit, branch, tag, run, job, attempt, url))
@@ -40,10 +39,10 @@ http::Response get_webhooks(Call& call) {
 }
 
 http::Response get_deliveries(Call& call) {
-  app::Reading reading(call.app, call.project());
-  const store::DeliveryFilter filter{call.choice<DeliveryState>("state"), call.text("commit")};
   return list_reply(
-      call, store::list_deliveries(reading.db(), reading.project().id, filter, call.paging()),
+      call,
+      app::list_deliveries(call.app, call.project(), {call.choice<DeliveryState>("state"), call.text("commit")},
+                           call.paging()),
       {"id", "received", "provider", "event.commit", "event.run", "state", "error", "status", "status_error"});
 }
 

@@ -1,5 +1,5 @@
 #include "server/api/routes.hpp"
-#include "server/app/local_workers.hpp"
+#include "storage/json/job.hpp"
 
 namespace opflake::api {
 namespace {
@@ -7,13 +7,13 @@ namespace {
 constexpr std::size_t kMostAnswerBytes = std::size_t{512} << 20;
 
 http::Response get_workers(Call& call) {
-  std::vector<app::WorkerStatus> workers = call.app.workers();
-  for (app::WorkerStatus& worker : workers) {
+  std::vector<WorkerStatus> workers = call.app.workers();
+  for (WorkerStatus& worker : workers) {
     std::erase_if(worker.runners,
                   [&](const std::string& project) { return call.token.project.value_or(project) != project; });
   }
   const app::JobQueue::Load load = call.app.jobs().load();
-  return list_reply(call, page_by_position(workers, call.paging()).map(json::encode<app::WorkerStatus>),
+  return list_reply(call, page_by_position(workers, call.paging()).map(json::encode<WorkerStatus>),
                     {"host", "cpu", "levels", "onednn_versions", "slots", "remote"},
                     {{"queued", load.queued}, {"running", load.running}});
 }

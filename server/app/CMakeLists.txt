@@ -7,6 +7,7 @@ opflake_library(app SOURCES
   access.cpp
   app.cpp
   findings.cpp
+  job_planner.cpp
   job_queue.cpp
   judging.cpp
   local_workers.cpp
@@ -15,6 +16,7 @@ opflake_library(app SOURCES
   reading.cpp
   release.cpp
   retention.cpp
+  runs.cpp
   settler.cpp
   statuses.cpp
   tests.cpp
@@ -28,6 +30,7 @@ USES
   opflake_assess
   opflake_ci
   opflake_config
+  opflake_digest
   opflake_ingest
   opflake_replay
   opflake_rerun

@@ -2,12 +2,12 @@
 
 #include <fmt/format.h>
 #include <openssl/rand.h>
-#include <openssl/sha.h>
 
 #include <array>
 
 #include "server/app/reading.hpp"
 #include "server/assess/assess.hpp"
+#include "server/system/digest.hpp"
 #include "server/system/files.hpp"
 #include "storage/model/errors.hpp"
 
@@ -16,13 +16,7 @@ namespace {
 
 constexpr std::string_view kAdminTokenFile = "admin.token";
 
-// A secret is 192 random bits, so a fast hash is enough.
-std::string hash_of_secret(std::string_view secret) {
-  std::array<unsigned char, SHA256_DIGEST_LENGTH> hash{};
-  ::SHA256(reinterpret_cast<const unsigned char*>(secret.data()), secret.size(), hash.data());
-  return {hash.begin(), hash.end()};
-}
-
+// With 192 random bits, a fast hash is enough to store it by.
 std::string new_secret() {
   std::array<unsigned char, 24> bits{};
   if (::RAND_bytes(bits.data(), bits.size()) != 1) throw std::runtime_error("the system gave no random bytes");
@@ -36,7 +30,7 @@ std::optional<Id> realm_of(store::Db& db, std::string_view project) {
 }  // namespace
 
 std::optional<Token> authenticate(App& app, std::string_view secret) {
-  return store::find_live_token(*app.store().read(), hash_of_secret(secret));
+  return store::find_live_token(*app.store().read(), sha256(secret));
 }
 
 std::string actor_of(const Token& token) { return fmt::format("{} (token {})", token.name, token.id); }
@@ -49,7 +43,7 @@ IssuedToken issue_token(App& app, std::string_view project, std::string_view nam
   IssuedToken issued{.secret = new_secret()};
   app.store().write([&](store::Db& db) {
     const std::optional<Id> realm = realm_of(db, project);
-    issued.token = store::add_token(db, realm, name, scope, hash_of_secret(issued.secret));
+    issued.token = store::add_token(db, realm, name, scope, sha256(issued.secret));
     store::audit(db, realm, actor, "token.issue",
                  fmt::format("{} with scope {}", actor_of(issued.token), name_of(scope)));
   });
@@ -90,6 +84,12 @@ std::optional<std::string> ensure_admin_token(App& app) {
   std::string secret = issue_token(app, "", kAdminTokenFile, Scope::admin, "the daemon").secret;
   write_file(file, secret + "\n");
   return secret;
+}
+
+std::vector<std::string> project_names(App& app) {
+  std::vector<std::string> names;
+  for (store::Project& project : store::all_projects(*app.store().read())) names.push_back(std::move(project.name));
+  return names;
 }
 
 bool create_project(App& app, std::string_view name, std::string_view actor) {

@@ -5,7 +5,8 @@
 #include <string_view>
 
 #include "server/app/app.hpp"
-#include "storage/sqlite/projects.hpp"
+#include "storage/model/access.hpp"
+#include "storage/model/page.hpp"
 
 /// Tokens and projects. An empty project name means all projects.
 namespace opflake::app {
@@ -27,6 +28,8 @@ Page<AuditEntry> list_audit(App& app, std::string_view project, const Paging& pa
 
 /// Makes sure that the data folder's admin.token holds a token in force. Returns it if it had to be made.
 std::optional<std::string> ensure_admin_token(App& app);
+
+std::vector<std::string> project_names(App& app);
 
 /// False if it was there already.
 bool create_project(App& app, std::string_view name, std::string_view actor);

@@ -30,7 +30,7 @@ Descriptor lock_folder(const std::filesystem::path& folder) {
 App::App(Config config)
     : config_(std::move(config)),
       folder_lock_(lock_folder(config_.data)),
-      store_(std::filesystem::path(config_.data) / store::kDatabaseFile),
+      store_(config_.database()),
       jobs_(store_, [this] { settler_.wake(); }),
       housekeeping_("housekeeping", std::chrono::seconds(1),
                     [this](const std::stop_token& /*stop*/) {

@@ -32,18 +32,6 @@ struct ProjectCache {
   Id rejudged_down_to = INT64_MAX;
 };
 
-/// A machine that runs jobs.
-struct WorkerStatus {
-  std::string host;
-  std::string cpu;
-  std::string vendor;
-  std::vector<Isa> levels;
-  std::vector<std::string> onednn_versions;
-  std::vector<std::string> runners;  // the projects whose tests it can rerun
-  int slots = 0;
-  bool remote = false;
-};
-
 /// The way round the broker for messages that are too large for it, each named by its SHA-256.
 struct BlobExchange {
   std::function<std::string(const std::string& hash)> fetch_task;

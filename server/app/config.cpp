@@ -61,7 +61,11 @@ void check_config(const Config& config) {
   if (config.tls.certificate.empty() != config.tls.key.empty()) throw InputError("tls needs both certificate and key");
   for (const auto& [name, project] : config.projects) {
     check_project_name(name);
-    if (project.runner) rerun::check_runner(*project.runner);
+    try {
+      if (project.runner) rerun::check_runner(*project.runner);
+    } catch (const InputError& error) {
+      json::refuse_member(fmt::format("projects.{}.runner", name), error);
+    }
     for (const auto& [provider, settings] : project.providers) ci::check_settings(name, provider, settings);
   }
 }

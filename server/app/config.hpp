@@ -1,5 +1,6 @@
 #pragma once
 
+#include <filesystem>
 #include <map>
 #include <string>
 #include <string_view>
@@ -7,6 +8,8 @@
 
 #include "server/ci/provider.hpp"
 #include "server/rerun/runner.hpp"
+#include "storage/model/machine.hpp"
+#include <optional>
 
 namespace opflake {
 
@@ -52,6 +55,7 @@ struct Config {
   NatsConfig nats;
   std::map<std::string, ProjectConfig, std::less<>> projects;
 
+  std::filesystem::path database() const { return std::filesystem::path(data) / "opflake.db"; }
   const ProjectConfig& project(std::string_view name) const;
 };
 

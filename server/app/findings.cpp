@@ -4,12 +4,12 @@
 
 #include <algorithm>
 
+#include "server/app/runs.hpp"
+
 namespace opflake::app {
 namespace {
 
 constexpr std::size_t kFewTests = 500;
-constexpr int kUsualRecentCommits = 20;
-constexpr std::int64_t kUsualRecentFailures = 5000;
 
 }  // namespace
 
@@ -56,28 +56,6 @@ Page<ShownFinding> list_findings(Reading& reading, FindingQuery query, const Pag
   return store::list_failures(reading.db(), reading.project().id, filter, paging).map([&](const FailureFacts& facts) {
     return show_finding(reading, facts);
   });
-}
-
-std::vector<Id> runs_in_scope(Reading& reading, const std::string& commit, const std::string& branch,
-                              std::optional<int> recent_commits) {
-  std::vector<store::Revision> revisions;
-  if (commit.empty()) {
-    revisions = store::list_revisions(reading.db(), reading.project().id, branch,
-                                      {.limit = recent_commits.value_or(kUsualRecentCommits)})
-                    .items;
-  } else if (auto named = store::find_revision(reading.db(), reading.project().id, commit)) {
-    revisions.push_back(std::move(*named));
-  }
-  std::vector<Id> runs;
-  std::int64_t failures = 0;
-  for (const store::Revision& revision : revisions) {
-    if (!recent_commits && failures >= kUsualRecentFailures) break;
-    for (const store::RunOutline& run : store::outlines_of(reading.db(), revision.id)) {
-      runs.push_back(run.id);
-      failures += run.counts.failed;
-    }
-  }
-  return runs;
 }
 
 }  // namespace opflake::app

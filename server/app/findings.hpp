@@ -43,9 +43,4 @@ ShownFinding show_finding(Reading& reading, const FailureFacts& facts);
 
 Page<ShownFinding> list_findings(Reading& reading, FindingQuery query, const Paging& paging);
 
-/// The runs of one commit or, where none is named, of the latest few: by default 20, or as many as
-/// hold 5,000 failures.
-std::vector<Id> runs_in_scope(Reading& reading, const std::string& commit, const std::string& branch,
-                              std::optional<int> recent_commits);
-
 }  // namespace opflake::app

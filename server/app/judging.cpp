@@ -4,11 +4,22 @@
 
 #include <cmath>
 
+#include "server/analysis/rerun/fold.hpp"
 #include "server/assess/assess.hpp"
-#include "server/rerun/runner.hpp"
+#include "storage/json/trial.hpp"
 #include "storage/sqlite/packing.hpp"
 
 namespace opflake::app {
+namespace {
+
+// It may have come from a worker on another host.
+rerun::JobResult read_rerun(std::string_view text) try {
+  return json::from_text<rerun::JobResult>(text);
+} catch (const InputError& error) {
+  return {.problem = error.what()};
+}
+
+}  // namespace
 
 Judgement judgement_of(const Finding& finding) {
   const Verdict& verdict = finding.verdict;
@@ -38,7 +49,7 @@ Finding Judge::finding_of(const FailureFacts& facts, std::string_view commit) {
     finding.verdict.evidence.push_back(fact);
   }
   if (const std::optional<JobOutcome>& rerun = outcome_of(facts.rerun_job)) {
-    if (rerun->error.empty()) return rerun::with_rerun(std::move(finding), rerun->result, commit);
+    if (rerun->error.empty()) return rerun::with_rerun(std::move(finding), read_rerun(rerun->result), commit);
     finding.verdict.evidence.push_back(fmt::format("The rerun was set aside: {}.", rerun->error));
   }
   return finding;

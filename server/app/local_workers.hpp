@@ -1,7 +1,5 @@
 #pragma once
 
-#include <boost/describe.hpp>
-
 #include <deque>
 #include <stop_token>
 
@@ -9,8 +7,6 @@
 #include "server/replay/pool.hpp"
 
 namespace opflake::app {
-
-BOOST_DESCRIBE_STRUCT(WorkerStatus, (), (host, cpu, vendor, levels, onednn_versions, runners, slots, remote))
 
 replay::PoolOptions pool_options(const Config& config);
 

@@ -8,12 +8,6 @@ namespace {
 
 constexpr std::size_t kAttentionCandidates = 200;
 
-void add_counts(Counts& sum, const Counts& counts) {
-  sum.total += counts.total;
-  sum.failed += counts.failed;
-  sum.skipped += counts.skipped;
-}
-
 struct OpenFailure {
   FailureFacts facts;
   bool is_new = false;
@@ -52,8 +46,8 @@ Page<Attention> needs_attention(Reading& reading, const Paging& paging) {
   for (TestNumber test : candidates) {
     if (auto failure = open_failure(reading.history_of(test))) open.push_back(std::move(*failure));
   }
-  std::ranges::stable_sort(open, {}, [](const OpenFailure& failure) {
-    return std::pair(!failure.is_new, analysis::harm_rank(failure.facts.severity));
+  std::ranges::stable_sort(open, std::greater(), [](const OpenFailure& failure) {
+    return std::pair(failure.is_new, failure.facts.severity);
   });
   return page_by_position(open, paging).map([&](const OpenFailure& failure) {
     return Attention{show_finding(reading, failure.facts), failure.is_new};
@@ -66,7 +60,7 @@ Page<CommitSummary> list_commits(Reading& reading, const std::string& branch, co
         CommitSummary summary{revision.commit, revision.branch, revision.started};
         for (const Run& run : store::runs_of(reading.db(), revision.id)) {
           ++summary.runs;
-          add_counts(summary.counts, run.counts);
+          summary.counts += run.counts;
           if (!run.tag.empty() && std::ranges::count(summary.tags, run.tag) == 0) summary.tags.push_back(run.tag);
         }
         for (const store::ClassTally& tally : store::tally_classes(reading.db(), revision.id))
@@ -88,7 +82,7 @@ Hardware hardware_of(Reading& reading) {
     auto tally = std::ranges::find(hardware.machines, setup.machine, &MachineTally::machine);
     if (tally == hardware.machines.end()) tally = hardware.machines.insert(tally, {setup.machine});
     tally->runs += runs;
-    add_counts(tally->counts, counts);
+    tally->counts += counts;
     if (!setup.job.empty()) tally->jobs.push_back(setup.job);
   }
   std::ranges::stable_sort(hardware.machines, {}, [](const MachineTally& tally) { return tally.machine.isa; });

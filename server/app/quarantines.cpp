@@ -32,6 +32,12 @@ bool is_blank(std::string_view text) { return text.find_first_not_of(" \t\r\n") 
 
 }  // namespace
 
+Page<Quarantine> list_quarantines(App& app, std::string_view project, bool all, const Paging& paging) {
+  const auto db = app.store().read();
+  return store::list_quarantines(*db, require_project(*db, project).id, all ? std::nullopt : std::optional(Time::now()),
+                                 paging);
+}
+
 Quarantine add_quarantine(App& app, std::string_view project, const QuarantineRequest& request,
                           std::string_view actor) {
   const Time now = Time::now();

@@ -4,8 +4,8 @@
 
 #include <algorithm>
 #include <future>
-#include <unordered_map>
 
+#include "server/app/job_planner.hpp"
 #include "server/app/reading.hpp"
 #include "server/assess/assess.hpp"
 #include "server/ingest/upload.hpp"
@@ -16,9 +16,6 @@
 namespace opflake::app {
 namespace {
 
-constexpr int kMostRerunsPerUpload = 50;
-constexpr std::chrono::hours kResultsAreSharedFor{24};
-
 struct Judged {
   FailureFacts facts;
   Machine machine;
@@ -26,7 +23,7 @@ struct Judged {
 };
 
 // A failure's log often says more of the machine than the run did, which does not make it another place.
-bool same_settings(const Machine& one, const Machine& other) {
+bool same_switches(const Machine& one, const Machine& other) {
   return one.cap == other.cap && (!one.onednn || !other.onednn || one.onednn == other.onednn);
 }
 
@@ -40,58 +37,11 @@ Judged judge_upload(const Failure& failure, const Machine& run_machine) {
                   .recovered = !failure.attempts.empty() && failure.attempts.back().passed,
                   .own = judgement_of(assessment.finding)};
   for (const Attempt& attempt : failure.attempts) {
-    if (same_settings(attempt.machine, judged.machine))
+    if (same_switches(attempt.machine, judged.machine))
       ++(attempt.passed ? judged.facts.passed_attempts : judged.facts.failed_attempts);
   }
   return judged;
 }
-
-/// Queues the jobs of one run's failures, sharing them where it can.
-class JobPlanner {
- public:
-  /// With `afresh`, no finished job is shared.
-  JobPlanner(store::Db& db, Id project, const ProjectConfig& settings, const Run& run, bool afresh)
-      : db_(db), project_(project), settings_(settings), run_(run), afresh_(afresh) {}
-
-  void plan(const Failure& failure, const std::string& replay_request, FailureFacts& facts) {
-    const bool is_case = !failure.opcase.empty();
-    // A surrogate only adds to a verdict, so a full queue drops it. An op case has no verdict without its replay.
-    if (!replay_request.empty())
-      facts.replay_job = job_for(JobKind::replay, replay_request, is_case || afresh_, !is_case);
-    if (settings_.runner && !is_case && facts.own.class_ != Class::infrastructure && reruns_++ < kMostRerunsPerUpload) {
-      facts.rerun_job =
-          job_for(JobKind::rerun, rerun::job_request(failure.test, run_.commit), afresh_, !run_.commit.empty());
-    }
-  }
-
- private:
-  std::optional<Id> job_for(JobKind kind, const std::string& request, bool required, bool share_result) {
-    const auto [planned, is_new] = planned_.try_emplace(request);
-    std::optional<Id>& job = planned->second;
-    if (!is_new) return job;
-    job = store::find_job(db_, project_, request,
-                          share_result && !afresh_ ? Time::now() - kResultsAreSharedFor : Time{INT64_MAX});
-    if (!job && has_room()) job = store::add_job(db_, project_, kind, request);
-    if (!job && required)
-      throw Unavailable(fmt::format("the replay queue is full ({} jobs)", JobQueue::kMostUnfinished));
-    if (job) store::add_wait(db_, {run_.id, *job});
-    return job;
-  }
-
-  bool has_room() {
-    if (!unfinished_) unfinished_ = store::count_unfinished_jobs(db_);
-    return (*unfinished_)++ < JobQueue::kMostUnfinished;
-  }
-
-  store::Db& db_;
-  Id project_;
-  const ProjectConfig& settings_;
-  const Run& run_;
-  bool afresh_;
-  int reruns_ = 0;
-  std::optional<std::int64_t> unfinished_;
-  std::unordered_map<std::string, std::optional<Id>> planned_;
-};
 
 Machine stated_machine(const Machine& stated) {
   const Machine implied = ingest::machine_from_model(stated.cpu);
@@ -163,7 +113,7 @@ Receipt accept_upload(App& app, Upload upload) {
       auto& [facts, machine, replay_request] = judged[i];
       facts.run = run.id;
       facts.number = numbers[i];
-      facts.setup = same_settings(machine, run.machine) ? run_setup : store::setup_id(db, project, run.job, machine);
+      facts.setup = same_switches(machine, run.machine) ? run_setup : store::setup_id(db, project, run.job, machine);
       planner.plan(report.failures[i], replay_request, facts);
       store::add_failure(db, project, facts, places[i]);
     }
@@ -171,26 +121,6 @@ Receipt accept_upload(App& app, Upload upload) {
   });
   app.notice_work();
   return std::move(*receipt);
-}
-
-void replay_again(App& app, std::string_view project, Id finding) {
-  Reading reading(app, project);
-  FailureFacts facts = reading.failure(finding);
-  const auto stored = store::FailureReader().read(reading.db(), finding);
-  const Failure* failure = std::get_if<Failure>(&stored);
-  if (!failure) throw InputError("retention has dropped this failure's text, so it cannot be replayed");
-  const std::string request = assess(*failure).replay_request;
-  app.store().write([&](store::Db& db) {
-    JobPlanner(db, reading.project().id, reading.settings(), reading.run(facts.run), true)
-        .plan(*failure, request, facts);
-    if (!facts.replay_job && !facts.rerun_job) {
-      throw InputError(
-          "there is nothing to replay: the failure names no op that opflake knows, and the project has no runner for "
-          "it");
-    }
-    store::set_jobs(db, facts);
-  });
-  app.notice_work();
 }
 
 }  // namespace opflake::app

@@ -24,7 +24,4 @@ struct Receipt {
 /// nothing. Throws InputError, or Unavailable, having stored nothing.
 Receipt accept_upload(App& app, Upload upload);
 
-/// Queues a stored finding's replay and rerun afresh. Throws InputError if it has neither.
-void replay_again(App& app, std::string_view project, Id finding);
-
 }  // namespace opflake::app

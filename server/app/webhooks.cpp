@@ -8,7 +8,6 @@
 #include "server/app/reading.hpp"
 #include "server/app/uploads.hpp"
 #include "server/ci/collect.hpp"
-#include "storage/sqlite/deliveries.hpp"
 
 namespace opflake::app {
 namespace {
@@ -125,6 +124,12 @@ Acknowledgement receive_webhook(App& app, const std::string& project, ci::Provid
   return answer;
 }
 
+Page<Delivery> list_deliveries(App& app, std::string_view project, const store::DeliveryFilter& filter,
+                               const Paging& paging) {
+  const auto db = app.store().read();
+  return store::list_deliveries(*db, require_project(*db, project).id, filter, paging);
+}
+
 Delivery retry_delivery(App& app, std::string_view project, Id id) {
   Delivery delivery;
   app.store().write([&](store::Db& db) {
@@ -143,7 +148,7 @@ Delivery dismiss_delivery(App& app, std::string_view project, Id id, std::string
     if (delivery.state != DeliveryState::failed) throw InputError("only a failed delivery can be dismissed");
     delivery.state = DeliveryState::dismissed;
     store::save_delivery(db, delivery);
-    store::audit(db, require_project(db, project).id, actor, "delivery dismissed",
+    store::audit(db, require_project(db, project).id, actor, "delivery.dismiss",
                  fmt::format("{} run {} at {}", delivery.provider, delivery.event.run, delivery.event.commit));
   });
   return delivery;

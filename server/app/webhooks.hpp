@@ -7,6 +7,7 @@
 
 #include "server/app/app.hpp"
 #include "server/ci/webhook.hpp"
+#include "storage/sqlite/deliveries.hpp"
 
 namespace opflake::app {
 
@@ -23,6 +24,9 @@ struct Acknowledgement {
 /// Returns once the delivery is on disk. Throws Unproven or InputError, having stored nothing.
 Acknowledgement receive_webhook(App& app, const std::string& project, ci::Provider provider,
                                 const ci::Webhook& webhook);
+
+Page<Delivery> list_deliveries(App& app, std::string_view project, const store::DeliveryFilter& filter,
+                               const Paging& paging);
 
 /// Makes an unfinished delivery due at once. Throws NotFound, like the next, or InputError if it is done.
 Delivery retry_delivery(App& app, std::string_view project, Id id);

@@ -10,6 +10,7 @@
 #include "server/analysis/log/judge.hpp"
 #include "server/analysis/replay/judge.hpp"
 #include "server/analysis/rerun/recorded.hpp"
+#include "server/assess/records.hpp"
 #include "server/ingest/assertions/evidence.hpp"
 #include "storage/json/replay.hpp"
 
@@ -81,6 +82,7 @@ Assessment assess_text(const Failure& failure, std::string_view replay) {
   Finding& finding = assessment.finding;
   finding.opcase = std::move(stand_in.opcase);
   finding.cells.assign(replayed.cells.begin(), replayed.cells.end());
+  if (!finding.cells.empty()) finding.cells_from = Basis::surrogate;
   if (measured) {
     finding.verdict.basis = Basis::surrogate;
     finding.verdict.evidence.emplace_back(
@@ -94,18 +96,14 @@ Assessment assess_text(const Failure& failure, std::string_view replay) {
 Assessment assess(const Failure& failure, std::string_view replay) {
   if (!failure.opcase.empty()) return assess_opcase(failure, replay);
   Assessment assessment = assess_text(failure, replay);
-  assessment.finding = rerun::with_records(std::move(assessment.finding), failure);
+  assessment.finding = rerun::with_records(std::move(assessment.finding), records_in(failure));
   return assessment;
-}
-
-void check_runnable(const Failure& failure) {
-  if (!failure.opcase.empty()) spec::parse_case(failure.opcase);
 }
 
 void set_aside_unrunnable(Report& report) {
   std::erase_if(report.failures, [&](const Failure& failure) {
     try {
-      check_runnable(failure);
+      if (!failure.opcase.empty()) spec::parse_case(failure.opcase);
       return false;
     } catch (const InputError& error) {
       if (--report.counts.total == 0) throw;

@@ -9,7 +9,7 @@
 namespace opflake {
 
 /// Raised whenever a rule changes, so that stored verdicts are made again.
-constexpr int kRulesVersion = 1;
+constexpr int kRulesVersion = 2;
 
 struct Assessment {
   Finding finding;
@@ -21,9 +21,6 @@ struct Assessment {
 /// The one path from a failure to its finding, for the daemon and the command line alike. `replay` is the JSON of the
 /// Replay that answered the request, once there is one. Pure, and safe to call from any thread.
 Assessment assess(const Failure& failure, std::string_view replay = {});
-
-/// Throws InputError if the failure is an op case that cannot be run, so that nothing is stored for it.
-void check_runnable(const Failure& failure);
 
 /// Moves the op cases that cannot be run to `rejected`, as one bad file in an archive is. Throws InputError if nothing
 /// else is left.

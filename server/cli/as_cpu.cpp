@@ -4,7 +4,7 @@
 
 #include "probes/cpu/method.hpp"
 #include "server/cli/command.hpp"
-#include "storage/model/errors.hpp"
+#include "storage/model/words.hpp"
 
 namespace opflake::cli {
 namespace {
@@ -22,7 +22,7 @@ void list_cpu_profiles() {
 class AsCpuCommand : public Command {
  public:
   std::vector<Option> options() override {
-    return {{"--method", "faulting, patching or switches; by default the first that works", &method_},
+    return {{"--method METHOD", "faulting, patching or switches; by default the first that works", &method_},
             {"--emulate", "Use qemu-user, which also raises illegal instructions", &emulate_},
             {"--verbose", "Say which method is used, and its proof", &verbose_},
             {"--list", "List the profiles", &list_},
@@ -36,9 +36,7 @@ class AsCpuCommand : public Command {
     if (describe_) fmt::print("{}\n", cpu::describe(cpu::host_profile()));
     if (list_ || describe_) return 0;
     if (profile_.empty() || command_.empty()) throw InputError("usage: opflake as-cpu PROFILE -- COMMAND...");
-    const auto wanted = emulate_ ? cpu::Method::emulation : parse_name<cpu::Method>(method_);
-    if (!wanted && !method_.empty()) throw InputError("--method is one of " + listed_names<cpu::Method>());
-
+    const auto wanted = emulate_ ? cpu::Method::emulation : typed_name<cpu::Method>("--method", method_);
     const cpu::Profile profile = cpu::find_profile(profile_);
     const cpu::Disguise disguise = cpu::choose_disguise(profile, wanted);
     if (verbose_ || (!wanted && disguise.method == cpu::Method::switches)) {

@@ -15,8 +15,10 @@ class BackupCommand : public Command {
   }
 
   int run() override {
-    store::back_up(std::filesystem::path(settings_.load().data) / store::kDatabaseFile, copy_);
-    fmt::print("Wrote {}. To restore it, copy it into an empty data folder as {}.\n", copy_, store::kDatabaseFile);
+    const std::filesystem::path database = settings_.load().database();
+    store::back_up(database, copy_);
+    fmt::print("Wrote {}. To restore it, copy it into an empty data folder as {}.\n", copy_,
+               database.filename().string());
     return 0;
   }
 

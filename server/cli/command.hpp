@@ -10,7 +10,7 @@
 namespace opflake::cli {
 
 struct Option {
-  std::string name;  // "--trials", or "FILE" for a positional argument
+  std::string name;  // "--json", "--trials N", or "FILE" for a positional argument
   std::string help;
   // A list option takes comma-separated values; a positional list takes the remaining words as they are.
   std::variant<bool*, int*, std::optional<int>*, std::string*, std::vector<std::string>*> target;
@@ -29,12 +29,12 @@ class Command {
 };
 
 struct CommandRow {
-  std::string name;
-  std::string help;
-  std::unique_ptr<Command> command;
+  std::string_view name;
+  std::string_view help;
+  std::unique_ptr<Command> (*make)();
 };
 
-/// Runs the command that the arguments name, and returns the exit status.
-int dispatch(std::span<const CommandRow> commands, int argc, char** argv);
+/// Runs the command that the words name, and returns the exit status.
+int dispatch(std::span<const CommandRow> commands, std::vector<std::string> words);
 
 }  // namespace opflake::cli

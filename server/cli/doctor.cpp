@@ -8,6 +8,7 @@
 #include "server/cli/settings.hpp"
 #include "server/fleet/fleet.hpp"
 #include "storage/json/replay.hpp"
+#include "storage/model/words.hpp"
 
 namespace opflake::cli {
 namespace {
@@ -81,10 +82,8 @@ std::vector<Check> check_settings(const Config& config) {
   std::vector<Check> checks;
   for (const auto& [name, project] : config.projects) {
     if (!project.runner) continue;
-    const bool found = std::filesystem::is_directory(project.runner->folder);
-    checks.push_back({"runner of " + name, found ? Health::ok : Health::broken,
-                      found ? fmt::format("{} in {}", fmt::join(project.runner->command, " "), project.runner->folder)
-                            : "there is no folder " + project.runner->folder});
+    checks.push_back(
+        {"runner of " + name, Health::ok, shell_line(project.runner->command) + " in " + project.runner->folder});
   }
   if (!config.nats.url.empty())
     checks.push_back(tried("NATS", Health::broken, [&] { return fleet::check_broker(config.nats); }));

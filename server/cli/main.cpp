@@ -1,4 +1,4 @@
-#include <vector>
+#include <array>
 
 #include "server/cli/command.hpp"
 
@@ -16,25 +16,19 @@ std::unique_ptr<Command> worker_command();
 std::unique_ptr<Command> doctor_command();
 std::unique_ptr<Command> backup_command();
 
-namespace {
+constexpr auto kCommands = std::to_array<CommandRow>({
+    {"serve", "Run the daemon", serve_command},
+    {"analyze", "Read reports, logs or op cases, replay what can be, and print findings", analyze_command},
+    {"replay", "Run one op case across ISA levels, with and without oneDNN", replay_command},
+    {"as-cpu", "Run a command and its children as another CPU", as_cpu_command},
+    {"rerun", "Run your own tests across CPUs, backends, threads and seeds", rerun_command},
+    {"upload", "Send reports and logs from CI to the daemon", upload_command},
+    {"gate", "Wait for a commit's gate, and exit 0 only if it passes", gate_command},
+    {"worker", "Run probes for a daemon on another host", worker_command},
+    {"doctor", "Say what this host can replay, and why not the rest", doctor_command},
+    {"backup", "Copy the database while the daemon runs", backup_command},
+});
 
-std::vector<CommandRow> command_table() {
-  std::vector<CommandRow> table;
-  table.push_back({"serve", "Run the daemon", serve_command()});
-  table.push_back(
-      {"analyze", "Read reports, logs or op cases, replay what can be, and print findings", analyze_command()});
-  table.push_back({"replay", "Run one op case across ISA levels, with and without oneDNN", replay_command()});
-  table.push_back({"as-cpu", "Run a command and its children as another CPU", as_cpu_command()});
-  table.push_back({"rerun", "Run your own tests across CPUs, backends, threads and seeds", rerun_command()});
-  table.push_back({"upload", "Send reports and logs from CI to the daemon", upload_command()});
-  table.push_back({"gate", "Wait for a commit's gate, and exit 0 only if it passes", gate_command()});
-  table.push_back({"worker", "Run probes for a daemon on another host", worker_command()});
-  table.push_back({"doctor", "Say what this host can replay, and why not the rest", doctor_command()});
-  table.push_back({"backup", "Copy the database while the daemon runs", backup_command()});
-  return table;
-}
-
-}  // namespace
 }  // namespace opflake::cli
 
-int main(int argc, char** argv) { return opflake::cli::dispatch(opflake::cli::command_table(), argc, argv); }
+int main(int argc, char** argv) { return opflake::cli::dispatch(opflake::cli::kCommands, {argv + 1, argv + argc}); }

@@ -1,6 +1,7 @@
 #include <CLI/CLI.hpp>
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <type_traits>
 
 #include "server/cli/command.hpp"
@@ -9,54 +10,87 @@
 namespace opflake::cli {
 namespace {
 
+using Words = std::vector<std::string>;
 constexpr int kRefused = 2;
 
+/// Leaves an option's variable to its description, where there is room for it.
+struct PlainHelp : CLI::Formatter {
+  std::string make_option_opts(const CLI::Option* option) const override {
+    return option->get_type_size() == 0 ? "" : " " + option->get_type_name();
+  }
+  std::string make_option_desc(const CLI::Option* option) const override {
+    const std::string variable = option->get_envname();
+    return option->get_description() + (variable.empty() ? "" : fmt::format(" [${}]", variable));
+  }
+};
+
 void add_option(CLI::App& parser, const Option& option) {
+  const std::size_t space = std::min(option.name.find(' '), option.name.size());
+  const std::string name = option.name.substr(0, space);
   CLI::Option* added = std::visit(
       [&]<class Target>(Target* target) {
         if constexpr (std::is_same_v<Target, bool>) {
-          return parser.add_flag(option.name, *target, option.help);
+          return parser.add_flag(name, *target, option.help);
         } else {
-          return parser.add_option(option.name, *target, option.help);
+          return parser.add_option(name, *target, option.help);
         }
       },
       option.target);
-  if (std::holds_alternative<std::vector<std::string>*>(option.target) && option.name.starts_with('-')) {
+  if (std::holds_alternative<Words*>(option.target) && name.starts_with('-'))
     added->delimiter(',')->allow_extra_args(false);
-  }
+  added->type_name(CLI::detail::trim_copy(option.name.substr(space)));
   added->required(option.required)->envname(option.variable);
+}
+
+void print_commands(std::FILE* stream, std::span<const CommandRow> commands) {
+  fmt::print(stream, "Says why a numerical op test failed: the change, the CPU, the tolerance or chance.\n");
+  fmt::print(stream, "Usage: opflake COMMAND [--help]\n       opflake --version\n\nCommands:\n");
+  for (const CommandRow& row : commands) fmt::print(stream, "  {:10}{}\n", row.name, row.help);
+}
+
+int run_command(const CommandRow& row, Words words) {
+  const std::unique_ptr<Command> command = row.make();
+  CLI::App parser(std::string(row.help), fmt::format("opflake {}", row.name));
+  parser.formatter(std::make_shared<PlainHelp>());
+  bool lacks_mark = false;
+  for (const Option& option : command->options()) {
+    add_option(parser, option);
+    if (option.name != "COMMAND") continue;
+    // CLI11 would split "[a,b]" and act on "++", so another program's words go past it.
+    const auto mark = std::ranges::find(words, "--");
+    lacks_mark = mark == words.end();
+    if (!lacks_mark) std::get<Words*>(option.target)->assign(mark + 1, words.end());
+    words.erase(mark, words.end());
+  }
+  try {
+    parser.parse(Words(words.rbegin(), words.rend()));
+  } catch (const CLI::ExtrasError& error) {
+    throw InputError(fmt::format("{}; {}", error.what(),
+                                 lacks_mark ? "put -- before the command that is to run" : "--help lists the options"));
+  } catch (const CLI::ParseError& error) {
+    return parser.exit(error) == 0 ? 0 : kRefused;
+  }
+  return command->run();
 }
 
 }  // namespace
 
-int dispatch(std::span<const CommandRow> commands, int argc, char** argv) {
-  CLI::App parser("Says why a numerical op test failed: the change, the CPU, the tolerance or chance.", "opflake");
-  parser.set_version_flag("--version", OPFLAKE_VERSION);
-  parser.require_subcommand(1);
-  for (const CommandRow& row : commands) {
-    CLI::App* subcommand = parser.add_subcommand(row.name, row.help);
-    for (const Option& option : row.command->options()) {
-      add_option(*subcommand, option);
-      if (option.name != "COMMAND" || argc < 2 || row.name != argv[1]) continue;
-      // CLI11 would split "[a,b]" and act on "++", so another program's words go past it.
-      char** const end = argv + argc;
-      char** const mark = std::find(argv, end, std::string_view("--"));
-      if (mark != end) std::get<std::vector<std::string>*>(option.target)->assign(mark + 1, end);
-      argc = mark - argv;
-    }
+int dispatch(std::span<const CommandRow> commands, std::vector<std::string> words) try {
+  if (words.size() == 2 && words[0] == "help") words = {words[1], "--help"};
+  const std::string first = words.empty() ? "" : words.front();
+  if (const auto row = std::ranges::find(commands, first, &CommandRow::name); row != commands.end())
+    return run_command(*row, {words.begin() + 1, words.end()});
+  if (first == "--version") {
+    fmt::print("{}\n", OPFLAKE_VERSION);
+    return 0;
   }
-  try {
-    parser.parse(argc, argv);
-    for (const CommandRow& row : commands) {
-      if (parser.got_subcommand(row.name)) return row.command->run();
-    }
-    return kRefused;
-  } catch (const CLI::ParseError& error) {
-    return parser.exit(error) == 0 ? 0 : kRefused;
-  } catch (const std::exception& error) {
-    fmt::print(stderr, "opflake: {}\n", error.what());
-    return dynamic_cast<const InputError*>(&error) ? kRefused : 1;
-  }
+  const bool asked = first == "help" || first == "--help" || first == "-h";
+  if (!asked && !first.empty()) fmt::print(stderr, "opflake: there is no command \"{}\"\n\n", first);
+  print_commands(asked ? stdout : stderr, commands);
+  return asked ? 0 : kRefused;
+} catch (const std::exception& error) {
+  fmt::print(stderr, "opflake: {}\n", error.what());
+  return dynamic_cast<const InputError*>(&error) ? kRefused : 1;
 }
 
 }  // namespace opflake::cli

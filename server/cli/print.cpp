@@ -67,6 +67,8 @@ void print_finding(const Finding& finding) {
     print_line(fmt::format("  Error ({}): {:.6g}{}", error->metric, error->value, bound));
   }
   for (const std::string& fact : verdict.evidence) print_line("  - " + fact);
+  if (finding.cells_from == Basis::surrogate)
+    print_line("  A surrogate, on made-up inputs with opflake's own kernels:");
   if (!finding.cells.empty()) print_matrix(finding.cells);
   if (finding.advice) print_line("  Safe bound: " + finding.advice->snippet);
   if (!finding.reproducer.empty()) print_line("  Reproduce: " + finding.reproducer);

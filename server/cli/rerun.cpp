@@ -5,60 +5,18 @@
 #include <sys/prctl.h>
 
 #include <csignal>
-#include <thread>
 
 #include "server/cli/command.hpp"
 #include "server/cli/print.hpp"
-#include "server/rerun/descendants.hpp"
-#include "storage/model/errors.hpp"
+#include "server/rerun/workspace.hpp"
+#include "storage/model/words.hpp"
 
 namespace opflake::cli {
 namespace {
 
-/// However this process ends, short of SIGKILL, it leaves no process and no file.
-class Workspace {
- public:
-  Workspace() {
-    rerun::adopt_orphans();
-    sigset_t endings;
-    sigemptyset(&endings);
-    for (const int number : {SIGINT, SIGTERM, SIGHUP}) {
-      struct sigaction present{};
-      if (::sigaction(number, nullptr, &present) == 0 && present.sa_handler != SIG_IGN) sigaddset(&endings, number);
-    }
-    ::pthread_sigmask(SIG_BLOCK, &endings, nullptr);
-    std::thread([endings, folder = folder_.path()] {
-      int number = 0;
-      ::sigwait(&endings, &number);
-      rerun::stop_launching();
-      rerun::kill_descendants(::getpid());
-      // The other threads may still be adding and removing files, which makes a pass fail.
-      std::error_code error;
-      for (int pass = 0; pass == 0 || (error && pass < 100); ++pass) std::filesystem::remove_all(folder, error);
-      ::_exit(128 + number);
-    }).detach();
-  }
-  ~Workspace() {
-    rerun::wait_if_ending();
-    rerun::kill_descendants(::getpid());
-  }
-
-  const std::filesystem::path& path() const { return folder_.path(); }
-
- private:
-  TempDir folder_;
-};
-
 int usable_cores() {
   cpu_set_t cores;
   return ::sched_getaffinity(0, sizeof cores, &cores) == 0 ? CPU_COUNT(&cores) : 1;
-}
-
-template <Named Enum>
-std::optional<Enum> named_option(std::string_view option, const std::string& value) {
-  const std::optional<Enum> parsed = parse_name<Enum>(value);
-  if (!parsed && !value.empty()) throw InputError(fmt::format("{} is one of {}", option, listed_names<Enum>()));
-  return parsed;
 }
 
 class RerunCommand : public Command {
@@ -66,23 +24,23 @@ class RerunCommand : public Command {
   std::vector<Option> options() override {
     return {{"--json", "Print one JSON object", &json_},
             {"--quiet", "Show no progress", &quiet_},
-            {"--only", "The dotted name of one test", &request_.only},
-            {"--cpu", "CPU profiles; by default host,skylake-x,haswell,ivybridge", &profiles_},
-            {"--method", "faulting, patching or switches; by default the first that works", &method_},
+            {"--only NAME", "The dotted name of one test", &request_.only},
+            {"--cpu LIST", "CPU profiles; by default host,skylake-x,haswell,ivybridge", &profiles_},
+            {"--method METHOD", "faulting, patching or switches; by default the first that works", &method_},
             {"--emulate", "Run the profiles under qemu-user", &emulate_},
-            {"--runner", "pytest, gtest, ctest or command, where the command does not show it", &runner_},
-            {"--trials", "The most seeds or repeats of one test (64)", &request_.effort.trials},
-            {"--budget", "Seconds for one experiment on one test (20)", &budget_},
-            {"--timeout", "Seconds for one trial (300)", &timeout_},
-            {"--jobs", "Processes at once; by default one for each core", &jobs_},
-            {"--output-kb", "How much of a trial's output is kept (1024)", &output_kb_},
+            {"--runner KIND", "pytest, gtest, ctest or command, where the command does not show it", &runner_},
+            {"--trials N", "The most seeds or repeats of one test (64)", &request_.effort.trials},
+            {"--budget SECONDS", "Seconds for one experiment on one test (20)", &budget_},
+            {"--timeout SECONDS", "Seconds for one trial (300)", &timeout_},
+            {"--jobs N", "Processes at once; by default one for each core", &jobs_},
+            {"--output-kb N", "How much of a trial's output is kept (1024)", &output_kb_},
             {"--with-parent", "End when the calling process does", &with_parent_},
             {"--record", "Run pytest as usual, and add measurements to its failures, for upload", &record_},
             {"--once", "Run one trial, print its failure, and exit 1 if it fails", &once_},
             {"--no-onednn", "With --once: turn oneDNN off", &no_onednn_},
-            {"--threads", "With --once: the number of threads", &setting_.threads},
-            {"--seed", "With --once: the seed of unseeded generators", &setting_.seed},
-            {"--hash-seed", "With --once: PYTHONHASHSEED", &setting_.process},
+            {"--threads N", "With --once: the number of threads", &setting_.threads},
+            {"--seed N", "With --once: the seed of unseeded generators", &setting_.seed},
+            {"--hash-seed N", "With --once: PYTHONHASHSEED", &setting_.process},
             {"COMMAND", "The command that runs the tests, after --", &request_.suite.command}};
   }
 
@@ -90,14 +48,14 @@ class RerunCommand : public Command {
     check_options();
     rerun::Suite& suite = request_.suite;
     if (once_ && profiles_.empty()) profiles_ = {"host"};
-    const auto method = emulate_ ? cpu::Method::emulation : named_option<cpu::Method>("--method", method_);
+    const auto method = emulate_ ? cpu::Method::emulation : typed_name<cpu::Method>("--method", method_);
     if (!record_) suite.cpus = rerun::choose_cpus(profiles_, method);
-    const Workspace workspace;
+    const rerun::Workspace workspace;
     if (with_parent_) ::prctl(PR_SET_PDEATHSIG, SIGTERM, 0, 0, 0);
     suite.scratch = workspace.path();
     suite.timeout = std::chrono::seconds(timeout_);
     suite.most_output_bytes = output_kb_ * std::size_t{1024};
-    request_.kind = named_option<rerun::RunnerKind>("--runner", runner_).value_or(rerun::kind_of(suite.command));
+    request_.kind = typed_name<rerun::RunnerKind>("--runner", runner_).value_or(rerun::kind_of(suite.command));
     request_.effort.seconds = budget_;
     request_.jobs = jobs_;
     return record_ ? record() : once_ ? once() : explore();

@@ -18,17 +18,21 @@ struct Settings {
   std::string log_level;
   std::optional<int> workers;
 
-  Option file_option() { return {"--config", "The configuration file", &file, false, "OPFLAKE_CONFIG"}; }
-  Option data_option() { return {"--data", "The data folder (default: opflake-data)", &data, false, "OPFLAKE_DATA"}; }
-  Option listen_option() {
-    return {"--listen", "HOST:PORT (default: 127.0.0.1:8470)", &listen, false, "OPFLAKE_LISTEN"};
+  Option file_option() { return {"--config FILE", "The configuration file", &file, false, "OPFLAKE_CONFIG"}; }
+  Option data_option() {
+    return {"--data DIR", "The data folder (default: opflake-data)", &data, false, "OPFLAKE_DATA"};
   }
-  Option nats_option() { return {"--nats", "The URL of a NATS server with JetStream", &nats, false, "OPFLAKE_NATS"}; }
+  Option listen_option() {
+    return {"--listen HOST:PORT", "Where to listen (default: 127.0.0.1:8470)", &listen, false, "OPFLAKE_LISTEN"};
+  }
+  Option nats_option() {
+    return {"--nats URL", "The URL of a NATS server with JetStream", &nats, false, "OPFLAKE_NATS"};
+  }
   Option log_option() {
-    return {"--log-level", "debug, info (default), warn, error or off", &log_level, false, "OPFLAKE_LOG_LEVEL"};
+    return {"--log-level LEVEL", "debug, info (default), warn, error or off", &log_level, false, "OPFLAKE_LOG_LEVEL"};
   }
   Option workers_option() {
-    return {"--workers", "Jobs that this host runs at once (default: 2)", &workers, false, "OPFLAKE_WORKERS"};
+    return {"--workers N", "Jobs that this host runs at once (default: 2)", &workers, false, "OPFLAKE_WORKERS"};
   }
 
   Config load() const;

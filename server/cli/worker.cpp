@@ -12,9 +12,10 @@ class WorkerCommand : public Command {
         settings_.file_option(),
         settings_.workers_option(),
         settings_.log_option(),
-        {"--name", "How cells name this worker (default: HOST:PID)", &worker_.name, false, "OPFLAKE_WORKER_NAME"},
-        {"--url", "The daemon, for cases too large for a NATS message", &worker_.daemon_url, false, "OPFLAKE_URL"},
-        {"--token", "A worker token; prefer the variable, which ps hides", &worker_.token, false, "OPFLAKE_TOKEN"},
+        {"--name NAME", "How cells name this worker (default: HOST:PID)", &worker_.name, false, "OPFLAKE_WORKER_NAME"},
+        {"--url URL", "The daemon, for cases too large for a NATS message", &worker_.daemon_url, false, "OPFLAKE_URL"},
+        {"--token TOKEN", "A worker token; prefer the variable, which ps hides", &worker_.token, false,
+         "OPFLAKE_TOKEN"},
     };
   }
 

@@ -28,7 +28,7 @@ std::shared_ptr<void> dispatch(app::App& app) { return std::make_shared<DaemonSi
 std::shared_ptr<void> work(const Config& config, const WorkerOptions& options) {
   if (config.nats.url.empty()) throw InputError("a worker needs --nats URL, or nats.url in the configuration");
   if (config.workers == 0) throw InputError("a worker needs --workers of at least 1");
-  app::WorkerStatus status = app::describe_host(config);
+  WorkerStatus status = app::describe_host(config);
   status.host = options.name.empty() ? fmt::format("{}:{}", status.host, ::getpid()) : options.name;
   status.remote = true;
   auto worker = std::make_shared<Worker>(config, status, blobs_over_http(options.daemon_url, options.token));

@@ -1,20 +1,12 @@
 #include "server/fleet/messages.hpp"
 
 #include <fmt/format.h>
-#include <fmt/ranges.h>
-#include <openssl/sha.h>
 
 #include <algorithm>
-#include <array>
-#include <charconv>
 
-#include "server/app/local_workers.hpp"
-#include "storage/json/codec.hpp"
-
-namespace opflake {
-BOOST_DESCRIBE_STRUCT(Job, (), (id, project, kind, request))
-BOOST_DESCRIBE_STRUCT(JobOutcome, (), (result, error))
-}  // namespace opflake
+#include "server/system/digest.hpp"
+#include "storage/json/job.hpp"
+#include "storage/model/words.hpp"
 
 namespace opflake::fleet {
 
@@ -24,11 +16,7 @@ std::string lost_workers_reason() {
   return fmt::format("the worker that ran it was lost {} times, so the job may be the cause", kMostAttempts);
 }
 
-std::string hash_of(std::string_view bytes) {
-  std::array<unsigned char, SHA256_DIGEST_LENGTH> hash{};
-  ::SHA256(reinterpret_cast<const unsigned char*>(bytes.data()), bytes.size(), hash.data());
-  return fmt::format("{:02x}", fmt::join(hash, ""));
-}
+std::string hash_of(std::string_view bytes) { return hex_of(sha256(bytes)); }
 
 std::string TaskKey::text() const { return fmt::format("{}.{}.{}", queue, job, hash); }
 
@@ -36,10 +24,10 @@ std::optional<TaskKey> TaskKey::read(std::string_view text) {
   const std::size_t first = text.find('.');
   const std::size_t last = text.rfind('.');
   if (first == last) return std::nullopt;
-  TaskKey key{std::string(text.substr(0, first)), 0, std::string(text.substr(last + 1))};
-  std::from_chars(&text[first + 1], &text[last], key.job);
-  const bool is_hash = key.hash.size() == std::size_t{2} * SHA256_DIGEST_LENGTH &&
-                       key.hash.find_first_not_of("0123456789abcdef") == std::string::npos;
+  const TaskKey key{std::string(text.substr(0, first)),
+                    whole_number(text.substr(first + 1, last - first - 1)).value_or(0),
+                    std::string(text.substr(last + 1))};
+  const bool is_hash = key.hash.size() == 64 && key.hash.find_first_not_of("0123456789abcdef") == std::string::npos;
   return is_hash && key.text() == text ? std::optional(key) : std::nullopt;
 }
 
@@ -55,20 +43,20 @@ Answer read_answer(std::string_view text) {
   return answer;
 }
 
-std::string announcement_text(const app::WorkerStatus& worker) { return json::to_text(worker); }
+std::string announcement_text(const WorkerStatus& worker) { return json::to_text(worker); }
 
-app::WorkerStatus read_announcement(std::string_view text) {
-  auto worker = json::from_text<app::WorkerStatus>(text);
+WorkerStatus read_announcement(std::string_view text) {
+  auto worker = json::from_text<WorkerStatus>(text);
   if (worker.levels.empty() || worker.slots < 1 || worker.slots > 1024)
     throw InputError("a worker has at least one ISA level, and 1 to 1024 slots");
   return worker;
 }
 
-std::string queue_of(const app::WorkerStatus& worker) {
-  app::WorkerStatus abilities{.vendor = worker.vendor,
-                              .levels = worker.levels,
-                              .onednn_versions = worker.onednn_versions,
-                              .runners = worker.runners};
+std::string queue_of(const WorkerStatus& worker) {
+  WorkerStatus abilities{.vendor = worker.vendor,
+                         .levels = worker.levels,
+                         .onednn_versions = worker.onednn_versions,
+                         .runners = worker.runners};
   std::ranges::sort(abilities.onednn_versions);
   return fmt::format("{}-{:.12}", name_of(std::ranges::max(worker.levels)), hash_of(json::to_text(abilities)));
 }

@@ -4,8 +4,8 @@
 #include <string>
 #include <string_view>
 
-#include "server/app/app.hpp"
 #include "server/fleet/broker.hpp"
+#include "storage/model/job.hpp"
 
 /// What the daemon and its workers say to each other. Readers throw InputError.
 namespace opflake::fleet {
@@ -42,10 +42,10 @@ struct Answer {
 std::string answer_text(const Answer& answer);
 Answer read_answer(std::string_view text);
 
-std::string announcement_text(const app::WorkerStatus& worker);
-app::WorkerStatus read_announcement(std::string_view text);
+std::string announcement_text(const WorkerStatus& worker);
+WorkerStatus read_announcement(std::string_view text);
 
 /// Workers that can stand in for each other have the same, such as "avx2-3f9c01d2a4e7".
-std::string queue_of(const app::WorkerStatus& worker);
+std::string queue_of(const WorkerStatus& worker);
 
 }  // namespace opflake::fleet

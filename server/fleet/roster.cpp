@@ -11,8 +11,8 @@ namespace {
 
 constexpr std::chrono::milliseconds kGathering{1500};  // a little over the workers' heartbeat
 
-std::optional<app::WorkerStatus> member_from(const StoredMessage& message) try {
-  app::WorkerStatus worker = read_announcement(message.body);
+std::optional<WorkerStatus> member_from(const StoredMessage& message) try {
+  WorkerStatus worker = read_announcement(message.body);
   spdlog::info("worker {} joined queue {}", worker.host, queue_of(worker));
   return worker;
 } catch (const InputError& error) {
@@ -20,7 +20,7 @@ std::optional<app::WorkerStatus> member_from(const StoredMessage& message) try {
   return std::nullopt;
 }
 
-void add_to_class(std::vector<WorkerClass>& classes, const app::WorkerStatus& worker) {
+void add_to_class(std::vector<WorkerClass>& classes, const WorkerStatus& worker) {
   std::string queue = queue_of(worker);
   const auto known = std::ranges::find(classes, queue, &WorkerClass::queue);
   if (known == classes.end()) {
@@ -63,13 +63,13 @@ std::vector<WorkerClass> Roster::classes() const {
   return in_contact_ && after({}) >= gathered_at_ ? classes_ : std::vector<WorkerClass>();
 }
 
-std::vector<app::WorkerStatus> Roster::workers() const {
+std::vector<WorkerStatus> Roster::workers() const {
   const std::scoped_lock lock(mutex_);
-  std::vector<app::WorkerStatus> workers;
+  std::vector<WorkerStatus> workers;
   for (const auto& [key, worker] : members_) {
     if (worker && in_contact_) workers.push_back(*worker);
   }
-  std::ranges::sort(workers, {}, &app::WorkerStatus::host);
+  std::ranges::sort(workers, {}, &WorkerStatus::host);
   return workers;
 }
 

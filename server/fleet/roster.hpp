@@ -27,12 +27,12 @@ class Roster {
   /// None for a moment after the first worker appears, so that a fleet which starts together is seen whole.
   std::vector<WorkerClass> classes() const;
 
-  std::vector<app::WorkerStatus> workers() const;
+  std::vector<WorkerStatus> workers() const;
 
  private:
   std::chrono::seconds patience_;
   mutable std::mutex mutex_;
-  std::map<std::string, std::optional<app::WorkerStatus>> members_;  // nothing for one that cannot be read
+  std::map<std::string, std::optional<WorkerStatus>> members_;  // nothing for one that cannot be read
   std::vector<WorkerClass> classes_;
   bool in_contact_ = false;
   Deadline keep_all_until_;

@@ -7,7 +7,7 @@
 #include <string_view>
 #include <vector>
 
-#include "server/app/app.hpp"
+#include "storage/model/job.hpp"
 
 /// Which workers run what. Pure.
 namespace opflake::fleet {
@@ -15,8 +15,8 @@ namespace opflake::fleet {
 /// Workers that can stand in for each other, and so share a queue.
 struct WorkerClass {
   std::string queue;
-  app::WorkerStatus offer;  // what each has; `slots` is their sum
-  int tasks = 0;            // that wait for them or are under way
+  WorkerStatus offer;  // what each has; `slots` is their sum
+  int tasks = 0;       // that wait for them or are under way
 };
 
 /// The matrix of a request that names no levels: as on one host, all that there is, and always up to AVX-512.

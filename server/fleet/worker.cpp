@@ -74,7 +74,7 @@ class Worker::Lease {
   const Delivery* delivery_;
 };
 
-Worker::Worker(Config config, app::WorkerStatus status, app::BlobExchange blobs)
+Worker::Worker(Config config, WorkerStatus status, app::BlobExchange blobs)
     : config_(std::move(config)),
       status_(std::move(status)),
       blobs_(std::move(blobs)),

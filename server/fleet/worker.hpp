@@ -16,7 +16,7 @@ namespace opflake::fleet {
 /// case or a test's name and nothing else; what runs, and where, comes from `config`.
 class Worker {
  public:
-  Worker(Config config, app::WorkerStatus status, app::BlobExchange blobs);
+  Worker(Config config, WorkerStatus status, app::BlobExchange blobs);
   /// Hands the tasks under way back.
   ~Worker() { stopping_.request_stop(); }
 
@@ -30,7 +30,7 @@ class Worker {
   void answer(const std::string& key, JobOutcome outcome, const std::stop_token& stop);
 
   Config config_;
-  app::WorkerStatus status_;
+  WorkerStatus status_;
   app::BlobExchange blobs_;
   std::string key_;
   Broker broker_;

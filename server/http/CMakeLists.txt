@@ -1,7 +1,7 @@
 find_package(CURL REQUIRED)
 find_package(OpenSSL REQUIRED)
 
-opflake_library(http_client SOURCES client.cpp USES ${CMAKE_DL_LIBS})
+opflake_library(http_client SOURCES client.cpp USES Boost::url ${CMAKE_DL_LIBS})
 # Its headers alone; see curl.hpp.
 target_include_directories(opflake_http_client SYSTEM PUBLIC ${CURL_INCLUDE_DIRS})
 

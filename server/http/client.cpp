@@ -1,10 +1,11 @@
 #include "server/http/client.hpp"
 
+#include <boost/algorithm/string/case_conv.hpp>
+#include <boost/url/encode.hpp>
+#include <boost/url/rfc/unreserved_chars.hpp>
 #include <dlfcn.h>
 #include <fmt/format.h>
 
-#include <algorithm>
-#include <cctype>
 #include <memory>
 
 #include "server/http/curl.hpp"
@@ -32,9 +33,7 @@ int is_stopped(void* call, curl_off_t /*to_get*/, curl_off_t /*got*/, curl_off_t
 Headers reply_headers(CURL* curl) {
   Headers headers;
   for (curl_header* field = nullptr; (field = OPFLAKE_CURL(curl_easy_nextheader)(curl, CURLH_HEADER, -1, field));) {
-    std::string name = field->name;
-    std::ranges::transform(name, name.begin(), [](unsigned char letter) { return std::tolower(letter); });
-    headers[name] = field->value;
+    headers[boost::to_lower_copy(std::string(field->name))] = field->value;
   }
   return headers;
 }
@@ -87,10 +86,6 @@ Reply send(const Call& call) {
   return {static_cast<int>(status), reply_headers(curl), std::move(download.body)};
 }
 
-std::string escape(std::string_view text) {
-  const std::unique_ptr<char, decltype(&curl_free)> escaped(
-      OPFLAKE_CURL(curl_easy_escape)(nullptr, std::string(text).c_str(), 0), OPFLAKE_CURL(curl_free));
-  return escaped.get();
-}
+std::string escape(std::string_view text) { return boost::urls::encode(text, boost::urls::unreserved_chars); }
 
 }  // namespace opflake::http

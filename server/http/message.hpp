@@ -31,6 +31,7 @@ struct Response {
 /// An RFC 9457 problem document.
 Response problem(int status, std::string_view detail);
 
-std::string_view reason_of(int status);
+/// The status line and the headers, as they are sent.
+std::string head_of(const Response& response, bool keep_alive);
 
 }  // namespace opflake::http

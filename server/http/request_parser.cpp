@@ -1,12 +1,12 @@
 #include "server/http/request_parser.hpp"
 
+#include <boost/algorithm/string/case_conv.hpp>
 #include <boost/beast/http/basic_parser.hpp>
+#include <boost/locale/encoding_utf.hpp>
 #include <boost/url/parse.hpp>
 #include <fmt/format.h>
 
 #include <algorithm>
-
-#include "storage/json/codec.hpp"
 
 namespace opflake::http {
 namespace {
@@ -15,9 +15,8 @@ namespace beast = boost::beast;
 
 // What comes in an address is stored, and sent back in JSON and logs.
 std::string checked_text(std::string text) {
-  beast::error_code error;
-  boost::json::parse(boost::json::serialize(boost::json::string_view(text)), error);
-  if (error || std::ranges::any_of(text, [](unsigned char byte) { return byte < ' '; })) {
+  const auto is_control = [](unsigned char byte) { return byte < ' '; };
+  if (boost::locale::conv::utf_to_utf<char>(text) != text || std::ranges::any_of(text, is_control)) {
     throw BadRequest(400, "the address holds a control character, or bytes that are not UTF-8");
   }
   return text;
@@ -54,9 +53,7 @@ class RequestParser::Beast : public beast::http::basic_parser<true> {
   }
   void on_field_impl(beast::http::field /*field*/, Text name, Text value, Error& /*error*/) override {
     if (is_header_done()) return;  // a trailer must not change what was admitted
-    std::string key(name);
-    std::ranges::transform(key, key.begin(), [](unsigned char letter) { return std::tolower(letter); });
-    request_.headers[key] = value;
+    request_.headers[boost::to_lower_copy(std::string(name))] = value;
   }
   std::size_t on_body_impl(Text bytes, Error& /*error*/) override {
     request_.body.append(bytes.data(), bytes.size());

@@ -25,22 +25,6 @@ std::string new_request_id() {
   return fmt::format("{:016x}", bits());
 }
 
-std::string head_of(const Response& response, const Request& request, bool keep_alive) {
-  std::string head = fmt::format(
-      "HTTP/1.1 {} {}\r\nContent-Type: {}\r\nContent-Length: {}\r\nConnection: {}\r\nX-Request-Id: {}\r\n"
-      "X-Content-Type-Options: nosniff\r\n",
-      response.status, reason_of(response.status), response.content_type, response.body.size(),
-      keep_alive ? "keep-alive" : "close", request.id);
-  for (auto [name, value] :
-       std::vector<std::pair<std::string, std::string>>(response.headers.begin(), response.headers.end())) {
-    for (std::size_t i = 0; i < name.size(); ++i) {
-      if (i == 0 || name[i - 1] == '-') name[i] = std::toupper(name[i]);
-    }
-    head += fmt::format("{}: {}\r\n", name, value);
-  }
-  return head + "\r\n";
-}
-
 asio::awaitable<void> call(const std::function<void()>& work) { co_return work(); }
 
 }  // namespace
@@ -94,7 +78,8 @@ asio::awaitable<bool> Session::exchange() {
   std::string().swap(request.body);
 
   const bool keep_alive = parser.is_done() && parser.keep_alive() && !shared_.draining;
-  std::string reply = head_of(response, request, keep_alive);
+  response.headers["X-Request-Id"] = request.id;
+  std::string reply = head_of(response, keep_alive);
   if (request.method != "HEAD") reply += response.body;
   co_await send(reply);
   in_request_ = false;

@@ -3,8 +3,8 @@
 #include <fmt/format.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
+#include <unistd.h>
 
-#include <atomic>
 #include <csignal>
 #include <cstdio>
 #include <map>
@@ -16,8 +16,6 @@
 
 namespace opflake::rerun {
 namespace {
-
-std::atomic<bool> ending = false;
 
 struct Process {
   pid_t id = 0;
@@ -58,12 +56,6 @@ void reap_orphans() {
   for (const Process& process : descendants_of(::getpid())) {
     if (process.state == 'Z' && process.group != process.id) ::waitpid(process.id, nullptr, WNOHANG);
   }
-}
-
-void stop_launching() { ending = true; }
-
-void wait_if_ending() {
-  while (ending) ::pause();
 }
 
 void kill_descendants(pid_t root) {

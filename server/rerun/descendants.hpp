@@ -13,11 +13,6 @@ void adopt_orphans();
 /// Collects those that have ended, but not a Child, which waits for its own.
 void reap_orphans();
 
-/// Once this process is ending, its threads would take the killed processes for crashed tests and start new ones.
-/// After stop_launching(), wait_if_ending() never returns.
-void stop_launching();
-void wait_if_ending();
-
 void kill_descendants(pid_t root);
 
 /// With pages that several of them share counted once.

@@ -2,6 +2,7 @@
 
 #include <span>
 
+#include "server/analysis/rerun/trials.hpp"
 #include "server/rerun/driver.hpp"
 
 namespace opflake::rerun {

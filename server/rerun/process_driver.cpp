@@ -10,7 +10,9 @@
 #include "server/ingest/text/clean.hpp"
 #include "server/ingest/upload.hpp"
 #include "server/rerun/driver.hpp"
+#include "server/system/files.hpp"
 #include "storage/model/errors.hpp"
+#include "storage/model/words.hpp"
 
 namespace opflake::rerun {
 namespace {

@@ -1,19 +1,30 @@
 #include <fcntl.h>
 #include <fmt/format.h>
 #include <poll.h>
+#include <re2/re2.h>
 #include <sys/stat.h>
 
 #include <atomic>
 #include <mutex>
 
-#include "server/analysis/rerun/wire.hpp"
 #include "server/ingest/text/clean.hpp"
 #include "server/rerun/driver.hpp"
+#include "storage/json/trial.hpp"
 
 namespace opflake::rerun {
 namespace {
 
 constexpr std::chrono::minutes kCollectionTime{10};
+
+// "a/test_x.py::TestC::test_y[p]" is "a.test_x.TestC.test_y[p]".
+std::string dotted_name(std::string_view node_id) {
+  static const RE2 kSeparator(R"(\.py::|::|/)"), kExtension(R"(\.py$)");
+  const std::size_t parameters = std::min(node_id.find('['), node_id.size());
+  std::string name(node_id.substr(0, parameters));
+  RE2::Replace(&name, kExtension, "");
+  RE2::GlobalReplace(&name, kSeparator, ".");
+  return name.append(node_id.substr(parameters));
+}
 
 Descriptor open_fifo(const std::filesystem::path& path) {
   checked(::mkfifo(path.c_str(), 0600), "cannot make " + path.string());

@@ -9,15 +9,14 @@
 #include "server/assess/assess.hpp"
 #include "server/rerun/descendants.hpp"
 #include "storage/model/errors.hpp"
+#include "storage/model/words.hpp"
 
 namespace opflake::rerun {
 namespace {
 
 Cpu cpu_as(const cpu::Profile& profile, std::optional<cpu::Method> method) {
-  const std::string vendor = profile.vendor == "GenuineIntel"   ? "intel"
-                             : profile.vendor == "AuthenticAMD" ? "amd"
-                                                                : profile.vendor;
-  Cpu row{profile.name, {.cpu = profile.model_name, .vendor = vendor, .isa = cpu::level_of(profile)}};
+  Cpu row{profile.name,
+          {.cpu = profile.model_name, .vendor = vendor_name(profile.vendor), .isa = cpu::level_of(profile)}};
   try {
     const cpu::Disguise disguise = cpu::choose_disguise(profile, method);
     row.method = name_of(disguise.method);

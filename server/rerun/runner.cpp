@@ -8,8 +8,9 @@
 #include "probes/cpu/profile.hpp"
 #include "server/ingest/text/clean.hpp"
 #include "server/rerun/descendants.hpp"
-#include "server/rerun/driver.hpp"
-#include "server/rerun/job_result.hpp"
+#include "server/rerun/suite.hpp"
+#include "server/system/files.hpp"
+#include "storage/json/trial.hpp"
 
 namespace opflake::rerun {
 namespace {

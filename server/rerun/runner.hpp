@@ -6,8 +6,6 @@
 #include <string_view>
 #include <vector>
 
-#include "storage/model/finding.hpp"
-
 namespace opflake::rerun {
 
 /// How a project's tests are run. It comes from the operator's configuration, never from an upload.
@@ -32,9 +30,5 @@ std::string job_request(std::string_view test, std::string_view commit);
 /// really checked out. A test that is not listed, a broken command or a limit is told in the result, not thrown.
 /// Blocks; throws Unavailable if `stop` ends it early, so that the job can be run again.
 std::string run_job(const Runner& runner, std::string_view request_json, const std::stop_token& stop);
-
-/// Folds a job's result into the finding that CI's report gave. Pure. A rerun of other code never clears the failure,
-/// and none clears an error greater than the noise that it measured.
-Finding with_rerun(Finding own, std::string_view result_json, std::string_view failing_commit);
 
 }  // namespace opflake::rerun

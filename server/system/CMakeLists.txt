@@ -3,3 +3,7 @@ opflake_library(system SOURCES
   files.cpp
   process.cpp
 )
+
+# Apart, so that the probe does not load OpenSSL.
+find_package(OpenSSL REQUIRED)
+opflake_library(digest SOURCES digest.cpp USES OpenSSL::Crypto)

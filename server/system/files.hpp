@@ -12,6 +12,30 @@ std::string read_file(const std::filesystem::path& path);
 /// Replaces the file in one step, readable by its owner alone, and returns once it is on disk.
 void write_file(const std::filesystem::path& path, std::string_view bytes);
 
+/// Creates the file if need be.
+void append_to_file(const std::filesystem::path& path, std::string_view bytes);
+
+/// A file's bytes, read as they are touched. Empty if it cannot be mapped.
+class MappedFile {
+ public:
+  explicit MappedFile(const std::filesystem::path& path);
+  MappedFile(const MappedFile&) = delete;
+  MappedFile& operator=(const MappedFile&) = delete;
+  ~MappedFile();
+
+  std::string_view bytes() const { return {static_cast<const char*>(start_), size_}; }
+
+ private:
+  void* start_ = nullptr;
+  std::size_t size_ = 0;
+};
+
+/// Where PATH has the program, or else its name as given.
+std::string located(const std::string& program);
+
+/// The running program.
+std::filesystem::path own_program();
+
 /// The folder that holds `bin` and `lib/opflake`: the build tree, or the installation's prefix.
 std::filesystem::path install_root();
 

@@ -2,7 +2,6 @@
 
 #include <fcntl.h>
 #include <fmt/format.h>
-#include <poll.h>
 #include <spawn.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
@@ -11,20 +10,11 @@
 #include <array>
 #include <climits>
 #include <csignal>
-#include <span>
 
 #include "storage/model/errors.hpp"
 
 namespace opflake {
 namespace {
-
-bool poll_until(std::span<pollfd> watched, Deadline deadline) {
-  for (;;) {
-    const auto left = std::chrono::ceil<std::chrono::milliseconds>(deadline - std::chrono::steady_clock::now());
-    const int ready = ::poll(watched.data(), watched.size(), std::clamp<std::int64_t>(left.count(), 0, INT_MAX));
-    if (ready >= 0 || errno != EINTR) return checked(ready, "poll") > 0;
-  }
-}
 
 std::vector<std::string> environment_of(const Launch& launch) {
   std::vector<std::string> entries;
@@ -93,6 +83,14 @@ bool read_tail(int descriptor, std::string& tail, std::size_t most_bytes) {
 }
 
 }  // namespace
+
+bool poll_until(std::span<pollfd> watched, Deadline deadline) {
+  for (;;) {
+    const auto left = std::chrono::ceil<std::chrono::milliseconds>(deadline - std::chrono::steady_clock::now());
+    const int ready = ::poll(watched.data(), watched.size(), std::clamp<std::int64_t>(left.count(), 0, INT_MAX));
+    if (ready >= 0 || errno != EINTR) return checked(ready, "poll") > 0;
+  }
+}
 
 bool wait_readable(int descriptor, Deadline deadline) {
   std::array watched{pollfd{descriptor, POLLIN}};

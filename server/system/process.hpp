@@ -10,6 +10,8 @@
 #include <vector>
 
 #include "server/system/descriptor.hpp"
+#include <poll.h>
+#include <span>
 
 namespace opflake {
 
@@ -17,7 +19,8 @@ using Deadline = std::chrono::steady_clock::time_point;
 
 inline Deadline after(std::chrono::milliseconds wait) { return std::chrono::steady_clock::now() + wait; }
 
-/// False at the deadline.
+/// Both are false at the deadline.
+bool poll_until(std::span<pollfd> watched, Deadline deadline);
 bool wait_readable(int descriptor, Deadline deadline);
 
 struct Launch {

@@ -3,4 +3,5 @@ opflake_library(json SOURCES
   records.cpp
   replay.cpp
   time.cpp
+  trial.cpp
 )

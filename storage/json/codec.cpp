@@ -9,6 +9,11 @@
 namespace opflake::json {
 namespace {
 
+/// Its message begins with the dotted path of the member.
+struct MemberError : InputError {
+  using InputError::InputError;
+};
+
 // Boost.JSON 1.81 prints 0.02 as 2E-2, which people and spreadsheets read badly; fmt's form is as exact.
 void append_json(std::string& out, const value& json) {
   if (json.is_double()) {
@@ -69,7 +74,7 @@ void refuse(const value& json, std::string_view wanted) {
 }
 
 void refuse_member(std::string_view key, const InputError& cause) {
-  throw InputError(fmt::format("{}: {}", key, cause.what()));
+  throw MemberError(fmt::format("{}{}{}", key, dynamic_cast<const MemberError*>(&cause) ? "." : ": ", cause.what()));
 }
 
 void refuse_unknown_keys(const value& given, const value& understood, const std::string& path) {

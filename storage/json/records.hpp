@@ -20,8 +20,8 @@ BOOST_DESCRIBE_STRUCT(ErrorFigure, (), (value, bound, metric))
 BOOST_DESCRIBE_STRUCT(Advice, (), (atol, rtol, failure_rate, snippet))
 BOOST_DESCRIBE_STRUCT(TensorSample, (), (shape, expected, actual))
 BOOST_DESCRIBE_STRUCT(Finding, (),
-                      (test, error, verdict, cells, experiments, op, dtype, shape, machine, pattern, envelope, tensors,
-                       advice, reproducer, opcase, excerpt, signature))
+                      (test, error, verdict, cells, cells_from, experiments, op, dtype, shape, machine, pattern,
+                       envelope, tensors, advice, reproducer, opcase, excerpt, signature))
 
 }  // namespace opflake
 

@@ -14,14 +14,6 @@ namespace opflake {
 /// |a - b|, and zero where both sides are the same infinity or both NaN.
 inline double distance(double a, double b) { return a == b || (std::isnan(a) && std::isnan(b)) ? 0 : std::abs(a - b); }
 
-/// Whether two attempts ran under the same conditions, as far as is known.
-inline bool same_settings(const Machine& a, const Machine& b) {
-  const bool same_cpu = a.cpu.empty() || b.cpu.empty() || a.cpu == b.cpu;
-  const bool same_version =
-      a.onednn_version.empty() || b.onednn_version.empty() || a.onednn_version == b.onednn_version;
-  return same_cpu && same_version && (!a.isa || !b.isa || a.isa == b.isa) && a.cap == b.cap && a.onednn == b.onednn;
-}
-
 /// The assertion's family, which decides the syntax of an advised bound.
 enum class Framework { generic, pytorch, numpy, pytest, unittest, tensorflow, paddle, mxnet, gtest, catch2, boost };
 

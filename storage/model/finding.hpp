@@ -39,6 +39,7 @@ struct Finding {
   std::optional<ErrorFigure> error;
   Verdict verdict;
   std::vector<Cell> cells;
+  std::optional<Basis> cells_from;  // what was run in them, which need not be the basis of the verdict
   std::vector<Experiment> experiments;
   std::string op;
   std::optional<Dtype> dtype;

@@ -28,4 +28,17 @@ struct Machine {
   bool operator==(const Machine&) const = default;
 };
 
+/// Machine's name for the vendor that CPUID gives.
+inline std::string vendor_name(std::string_view id) {
+  return id == "GenuineIntel" ? "intel" : id == "AuthenticAMD" ? "amd" : std::string(id);
+}
+
+/// Whether two attempts ran under the same conditions, as far as is known.
+inline bool same_settings(const Machine& a, const Machine& b) {
+  const bool same_cpu = a.cpu.empty() || b.cpu.empty() || a.cpu == b.cpu;
+  const bool same_version =
+      a.onednn_version.empty() || b.onednn_version.empty() || a.onednn_version == b.onednn_version;
+  return same_cpu && same_version && (!a.isa || !b.isa || a.isa == b.isa) && a.cap == b.cap && a.onednn == b.onednn;
+}
+
 }  // namespace opflake

@@ -44,6 +44,7 @@ struct Inspection {
   double envelope = 0;
   std::int64_t sample_start = 0;
   TensorSample sample;  // against the reference, around the worst element
+  std::string variant;  // where it is outside: a form of the op that frameworks use, and that would explain it
 };
 
 /// Errors measured against bounds of one form, `factor * (atol + rtol * |expected|)`: the statistics, over trials,

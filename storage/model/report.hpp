@@ -27,6 +27,10 @@ struct Counts {
   std::int64_t total = 0;
   std::int64_t failed = 0;
   std::int64_t skipped = 0;
+
+  Counts& operator+=(const Counts& more) {
+    return *this = {total + more.total, failed + more.failed, skipped + more.skipped};
+  }
 };
 
 /// A file in an archive that could not be read.

@@ -23,9 +23,9 @@ constexpr auto names_of(Class) {
                    "defect", "inconclusive", "stable");
 }
 
-/// The harm.
-enum class Severity { rounding, wrong_result, crash, unknown };
-constexpr auto names_of(Severity) { return name_list("rounding", "wrong-result", "crash", "unknown"); }
+/// The harm, least first.
+enum class Severity { rounding, unknown, crash, wrong_result };
+constexpr auto names_of(Severity) { return name_list("rounding", "unknown", "crash", "wrong-result"); }
 
 /// How it is known, weakest first.
 enum class Basis { log, surrogate, history, op_replay, test_rerun };
@@ -39,7 +39,7 @@ struct Verdict {
   std::string summary;                // one sentence
   std::vector<std::string> evidence;  // facts, with their numbers
   std::string source;                 // of nondeterminism: "inputs", "threads", "process" or "unknown"
-  std::string next_step;              // the experiment that would tell more, as a command
+  std::string next_step;              // the experiment that would tell more; a command where there is one
   bool cleared = false;               // the user's own output was measured inside rounding; only this passes the gate
 };
 

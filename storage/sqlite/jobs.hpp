@@ -5,26 +5,7 @@
 #include <string_view>
 #include <vector>
 
-#include "storage/model/run.hpp"
-
-namespace opflake {
-
-enum class JobKind { replay, rerun };
-constexpr auto names_of(JobKind) { return name_list("replay", "rerun"); }
-
-struct Job {
-  Id id = 0;
-  std::string project;
-  JobKind kind = JobKind::replay;
-  std::string request;  // JSON
-};
-
-struct JobOutcome {
-  std::string result;  // JSON; empty if the job was set aside
-  std::string error;   // why it was
-};
-
-}  // namespace opflake
+#include "storage/model/job.hpp"
 
 namespace opflake::store {
 

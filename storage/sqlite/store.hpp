@@ -10,8 +10,6 @@ namespace opflake::store {
 
 class Db;
 
-constexpr const char* kDatabaseFile = "opflake.db";
-
 /// The database: one writer, and readers that neither wait for it nor hold it up.
 class Store {
  public:

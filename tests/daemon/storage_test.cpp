@@ -19,7 +19,7 @@ struct Scratch {
   }
 
   TempDir folder;
-  Store store{folder.path() / kDatabaseFile};
+  Store store{folder.path() / "opflake.db"};
   Id project = 0;
 };
 

@@ -4,8 +4,9 @@
 #include <csignal>
 #include <future>
 
-#include "server/rerun/job_result.hpp"
+#include "server/analysis/rerun/fold.hpp"
 #include "server/rerun/runner.hpp"
+#include "storage/json/trial.hpp"
 #include "tests/support/daemon.hpp"
 
 namespace opflake::rerun {
@@ -148,7 +149,7 @@ TEST(RerunFold, ClearsOnlyTheSameFailureOfTheSameCode) {
   const auto folded = [&](const std::function<void(Finding&, JobResult&, std::string&)>& change) {
     auto [finding, result, failing] = std::tuple(own, harmless, commit);
     change(finding, result, failing);
-    return with_rerun(finding, json::to_text(result), failing);
+    return with_rerun(finding, result, failing);
   };
   const Finding cleared = folded([](auto&, auto&, auto& failing) { failing = "0123456789A"; });
   EXPECT_TRUE(cleared.verdict.cleared);
@@ -164,7 +165,7 @@ TEST(RerunFold, ClearsOnlyTheSameFailureOfTheSameCode) {
            folded([](auto& finding, auto&, auto&) { finding.error->value = NAN; }),
            folded([](auto& finding, auto&, auto&) { finding.error.reset(); }),
            folded([](auto& finding, auto&, auto&) { finding.verdict.severity = Severity::crash; }),
-           with_rerun(own, "not JSON", commit),
+
        }) {
     EXPECT_FALSE(kept.verdict.cleared);
     EXPECT_EQ(kept.verdict.class_, Class::inconclusive);

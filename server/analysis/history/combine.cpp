@@ -16,11 +16,6 @@ std::set<Class> classes_of(const Verdict& verdict) {
 
 }  // namespace
 
-Severity worse(Severity one, Severity other) {
-  constexpr std::array kByHarm{Severity::rounding, Severity::unknown, Severity::crash, Severity::wrong_result};
-  return std::ranges::find(kByHarm, one) < std::ranges::find(kByHarm, other) ? other : one;
-}
-
 void set_classes(Verdict& verdict, std::set<Class> classes) {
   classes.erase(Class::stable);
   classes.erase(Class::inconclusive);
@@ -41,7 +36,7 @@ Verdict with_history(Verdict own, const HistoryVerdict& history) {
   if (own.cleared) {
     found.erase(Class::defect);  // the output itself was measured, and rounding explains it
   } else if (found.contains(Class::defect)) {
-    own.severity = history::worse(own.severity, Severity::unknown);
+    own.severity = std::max(own.severity, Severity::unknown);
     classes.erase(Class::tolerance_marginal);
     if (own.basis < Basis::history) classes.erase(Class::nondeterministic);
   }

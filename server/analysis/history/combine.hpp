@@ -6,8 +6,6 @@
 
 namespace opflake::analysis::history {
 
-Severity worse(Severity one, Severity other);
-
 /// The first that holds is the class. Those that say nothing give way to any other.
 void set_classes(Verdict& verdict, std::set<Class> classes);
 

@@ -37,9 +37,9 @@ class Judge {
         on_main_(on_line(outcomes_, main_)),
         periods_(find_periods(on_main_)) {
     for (const Observation& seen : observations) {
-      if (compared_and_failed(seen)) severity_ = worse(severity_, seen.severity);
+      if (compared_and_failed(seen)) severity_ = std::max(severity_, seen.severity);
     }
-    const bool harmful = severity_ == Severity::wrong_result || severity_ == Severity::crash;
+    const bool harmful = severity_ >= Severity::crash;
     cause_ = find_cause(timeline, outcomes_, main_, periods_, harmful);
   }
 
@@ -111,7 +111,7 @@ class Judge {
     result.fixed = state.broken && state.broken->end != Period::kOpen;
     if (!state.change) return;
     // Whatever the size of the error, something changed, and history cannot say that the change was harmless.
-    result.verdict.severity = worse(result.verdict.severity, Severity::unknown);
+    result.verdict.severity = std::max(result.verdict.severity, Severity::unknown);
     result.first_bad_commit = timeline_.commits[state.change->likeliest].sha;
     for (int commit : state.change->suspects) {
       if (!timeline_.commits[commit].sha.empty()) result.suspects.push_back(timeline_.commits[commit].sha);

@@ -3,8 +3,6 @@
 #include <algorithm>
 #include <map>
 
-#include "server/analysis/release/gate.hpp"
-
 namespace opflake::analysis {
 namespace {
 
@@ -15,7 +13,7 @@ std::map<TestAtLevel, const FailureFacts*> worst_failures(const CommitResults& c
   for (const FailureFacts& failure : commit.failures) {
     if (!is_failure(failure)) continue;
     const FailureFacts*& kept = worst[{failure.number, failure.isa}];
-    if (!kept || harm_rank(failure.severity) < harm_rank(kept->severity)) kept = &failure;
+    if (!kept || failure.severity > kept->severity) kept = &failure;
   }
   return worst;
 }
@@ -41,9 +39,9 @@ std::vector<Difference> compare_commits(const CommitResults& base, const CommitR
   for (const auto& [key, failure] : before) {
     if (!after.contains(key)) differences.push_back({passed_at(head, key) ? Change::fixed : Change::not_run, *failure});
   }
-  std::ranges::stable_sort(differences, {}, [](const Difference& difference) {
-    return std::pair(difference.change, harm_rank(difference.failure.severity));
-  });
+  std::ranges::stable_sort(differences, std::greater(),
+                           [](const Difference& difference) { return difference.failure.severity; });
+  std::ranges::stable_sort(differences, {}, &Difference::change);
   return differences;
 }
 

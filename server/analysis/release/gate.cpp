@@ -177,8 +177,9 @@ Gate decide_gate(const CommitResults& commit, const GateRules& rules) {
       blocked = blocked || judge.is_settled(failure);
     }
   }
-  std::ranges::stable_sort(gate.blocking, {},
-                           [](const Ruling& ruling) { return harm_rank(ruling.failure.own.severity); });
+  std::ranges::stable_sort(gate.blocking, {}, [](const Ruling& ruling) { return ruling.failure.number; });
+  std::ranges::stable_sort(gate.blocking, std::greater(),
+                           [](const Ruling& ruling) { return ruling.failure.own.severity; });
 
   if (blocked || (gate.waiting.empty() && !gate.blocking.empty())) {
     gate.decision = Decision::block;
@@ -196,17 +197,16 @@ const Quarantine* find_cover(std::span<const Cover> covers, const FailureFacts& 
     const Judgement& now = failure.own;
     const bool same_size =
         was.error.has_value() == now.error.has_value() && (!now.error || *now.error <= *was.error * kMostErrorGrowth);
-    if (was.signature == now.signature && same_size && harm_rank(now.severity) >= harm_rank(was.severity))
-      return &quarantine;
+    if (was.signature == now.signature && same_size && now.severity <= was.severity) return &quarantine;
   }
   return nullptr;
 }
 
 std::vector<std::string> common_jobs(std::span<const std::vector<Run>> commits) {
-  std::map<std::string, std::set<const void*>> seen_in;
-  for (const std::vector<Run>& runs : commits) {
-    for (const Run& run : runs) {
-      if (!run.job.empty() && executed_tests(run)) seen_in[run.job].insert(&runs);
+  std::map<std::string, std::set<std::size_t>> seen_in;
+  for (std::size_t commit = 0; commit < commits.size(); ++commit) {
+    for (const Run& run : commits[commit]) {
+      if (!run.job.empty() && executed_tests(run)) seen_in[run.job].insert(commit);
     }
   }
   std::vector<std::string> jobs;
@@ -214,19 +214,6 @@ std::vector<std::string> common_jobs(std::span<const std::vector<Run>> commits) 
     if (seen.size() == commits.size()) jobs.push_back(job);
   }
   return jobs;
-}
-
-int harm_rank(Severity severity) {
-  switch (severity) {
-    case Severity::wrong_result:
-      return 0;
-    case Severity::crash:
-      return 1;
-    case Severity::unknown:
-      return 2;
-    default:
-      return 3;
-  }
 }
 
 }  // namespace opflake::analysis

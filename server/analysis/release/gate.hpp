@@ -37,7 +37,7 @@ struct Gate {
   std::string summary;
   std::vector<std::string> waiting;
   std::vector<std::string> problems;  // what blocks, other than a failure
-  std::vector<Ruling> blocking;       // the most harmful first
+  std::vector<Ruling> blocking;       // the most harmful first, and each test's together
   std::vector<Ruling> excused;
 };
 
@@ -48,8 +48,5 @@ const Quarantine* find_cover(std::span<const Cover> covers, const FailureFacts& 
 
 /// The jobs that executed tests in every one of these commits.
 std::vector<std::string> common_jobs(std::span<const std::vector<Run>> commits);
-
-/// Lower is more harmful.
-int harm_rank(Severity severity);
 
 }  // namespace opflake::analysis

@@ -165,7 +165,7 @@ Harm harm_of(const Noise& noise) {
   Harm worst = harm_of(comparisons.front());
   for (const Comparison& later : comparisons.subspan(1)) {
     Harm harm = harm_of(later);
-    if (rank_of(harm.severity) <= rank_of(worst.severity)) continue;
+    if (harm.severity <= worst.severity) continue;
     harm.reason = "Past this failure, a later comparison in the test fails too. " + harm.reason;
     worst = {harm.severity, true, worst.envelope, harm.reason};
   }
@@ -176,11 +176,6 @@ Harm harm_of(const Noise& noise) {
     worst.reason += " The rest of the test did not run, so this does not clear it.";
   }
   return worst;
-}
-
-int rank_of(Severity severity) {
-  constexpr std::array kRising{Severity::rounding, Severity::unknown, Severity::crash, Severity::wrong_result};
-  return std::ranges::find(kRising, severity) - kRising.begin();
 }
 
 Class class_of(Severity severity) {

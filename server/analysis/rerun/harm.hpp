@@ -17,9 +17,6 @@ Harm harm_of(const Comparison& compared);
 /// The worst among the comparisons, of which there is at least one.
 Harm harm_of(const Noise& noise);
 
-/// Rounding, unknown, crash, wrong result.
-int rank_of(Severity severity);
-
 /// The cause that a severity implies where nothing varies.
 Class class_of(Severity severity);
 

@@ -24,8 +24,7 @@ struct Examined {
     return harm.severity == Severity::rounding && trial->noise && trial->noise->complete && !from_text;
   }
   auto gravity() const {
-    return std::tuple(!infrastructure, rank_of(harm.severity), from_text,
-                      trial->comparison ? trial->comparison->error : 0);
+    return std::tuple(!infrastructure, harm.severity, from_text, trial->comparison ? trial->comparison->error : 0);
   }
 };
 
@@ -84,7 +83,7 @@ std::optional<Cause> nondeterminism(const TestRuns& runs, std::string& source) {
                              name == "threads" ? " with the timing of its threads" : "", seen.failures, seen.trials));
   }
   if (const Variation seen = variation_by(Factor::seed, runs); seen.outcome) {
-    return found("inputs", fmt::format("It draws new inputs on each run, and failed with {} of {} tries.",
+    return found("inputs", fmt::format("It draws new inputs on each run, and failed in {} of {} trials.",
                                        seen.failures, seen.trials));
   }
   const bool drawn = runs.has_hint("import");
@@ -169,6 +168,7 @@ Judgement judge_reruns(const TestRuns& runs, std::span<const Cpu> cpus, const Te
   Finding finding{.test = runs.test,
                   .verdict = {.basis = Basis::test_rerun},
                   .cells = cells_of(runs, cpus),
+                  .cells_from = Basis::test_rerun,
                   .experiments = experiments_of(runs)};
   Verdict& verdict = finding.verdict;
   const bool passes = std::ranges::count(runs.trials, Outcome::pass, &Trial::outcome) > 0;

@@ -1,17 +1,12 @@
 #pragma once
 
-#include <string_view>
+#include <span>
 
-#include "storage/model/finding.hpp"
-#include "storage/model/report.hpp"
+#include "storage/model/trial.hpp"
 
 namespace opflake::rerun {
 
-/// Starts the line of JSON that `opflake rerun --record` adds to a failure's text.
-constexpr std::string_view kRecordMark = "opflake-record: ";
-
-/// Replaces what the text suggested about the harm with what the plugin measured in CI. Without a readable record in
-/// every failed attempt, the finding is returned as it is. Pure.
-Finding with_records(Finding own, const Failure& failure);
+/// Replaces what a failure's text suggested about the harm with what the plugin measured in CI, if it did.
+Finding with_records(Finding own, std::span<const Noise> records);
 
 }  // namespace opflake::rerun

@@ -1,102 +1,13 @@
 #pragma once
 
-#include <compare>
-#include <cstdint>
-#include <optional>
 #include <string>
 #include <vector>
 
-#include "storage/model/finding.hpp"
+#include "storage/model/trial.hpp"
 
-/// What rerunning a test observed. The pytest plugin writes these records as JSON.
 namespace opflake::rerun {
 
-/// A comparison of two tensors that did not hold.
-struct Comparison {
-  bool structural = false;   // the shapes, types or exact values differ; no figures are filled in
-  Dtype dtype = Dtype::f64;  // the coarsest type that the test chose; s32 stands for all integers
-  bool indices = false;      // both sides could be indices or hashes, which one rounding can change entirely
-  std::vector<std::int64_t> shape;
-  std::int64_t size = 0;
-  std::int64_t wrong = 0;
-  std::int64_t first_wrong = 0;
-  std::int64_t last_wrong = 0;
-  double atol = 0;
-  double rtol = 0;
-  std::string syntax;  // "numpy", "torch", "approx" or empty
-  std::string bits;
-  double error = 0;             // the greatest among the wrong elements
-  double scale = 0;             // the greatest expected magnitude
-  double input_scale = 0;       // the greatest magnitude in the test's own variables
-  std::int64_t input_size = 0;  // the most elements in one of them
-  std::optional<TensorSample> shown;
-
-  // The worst elements, and for each how far either side moved when the test's data was changed.
-  std::vector<std::int64_t> picks;
-  std::vector<double> actual;
-  std::vector<double> expected;
-  std::vector<double> step_noise;    // by one step of the type
-  std::vector<double> sum_noise;     // by enough to change every rounding in a sum, less the smooth response
-  std::optional<double> wide_error;  // the greatest difference with float64 in place of float32
-
-  // How the plugin finds it again.
-  int index = 0;
-  std::vector<int> must_fail;
-  std::string path;
-  int line = 0;
-};
-
-/// A failure, measured. The first comparison is the one that failed; the test would fail the others next.
-struct Noise {
-  bool deep = false;         // the noise of sums was measured too
-  bool complete = false;     // the rest of the test passes
-  bool fails_later = false;  // it goes on to fail in a way that is not among the comparisons
-  std::vector<Comparison> comparisons;
-};
-
-/// Everything that opflake sets for a trial.
-struct Setting {
-  std::size_t cpu = 0;  // index of the profile; the first is where seeds and repeats are explored
-  bool onednn = true;
-  int threads = 0;  // 0: as the test has it
-  int seed = 0;     // of the generators that the test leaves unseeded
-  int process = 0;  // PYTHONHASHSEED, and the seed of what is drawn at import
-
-  auto operator<=>(const Setting&) const = default;
-};
-
-/// `fail` is an assertion, `error` any other exception, and `crash` the end of the process.
-enum class Outcome { pass, fail, error, crash, timeout, skip };
-constexpr auto names_of(Outcome) { return name_list("pass", "fail", "error", "crash", "timeout", "skip"); }
-
-struct Trial {
-  Setting setting;
-  Outcome outcome = Outcome::skip;
-  int repeat = 0;  // runs before it in the same process; these may have left state behind
-  std::string text;
-  std::string bits;                // hash of all that it compared; empty if unknown
-  std::string draws;               // hash of the random numbers that it drew
-  std::string dispatch;            // the code paths that libraries reported
-  std::vector<std::string> hints;  // what its code uses that could vary: "hash", "threads", "process", "import"
-  std::string onednn_switch;       // "trial" or "start" where the framework has oneDNN
-  int signal = 0;
-  double seconds = 0;
-  double start_seconds = 0;  // that a new process takes before its first trial
-  std::optional<Comparison> comparison;
-  std::optional<Noise> noise;
-
-  bool ran() const { return outcome != Outcome::skip; }
-  bool failed() const { return ran() && outcome != Outcome::pass; }
-};
-
-/// A row of the matrix.
-struct Cpu {
-  std::string profile;
-  Machine machine;
-  std::string method;  // empty if the host cannot stand for it
-  std::string proof;   // or why not
-};
-
+/// All of one test's trials.
 struct TestRuns {
   std::string test;
   std::vector<Trial> trials;

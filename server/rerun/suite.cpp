@@ -1,9 +1,7 @@
-#include "server/rerun/driver.hpp"
+#include "server/rerun/suite.hpp"
 
-#include <fcntl.h>
 #include <fmt/format.h>
 #include <re2/re2.h>
-#include <sys/mman.h>
 
 #include <algorithm>
 #include <cstring>
@@ -11,21 +9,19 @@
 
 #include "probes/cpu/method.hpp"
 #include "probes/rerun/plugin.hpp"
-#include "server/rerun/descendants.hpp"
+#include "server/rerun/workspace.hpp"
+#include "server/system/files.hpp"
 
 namespace opflake::rerun {
 namespace {
 
 bool is_gtest_program(const std::string& path) {
-  const Descriptor file(::open(path.c_str(), O_RDONLY | O_CLOEXEC));
-  const off_t size = ::lseek(file.get(), 0, SEEK_END);
-  void* mapped = size > 0 ? ::mmap(nullptr, size, PROT_READ, MAP_PRIVATE, file.get(), 0) : MAP_FAILED;
-  if (mapped == MAP_FAILED) return false;
-  const auto holds = [&](std::string_view text) { return ::memmem(mapped, size, text.data(), text.size()) != nullptr; };
-  const bool found = std::string_view(static_cast<const char*>(mapped), size).starts_with("\177ELF") &&
-                     (holds("GTEST_SHARD_STATUS_FILE") || holds("libgtest"));
-  ::munmap(mapped, size);
-  return found;
+  const MappedFile file(path);
+  const std::string_view bytes = file.bytes();
+  const auto holds = [&](std::string_view text) {
+    return ::memmem(bytes.data(), bytes.size(), text.data(), text.size());
+  };
+  return bytes.starts_with("\177ELF") && (holds("GTEST_SHARD_STATUS_FILE") || holds("libgtest"));
 }
 
 void prepend_to(Launch& launch, const char* variable, const std::string& value, char separator) {
@@ -50,14 +46,14 @@ RunnerKind kind_of(const std::vector<std::string>& command) {
   };
   if (names(R"((-m)?py\.?test(-3)?)")) return RunnerKind::pytest;
   if (names("ctest")) return RunnerKind::ctest;
-  return is_gtest_program(cpu::located(command.at(0))) ? RunnerKind::gtest : RunnerKind::command;
+  return is_gtest_program(located(command.at(0))) ? RunnerKind::gtest : RunnerKind::command;
 }
 
 Launch Suite::launch(const Setting& setting) const {
   wait_if_ending();
   Launch launch{.argv = command};
   if (const Cpu& as = cpus.at(setting.cpu); as.method != name_of(cpu::Method::native)) {
-    launch.argv.insert(launch.argv.begin(), {cpu::own_program(), "as-cpu", "--method", as.method, as.profile, "--"});
+    launch.argv.insert(launch.argv.begin(), {own_program(), "as-cpu", "--method", as.method, as.profile, "--"});
   }
   // A value that the user has fixed is part of the test.
   const char* hash_seed = std::getenv("PYTHONHASHSEED");
@@ -82,26 +78,6 @@ void add_pytest_plugin(Launch& launch, const std::filesystem::path& folder) {
 
 void add_python_startup(Launch& launch, const std::filesystem::path& folder) {
   prepend_to(launch, "PYTHONPATH", fmt::format("{0}/startup:{0}", unpacked_plugin(folder)), ':');
-}
-
-std::string dotted_name(std::string_view node_id) {
-  static const RE2 kSeparator(R"(\.py::|::|/)"), kExtension(R"(\.py$)");
-  const std::size_t parameters = std::min(node_id.find('['), node_id.size());
-  std::string name(node_id.substr(0, parameters));
-  RE2::Replace(&name, kExtension, "");
-  RE2::GlobalReplace(&name, kSeparator, ".");
-  return name.append(node_id.substr(parameters));
-}
-
-std::string shell_line(const std::vector<std::string>& words) {
-  static const RE2 kPlain(R"([\w@%+=:,./-]+)"), kQuote("'");
-  std::vector<std::string> quoted = words;
-  for (std::string& word : quoted) {
-    if (RE2::FullMatch(word, kPlain)) continue;
-    RE2::GlobalReplace(&word, kQuote, R"('\\'')");
-    word = fmt::format("'{}'", word);
-  }
-  return fmt::format("{}", fmt::join(quoted, " "));
 }
 
 }  // namespace opflake::rerun

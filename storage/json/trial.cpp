@@ -1,4 +1,4 @@
-#include "server/analysis/rerun/wire.hpp"
+#include "storage/json/trial.hpp"
 
 OPFLAKE_JSON_DEFINE(opflake::rerun::Comparison);
 OPFLAKE_JSON_DEFINE(opflake::rerun::Noise);

@@ -1,21 +1,18 @@
+#include "server/analysis/rerun/fold.hpp"
+
+#include <boost/algorithm/string/predicate.hpp>
 #include <fmt/format.h>
 
-#include <algorithm>
-#include <cctype>
 #include <cmath>
 #include <utility>
-
-#include "server/rerun/job_result.hpp"
-#include "server/rerun/runner.hpp"
 
 namespace opflake::rerun {
 namespace {
 
 bool is_same_code(const JobResult& result, std::string_view failing_commit) {
   constexpr std::size_t kShortestCommit = 7;
-  const auto lower = [](unsigned char letter) { return std::tolower(letter); };
   return !result.dirty && failing_commit.size() >= kShortestCommit &&
-         std::ranges::equal(result.commit.substr(0, failing_commit.size()), failing_commit, {}, lower, lower);
+         boost::istarts_with(result.commit, failing_commit);
 }
 
 std::string code_of(const JobResult& result) {
@@ -25,7 +22,7 @@ std::string code_of(const JobResult& result) {
 
 // Why the rerun's harmless failure may not be the one that CI saw; empty if it is.
 std::string_view doubt_about_rounding(const Finding& own, const Finding& rerun) {
-  if (own.verdict.severity == Severity::wrong_result || own.verdict.severity == Severity::crash) {
+  if (own.verdict.severity >= Severity::crash) {
     return "CI's failure was of another kind";
   }
   if (!own.error || own.error->metric != "absolute" || !rerun.envelope) {
@@ -36,17 +33,11 @@ std::string_view doubt_about_rounding(const Finding& own, const Finding& rerun) 
 
 }  // namespace
 
-Finding with_rerun(Finding own, std::string_view result_json, std::string_view failing_commit) {
+Finding with_rerun(Finding own, JobResult result, std::string_view failing_commit) {
   const auto noted = [&](std::string sentence) {
     own.verdict.evidence.push_back(std::move(sentence));
     return own;
   };
-  JobResult result;
-  try {
-    result = json::from_text<JobResult>(result_json);
-  } catch (const InputError& error) {
-    result.problem = error.what();
-  }
   if (!result.finding) return noted(fmt::format("The test could not be rerun: {}.", result.problem));
 
   Finding& rerun = *result.finding;
@@ -57,14 +48,15 @@ Finding with_rerun(Finding own, std::string_view result_json, std::string_view f
                              name_of(found.class_), found.summary));
   }
   own.cells = rerun.cells;
+  own.cells_from = Basis::test_rerun;
   for (Cell& cell : own.cells) {
     if (!result.host.empty())
       cell.host = cell.host == "host" ? result.host : fmt::format("{} as {}", result.host, cell.host);
   }
   own.experiments = rerun.experiments;
   own.reproducer = rerun.reproducer;
-  if (found.class_ == Class::stable || found.class_ == Class::infrastructure || found.class_ == Class::inconclusive) {
-    if (found.class_ == Class::stable) return noted(fmt::format("A rerun of {} did not fail. {}", code, found.summary));
+  if (found.class_ == Class::stable) return noted(fmt::format("A rerun of {} did not fail. {}", code, found.summary));
+  if (found.class_ == Class::infrastructure || found.class_ == Class::inconclusive) {
     return noted(fmt::format("A rerun of {} was {}: {}", code, name_of(found.class_), found.summary));
   }
   if (const std::string_view doubt = doubt_about_rounding(own, rerun);

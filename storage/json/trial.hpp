@@ -1,7 +1,7 @@
 #pragma once
 
-#include "server/analysis/rerun/trials.hpp"
 #include "storage/json/records.hpp"
+#include "storage/model/trial.hpp"
 
 namespace opflake::rerun {
 
@@ -12,6 +12,7 @@ BOOST_DESCRIBE_STRUCT(Comparison, (),
 BOOST_DESCRIBE_STRUCT(Noise, (), (deep, complete, fails_later, comparisons))
 BOOST_DESCRIBE_STRUCT(Trial, (),
                       (outcome, repeat, text, bits, draws, dispatch, hints, onednn_switch, signal, seconds, comparison))
+BOOST_DESCRIBE_STRUCT(JobResult, (), (commit, dirty, finding, problem, host))
 
 }  // namespace opflake::rerun
 

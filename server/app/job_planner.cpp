@@ -1,0 +1,71 @@
+#include "server/app/job_planner.hpp"
+
+#include <fmt/format.h>
+
+#include "server/app/reading.hpp"
+#include "server/assess/assess.hpp"
+#include "storage/model/errors.hpp"
+#include "storage/sqlite/failures.hpp"
+
+namespace opflake::app {
+namespace {
+
+constexpr int kMostRerunsPerUpload = 50;
+constexpr std::chrono::hours kResultsAreSharedFor{24};
+
+}  // namespace
+
+void JobPlanner::plan(const Failure& failure, const std::string& replay_request, FailureFacts& facts) {
+  // A surrogate only adds to a verdict, so a full queue drops it. An op case has no verdict without its replay.
+  const bool is_case = !failure.opcase.empty();
+  if (!replay_request.empty()) {
+    facts.replay_job =
+        job_for({.kind = JobKind::replay, .request = replay_request, .needed = is_case, .shares_result = !is_case});
+  }
+  if (settings_.runner && !is_case && facts.own.class_ != Class::infrastructure && reruns_++ < kMostRerunsPerUpload) {
+    const std::string request = rerun::job_request(failure.test, run_.commit);
+    facts.rerun_job =
+        job_for({.kind = JobKind::rerun, .request = request, .needed = false, .shares_result = !run_.commit.empty()});
+  }
+}
+
+std::optional<Id> JobPlanner::job_for(const Wanted& wanted) {
+  const auto [planned, is_new] = planned_.try_emplace(wanted.request);
+  std::optional<Id>& job = planned->second;
+  if (!is_new) return job;
+
+  const Time fresh_after = wanted.shares_result && !afresh_ ? Time::now() - kResultsAreSharedFor : Time{INT64_MAX};
+  job = store::find_job(db_, project_, wanted.request, fresh_after);
+  if (!job && has_room()) job = store::add_job(db_, project_, wanted.kind, wanted.request);
+  if (!job && (wanted.needed || afresh_))
+    throw Unavailable(fmt::format("the replay queue is full ({} jobs)", JobQueue::kMostUnfinished));
+  if (job) store::add_wait(db_, {run_.id, *job});
+  return job;
+}
+
+bool JobPlanner::has_room() {
+  if (!unfinished_) unfinished_ = store::count_unfinished_jobs(db_);
+  return (*unfinished_)++ < JobQueue::kMostUnfinished;
+}
+
+void replay_again(App& app, std::string_view project, Id finding) {
+  Reading reading(app, project);
+  FailureFacts facts = reading.failure(finding);
+  const auto stored = store::FailureReader().read(reading.db(), finding);
+  const Failure* failure = std::get_if<Failure>(&stored);
+  if (!failure) throw InputError("retention has dropped this failure's text, so it cannot be replayed");
+  const std::string request = assess(*failure).replay_request;
+  app.store().write([&](store::Db& db) {
+    JobPlanner(db, reading.project().id, reading.settings(), reading.run(facts.run), true)
+        .plan(*failure, request, facts);
+    if (!facts.replay_job && !facts.rerun_job) {
+      throw InputError(
+          "there is nothing to replay: the failure names no op that opflake knows, and the project has no runner for "
+          "it");
+    }
+    store::set_jobs(db, facts);
+  });
+  app.notice_work();
+}
+
+}  // namespace opflake::app

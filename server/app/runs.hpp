@@ -1,0 +1,16 @@
+#pragma once
+
+#include <string>
+
+#include "server/app/reading.hpp"
+
+namespace opflake::app {
+
+/// Of any commit where `commit` is empty.
+Page<Run> list_runs(Reading& reading, const std::string& commit, store::RunFilter filter, const Paging& paging);
+
+/// The runs of one commit or, where none is named, of the latest few: by default 20, or as many as hold 5,000 failures.
+std::vector<Id> runs_in_scope(Reading& reading, const std::string& commit, const std::string& branch,
+                              std::optional<int> recent_commits);
+
+}  // namespace opflake::app
