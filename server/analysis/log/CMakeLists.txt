@@ -1,1 +1,14 @@
-opflake_library(analysis_log SOURCES advice.cpp describe.cpp figure_rules.cpp judge.cpp measure.cpp pattern.cpp weigh.cpp)
+opflake_library(analysis_log SOURCES
+  advice.cpp
+  attempt.cpp
+  describe.cpp
+  dtype.cpp
+  figure_rules.cpp
+  judge.cpp
+  kind_rules.cpp
+  measure.cpp
+  next_step.cpp
+  pattern.cpp
+  size_rules.cpp
+  weigh.cpp
+)

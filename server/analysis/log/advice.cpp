@@ -3,18 +3,18 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <cstdlib>
+
+#include "server/analysis/log/measure.hpp"
 
 namespace opflake::analysis {
 namespace {
 
 double round_bound_up(double bound) {
   if (!(bound > 0) || std::isinf(bound)) return 0;
-  // Through its decimal form, so that it prints short.
-  const auto two_digits = [](double value) { return std::strtod(fmt::format("{:.1e}", value).c_str(), nullptr); };
-  const double nearest = two_digits(bound);
-  return nearest >= bound ? nearest
-                          : std::max(bound, two_digits(nearest + std::pow(10, std::floor(std::log10(bound)) - 1)));
+  const double nearest = to_digits(bound, 2);
+  if (nearest >= bound) return nearest;
+  const double last_digit = std::pow(10, std::floor(std::log10(bound)) - 1);
+  return std::max(bound, to_digits(nearest + last_digit, 2));
 }
 
 // {0} is the absolute bound and {1} the relative one.

@@ -5,7 +5,6 @@
 
 #include "storage/model/evidence.hpp"
 #include "storage/model/finding.hpp"
-#include "storage/model/report.hpp"
 
 namespace opflake::analysis {
 
@@ -17,8 +16,5 @@ std::string excerpt_of(std::string_view text, std::string_view line);
 
 /// The op, the dtype and the assertion's words, without its numbers or the test's name.
 std::string signature_of(const Finding& finding, const Evidence& evidence);
-
-/// The command that would tell more; nothing for a failure of the infrastructure.
-std::string next_step(const Failure& failure, const Evidence& evidence, const Finding& finding);
 
 }  // namespace opflake::analysis

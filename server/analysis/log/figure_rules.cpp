@@ -1,8 +1,24 @@
+// Rules for assertions whose figure is not a difference of values.
+
 #include <algorithm>
 
 #include "server/analysis/log/rules.hpp"
 
 namespace opflake::analysis {
+namespace {
+
+// To three digits, as one step between two values of a half type is.
+bool is_power_of_two(double figure) { return std::abs(std::remainder(std::log2(figure), 1)) < 0.005; }
+
+bool over_bound_rule(Hearing& hearing) {
+  const double times = *hearing.comparison.error;
+  if (!hearing.found.within(kFarFromBound) && times * hearing.comparison.atol.value_or(0) > kGross)
+    return hearing.decide(Size::wrong, "The error is {:.3g} times its bound.", times);
+  return hearing.decide(Size::unclear, "The error is {:.3g} times its bound, on values that the log does not show.",
+                        times);
+}
+
+}  // namespace
 
 bool gradient_rule(Hearing& hearing) {
   constexpr double kCostSteps = 16;
@@ -58,16 +74,10 @@ bool ulp_rule(Hearing& hearing) {
 bool bare_figure_rule(Hearing& hearing) {
   const auto& [comparison, evidence, surrogate, found, result] = hearing;
   const Metric metric = comparison.metric;
-  if (metric == Metric::absolute || (metric == Metric::over_bound && !comparison.pairs.empty())) return false;
+  if (metric == Metric::absolute) return false;
+  if (metric == Metric::over_bound) return comparison.pairs.empty() && over_bound_rule(hearing);
   const double figure = *comparison.error;
   const double bound = comparison.bound.value_or(0);
-  if (metric == Metric::over_bound) {
-    if (!found.within(kFarFromBound) && figure * comparison.atol.value_or(0) > kGross) {
-      return hearing.decide(Size::wrong, "The error is {:.3g} times its bound.", figure);
-    }
-    return hearing.decide(Size::unclear, "The error is {:.3g} times its bound, on values that the log does not show.",
-                          figure);
-  }
   if (metric == Metric::figure && comparison.scale && !is_integer(found.dtype)) return false;
   if (metric == Metric::floor || figure < 0 || (metric == Metric::figure && bound >= 1)) {
     return hearing.decide(Size::unclear,
@@ -83,7 +93,10 @@ bool bare_figure_rule(Hearing& hearing) {
   // size.
   const bool comparable = metric != Metric::figure || found.within(kNearBound);
   if (comparable) result.envelope = metric == Metric::nmse ? allowed * allowed : allowed;
-  if (comparable && relative <= allowed) {
+  // In a half type, rounding at 1 is as large as the whole of a small tensor, and one step of a large value is gross.
+  const bool bare_half = metric == Metric::figure && found.half();
+  const bool one_step = bare_half && is_power_of_two(figure);
+  if (comparable && relative <= (bare_half && !one_step ? 2 * found.unit() : allowed)) {
     return hearing.decide(Size::rounding, "The error of {:.3g} is {:.3g} {} roundings of {}.", relative,
                           relative / found.unit(), hearing.dtype(),
                           metric == Metric::figure ? "a value of 1" : "the value");
@@ -91,7 +104,8 @@ bool bare_figure_rule(Hearing& hearing) {
   // A relative error can be large only because the value is near zero.
   const bool far = relative > kHalfPrecision && !found.within(kFarFromBound) && !is_integer(found.dtype);
   const bool near_zero = metric == Metric::relative && !comparison.pairs.empty() && found.error < kHalfPrecision / 16;
-  if (relative > 4 * allowed && !near_zero && (far || (relative >= kGross && !found.within(kNearBound)))) {
+  const bool gross = relative >= kGross && !found.within(kNearBound);
+  if (relative > 4 * allowed && (far || gross) && !near_zero && !(one_step && figure < 1)) {
     return hearing.decide(Size::wrong, "An error of {:.6g} against a bound of {:.6g} is far beyond {} rounding.",
                           figure, bound, hearing.dtype());
   }

@@ -3,163 +3,14 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <array>
 #include <utility>
 
-#include "server/analysis/log/advice.hpp"
+#include "server/analysis/log/attempt.hpp"
 #include "server/analysis/log/describe.hpp"
+#include "server/analysis/log/next_step.hpp"
 
 namespace opflake::analysis {
 namespace {
-
-bool exceeds(double a, double b) { return std::isnan(a) ? !std::isnan(b) : std::abs(a) > std::abs(b); }
-
-std::optional<ErrorFigure> figure_of(const Comparison& comparison, const Measure& found) {
-  const std::optional<double> value = comparison.error ? comparison.error : found.error;
-  if (!value || (!comparison.error && *value == 0)) return std::nullopt;
-  return ErrorFigure{*value, comparison.bound, std::string(name_of(comparison.metric))};
-}
-
-// Four times the error seen, so that the next run's does not fail again, and never more than rounding can do.
-Advice advice_for(const Comparison& comparison, const Weighing& weighing) {
-  const Measure& found = weighing.measure;
-  const double error = found.error > 0 ? *found.error : found.resolution;
-  const auto roomy = [&](double seen) {
-    return std::max(std::min(4 * seen, weighing.envelope.value_or(2 * seen)), 1.5 * seen);
-  };
-  if (comparison.metric == Metric::absolute || comparison.metric == Metric::over_bound) {
-    return advise_bound(comparison.framework, std::max(roomy(error), comparison.atol.value_or(0)),
-                        comparison.rtol.value_or(0));
-  }
-  Advice advice = advise_bound(Framework::generic, roomy(std::abs(*comparison.error)), 0);
-  advice.snippet = fmt::format("{:g} in place of {:g}{}", advice.atol, comparison.bound.value_or(0),
-                               comparison.gradient ? ", or a larger step" : "");
-  if (comparison.metric == Metric::relative) std::swap(advice.atol, advice.rtol);
-  return advice;
-}
-
-void show_tensors(const Comparison& comparison, Finding& finding) {
-  const std::size_t shown =
-      std::min({comparison.expected.values.size(), comparison.actual.values.size(), TensorSample::kMostElements});
-  TensorSample sample;
-  for (std::size_t i = 0; i < (shown > 1 ? shown : std::min(comparison.pairs.size(), TensorSample::kMostElements));
-       ++i) {
-    sample.expected.push_back(shown > 1 ? comparison.expected.values[i] : comparison.pairs[i].expected);
-    sample.actual.push_back(shown > 1 ? comparison.actual.values[i] : comparison.pairs[i].actual);
-  }
-  if (sample.actual.size() < 2) return;
-  double elements = 1;
-  for (std::int64_t size : comparison.expected.shape) elements *= size;
-  sample.shape = elements == sample.actual.size() ? comparison.expected.shape
-                                                  : std::vector<std::int64_t>{std::ssize(sample.actual)};
-  finding.tensors = std::move(sample);
-}
-
-// The comparison that rounding explains least decides, and the greatest error is the one reported.
-void judge_comparisons(const Evidence& evidence, const std::optional<Surrogate>& surrogate, Finding& finding) {
-  const Comparison* deciding = nullptr;
-  Weighing worst;
-  for (const Comparison& comparison : evidence.comparisons) {
-    Weighing weighing = weigh(comparison, evidence, surrogate);
-    // What an elided tensor shows may be far less than its greatest error.
-    const bool shown = comparison.error || !weighing.measure.partial || weighing.size == Size::wrong;
-    const auto figure = shown ? figure_of(comparison, weighing.measure) : std::nullopt;
-    const bool graver = deciding == nullptr || weighing.size > worst.size;
-    const bool greater =
-        figure && (!finding.error ||
-                   (figure->metric == finding.error->metric ? exceeds(figure->value, finding.error->value) : graver));
-    if (greater) finding.error = figure;
-    if (graver || (greater && weighing.size == worst.size)) {
-      deciding = &comparison;
-      worst = std::move(weighing);
-    }
-  }
-  Verdict& verdict = finding.verdict;
-  verdict.summary = worst.summary;
-  verdict.evidence = worst.facts;
-  if (evidence.comparisons.size() > 1)
-    verdict.evidence.push_back(fmt::format("This is the worst of {} failed comparisons.", evidence.comparisons.size()));
-  finding.pattern = worst.pattern;
-  finding.envelope = deciding->metric == Metric::over_bound ? std::nullopt : worst.envelope;
-  finding.excerpt = deciding->excerpt;
-  if (worst.measure.dtype_known) finding.dtype = worst.measure.dtype;
-  show_tensors(*deciding, finding);
-
-  const std::string& other = evidence.exception.empty() ? evidence.unmeasured : evidence.exception;
-  if (worst.size == Size::wrong) {
-    verdict.class_ = Class::defect;
-    verdict.severity = Severity::wrong_result;
-  } else if (worst.size == Size::rounding && (evidence.shortened || evidence.unfinished || !other.empty())) {
-    verdict.evidence.insert(verdict.evidence.begin(), verdict.summary);
-    verdict.summary =
-        !other.empty() ? "Rounding explains the figures, but the test also failed in another way."
-        : evidence.shortened
-            ? "Rounding explains the figures that were kept, but the output was too long to keep them all."
-            : "Rounding explains the figures, but the log stops before the test's result.";
-    if (!other.empty()) verdict.evidence.push_back(other);
-  } else if (worst.size == Size::rounding) {
-    verdict.class_ = Class::tolerance_marginal;
-    verdict.severity = Severity::rounding;
-    finding.advice = advice_for(*deciding, worst);
-  }
-}
-
-void judge_crash(const Sign& sign, const Machine& machine, Verdict& verdict) {
-  const bool illegal = sign.stop == Stop::illegal_instruction;
-  verdict = {
-      .class_ = illegal ? Class::isa_dependent : Class::defect, .severity = Severity::crash, .evidence = {sign.line}};
-  verdict.summary =
-      illegal ? "The program ran an instruction that this CPU does not have." : "The program died of a fatal signal.";
-  if (!illegal) return;
-  verdict.also = {Class::defect};
-  if (!machine.cpu.empty()) verdict.evidence.push_back("The CPU is " + describe_machine(machine) + ".");
-}
-
-// The test could not start: its environment may lack something, or the change may have removed it.
-bool is_setup_error(std::string_view exception) {
-  return std::ranges::any_of(std::array{"ImportError", "ModuleNotFound", "FileNotFound", "PermissionError", "OSError",
-                                        "Timeout", "CalledProcess", "Exception:"},
-                             [&](std::string_view type) { return exception.starts_with(type); });
-}
-
-Finding judge_attempt(std::string_view test, const Attempt& attempt, const Evidence& evidence,
-                      const std::optional<Surrogate>& surrogate) {
-  Finding finding{.op = evidence.op,
-                  .dtype = evidence.dtype,
-                  .shape = evidence.shape,
-                  .machine = attempt.machine,
-                  .reproducer = evidence.command};
-  Verdict& verdict = finding.verdict;
-  if (!evidence.comparisons.empty()) judge_comparisons(evidence, surrogate, finding);
-  if (evidence.sign && is_crash(evidence.sign->stop)) {
-    // A failed check may abort the program on purpose; but rounding is never excused beside a crash.
-    if (verdict.severity != Severity::wrong_result || evidence.sign->stop == Stop::illegal_instruction)
-      judge_crash(*evidence.sign, attempt.machine, verdict);
-    finding.advice.reset();
-  } else if (evidence.sign) {
-    const bool doubted = !evidence.doubt.empty() || evidence.shortened;
-    verdict.class_ = doubted ? Class::inconclusive : Class::infrastructure;
-    verdict.summary =
-        fmt::format("The test was stopped by {}, before it compared anything.", name_of(evidence.sign->stop));
-    verdict.evidence = {evidence.sign->line};
-    if (!evidence.doubt.empty()) verdict.evidence.push_back(evidence.doubt);
-  } else if (evidence.comparisons.empty() && !evidence.exception.empty() && evidence.unmeasured.empty()) {
-    const bool setup = test == "(job)" || is_setup_error(evidence.exception);
-    verdict = {.class_ = setup ? Class::inconclusive : Class::defect,
-               .severity = setup ? Severity::unknown : Severity::crash,
-               .evidence = {evidence.exception}};
-    verdict.summary = setup ? "An exception was raised that the environment or the change may have caused."
-                            : "The code under test raised an exception.";
-  } else if (evidence.comparisons.empty()) {
-    verdict.summary = evidence.unfinished ? "The log stops before the test's result, and does not say why."
-                                          : "The log gives no figures for this failure.";
-    if (!evidence.unmeasured.empty()) verdict.evidence = {evidence.unmeasured};
-  }
-  if (finding.excerpt.empty())
-    finding.excerpt = excerpt_of(attempt.text, verdict.evidence.empty() ? "" : verdict.evidence.front());
-  if (!evidence.seed.empty()) verdict.evidence.push_back(fmt::format("The run used {}.", evidence.seed));
-  return finding;
-}
 
 // Which of a test's attempts speaks for it. One that printed nothing, such as an early retry, gives way to any other.
 int gravity(const Finding& finding, const Evidence& evidence) {
@@ -187,7 +38,8 @@ void compare_attempts(const Failure& failure, Finding& finding) {
   bool by_backend = true;
   bool by_isa = true;
   for (const Attempt& passed : failure.attempts) {
-    for (const Attempt& failed : passed.passed ? std::span(failure.attempts) : std::span<const Attempt>()) {
+    if (!passed.passed) continue;
+    for (const Attempt& failed : failure.attempts) {
       if (failed.passed) continue;
       const Machine& a = passed.machine;
       const Machine& b = failed.machine;
@@ -207,11 +59,21 @@ void compare_attempts(const Failure& failure, Finding& finding) {
               fmt::format("It passed {} of {} attempts, with no change of settings that the log shows.", passes,
                           failure.attempts.size()),
               verdict);
-
     return;
   }
   if (by_backend) lead_with(Class::backend_dependent, contrast, verdict);
   if (by_isa || !by_backend) lead_with(Class::isa_dependent, contrast, verdict);
+}
+
+// Among equally grave attempts, the one with the greatest error speaks.
+bool outweighs(const Finding& one, const Evidence& its_evidence, const Finding& other, const Evidence& other_evidence) {
+  const int lead = gravity(one, its_evidence) - gravity(other, other_evidence);
+  if (lead != 0) return lead > 0;
+  return !other.error || (one.error && exceeds(one.error->value, other.error->value));
+}
+
+bool errors_differ(const Finding& one, const Finding& other) {
+  return one.error && other.error && exceeds(distance(one.error->value, other.error->value), 0);
 }
 
 }  // namespace
@@ -224,15 +86,12 @@ Finding judge_log(const Failure& failure, std::span<const Evidence> evidence,
   for (std::size_t i = 0; i < failure.attempts.size(); ++i) {
     if (failure.attempts[i].passed) continue;
     Finding candidate = judge_attempt(failure.test, failure.attempts[i], evidence[i], surrogate);
-    const int lead = deciding == nullptr ? 1 : gravity(candidate, evidence[i]) - gravity(finding, *deciding);
-    if (deciding != nullptr && finding.error && candidate.error &&
-        exceeds(distance(finding.error->value, candidate.error->value), 0)) {
-      figures_vary |= !evidence[i].seed.empty() && evidence[i].seed == deciding->seed &&
-                      same_settings(finding.machine, candidate.machine);
+    if (deciding != nullptr) {
+      const bool same_seed = !evidence[i].seed.empty() && evidence[i].seed == deciding->seed;
+      figures_vary |=
+          same_seed && same_settings(finding.machine, candidate.machine) && errors_differ(finding, candidate);
+      if (!outweighs(candidate, evidence[i], finding, *deciding)) continue;
     }
-    if (lead < 0 ||
-        (lead == 0 && finding.error && !(candidate.error && exceeds(candidate.error->value, finding.error->value))))
-      continue;
     finding = std::move(candidate);
     deciding = &evidence[i];
   }
@@ -250,7 +109,8 @@ Finding judge_log(const Failure& failure, std::span<const Evidence> evidence,
               fmt::format("The same computation passed {} times in a loop before it failed.", *deciding->repeats),
               finding.verdict);
   if (finding.verdict.class_ == Class::nondeterministic) finding.verdict.source = "unknown";
-  finding.verdict.next_step = next_step(failure, *deciding, finding);
+  if (finding.verdict.class_ != Class::infrastructure)
+    finding.verdict.next_step = rerun_command(failure.test, *deciding);
   return finding;
 }
 

@@ -3,82 +3,15 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <array>
 #include <cstdlib>
+
+#include "server/analysis/log/dtype.hpp"
 
 namespace opflake::analysis {
 namespace {
 
 constexpr double kRareShare = 0.035;
 constexpr double kWidespreadShare = 0.1;
-constexpr double kWidestSpread = 64;  // of the scale over the median; beyond it lie masks and sentinels
-
-// An error is judged by the narrowest type that the values passed through.
-std::optional<Dtype> stated_dtype(const Comparison& comparison, const Evidence& evidence) {
-  std::optional<Dtype> compared;
-  for (const auto dtype : {comparison.dtype, comparison.actual.dtype, comparison.expected.dtype}) {
-    if (dtype && (!compared || unit_roundoff(*dtype) > unit_roundoff(*compared))) compared = dtype;
-  }
-  const std::optional<Dtype> named = evidence.dtype == Dtype::s32 ? std::nullopt : evidence.dtype;  // often an index's
-  // GoogleTest prints the float 2 as it prints the integer.
-  if (comparison.integers) return named && (is_integer(*named) || !comparison.total) ? named : Dtype::s32;
-  if (!compared || !named) return compared ? compared : named;
-  if (is_integer(*compared)) return is_integer(*named) ? named : compared;
-  // A test of f64 that compares f32 values has lost precision that it meant to have.
-  return is_integer(*named) || named == Dtype::f64 || unit_roundoff(*named) > unit_roundoff(*compared) ? named
-                                                                                                       : compared;
-}
-
-// Whether a printed number can be an f32: exactly, or to the digits that are shown.
-bool may_be_single(double value) {
-  if (!(std::abs(value) < 3e38)) return false;
-  const auto single = static_cast<float>(value);
-  return single == value || std::ranges::any_of(std::array{5, 6, 7, 8}, [&](int decimals) {
-           return std::strtod(fmt::format("{:.{}e}", single, decimals).c_str(), nullptr) == value;
-         });
-}
-
-// An f32 that was printed with the digits of an f64, such as 0.10000000149011612.
-bool is_widened_single(double value) {
-  return std::abs(value) < 3e38 && static_cast<float>(value) == value && fmt::formatted_size("{}", value) > 12;
-}
-
-bool works_in_double(const Comparison& comparison, const Measure& found) {
-  const bool absolute = comparison.metric == Metric::absolute || comparison.metric == Metric::figure;
-  const double rtol = (comparison.metric == Metric::relative ? comparison.bound : comparison.rtol).value_or(0);
-  const double atol = absolute ? comparison.bound.value_or(0) : 0;
-  const double allowed = rtol + atol / (found.scale > 0 ? found.scale : 1);
-  if (allowed > 1.5e-7) return false;
-  if (!comparison.pairs.empty()) {
-    const ElementPair& pair = comparison.pairs.front();
-    const int singles = int{may_be_single(pair.expected)} + int{may_be_single(pair.actual)};
-    if (singles == 0) return true;
-    if (singles == 2 && (is_widened_single(pair.expected) || is_widened_single(pair.actual))) return false;
-  } else if (found.widespread && found.error && !may_be_single(*found.error)) {
-    return true;
-  }
-  // No f32 computation is held to a bound this far below its precision.
-  return allowed > 0 && allowed < 5e-9;
-}
-
-// Both values lie on a half type's grid, with too many digits for that to be chance.
-std::optional<Dtype> grid_of(const ElementPair& pair) {
-  const auto on_grid = [](double value, Dtype dtype) {
-    int exponent = 0;
-    const double steps = std::frexp(value, &exponent) / unit_roundoff(dtype);
-    return std::isnormal(value) && std::abs(steps - std::round(steps)) <= 5e-6 * std::abs(steps);
-  };
-  const auto long_digits = [](double value) {
-    return std::strtod(fmt::format("{:.4e}", value).c_str(), nullptr) != value;
-  };
-  for (const Dtype dtype : {Dtype::bf16, Dtype::f16}) {
-    const bool apart = distance(pair.expected, pair.actual) > unit_roundoff(dtype) / 2 * std::abs(pair.expected);
-    if (apart && on_grid(pair.expected, dtype) && on_grid(pair.actual, dtype) && long_digits(pair.expected) &&
-        long_digits(pair.actual))
-      return dtype;
-  }
-  return std::nullopt;
-}
 
 double size_of(const ElementPair& pair) {
   // A wild value on one side must not pass for the output's scale.
@@ -100,10 +33,7 @@ void measure_elements(const Comparison& comparison, Measure& found) {
       found.error = gap;
     }
   }
-  if (!sizes.empty()) {
-    std::ranges::sort(sizes);
-    found.scale = std::max(std::min(sizes.back(), kWidestSpread * sizes[(sizes.size() - 1) / 2]), size_of(*worst));
-  }
+  if (!sizes.empty()) found.scale = std::max(std::min(std::ranges::max(sizes), typical_reach(sizes)), size_of(*worst));
   found.scale = std::max(found.scale, comparison.scale.value_or(0));
   found.scale_seen = elements.size() > listed + 1 || comparison.scale;
   const bool from_tensors = worst != nullptr && worst >= elements.data() + listed;
@@ -133,29 +63,50 @@ std::optional<double> error_over_bound(const Comparison& comparison, const Measu
 }
 
 double allowed_steps(const Measure& found, OpKind kind) {
-  const bool single_step = kind == OpKind::elementwise || kind == OpKind::exact;
-  if (found.half()) return !found.widespread && !single_step && (found.rare || found.within(2)) ? 8 : 4;
-  const double steps = single_step ? 16 : kind == OpKind::accumulating ? 256 : 128;
+  if (found.half()) return !found.widespread && !is_single_step(kind) && (found.rare || found.within(2)) ? 8 : 4;
+  double steps = kind == OpKind::accumulating ? 256 : 128;
+  if (is_single_step(kind)) steps = 16;
   return steps * (found.rare ? 4 : 1) * (found.dtype == Dtype::f64 ? 512 : 1);
+}
+
+// Noise that takes one element far past an absolute bound takes many others just past it.
+bool is_lone_outlier(const Comparison& comparison, const Measure& found) {
+  const bool absolute = comparison.bound > comparison.rtol.value_or(0) * *found.value;
+  return absolute && comparison.mismatched && *comparison.mismatched <= 3 && found.over_bound > 3;
+}
+
+// In a half type, an estimate of 1 would cover the whole of a small tensor.
+bool may_estimate_half(const Comparison& comparison, const Measure& found) {
+  // No result of that type could meet this bound.
+  if (comparison.rtol.value_or(0) < found.unit()) return true;
+  const bool slight = found.within(kNearBound) || *found.error <= 0.1 * *found.value;
+  const bool zero_output = comparison.relative == 1;
+  return slight && (found.rare || !found.share) && !zero_output && !is_lone_outlier(comparison, found);
 }
 
 // A log often shows only the failing elements, and those are the ones near zero. Of N values spread about zero, the
 // smallest is about 1/N of the largest; but nothing unseen is taken to be much above 1.
-double credited_scale(const Comparison& comparison, const Evidence& evidence, const Measure& found) {
+double estimated_scale(const Comparison& comparison, const Evidence& evidence, const Measure& found) {
   const bool near = found.within(kNearBound);
+  double ceiling = 1;
+  if (found.dtype == Dtype::f16 && found.rare && near) ceiling = evidence.op_kind == OpKind::accumulating ? 8 : 2;
+  if (comparison.mismatched > 0 && comparison.total && comparison.rtol > 0) {
+    // Elements larger than error / rtol pass, so if few do, few are that large.
+    const double odds = static_cast<double>(*comparison.total - *comparison.mismatched + 1) / *comparison.mismatched;
+    ceiling = std::min(ceiling, 4 * odds * *found.error / *comparison.rtol);
+  }
+  const double unlisted = found.half() ? 16 : 256;
+  const double elements = comparison.total ? static_cast<double>(*comparison.total) : near ? unlisted : 1;
+  return std::min(ceiling, elements * *found.value);
+}
+
+double credited_scale(const Comparison& comparison, const Evidence& evidence, const Measure& found) {
   if (found.scale_seen || !evidence.cancels) return found.scale;
-  if (!found.value) return near ? 1 : 0;
+  if (!found.value) return found.within(kNearBound) ? 1 : 0;
   // If the worst absolute error is also the worst relative one among many, the others are no larger in size.
   if (found.widespread && comparison.one_worst_element) return found.scale;
-  // In a half type, an estimate of 1 would cover the whole of a small tensor. It is made only for a few slight misses,
-  // or under a bound that no result of that type could meet.
-  const bool slight = (near || *found.error <= 0.1 * *found.value) && (found.rare || !found.share);
-  if (found.half() && !slight && comparison.rtol.value_or(0) >= found.unit()) return found.scale;
-  const bool few_of_f16 = found.dtype == Dtype::f16 && found.rare && near;
-  const double ceiling = !few_of_f16 ? 1 : evidence.op_kind == OpKind::accumulating ? 8 : 2;
-  const double unlisted = !near ? 1 : found.half() ? 16 : 256;
-  const double elements = comparison.total ? static_cast<double>(*comparison.total) : unlisted;
-  return std::max(found.scale, std::min(ceiling, elements * *found.value));
+  if (found.half() && !may_estimate_half(comparison, found)) return found.scale;
+  return std::max(found.scale, estimated_scale(comparison, evidence, found));
 }
 
 double generous_scale(const Comparison& comparison, const Evidence& evidence, const Measure& found) {
@@ -164,16 +115,34 @@ double generous_scale(const Comparison& comparison, const Evidence& evidence, co
   if (!comparison.pairs.empty() && found.value && !found.within(kNearBound) && !found.rare) {
     return found.over_bound ? scale : std::max(scale, std::min(1.0, 100 * *found.value));
   }
-  return std::max(scale, evidence.op_kind == OpKind::accumulating && !found.widespread ? 16.0 : 1.0);
+  // Rounding alone takes a good share of a half type's sums past the usual bounds.
+  const bool mostly_right = !found.widespread || (found.half() && found.share < 0.25);
+  return std::max(scale, evidence.op_kind == OpKind::accumulating && mostly_right ? 16.0 : 1.0);
 }
 
 }  // namespace
 
+double to_digits(double value, int digits) {
+  return std::strtod(fmt::format("{:.{}e}", value, digits - 1).c_str(), nullptr);
+}
+
+double typical_reach(std::vector<double> sizes) {
+  constexpr double kWidestSpread = 64;
+  const auto median = sizes.begin() + (std::ssize(sizes) - 1) / 2;
+  std::ranges::nth_element(sizes, median);
+  return kWidestSpread * *median;
+}
+
+std::vector<ElementPair> tensor_elements(const Comparison& comparison) {
+  std::vector<ElementPair> elements;
+  std::ranges::transform(comparison.expected.values, comparison.actual.values, std::back_inserter(elements),
+                         [](double expected, double actual) { return ElementPair{expected, actual}; });
+  return elements;
+}
+
 std::vector<ElementPair> shown_elements(const Comparison& comparison) {
-  std::vector<ElementPair> elements = comparison.pairs;
-  for (std::size_t i = 0; i < std::min(comparison.expected.values.size(), comparison.actual.values.size()); ++i) {
-    elements.push_back({comparison.expected.values[i], comparison.actual.values[i]});
-  }
+  std::vector<ElementPair> elements = tensor_elements(comparison);
+  elements.insert(elements.begin(), comparison.pairs.begin(), comparison.pairs.end());
   return elements;
 }
 
@@ -191,11 +160,9 @@ Measure measure(const Comparison& comparison, const Evidence& evidence) {
   found.rare = found.share && *found.share <= kRareShare;
   found.widespread = found.share > kWidespreadShare;
 
-  auto dtype = stated_dtype(comparison, evidence);
-  if (!dtype && !comparison.pairs.empty() && found.within(kNearBound)) dtype = grid_of(comparison.pairs.front());
-  const bool is_double = !dtype && works_in_double(comparison, found);
-  found.dtype = is_double ? Dtype::f64 : dtype.value_or(Dtype::f32);
-  found.dtype_known = is_double || dtype;
+  const std::optional<Dtype> dtype = infer_dtype(comparison, evidence, found);
+  found.dtype = dtype.value_or(Dtype::f32);
+  found.dtype_known = dtype.has_value();
   found.steps = allowed_steps(found, evidence.op_kind);
   found.credited_scale = credited_scale(comparison, evidence, found);
   found.generous_scale = generous_scale(comparison, evidence, found);

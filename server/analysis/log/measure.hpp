@@ -40,7 +40,18 @@ struct Measure {
 
 Measure measure(const Comparison& comparison, const Evidence& evidence);
 
-/// The pairs of elements that the log shows: those listed as failing, then those of the printed tensors.
+constexpr bool is_single_step(OpKind kind) { return kind == OpKind::elementwise || kind == OpKind::exact; }
+
+/// Rounded to so many significant decimal digits.
+double to_digits(double value, int digits);
+
+/// How far values of these sizes, at least one, plausibly spread. Beyond that lie masks and sentinels.
+double typical_reach(std::vector<double> sizes);
+
+/// The elements of the two printed tensors, in pairs.
+std::vector<ElementPair> tensor_elements(const Comparison& comparison);
+
+/// The elements that are listed as failing, then those of the printed tensors.
 std::vector<ElementPair> shown_elements(const Comparison& comparison);
 
 }  // namespace opflake::analysis

@@ -37,7 +37,8 @@ struct Hearing {
 /// Returns true if it decided.
 using Rule = bool(Hearing&);
 
-/// For assertions whose figure is not a difference of values.
 Rule gradient_rule, ulp_rule, bare_figure_rule;
+Rule impossible_rule, unmeasured_rule, pattern_rule, integer_rule;
+Rule surrogate_rule, rounding_rule, excess_rule;
 
 }  // namespace opflake::analysis
