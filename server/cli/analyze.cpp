@@ -1,9 +1,11 @@
 #include <fmt/format.h>
 
+#include <filesystem>
 #include <map>
 #include <utility>
 
 #include "server/assess/assess.hpp"
+#include "server/ci/client/bundle.hpp"
 #include "server/cli/command.hpp"
 #include "server/cli/print.hpp"
 #include "server/ingest/results.hpp"
@@ -16,7 +18,8 @@ namespace opflake::cli {
 namespace {
 
 Report read_checked(const std::string& file) {
-  std::string bytes = read_file(file);
+  std::error_code unreadable;  // reading it will say why
+  std::string bytes = std::filesystem::is_directory(file, unreadable) ? ci::bundle({&file, 1}) : read_file(file);
   try {
     Report report = ingest::read_upload(std::move(bytes));
     set_aside_unrunnable(report);
@@ -29,11 +32,10 @@ Report read_checked(const std::string& file) {
 class AnalyzeCommand : public Command {
  public:
   std::vector<Option> options() override {
-    return {
-        {"FILE", "Reports, logs or op cases, plain, compressed or in an archive; - is standard input", &files_, true},
-        {"--json", "Print one JSON object", &as_json_},
-        {"--no-surrogates", "Judge logs from their text alone, without replaying the ops that they name",
-         &no_surrogates_}};
+    return {{"FILE", "Reports, logs or op cases, or folders or archives of them; - is standard input", &files_, true},
+            {"--json", "Print one JSON object", &as_json_},
+            {"--no-surrogates", "Judge logs from their text alone, without replaying the ops that they name",
+             &no_surrogates_}};
   }
 
   int run() override {

@@ -8,17 +8,25 @@ find_library(XXHASH_LIBRARY xxhash REQUIRED)
 
 opflake_library(ingest SOURCES
   archive.cpp
+  assertions/compare.cpp
+  assertions/complaints.cpp
+  assertions/context.cpp
   assertions/evidence.cpp
+  assertions/gmock.cpp
   assertions/gtest.cpp
-  assertions/native.cpp
+  assertions/libraries.cpp
+  assertions/lines.cpp
   assertions/numpy.cpp
+  assertions/own_message.cpp
   assertions/python.cpp
   assertions/signs.cpp
+  assertions/spec_suites.cpp
   assertions/tensor.cpp
   assertions/torch.cpp
   assertions/vocabulary.cpp
   console/console.cpp
   console/gtest.cpp
+  console/names.cpp
   console/op_suites.cpp
   console/protocols.cpp
   console/pytest.cpp
@@ -31,10 +39,12 @@ opflake_library(ingest SOURCES
   reports/ctest_xml.cpp
   reports/json.cpp
   reports/junit.cpp
+  reports/reports.cpp
   reports/xml.cpp
   results.cpp
   text/clean.cpp
   text/scan.cpp
+  text/shorten.cpp
   upload.cpp
 USES
   LibArchive::LibArchive

@@ -17,6 +17,11 @@
 namespace opflake::ingest {
 namespace {
 
+bool is_gzip(std::string_view bytes) { return bytes.starts_with("\x1f\x8b"); }
+
+// pzstd begins with a skippable frame.
+bool is_zstd(std::string_view bytes) { return starts_with_any(bytes, {"\x28\xb5\x2f\xfd", "\x50\x2a\x4d\x18"}); }
+
 std::string archive_reason(archive* reader) {
   const char* reason = archive_error_string(reader);
   return valid_utf8(fmt::format("damaged or cut-off archive: {}", reason != nullptr ? reason : "unexpected end"));
@@ -63,8 +68,9 @@ void UnpackBudget::spend(std::size_t size) {
 }
 
 bool is_packed(std::string_view bytes) {
-  return starts_with_any(bytes, {"\x1f\x8b", "\x28\xb5\x2f\xfd", "\x50\x2a\x4d\x18", "PK\x03\x04", "PK\x05\x06"}) ||
-         (bytes.size() >= 512 && bytes.substr(257, 5) == "ustar" && has(bytes.substr(0, 257), {"\0", 1}));
+  const bool zip = starts_with_any(bytes, {"PK\x03\x04", "PK\x05\x06"});
+  const bool tar = bytes.size() >= 512 && bytes.substr(257, 5) == "ustar" && has(bytes.substr(0, 257), {"\0", 1});
+  return is_gzip(bytes) || is_zstd(bytes) || zip || tar;
 }
 
 void unpack(std::string_view bytes, UnpackBudget& budget, const std::function<void(PackedFile)>& visit) {
@@ -72,10 +78,10 @@ void unpack(std::string_view bytes, UnpackBudget& budget, const std::function<vo
   const std::unique_ptr<archive, decltype(&archive_read_free)> owner(archive_read_new(), archive_read_free);
   archive* reader = owner.get();
   // One layer at a time, so that every layer's output is counted against the budget.
-  if (bytes.starts_with("\x1f\x8b")) {
+  if (is_gzip(bytes)) {
     archive_read_append_filter(reader, ARCHIVE_FILTER_GZIP);
     archive_read_support_format_raw(reader);
-  } else if (starts_with_any(bytes, {"\x28\xb5\x2f\xfd", "\x50\x2a\x4d\x18"})) {
+  } else if (is_zstd(bytes)) {
     archive_read_append_filter(reader, ARCHIVE_FILTER_ZSTD);
     archive_read_support_format_raw(reader);
   } else {

@@ -68,19 +68,22 @@ std::string lower_case(std::string_view text) {
   return boost::to_lower_copy(std::string(text), std::locale::classic());
 }
 
-}  // namespace
-
+// The level that a value of an ISA switch caps to, such as AVX512_CORE_VNNI.
 std::optional<Isa> level_of_cap(std::string_view value) {
   const std::string lower = lower_case(value);
   return first_level(kCapLevels, [&](std::string_view word) { return has(lower, word); });
 }
 
+}  // namespace
+
 void MachineReader::read(std::string_view line, bool may_name_setting) {
   constexpr std::size_t kLongestDescription = 8192;
   if (line.size() > kLongestDescription) return;
   if (!flags_.empty()) {
-    const bool continued = line.starts_with("    ") && !has(line, ":") && flags_.size() < kLongestDescription;
-    if (continued) return read_flags(flags_.append(trim(line)) += line.ends_with(' ') ? " " : "");
+    if (line.starts_with("    ") && !has(line, ":") && flags_.size() < kLongestDescription) {
+      flags_.append(trim(line)).append(line.ends_with(' ') ? " " : "");
+      return read_flags(flags_);
+    }
     flags_.clear();
   }
   line = trim(line);
@@ -107,9 +110,11 @@ void MachineReader::read_hardware(std::string_view line) {
     hardware_ = machine_from_model(model);
     if (hardware_.vendor.empty()) hardware_.vendor = vendor;
   } else if (scan(line, "^Vendor ID : {}", &value) || scan(line, "^vendor_id : {}", &value)) {
-    hardware_.vendor = value == "GenuineIntel" ? "intel" : value == "AuthenticAMD" ? "amd" : printable(value);
+    const std::string known = machine_from_model(value).vendor;
+    hardware_.vendor = known.empty() ? printable(value) : known;
   } else if (scan(line, "^Flags : {}", &value) || scan(line, "^flags : {}", &value)) {
-    read_flags(flags_ = value);
+    flags_ = value;
+    read_flags(flags_);
   } else if (scan(line, "^NumPy CPU features: {}", &value) || scan(line, "^CPU features: {}", &value)) {
     read_flags(value);
   } else if (scan(line, "^CPU capability usage: {}", &value) && !hardware_.isa) {

@@ -47,7 +47,4 @@ class MachineReader {
 void fill_in(Machine& machine, const Machine& known);
 void fill_in(Report& report, const Machine& known);
 
-/// The level that a value of an ISA switch caps to, such as AVX512_CORE_VNNI.
-std::optional<Isa> level_of_cap(std::string_view value);
-
 }  // namespace opflake::ingest

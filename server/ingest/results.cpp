@@ -1,14 +1,16 @@
 #include "server/ingest/results.hpp"
 
-#include <boost/unordered/unordered_flat_set.hpp>
 #include <fmt/format.h>
-#include <xxhash.h>
 
 #include <algorithm>
 #include <deque>
+#include <unordered_map>
+#include <utility>
 
 #include "server/ingest/machine.hpp"
+#include "server/ingest/name_table.hpp"
 #include "server/ingest/text/clean.hpp"
+#include "server/ingest/text/shorten.hpp"
 #include "storage/model/errors.hpp"
 
 namespace opflake::ingest {
@@ -17,25 +19,10 @@ namespace {
 constexpr std::size_t kLongestName = 2048;
 constexpr std::size_t kMostNameBytes = 256 << 20;
 
-struct TestEntry {
-  std::string name;
+struct TestState {
+  MachineRef first_pass;      // where it first passed, if it has
+  std::int32_t failure = -1;  // its place among the failures
   Outcome outcome = Outcome::skipped;
-  std::int32_t failure = -1;       // its place among the failures
-  std::vector<MachineRef> passes;  // before it first failed; empty for one pass on an unknown machine
-};
-
-// A test by its name. It holds its hash, so that growing the table reads no name.
-struct TestKey {
-  std::uint64_t hash;
-  TestEntry* entry;
-
-  explicit TestKey(TestEntry& test) : hash(XXH3_64bits(test.name.data(), test.name.size())), entry(&test) {}
-  bool operator==(const TestKey& other) const { return hash == other.hash && entry->name == other.entry->name; }
-};
-
-struct StoredHash {
-  using is_avalanching = void;
-  std::size_t operator()(const TestKey& key) const { return key.hash; }
 };
 
 Attempt passing_attempt(const MachineRef& machine) {
@@ -55,35 +42,27 @@ void make_room(std::vector<Attempt>& attempts, Attempt& next) {
 }  // namespace
 
 struct Results::State {
-  std::deque<TestEntry> tests;
-  boost::unordered_flat_set<TestKey, StoredHash> by_name;
+  NameTable names;
+  std::deque<TestState> tests;
+  std::unordered_map<TestIndex, std::vector<MachineRef>> later_passes;  // of tests that have not failed yet
   Report report;
-  std::size_t name_bytes = 0;
   std::size_t attempts_seen = 0;
-
-  const TestEntry* find(std::string_view name) const {
-    TestEntry wanted{std::string(name)};
-    const auto found = by_name.find(TestKey(wanted));
-    return found == by_name.end() ? nullptr : found->entry;
-  }
 
   void count_attempt() {
     if (++attempts_seen > kMostTests)
       throw LimitError(fmt::format("more than {} attempts of failed tests in one upload", kMostTests));
   }
 
-  TestEntry& entry(std::string name) {
+  TestIndex index_of(std::string name) {
     if (name.size() > kLongestName) {
       name = fmt::format("{}...{:x}", name.substr(0, kLongestName - 20), std::hash<std::string>()(name));
     }
-    TestEntry& added = tests.emplace_back(TestEntry{valid_utf8(std::move(name))});
-    const auto [place, is_new] = by_name.insert(TestKey(added));
-    name_bytes += is_new ? added.name.size() : 0;
-    if (!is_new) tests.pop_back();
-    if (name_bytes > kMostNameBytes)
+    const TestIndex index = names.add(valid_utf8(std::move(name)));
+    if (names.bytes() > kMostNameBytes)
       throw LimitError(fmt::format("the tests' names come to over {} MiB", kMostNameBytes >> 20));
-    if (tests.size() > kMostTests) throw LimitError(fmt::format("more than {} tests in one upload", kMostTests));
-    return *place->entry;
+    if (names.size() > kMostTests) throw LimitError(fmt::format("more than {} tests in one upload", kMostTests));
+    if (index == tests.size()) tests.emplace_back();
+    return index;
   }
 
   Failure& add_failure(Failure failure) {
@@ -93,28 +72,34 @@ struct Results::State {
     return report.failures.emplace_back(std::move(failure));
   }
 
-  void fail(TestEntry& test, Attempt attempt) {
+  void begin_failure(TestIndex index) {
+    TestState& test = tests[index];
+    test.failure = static_cast<std::int32_t>(report.failures.size());
+    std::vector<Attempt>& attempts = add_failure({.test = names[index]}).attempts;
+    if (test.outcome == Outcome::passed) attempts.push_back(passing_attempt(test.first_pass));
+    if (const auto later = later_passes.extract(index))
+      std::ranges::transform(later.mapped(), std::back_inserter(attempts), passing_attempt);
+    attempts_seen += attempts.size();
+  }
+
+  void fail(TestIndex index, Attempt attempt) {
     count_attempt();
-    if (test.failure < 0) {
-      test.failure = static_cast<std::int32_t>(report.failures.size());
-      Failure& failure = add_failure({.test = test.name});
-      if (test.outcome == Outcome::passed && test.passes.empty()) test.passes.emplace_back();
-      attempts_seen += test.passes.size();
-      for (const MachineRef& machine : test.passes) failure.attempts.push_back(passing_attempt(machine));
-    }
+    TestState& test = tests[index];
+    if (test.failure < 0) begin_failure(index);
     std::vector<Attempt>& attempts = report.failures[test.failure].attempts;
     make_room(attempts, attempt);
     attempts.push_back(std::move(attempt));
     test.outcome = Outcome::failed;
   }
 
-  void pass(TestEntry& test, const MachineRef& machine, bool may_recover) {
+  void pass(TestIndex index, const MachineRef& machine, bool may_recover) {
+    TestState& test = tests[index];
     if (test.failure < 0) {
-      if (test.passes.size() < kMostAttempts / 2 && (machine || test.outcome == Outcome::passed)) {
-        if (test.outcome == Outcome::passed && test.passes.empty()) test.passes.emplace_back();
-        test.passes.push_back(machine);
+      if (std::exchange(test.outcome, Outcome::passed) != Outcome::passed) {
+        test.first_pass = machine;
+      } else if (std::vector<MachineRef>& later = later_passes[index]; later.size() + 1 < kMostAttempts / 2) {
+        later.push_back(machine);
       }
-      test.outcome = Outcome::passed;
       return;
     }
     std::vector<Attempt>& attempts = report.failures[test.failure].attempts;
@@ -133,15 +118,15 @@ Results::Results() : state_(std::make_unique<State>()) {}
 Results::~Results() = default;
 
 void Results::add(std::string test, Outcome outcome, std::string text, const MachineRef& machine) {
-  TestEntry& entry = state_->entry(std::move(test));
-  if (outcome == Outcome::passed) state_->pass(entry, machine, true);
+  const TestIndex index = state_->index_of(std::move(test));
+  if (outcome == Outcome::passed) state_->pass(index, machine, true);
   if (outcome != Outcome::failed) return;
   if (text.size() > kLongestAttempt + 1024) text = shorten(text);
-  state_->fail(entry, {.text = valid_utf8(std::move(text)), .machine = machine ? *machine : Machine()});
+  state_->fail(index, {.text = valid_utf8(std::move(text)), .machine = machine ? *machine : Machine()});
 }
 
 void Results::add_other_pass(std::string test, const MachineRef& machine) {
-  state_->pass(state_->entry(std::move(test)), machine, false);
+  state_->pass(state_->index_of(std::move(test)), machine, false);
 }
 
 void Results::add_opcase(std::string test, std::string opcase) {
@@ -166,8 +151,8 @@ void Results::merge(Report other) {
       add_opcase(std::move(failure.test), std::move(failure.opcase));
       continue;
     }
-    TestEntry& test = state_->entry(std::move(failure.test));
-    const bool may_recover = test.outcome != Outcome::failed;
+    const TestIndex test = state_->index_of(std::move(failure.test));
+    const bool may_recover = state_->tests[test].outcome != Outcome::failed;
     other.counts.failed -= failure.attempts.back().passed ? 0 : 1;
     for (Attempt& attempt : failure.attempts) {
       if (attempt.passed) {
@@ -182,24 +167,29 @@ void Results::merge(Report other) {
   std::ranges::move(other.rejected, std::back_inserter(state_->report.rejected));
 }
 
-bool Results::knows(std::string_view test) const { return state_->find(test) != nullptr; }
+bool Results::knows(std::string_view test) const { return state_->names.find(test).has_value(); }
 
 bool Results::failing(std::string_view test) const {
-  const TestEntry* found = state_->find(test);
-  return found != nullptr && found->outcome == Outcome::failed;
+  const auto index = state_->names.find(test);
+  return index && state_->tests[*index].outcome == Outcome::failed;
 }
 
 bool Results::empty() const { return state_->tests.empty() && state_->report.counts.total == 0; }
 
 Report Results::finish(const Machine& machine) {
   Report report = std::move(state_->report);
-  report.passed.reserve(state_->tests.size());
-  for (TestEntry& test : state_->tests) {
-    ++report.counts.total;
+  std::vector<std::string> names = state_->names.take_all();
+  report.counts.total += std::ssize(names);
+  auto name = names.begin();
+  auto kept = names.begin();
+  for (const TestState& test : state_->tests) {
     report.counts.failed += test.outcome == Outcome::failed ? 1 : 0;
     report.counts.skipped += test.outcome == Outcome::skipped ? 1 : 0;
-    if (test.outcome == Outcome::passed && test.failure < 0) report.passed.push_back(std::move(test.name));
+    if (test.outcome == Outcome::passed && test.failure < 0) std::iter_swap(kept++, name);
+    ++name;
   }
+  names.erase(kept, names.end());
+  report.passed = std::move(names);
   state_ = std::make_unique<State>();
   fill_in(report, machine);
   return report;

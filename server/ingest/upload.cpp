@@ -38,15 +38,13 @@ Report read_text(std::string bytes, UnpackBudget& budget) {
   std::string text = without_byte_order_mark(std::move(bytes));
   const std::string_view start = trim_front(text);
   if (start.empty()) throw InputError("the file is empty");
-  if (start.size() > 3 && start.substr(0, 4).find('\0') < 2 && has(start.substr(2, 2), {"\0", 1})) {
-    throw InputError("the file is binary, or UTF-16 without a byte order mark");
-  }
   if (const std::size_t at = xml_start(text); at != std::string_view::npos) {
     return read_xml_report(std::span(text).subspan(at), budget);
   }
   if (const std::string_view json = json_part(start); !json.empty()) return read_json_report(json);
   const bool markup = start.starts_with('<');
   if (auto report = read_console(text)) return std::move(*report);
+  if (has(text, {"\0", 1})) throw InputError("the file is binary, or UTF-16 without a byte order mark");
   throw InputError(
       markup ? "markup that is not a test report: the root element should be <testsuites>, <testsuite> or <Site>"
              : "not a test report, an op case or a log with any trace of a test or a failed job");

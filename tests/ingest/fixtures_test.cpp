@@ -74,11 +74,23 @@ TEST(Fixtures, PrefixesColourAndLineEndsChangeNothing) {
       {"tests\tRun tests\t2024-05-01T16:26:04.7569128Z ", "\n"},
       {"#12 3.456 ", "\n"},
       {"> ", "\n"},
+      {"python3.12-ops> ", "\n"},
+      {"       > ", "\n"},
+      {"[2020-04-11 8:22:58]     17\t", "\n"},
+      {"", "\n\n"},
   };
   for (const auto& [name, expected] : expected_outlines()) {
     if (!name.ends_with(".log")) continue;
     for (const auto& [prefix, suffix] : forms)
       EXPECT_EQ(outline(each_line(fixture(name), prefix, suffix)), expected) << name << " with " << prefix;
+  }
+}
+
+TEST(Fixtures, AnIndentChangesNothing) {
+  for (const auto& [name, expected] : expected_outlines()) {
+    // An indented "7: " is as likely a test's own output as ctest's prefix.
+    if (!name.ends_with(".log") || name.ends_with("ctest-verbose.log")) continue;
+    EXPECT_EQ(outline(each_line(fixture(name), "    ")), expected) << name;
   }
 }
 

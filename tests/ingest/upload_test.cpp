@@ -6,7 +6,7 @@
 
 #include "server/ingest/assertions/formats.hpp"
 #include "server/ingest/results.hpp"
-#include "server/ingest/text/clean.hpp"
+#include "server/ingest/text/shorten.hpp"
 #include "tests/ingest/judged.hpp"
 
 namespace opflake::test {
@@ -183,7 +183,7 @@ TEST(Tensors, PrintedValuesAreReadBack) {
     text += "], dtype=float32)";
     ingest::Lines lines{.rest = text};
     lines.next();
-    const PrintedTensor tensor = ingest::read_tensor(lines.line, lines).value();
+    const PrintedTensor tensor = ingest::read_tensor(lines.line, lines);
     RC_ASSERT(tensor.complete && tensor.dtype == Dtype::f32);
     RC_ASSERT(std::ranges::equal(std::span(tensor.values).subspan(1), values));
   }));

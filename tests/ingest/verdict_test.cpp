@@ -42,6 +42,30 @@ TEST(Verdicts, TinyValuesThatAreAllWrongAreNotRounding) {
             Class::tolerance_marginal);
 }
 
+TEST(Verdicts, AFewWrongHalfElementsAreNotTakenForNoiseNearZero) {
+  EXPECT_EQ(class_of("test_gemm_float16", torch_failure(2, 2000, 0.0015, 0.001, 0.5, 0.001)),
+            Class::tolerance_marginal);
+  EXPECT_EQ(class_of("test_gemm_float16", torch_failure(2, 2000, 0.005, 0.001, 0.5, 0.001)), Class::inconclusive);
+  EXPECT_EQ(class_of("test_gemm_float16", torch_failure(2, 2000, 0.0015, 0.001, 1, 0.001)), Class::inconclusive);
+}
+
+TEST(Verdicts, ABareHalfFigureMustBeOneStep) {
+  EXPECT_EQ(class_of("test_bfloat16", "assert 0.015625 < 0.01"), Class::tolerance_marginal);
+  EXPECT_EQ(class_of("test_bfloat16", "assert 0.0131 < 0.01"), Class::inconclusive);
+  EXPECT_EQ(class_of("test_bfloat16", "assert 0.25 < 0.01"), Class::inconclusive);
+  EXPECT_EQ(class_of("test_bfloat16", "assert 0.3 < 0.01"), Class::defect);
+}
+
+TEST(Verdicts, SingleRoundingIsNotExcusedUnderTheBoundsOfADouble) {
+  EXPECT_EQ(class_of("test_norm", torch_failure(9, 3000, 1.3e-7, 1e-7, 2e-5, 1e-7)), Class::inconclusive);
+  EXPECT_EQ(class_of("test_norm", torch_failure(14, 1000, 1.9e-10, 1e-10, 1e-6, 1e-10)), Class::inconclusive);
+}
+
+TEST(Verdicts, WhereNoElementPassesNoneIsTakenToBeLarge) {
+  EXPECT_EQ(class_of("test_matmul", torch_failure(2000, 3000, 2e-6, 0, 4e-4, 1.2e-7)), Class::tolerance_marginal);
+  EXPECT_EQ(class_of("test_matmul", torch_failure(3000, 3000, 2e-6, 0, 4e-4, 1.2e-7)), Class::inconclusive);
+}
+
 TEST(Verdicts, NanOnBothSidesOfAFailedCheckIsWrong) {
   EXPECT_EQ(class_of("t", "expect nan but got nan\n"), Class::defect);
 }
@@ -165,6 +189,13 @@ TEST(Surrogates, MeasureRoundingAndNeverClear) {
   EXPECT_FALSE(finding.verdict.cleared);
   EXPECT_FALSE(finding.cells.empty());
   EXPECT_EQ(finding.signature, before.finding.signature);
+}
+
+TEST(Analyze, ReadsAFolder) {
+  const TempDir folder;
+  folder.write("a.log", "FAILED a.py::t\n");
+  folder.write("b.log", "FAILED b.py::t\n");
+  EXPECT_EQ(opflake_json({"analyze", "--json", folder.path()}).at_pointer("/counts/failed"), 2);
 }
 
 TEST(Analyze, ReplaysAnOpCaseAndRefusesABadOne) {

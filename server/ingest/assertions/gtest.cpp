@@ -1,4 +1,4 @@
-// The assertions of GoogleTest and gMock, and what libraries add to them.
+// The assertions of GoogleTest, and what libraries add to them.
 
 #include <algorithm>
 #include <utility>
@@ -14,8 +14,7 @@ void read_caffe_objectives(Lines& lines, Comparison& found) {
   double above = 0;
   double below = 0;
   lines.read_on(1, [&](Lines& ahead) {
-    if (found.pairs.empty() || !scan(ahead.line, "feat = {}; objective+ = {}; objective- = {}", &input, &above, &below))
-      return false;
+    if (!scan(ahead.line, "feat = {}; objective+ = {}; objective- = {}", &input, &above, &below)) return false;
     const double step = std::abs((above - below) / (2 * found.pairs.front().actual));
     found.gradient = FiniteDifference{.cost = std::max(std::abs(above), std::abs(below)), .input = input};
     if (!std::isfinite(step) || step == 0) return true;
@@ -25,105 +24,96 @@ void read_caffe_objectives(Lines& lines, Comparison& found) {
   });
 }
 
-}  // namespace
-
-std::optional<Comparison> gtest_near(Lines& lines) {
-  Comparison found{.framework = Framework::gtest};
-  std::string_view operands;
-  if (!lines.line.starts_with("The difference between ")) return std::nullopt;
-  const std::size_t is = lines.line.rfind(" is ");
-  if (is == std::string_view::npos || !scan(lines.line.substr(is), "^ is {},", &found.error)) return std::nullopt;
-  operands = lines.line.substr(0, is);
-  scan(lines.line, "which exceeds {}, where", &found.bound);
+// The values of up to three operands, each on a line of its own.
+std::vector<double> read_operands(Lines& lines) {
   std::vector<double> values;
   lines.read_on(1, [&](Lines& ahead) {
     double value = 0;
-    return values.size() < 3 && scan(ahead.line, "evaluates to {}", &value) && (values.push_back(value), true);
+    if (values.size() == 3 || !scan(ahead.line, "evaluates to {}", &value)) return false;
+    values.push_back(value);
+    return true;
   });
+  return values;
+}
+
+// Each side of an equality is its expression, and then its value unless that reads the same. `label` leads the
+// expressions that are still to come.
+std::optional<Comparison> read_sides(Lines& lines, std::vector<std::string_view> sides, std::string_view label) {
+  lines.read_on(1, [&](Lines& ahead) {
+    std::string_view line = ahead.line;
+    if (!sides.empty() && skip(line, "Which is: ")) {
+      sides.back() = line;
+      return true;
+    }
+    if (sides.size() == 2 || !line.starts_with(label)) return false;
+    sides.push_back(line.substr(label.size()));
+    return true;
+  });
+  return sides.size() == 2 ? compare_printed(Framework::gtest, sides[0], sides[1]) : std::nullopt;
+}
+
+}  // namespace
+
+std::optional<Comparison> gtest_near(Lines& lines) {
+  const std::string_view line = lines.line;
+  if (!line.starts_with("The difference between ")) return std::nullopt;
+  Comparison found{.framework = Framework::gtest};
+  const std::string_view operands = line.substr(0, line.rfind(" is "));
+  if (!scan(line.substr(operands.size()), "^ is {},", &found.error)) return std::nullopt;
+  scan(line, "which exceeds {}, where", &found.bound);
+  const std::vector<double> values = read_operands(lines);
   if (values.size() == 3) found.bound = values[2];
-  if (values.size() >= 2) found.pairs.push_back({values[0], values[1]});
+  if (values.size() < 2) return found;
   // Against a literal zero, the other side is already an error, and not a value with a size of its own.
-  if (values.size() >= 2 && values[1] == 0 && scan(operands, "and {}$", &values[1]) &&
-      has_any(operands, {" - ", "diff", "err"})) {
-    found.pairs.clear();
+  const bool literal_zero = values[1] == 0 && has_any(operands, {" and 0", ")0"});
+  if (literal_zero && has_any(operands, {" - ", "diff", "err", "between e "})) {
     found.metric = Metric::figure;
+    return found;
   }
+  found.pairs.push_back({values[0], values[1]});
   read_caffe_objectives(lines, found);
   return found;
 }
 
 std::optional<Comparison> gtest_equality(Lines& lines) {
-  std::vector<std::string_view> values;
-  std::string_view value;
-  if (lines.line == "Expected equality of these values:") {
-    // Each side is its expression, and then its value unless that reads the same.
-    bool valued = true;
-    lines.read_on(1, [&](Lines& ahead) {
-      if (scan(ahead.line, "^Which is: {}", &value) && !std::exchange(valued, true)) return values.back() = value, true;
-      if (values.size() == 2) return false;
-      valued = false;
-      return values.push_back(ahead.line), true;
-    });
-  } else if (scan(lines.line, "^Expected: {}", &value) && has(lines.rest.substr(0, 300), "To be equal to: ")) {
-    // GoogleTest 1.8.0.
-    values = {value};
-    lines.read_on(1, [&](Lines& ahead) {
-      if (scan(ahead.line, "^Which is: {}", &value)) return values.back() = value, true;
-      return scan(ahead.line, "^To be equal to: {}", &value) && (values.push_back(value), true);
-    });
-  } else if (lines.line.starts_with("Value of: ")) {
-    Lines end = lines;
-    end.read_on(1, [&](Lines& ahead) {
-      if (scan(ahead.line, "^Which is: {}", &value) && !values.empty()) return values.front() = value, true;
-      if (values.size() == 2 ||
-          (!scan(ahead.line, "^Actual: {}", &value) && !scan(ahead.line, "^Expected: {}", &value)))
-        return false;
-      return values.insert(ahead.line.starts_with('E') ? values.begin() : values.end(), value), true;
-    });
-    if (values.size() == 2 && compare_printed(Framework::gtest, values[0], values[1])) lines = end;
-  }
-  return values.size() == 2 ? compare_printed(Framework::gtest, values[0], values[1]) : std::nullopt;
+  std::string_view line = lines.line;
+  if (line == "Expected equality of these values:") return read_sides(lines, {}, "");
+  // GoogleTest 1.8.0.
+  if (skip(line, "Expected: ") && has(lines.rest.substr(0, 300), "To be equal to: "))
+    return read_sides(lines, {line}, "To be equal to: ");
+  // Earlier versions give the actual value first, and leave it out if its expression is a literal.
+  line = lines.line;
+  if (!skip(line, "Value of: ")) return std::nullopt;
+  lines.read_on(1, [&](Lines& ahead) { return scan(ahead.line, "^Actual: {}", &line); });
+  auto found = read_sides(lines, {line}, "Expected: ");
+  if (!found) return found;
+  std::swap(found->expected, found->actual);
+  for (ElementPair& pair : found->pairs) std::swap(pair.expected, pair.actual);
+  return found;
 }
 
 std::optional<Comparison> gtest_order(Lines& lines) {
+  const std::string_view line = lines.line;
   double left = 0;
   double right = 0;
-  if (!lines.line.starts_with("Expected: (") || !scan(lines.line, "actual: {} vs {}", &left, &right))
-    return std::nullopt;
-  std::optional<Comparison> found;
-  for (std::string_view relation : {") <= (", ") < (", ") >= (", ") > ("}) {
-    if (!found && has(lines.line, relation))
-      found = compare_order(Framework::gtest, left, trim(relation.substr(1, relation.size() - 2)), right);
-  }
-  if (!found) return found;
+  if (!line.starts_with("Expected: (") || !scan(line, "actual: {} vs {}", &left, &right)) return std::nullopt;
+  const bool below = has_any(line, {") <= (", ") < ("});
+  if (!below && !has_any(line, {") >= (", ") > ("})) return std::nullopt;
+  auto found = compare_order(Framework::gtest, left, below ? "<" : ">", right);
   lines.read_on(2, [&](Lines& ahead) { return scan(ahead.line, "|ref| = {}", &found->scale); });  // OpenCV
   return found;
 }
 
-// gMock's FloatNear and FloatEq, alone or on the elements of a container.
-std::optional<Comparison> gmock_matcher(Lines& lines) {
-  std::optional<double> bound;
-  std::optional<Comparison> found;
-  double expected = 0;
-  double number = 0;
-  if (!lines.line.starts_with("Expected: ") ||
-      !has_any(lines.line, {"approximately", "elements where", "an almost-equal"}))
-    return found;
-  const bool single = scan(lines.line, "^Expected: is approximately {}", &expected);
-  scan(lines.line, "error <= {})", &bound);
-  lines.read_on(64, [&](Lines& ahead) {
-    if (!bound) scan(ahead.line, "error <= {})", &bound);
-    if (found || !ahead.line.starts_with("Actual: ")) return false;
-    if (scan(ahead.line, "which is {} from {}", &number, &expected)) {
-      found = compare_pair(Framework::gtest, expected, expected + number, bound);
-      found->error = std::abs(number);
-
-    } else if (single && scan(ahead.line, "^Actual: {}", &number)) {
-      found = compare_pair(Framework::gtest, expected, number, bound);
-    }
-    return found.has_value();
-  });
-  return found;
+// EXPECT_PRED2 and EXPECT_PRED3, where the predicate's name says that it compares for nearness.
+std::optional<Comparison> gtest_predicate(Lines& lines) {
+  if (!lines.line.ends_with(") evaluates to false, where")) return std::nullopt;
+  const std::string_view predicate = before(lines.line, "(");
+  if (!has_any(predicate, {"Near", "near", "Close", "close", "Approx", "approx", "Almost", "almost"}))
+    return std::nullopt;
+  const std::vector<double> values = read_operands(lines);
+  if (values.size() < 2) return std::nullopt;
+  return compare_pair(Framework::gtest, values[1], values[0],
+                      values.size() == 3 ? std::optional(values[2]) : std::nullopt);
 }
 
 // TensorFlow's ExpectClose gives up to ten elements, and then the bounds. OpenVINO gives elements, and then their

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "server/ingest/assertions/formats.hpp"
+#include "server/ingest/assertions/vocabulary.hpp"
 
 namespace opflake::ingest {
 namespace {
@@ -20,9 +21,14 @@ bool read_numpy_line(Lines& lines, Comparison& found) {
   double percent = 0;
   if (has(line, "location mismatch")) return found.non_finite = true;
   if (line.starts_with("(shapes ") && line.ends_with("mismatch)")) return found.misshapen = true;
-  if (has_any(line, {"JVP tangent", "VJP cotangent"})) return found.gradient.emplace(), true;  // JAX's check_grads
-  if (scan(line, "]: {} (ACTUAL), {} (DESIRED)", &pair.actual, &pair.expected))
-    return found.pairs.push_back(pair), true;
+  if (has_any(line, {"JVP tangent", "VJP cotangent"})) {  // JAX's check_grads
+    found.gradient.emplace();
+    return true;
+  }
+  if (scan(line, "]: {} (ACTUAL), {} (DESIRED)", &pair.actual, &pair.expected)) {
+    found.pairs.push_back(pair);
+    return true;
+  }
   if (!found.total && (scan(line, "^(mismatch {}%)", &percent) || scan(line, "^Mismatch: {}%", &percent))) {
     found.share = percent / 100;
     return true;
@@ -50,8 +56,7 @@ bool read_tensorflow_line(Lines& lines, Comparison& found, PrintedTensor& left, 
 
 // Paddle's own tensor dump: "lod", "dim", "layout", "dtype" and "data" on a line each.
 PrintedTensor read_paddle_tensor(std::string_view text, Lines& lines) {
-  if (!has(text, "lod:") && !trim(text).starts_with("Tensor:"))
-    return read_tensor(text, lines).value_or(PrintedTensor());
+  if (!has(text, "lod:") && !trim(text).starts_with("Tensor:")) return read_tensor(text, lines);
   PrintedTensor tensor;
   std::vector<std::int64_t> shape;
   std::optional<Dtype> dtype;
@@ -61,7 +66,7 @@ PrintedTensor read_paddle_tensor(std::string_view text, Lines& lines) {
     if (!tensor.values.empty()) return false;
     if (skip(line, "dim:") || skip(line, "shape:")) shape = read_integers(line);
     if (skip(line, "dtype:")) dtype = dtype_in(line);
-    if (skip(line, "data:")) tensor = read_tensor(line, ahead).value_or(PrintedTensor());
+    if (skip(line, "data:")) tensor = read_tensor(line, ahead);
     return !tensor.values.empty();
   });
   tensor.shape = std::move(shape);
@@ -88,9 +93,11 @@ std::optional<Comparison> numpy_assertion(Lines& lines) {
   PrintedTensor right;
   read_numpy_line(lines, found);
   lines.read_on(12, [&](Lines& ahead) {
-    if (has(ahead.line, "exceeds tolerance")) ahead.rest = {};  // MXNet's, under NumPy's heading
-    return !has(ahead.line, "exceeds tolerance") &&
-           (read_numpy_line(ahead, found) || read_tensorflow_line(ahead, found, left, right));
+    if (has(ahead.line, "exceeds tolerance")) {
+      ahead.rest = {};  // it is MXNet's assertion, under NumPy's heading
+      return false;
+    }
+    return read_numpy_line(ahead, found) || read_tensorflow_line(ahead, found, left, right);
   });
   add_pairs(found, left, right);
   if (!found.error && !found.non_finite && !found.misshapen && found.pairs.empty() &&
@@ -116,8 +123,14 @@ std::optional<Comparison> mxnet_assertion(Lines& lines) {
     found.share = percent / 100;
   const auto read_line = [&](Lines& ahead) {
     ElementPair pair;
-    if (scan(ahead.line, ", a={}, b={}", &pair.actual, &pair.expected)) return found.pairs.push_back(pair), true;
-    if (ahead.line.starts_with("NUMERICAL_")) return found.gradient.emplace(), true;
+    if (scan(ahead.line, ", a={}, b={}", &pair.actual, &pair.expected)) {
+      found.pairs.push_back(pair);
+      return true;
+    }
+    if (ahead.line.starts_with("NUMERICAL_")) {
+      found.gradient.emplace();
+      return true;
+    }
     return read_labelled(ahead, {"a:", "ACTUAL:"}, found.actual) ||
            read_labelled(ahead, {"b:", "DESIRED:"}, found.expected);
   };
@@ -131,9 +144,10 @@ std::optional<Comparison> paddle_output(Lines& lines) {
   Comparison found{.framework = Framework::paddle};
   lines.read_on(3, [&](Lines& ahead) {
     std::string_view text = ahead.line;
-    PrintedTensor* tensor = skip(text, "Expect") ? &found.expected : skip(text, "But Got") ? &found.actual : nullptr;
-    if (tensor != nullptr) *tensor = read_paddle_tensor(text, ahead);
-    return tensor != nullptr;
+    const bool expected = skip(text, "Expect");
+    if (!expected && !skip(text, "But Got")) return false;
+    (expected ? found.expected : found.actual) = read_paddle_tensor(text, ahead);
+    return true;
   });
   return found.actual.values.empty() || found.expected.values.empty() ? std::nullopt : std::optional(found);
 }

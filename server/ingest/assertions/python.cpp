@@ -13,13 +13,18 @@ std::optional<Comparison> read_allclose_call(Lines& lines) {
   if (call == std::string_view::npos) return std::nullopt;
   Comparison found{.framework = has(lines.line, "tensor(") ? Framework::pytorch : Framework::numpy};
   const std::string_view first = lines.line.substr(call + 2);
+  if (ElementPair pair; scan(first, "^{}, {}", &pair.actual, &pair.expected)) {
+    found = compare_pair(Framework::pytest, pair.expected, pair.actual);
+    if (!scan(first, "atol={}", &found.bound)) scan(first, "abs_tol={}", &found.bound);
+    if (!scan(first, "rtol={}", &found.rtol)) scan(first, "rel_tol={}", &found.rtol);
+    return found;
+  }
   const std::string_view opening = first.substr(0, first.find('(') + 1);
   const std::size_t second = first.find(opening, 1);
   if (opening.empty() || second == std::string_view::npos) return std::nullopt;
   // pytest elides the middle of a long value, which shifts the elements after it.
-  Lines alone;
-  found.actual = read_tensor(before(first.substr(0, second), "..."), alone).value_or(PrintedTensor());
-  found.expected = read_tensor(before(first.substr(second), "..."), alone).value_or(PrintedTensor());
+  found.actual = read_tensor(before(first.substr(0, second), "..."));
+  found.expected = read_tensor(before(first.substr(second), "..."));
   for (PrintedTensor* side : {&found.actual, &found.expected}) {
     if (!side->complete && !side->values.empty() && !has(first, ",  ...") && !has(first, ", ..."))
       side->values.pop_back();  // it may be cut in two
@@ -49,7 +54,12 @@ std::optional<Comparison> read_approx(Lines& lines) {
   if (scan(lines.line, "assert {} == {}", &actual, &expected)) read_expected(actual, expected);
   std::optional<double> greatest;
   lines.read_on(3, [&](Lines& ahead) {
-    if (scan(ahead.line, "^Obtained: {}", &actual)) return found.pairs.clear(), found.error.reset(), true;
+    // It repeats the figures of the first line, which may be cut short.
+    if (scan(ahead.line, "^Obtained: {}", &actual)) {
+      found.pairs.clear();
+      found.error.reset();
+      return true;
+    }
     if (scan(ahead.line, "^Expected: {}", &expected) || scan(ahead.line, "| {} | {}", &actual, &expected))
       return read_expected(actual, expected);
     return scan(ahead.line, "Mismatched elements: {} / {}", &found.mismatched, &found.total) ||
@@ -60,32 +70,62 @@ std::optional<Comparison> read_approx(Lines& lines) {
   return found.error ? std::optional(found) : std::nullopt;
 }
 
+// "assert 0.0126 < 0.01", or "assert 0.5 <= (2 * 0.03125)".
+std::optional<Comparison> read_bare_order(std::string_view line, Lines& lines) {
+  double left = 0;
+  double right = 0;
+  double factor = 1;
+  std::string_view relation;
+  if (!scan(line, "^assert {} {} {}$", &left, &relation, &right) &&
+      !scan(line, "^assert {} {} ({} * {})$", &left, &relation, &factor, &right))
+    return std::nullopt;
+  auto found = compare_order(Framework::generic, left, relation, factor * right);
+  if (!found || found->metric != Metric::figure) return found;
+  // pytest may go on to show that the figure is the distance between two numbers.
+  lines.read_on(1, [&](Lines& ahead) {
+    double figure = 0;
+    std::string_view function;
+    ElementPair pair;
+    if (!scan(ahead.line, "^+ where {} = {}(({} - {}))$", &figure, &function, &pair.actual, &pair.expected) ||
+        figure != found->error || !has(function, "abs"))
+      return false;
+    found = compare_pair(Framework::pytest, pair.expected, pair.actual, found->bound);
+    return true;
+  });
+  return found;
+}
+
+std::optional<Comparison> read_finiteness_check(Lines& lines) {
+  std::optional<Comparison> found;
+  lines.read_on(1, [&](Lines& ahead) {
+    if (found || !ahead.line.starts_with('+') || !has_any(ahead.line, {"isnan", "isfinite", "isinf"})) return false;
+    found = Comparison{.non_finite = true};
+    return true;
+  });
+  return found;
+}
+
 }  // namespace
 
 std::optional<Comparison> python_assert(Lines& lines) {
   std::string_view line = lines.line;
-  if (line.starts_with('+') && has_any(line, {"allclose", "array_equal"})) return read_allclose_call(lines);
+  if (line.starts_with('+')) {
+    const bool compares = has_any(line, {"allclose", "isclose", "array_equal"}) && !has(before(line, " = "), "True");
+    return compares ? read_allclose_call(lines) : std::nullopt;
+  }
   skip(line, "AssertionError: ");
   if (!line.starts_with("assert ")) return std::nullopt;
-  double left = 0;
-  double right = 0;
-  std::string_view relation;
-  std::string_view text;
-  if (scan(line, "^assert {} {} {}$", &left, &relation, &right)) {
-    if (relation == "==" && scan(line, "^assert {} == {}", &text, &relation))
-      return compare_printed(Framework::pytest, relation, text);
-    if (auto found = compare_order(Framework::generic, left, relation, right)) return found;
+  if (auto found = read_bare_order(line, lines)) return found;
+  std::string_view actual;
+  std::string_view expected;
+  if (scan(line, "^assert {} == {}", &actual, &expected)) {
+    // Braces hold a set or a dictionary, and approx prints a bound after each number.
+    const bool plain = !expected.starts_with('{') && (!expected.starts_with('[') || read_tensor(expected).complete);
+    const auto found = plain ? compare_printed(Framework::pytest, expected, actual) : std::nullopt;
+    return found ? found : read_approx(lines);
   }
-  if (has(line, " == ")) return read_approx(lines);
-  std::optional<Comparison> found;
-  if (line == "assert not True" || line == "assert False" || line == "assert not tensor(True)") {
-    lines.read_on(1, [&](Lines& ahead) {
-      if (found || !ahead.line.starts_with('+') || !has_any(ahead.line, {"isnan", "isfinite", "isinf"})) return false;
-      found = Comparison{.non_finite = true};
-      return true;
-    });
-  }
-  return found;
+  const bool bare = line == "assert not True" || line == "assert False" || line == "assert not tensor(True)";
+  return bare ? read_finiteness_check(lines) : std::nullopt;
 }
 
 std::optional<Comparison> unittest_assertion(Lines& lines) {
@@ -100,7 +140,8 @@ std::optional<Comparison> unittest_assertion(Lines& lines) {
   }
   if (scan(lines.line, ": {} != {} within {} delta", &actual, &expected, &bound))
     return compare_pair(Framework::unittest, expected, actual, bound);
-  if (scan(lines.line, "^AssertionError: {} != {}", &left, &right))
+  if (scan(lines.line, " differ: {} != {}", &left, &right) ||
+      scan(lines.line, "^AssertionError: {} != {}", &left, &right))
     return compare_printed(Framework::unittest, before(right, " : "), left);
   return std::nullopt;
 }

@@ -52,8 +52,8 @@ Deaths deaths_where(std::string_view text, Test counts) {
   Deaths deaths;
   while (!text.empty()) {
     const std::string_view line = trim(take_until(text, '\n'));
-    if (const auto stop = read_sign(line); stop && counts(line))
-      (is_crash(*stop) ? deaths.crash : deaths.infrastructure) = true;
+    const auto stop = read_sign(line);
+    if (stop && counts(line)) (is_crash(*stop) ? deaths.crash : deaths.infrastructure) = true;
   }
   return deaths;
 }

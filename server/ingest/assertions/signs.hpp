@@ -15,6 +15,7 @@ struct Deaths {
   bool infrastructure = false;
 };
 
+/// What any line of the text reports.
 Deaths signs_in(std::string_view text);
 
 /// What the end of a job's output says became of the job itself.

@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "server/ingest/assertions/formats.hpp"
+#include "server/ingest/assertions/vocabulary.hpp"
 
 namespace opflake::ingest {
 namespace {
@@ -9,26 +10,10 @@ constexpr std::size_t kDeepestTensor = 16;
 
 class TensorReader {
  public:
-  /// False once the tensor has ended, or the text is no part of it.
+  /// Returns whether the tensor may go on in the next line.
   bool read(std::string_view& text) {
     while (!(text = trim_front(text)).empty()) {
-      const bool opens = skip(text, "[") || skip(text, "{");
-      if (opens ? open_.size() == kDeepestTensor : open_.empty()) return false;
-      if (opens) {
-        if (!open_.empty()) ++open_.back();
-        open_.push_back(0);
-      } else if (skip(text, "]") || skip(text, "}")) {
-        if (tensor_.shape.size() < open_.size()) tensor_.shape.resize(open_.size());
-        tensor_.shape[open_.size() - 1] = open_.back();
-        open_.pop_back();
-        if (open_.empty()) return !(closed_ = true);
-      } else if (skip(text, "...")) {
-        elided_ = true;
-        // NumPy cuts a long array after three lines, with the dots hard against the last value or comma.
-        if (text.empty() && !spaced_) return false;
-      } else if (!skip(text, ",") && !skip(text, ";") && !read_value(text)) {
-        return false;
-      }
+      if (!read_token(text)) return false;
       spaced_ = text.starts_with(' ') || text.empty();
     }
     return true;
@@ -37,8 +22,9 @@ class TensorReader {
   bool read_value(std::string_view& text) {
     const std::string_view start = text;
     const auto value = take_number(text);
-    if (!value) return false;
+    if (!value) return skip_imaginary_part(text);
     const std::string_view printed = start.substr(0, start.size() - text.size());
+    if (open_.empty() && starts_with_any(text, {"+", "-"})) elided_ = true;  // a complex scalar
     if (printed.ends_with('.') && text.starts_with("..")) text = start.substr(printed.size() - 1);
     if (!open_.empty()) ++open_.back();
     tensor_.values.push_back(*value);
@@ -62,6 +48,42 @@ class TensorReader {
   bool whole() const { return whole_; }
 
  private:
+  bool read_token(std::string_view& text) {
+    if (skip(text, "[") || skip(text, "{")) return open();
+    if (open_.empty()) return false;
+    if (skip(text, "]") || skip(text, "}")) return close();
+    if (skip(text, "...")) {
+      elided_ = true;
+      // NumPy cuts a long array after three lines, with the dots hard against the last value or comma.
+      return !text.empty() || spaced_;
+    }
+    return skip(text, ",") || skip(text, ";") || read_value(text);
+  }
+
+  bool open() {
+    if (open_.size() == kDeepestTensor) return false;
+    if (!open_.empty()) ++open_.back();
+    open_.push_back(0);
+    return true;
+  }
+
+  bool close() {
+    if (tensor_.shape.size() < open_.size()) tensor_.shape.resize(open_.size());
+    tensor_.shape[open_.size() - 1] = open_.back();
+    open_.pop_back();
+    closed_ = open_.empty();
+    return !closed_;
+  }
+
+  // The real parts of a complex tensor show its scale, but not all of its error.
+  bool skip_imaginary_part(std::string_view& text) {
+    const std::size_t end = text.substr(0, 40).find('j');
+    std::string_view number = text.substr(0, end);
+    if (end == std::string_view::npos || !take_number(number) || !number.empty()) return false;
+    text.remove_prefix(end + 1);
+    return elided_ = true;
+  }
+
   PrintedTensor tensor_;
   std::vector<std::int64_t> open_;  // the items so far at each open bracket
   double greatest_ = 0;
@@ -72,41 +94,51 @@ class TensorReader {
   bool whole_ = true;
 };
 
+// What follows the values in "array([...], dtype=float32)" gives the dtype, unless that is the library's default.
+void read_tensor_suffix(std::string_view suffix, std::string_view wrapper, bool whole, PrintedTensor& tensor) {
+  std::string_view shape;
+  if (scan(suffix.substr(0, 100), "shape=({})", &shape)) tensor.shape = read_integers(shape);
+  const std::string_view fields = before(after(suffix.substr(0, 200), shape.empty() ? "" : ")"), ")");
+  if (has(fields, "dtype=")) {
+    tensor.dtype = dtype_in(before(after(fields, "dtype="), ","));
+  } else if (has(suffix, ")") && (wrapper == "array" || wrapper == "tensor")) {
+    const bool integers =
+        whole && std::ranges::all_of(tensor.values, [](double value) { return std::isfinite(value); });
+    const Dtype real = wrapper == "array" ? Dtype::f64 : Dtype::f32;
+    tensor.dtype = integers ? Dtype::s32 : real;
+  }
+}
+
+bool may_continue_tensor(std::string_view line) {
+  return line.empty() || has("[].{}", line.substr(0, 1)) || take_number(line);
+}
+
 }  // namespace
 
-std::optional<PrintedTensor> read_tensor(std::string_view text, Lines& lines) {
+PrintedTensor read_tensor(std::string_view text, Lines& lines) {
   text = trim_front(text);
-  const std::string_view wrapper =
-      text.substr(0, std::ranges::find_if_not(text, [](char c) { return is_word(c) || c == '.'; }) - text.begin());
+  const std::string_view wrapper = leading_name(text);
   const bool wrapped = !wrapper.empty() && text.substr(wrapper.size()).starts_with('(');
   if (wrapped) text.remove_prefix(wrapper.size() + 1);
   TensorReader reader;
-  const bool scalar = !text.starts_with('[') && !text.starts_with('{');
-  if (scalar && !reader.read_value(text)) return std::nullopt;
-  for (Lines ahead = lines; !scalar && reader.read(text) && ahead.next();) {
+  const bool scalar = !starts_with_any(text, {"[", "{"});
+  if (scalar && !reader.read_value(text)) return {};
+  for (Lines ahead = lines; !scalar && reader.read(text) && ahead.next() && may_continue_tensor(ahead.line);) {
     text = ahead.line;
-    std::string_view number = text;
-    if (!text.empty() && !has("[].{}", text.substr(0, 1)) && !take_number(number)) break;
     lines = ahead;
   }
-  const bool whole = reader.whole();
   PrintedTensor tensor = reader.finish(scalar);
-  if (tensor.values.empty()) return std::nullopt;
-  if (!wrapped || !starts_with_any(text, {",", ")"})) return tensor;
-
-  // What follows the values, perhaps on the next line, gives the dtype unless that is the library's default.
-  if (Lines ahead = lines; text == "," && ahead.next()) text = ahead.line;
-  std::string_view shape;
-  if (scan(text.substr(0, 100), "shape=({})", &shape)) tensor.shape = read_integers(shape);
-  const std::string_view suffix = before(after(text.substr(0, 200), shape.empty() ? "" : ")"), ")");
-  if (has(suffix, "dtype=")) {
-    tensor.dtype = dtype_in(before(after(suffix, "dtype="), ","));
-  } else if (has(text, ")") && (wrapper == "array" || wrapper == "tensor")) {
-    tensor.dtype = whole && std::ranges::all_of(tensor.values, [](double v) { return std::isfinite(v); }) ? Dtype::s32
-                   : wrapper == "array"                                                                   ? Dtype::f64
-                                                                                                          : Dtype::f32;
+  if (tensor.values.empty()) return {};
+  if (wrapped && starts_with_any(text, {",", ")"})) {
+    if (Lines ahead = lines; text == "," && ahead.next()) text = ahead.line;
+    read_tensor_suffix(text, wrapper, reader.whole(), tensor);
   }
   return tensor;
+}
+
+PrintedTensor read_tensor(std::string_view text) {
+  Lines none;
+  return read_tensor(text, none);
 }
 
 bool read_labelled(Lines& lines, std::initializer_list<std::string_view> labels, PrintedTensor& tensor) {
@@ -114,7 +146,7 @@ bool read_labelled(Lines& lines, std::initializer_list<std::string_view> labels,
     if (!lines.line.starts_with(label) || !tensor.values.empty()) continue;
     std::string_view text = lines.line.substr(label.size());
     if (trim(text).empty() && lines.next()) text = lines.line;
-    tensor = read_tensor(text, lines).value_or(PrintedTensor());
+    tensor = read_tensor(text, lines);
     return true;
   }
   return false;

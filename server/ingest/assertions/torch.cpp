@@ -26,17 +26,22 @@ std::optional<Comparison> torch_close(Lines& lines) {
     const std::string_view line = ahead.line;
     std::string_view index;
     ElementPair pair;
-    if (scan(line, "^Expected {} but got {}", &pair.expected, &pair.actual)) return found.pairs.push_back(pair), true;
+    if (scan(line, "^Expected {} but got {}", &pair.expected, &pair.actual)) {
+      found.pairs.push_back(pair);
+      return true;
+    }
     if (scan(line, "^Greatest absolute difference: {}", &found.error) ||
         scan(line, "^Absolute difference: {}", &found.error)) {
       if (scan(line, "index {} (up", &index) || scan(line, "index {}", &index)) found.index = read_integers(index);
-      return scan(line, "(up to {} allowed", &found.bound), true;
+      scan(line, "(up to {} allowed", &found.bound);
+      return true;
     }
     if (scan(line, "^Greatest relative difference: {}", &found.relative) ||
         scan(line, "^Relative difference: {}", &found.relative)) {
       found.one_worst_element =
           scan(line, "index {} (up", &index) && read_integers(index) == found.index && found.mismatched > 8;
-      return scan(line, "(up to {} allowed", &found.rtol), true;
+      scan(line, "(up to {} allowed", &found.rtol);
+      return true;
     }
     return scan(line, "^Mismatched elements: {} / {}", &found.mismatched, &found.total);
   };

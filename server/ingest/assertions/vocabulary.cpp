@@ -1,7 +1,9 @@
-#include <algorithm>
+#include "server/ingest/assertions/vocabulary.hpp"
+
+#include <cctype>
 #include <unordered_map>
 
-#include "server/ingest/assertions/formats.hpp"
+#include "server/ingest/text/scan.hpp"
 
 namespace opflake::ingest {
 namespace {
@@ -19,9 +21,9 @@ std::vector<std::string> words_of(std::string_view text) {
       open = false;
       continue;
     }
-    if (!open || (capital(i) && (small(i - 1) || small(i + 1) || (is_digit(text[i - 1]) && text[i] != 'D'))))
-      words.emplace_back();
-    words.back() += capital(i) ? static_cast<char>(text[i] | 0x20) : text[i];
+    const bool hump = open && capital(i) && (small(i - 1) || small(i + 1) || (is_digit(text[i - 1]) && text[i] != 'D'));
+    if (!open || hump) words.emplace_back();
+    words.back() += static_cast<char>(std::tolower(text[i]));
     open = true;
   }
   return words;
@@ -92,8 +94,6 @@ const OpWords* op_named(const std::string& word) {
   return found == rows.end() ? nullptr : found->second;
 }
 
-}  // namespace
-
 std::optional<Dtype> dtype_named(std::string_view word) {
   static const std::unordered_map<std::string_view, Dtype> kNames = {
       {"float64", Dtype::f64},    {"f64", Dtype::f64},       {"fp64", Dtype::f64},      {"double", Dtype::f64},
@@ -107,6 +107,8 @@ std::optional<Dtype> dtype_named(std::string_view word) {
   const auto found = kNames.find(word);
   return found == kNames.end() ? std::nullopt : std::optional(found->second);
 }
+
+}  // namespace
 
 std::optional<Dtype> dtype_in(std::string_view text) {
   const std::vector<std::string> words = words_of(text);

@@ -7,6 +7,7 @@
 #include "server/ingest/console/stream.hpp"
 #include "server/ingest/text/clean.hpp"
 #include "server/ingest/text/scan.hpp"
+#include "server/ingest/text/shorten.hpp"
 
 namespace opflake::ingest {
 namespace {
@@ -79,12 +80,7 @@ class Programs {
       return listing_ = true;
     }
     listing_ = listing_ && scan(line, "^{} - {} ({})", &number, &name, &result);
-    if (listing_ && !inner_failures_.contains(name)) {
-      const std::string_view reason = result == "ILLEGAL"    ? "Exception: Illegal"
-                                      : result == "SEGFAULT" ? "Exception: SegFault"
-                                                             : result;
-      settle(main_, {std::string(name), true, "***" + std::string(reason)});
-    }
+    if (listing_ && !inner_failures_.contains(name)) settle(main_, {std::string(name), true, ctest_ending(result)});
     return listing_;
   }
 
@@ -116,7 +112,7 @@ class Programs {
       pending_ = Ending{std::string(name), has(announced_, name), announced_};
       return bazel_output_ = log_.has_tests = true;
     }
-    if (bazel_output_ && line.size() == 80 && line.find_first_not_of('=') == std::string_view::npos) {
+    if (bazel_output_ && line.size() == 80 && is_rule(line, '=')) {
       settle_pending();
       return true;
     }
@@ -141,9 +137,8 @@ class Programs {
     const bool passed = result.starts_with("PASSED");
     if (!passed && inner_failures_[target].empty()) {
       settle_earlier_output();
-      settle(main_,
-             {target, true,
-              unjudged_output_[target] + (result.starts_with("TIMEOUT") ? "TIMEOUT: " + target : std::string(result))});
+      const std::string words = result.starts_with("TIMEOUT") ? "TIMEOUT: " + target : std::string(result);
+      settle(main_, {target, true, unjudged_output_[target] + words});
     }
     if (passed || result.starts_with("FLAKY")) settle(main_, {target});
     // "FAILED in 2 out of 10" counts shards as well as runs.
@@ -223,6 +218,12 @@ std::optional<Report> read_console(std::string& text, std::string_view program) 
   };
   if (std::ranges::all_of(report.failures, under_last)) report.machine = last;
   return report;
+}
+
+std::string ctest_ending(std::string_view status) {
+  if (status == "ILLEGAL") return "***Exception: Illegal";
+  if (status == "SEGFAULT") return "***Exception: SegFault";
+  return "***" + std::string(status);
 }
 
 }  // namespace opflake::ingest

@@ -12,4 +12,7 @@ namespace opflake::ingest {
 /// `program` names a failure outside any test, where the log is known to be one program's output.
 std::optional<Report> read_console(std::string& text, std::string_view program = {});
 
+/// How ctest's progress line words a status from its closing list or its XML, such as "SEGFAULT".
+std::string ctest_ending(std::string_view status);
+
 }  // namespace opflake::ingest

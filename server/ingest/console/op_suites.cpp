@@ -8,9 +8,29 @@
 namespace opflake::ingest {
 namespace {
 
-class BenchdnnRunner : public Runner {
+class OpSuiteRunner : public Runner {
  public:
   using Runner::Runner;
+
+  void block_ended() override {
+    if (!running_.empty() && stream_.settling()) stream_.fail_unfinished(running_, stream_.text());
+    running_.clear();
+  }
+
+ protected:
+  bool start(std::string test) {
+    stream_.begin(*this);
+    running_ = std::move(test);
+    return true;
+  }
+
+  std::string running_;
+  bool listing_ = false;  // the failures again, at the end
+};
+
+class BenchdnnRunner : public OpSuiteRunner {
+ public:
+  using OpSuiteRunner::OpSuiteRunner;
 
   bool read(std::string_view line) override {
     if (line.front() == 'r' && skip(line, "run: --")) return start("--" + std::string(line));
@@ -34,18 +54,7 @@ class BenchdnnRunner : public Runner {
     return true;
   }
 
-  void block_ended() override {
-    if (!running_.empty() && stream_.settling()) stream_.fail_unfinished(running_, stream_.text());
-    running_.clear();
-  }
-
  private:
-  bool start(std::string problem) {
-    stream_.begin(*this);
-    running_ = std::move(problem);
-    return true;
-  }
-
   bool read_totals(std::string_view line) {
     Counts totals;
     if (!scan(line, "^tests:{} passed:{} skipped:{}", &totals.total, nullptr, &totals.skipped)) return false;
@@ -54,19 +63,19 @@ class BenchdnnRunner : public Runner {
     listing_ = false;
     return true;
   }
-
-  std::string running_;
-  bool listing_ = false;
 };
 
 /// ggml's test-backend-ops: "[OP] NMSE = 0.1 > 0.0005   OP(type=f32,n=4): FAIL".
-class GgmlRunner : public Runner {
+class GgmlRunner : public OpSuiteRunner {
  public:
-  using Runner::Runner;
+  using OpSuiteRunner::OpSuiteRunner;
 
   bool read(std::string_view line) override {
     if (line == "Failing tests:") return listing_ = true;
-    if (is_digit(line.front()) && line.ends_with(" tests passed")) return listing_ = false, true;
+    if (is_digit(line.front()) && line.ends_with(" tests passed")) {
+      listing_ = false;
+      return true;
+    }
     const bool verdict = (line.back() == 'K' && line.ends_with("OK")) || (line.back() == 'L' && line.ends_with("FAIL"));
     if (!verdict && !stream_.line_has(kMidLine.bit("):")) && (!listing_ || line.back() != ')')) return listing_ = false;
     const std::string_view test = op_call(line);
@@ -76,16 +85,8 @@ class GgmlRunner : public Runner {
       return verdict && !running_.empty() && finish(running_, line);
     }
     if (verdict || has(line, "not supported")) return finish(std::string(test), line);
-    if (line.starts_with(test)) {
-      stream_.begin(*this);
-      running_ = test;
-    }
+    if (line.starts_with(test)) start(std::string(test));
     return true;
-  }
-
-  void block_ended() override {
-    if (!running_.empty() && stream_.settling()) stream_.fail_unfinished(running_, stream_.text());
-    running_.clear();
   }
 
  private:
@@ -111,9 +112,6 @@ class GgmlRunner : public Runner {
     }
     return true;
   }
-
-  std::string running_;
-  bool listing_ = false;
 };
 
 }  // namespace

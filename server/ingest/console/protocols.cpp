@@ -1,5 +1,6 @@
 // Line protocols that any runner can speak: TAP, and TeamCity's service messages.
 
+#include <boost/algorithm/string/predicate.hpp>
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -7,9 +8,11 @@
 #include <unordered_map>
 #include <utility>
 
+#include "server/ingest/console/names.hpp"
 #include "server/ingest/console/stream.hpp"
 #include "server/ingest/text/clean.hpp"
 #include "server/ingest/text/scan.hpp"
+#include "server/ingest/text/shorten.hpp"
 #include "storage/model/errors.hpp"
 
 namespace opflake::ingest {
@@ -78,12 +81,13 @@ class TapRunner : public Runner {
     line = trim(line.substr(std::min(line.find_first_not_of("0123456789"), line.size())));
     if (skip(line, "-")) line = trim(line);
     std::size_t hash = line.find('#');
-    while (hash != std::string_view::npos && !is_directive(line, hash)) hash = line.find('#', hash + 1);
+    while (hash != std::string_view::npos && !has_directive(line, hash, "skip") && !has_directive(line, hash, "todo"))
+      hash = line.find('#', hash + 1);
     std::string test(trim(line.substr(0, hash)));
     if (test.empty()) test = fmt::format("test {}", points_);
     // Descriptions need not be unique, and a repeated one is no retry.
     if (const int uses = ++uses_[test]; uses > 1) test += fmt::format(" ({})", uses);
-    const bool todo = hash != std::string_view::npos && (trim(line.substr(hash + 1)).front() | 0x20) == 't';
+    const bool todo = hash != std::string_view::npos && has_directive(line, hash, "todo");
     const bool skipped = hash != std::string_view::npos && (failed || !todo);
     std::string subtests = failed && !stream_.in_block() ? stream_.text() : "";
     stream_.end();
@@ -93,10 +97,9 @@ class TapRunner : public Runner {
     subtests_ = has(subtests, "not ok") ? std::move(subtests) : "";
   }
 
-  static bool is_directive(std::string_view line, std::size_t hash) {
-    std::string word(trim_front(line.substr(hash + 1, 16)).substr(0, 4));
-    std::ranges::transform(word, word.begin(), [](char c) { return static_cast<char>(c | 0x20); });
-    return (word == "skip" || word == "todo") && (hash == 0 || line[hash - 1] != '\\');
+  static bool has_directive(std::string_view line, std::size_t hash, std::string_view word) {
+    const bool escaped = hash > 0 && line[hash - 1] == '\\';
+    return !escaped && boost::istarts_with(trim_front(line.substr(hash + 1, 16)), word, std::locale::classic());
   }
 
   std::unordered_map<std::string, int> uses_;
@@ -107,6 +110,11 @@ class TapRunner : public Runner {
   std::string subtests_;
   bool active_ = false;
 };
+
+char unescaped(char code) {
+  if (code == 'n') return '\n';
+  return code == 'r' ? '\r' : code;
+}
 
 // The value of name='value' in a service message, in which "|" is the escape.
 std::string service_attribute(std::string_view message, std::string_view wanted) {
@@ -119,7 +127,7 @@ std::string service_attribute(std::string_view message, std::string_view wanted)
       if (message.empty()) break;
       const char c = message.front();
       message.remove_prefix(1);
-      value += !escaped ? c : c == 'n' ? '\n' : c == 'r' ? '\r' : c;
+      value += escaped ? unescaped(c) : c;
     }
     if (lead.substr(lead.rfind(' ') + 1) == wanted) return value;
   }
@@ -143,10 +151,7 @@ class TeamcityRunner : public Runner {
     } else if (kind == "testSuiteFinished") {
       if (!suites.empty()) suites.pop_back();
     } else {
-      std::string test;
-      for (const std::string& suite : std::span(suites).first(std::min<std::size_t>(suites.size(), 16)))
-        test.append(suite) += '.';
-      read_test_message(kind, test + attribute("name"), attribute);
+      read_test_message(kind, name_in_suites(suites, attribute("name")), attribute);
     }
     return true;
   }
@@ -202,7 +207,8 @@ class TeamcityRunner : public Runner {
 
   void report(const std::string& test, const Started& state) {
     if (state.outcome != Outcome::failed) return stream_.record(test, state.outcome);
-    stream_.fail({.test = test, .text = clean_text(state.complaint + "----- Captured output -----\n" + state.output)});
+    stream_.fail(
+        {.test = test, .text = clean_text(fmt::format("{}{}{}", state.complaint, kCapturedOutput, state.output))});
   }
 
   std::map<std::string, std::vector<std::string>> suites_;  // by flow

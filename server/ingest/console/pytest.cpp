@@ -1,30 +1,18 @@
-#include <algorithm>
 #include <utility>
 
+#include "server/ingest/console/names.hpp"
 #include "server/ingest/console/stream.hpp"
 #include "server/ingest/text/scan.hpp"
 
 namespace opflake::ingest {
 namespace {
 
-// "a/test_x.py::TestC::test_y[p]" as "a.test_x.TestC.test_y[p]".
-std::string dotted_node(std::string_view node) {
-  const std::string_view path = before(node, "[");
-  std::string name;
-  name.reserve(node.size());
-  append_python_module(before(path, "::"), name);
-  for (std::string_view rest = after(path, "::"); !rest.empty(); rest = after(rest, "::")) {
-    if (const std::string_view part = before(rest, "::"); part != "()") name.append(".").append(part);
-  }
-  name.append(node.substr(path.size()));
-  return name;
-}
-
 // Removes a node id from the front. Its parameters may hold blanks and brackets.
 std::string_view take_node(std::string_view& line) {
   std::size_t end = before(before(line, " "), "[").size();
   for (int depth = 0; end < line.size() && (depth > 0 || line[end] != ' '); ++end) {
-    depth += line[end] == '[' ? 1 : line[end] == ']' ? -1 : 0;
+    if (line[end] == '[') ++depth;
+    if (line[end] == ']') --depth;
   }
   const std::string_view node = line.substr(0, end);
   line = trim_front(line.substr(end));
@@ -32,15 +20,6 @@ std::string_view take_node(std::string_view& line) {
 }
 
 bool starts_with_node(std::string_view line) { return has(before(line.substr(0, 512), " "), ".py::"); }
-
-// The module of the first frame in a failure's traceback, if that is a test file.
-std::string module_in_traceback(std::string_view text) {
-  const std::size_t at = text.find(".py:");
-  if (at == std::string_view::npos) return "";
-  const std::size_t start = text.rfind('\n', at) + 1;
-  const std::string_view path = text.substr(start, at - start);
-  return has(path.substr(path.rfind('/') + 1), "test") && !has_any(path, {" ", "-packages"}) ? python_module(path) : "";
-}
 
 class PytestRunner : public Runner {
  public:
@@ -53,10 +32,9 @@ class PytestRunner : public Runner {
     if (is_digit(first)) return read_totals(line);
     if (first == '[' && line.starts_with("[gw")) return read_worker_result(line);
     if (first == '!' && part_ == Part::summary && line.starts_with("!!!")) stream_.end();
-    if (first >= 'E' && first <= 'X' && line.size() > 4 && is_letter(line[1]) && line[1] < 'a' && read_result(line))
-      return true;
-    if (part_ != Part::progress) return false;
-    if (!stream_.line_has(kMidLine.bit(".py"))) return false;
+    const bool capitals = first >= 'E' && first <= 'X' && line.size() > 4 && line[1] >= 'A' && line[1] <= 'Z';
+    if (capitals && (read_failed_subtest(line) || read_result(line))) return true;
+    if (part_ != Part::progress || !stream_.line_has(kMidLine.bit(".py"))) return false;
     if (starts_with_node(line)) return read_progress(line);
     if (subject_.empty() && line.ends_with("%]")) subject_ = before(line, " ");
     return false;
@@ -95,6 +73,12 @@ class PytestRunner : public Runner {
     return trim(line.substr(start, line.find_last_not_of(rule) + 1 - start));
   }
 
+  static Part part_named(std::string_view heading) {
+    if (heading == "FAILURES" || heading == "ERRORS") return Part::failures;
+    if (heading == "RERUNS") return Part::reruns;
+    return heading == "short test summary info" ? Part::summary : Part::other;
+  }
+
   void open(Mention mention) {
     close();
     stream_.begin(*this);
@@ -120,10 +104,7 @@ class PytestRunner : public Runner {
       return true;
     }
     if (heading.empty() || read_totals(heading)) return !heading.empty();
-    const Part part = heading == "FAILURES" || heading == "ERRORS" ? Part::failures
-                      : heading == "RERUNS"                        ? Part::reruns
-                      : heading == "short test summary info"       ? Part::summary
-                                                                   : Part::other;
+    const Part part = part_named(heading);
     const bool known = starts_with_any(heading, {"warnings summary", "PASSES", "XFAILURES", "XPASSES", "slowest ",
                                                  "rerun test summary", "tests coverage"});
     if (part == Part::other && !known) return false;
@@ -164,6 +145,25 @@ class PytestRunner : public Runner {
     return record_word(word, test);
   }
 
+  // "SUBFAILED(n=7) a.py::test_b - message", in the summary.
+  bool read_failed_subtest(std::string_view line) {
+    if (!skip(line, "SUBFAILED") || part_ != Part::summary || !has(line, ".py::")) return false;
+    const std::size_t start = line.rfind(' ', line.find(".py::")) + 1;
+    const std::string_view parameters = trim(line.substr(0, start));
+    line.remove_prefix(start);
+    const std::string test = dotted_node(take_node(line));
+    open_summary(test + " " + std::string(parameters), line, false);
+    return true;
+  }
+
+  void open_summary(std::string test, std::string_view message, bool retried) {
+    skip(message, "- ");
+    open({.test = std::move(test),
+          .telling = Telling::summary,
+          .text = std::string(message) + "\n",
+          .retried = retried});
+  }
+
   // A word alone ends a test whose output came between; with a node id it is a line of the summary.
   bool read_result(std::string_view line) {
     const std::string_view word = take_until(line, ' ');
@@ -185,8 +185,7 @@ class PytestRunner : public Runner {
       return true;
     }
     std::string test = dotted_node(take_node(line));
-    skip(line, "- ");
-    open({.test = std::move(test), .telling = Telling::summary, .text = std::string(line) + "\n", .retried = !failed});
+    open_summary(std::move(test), line, !failed);
     return true;
   }
 
@@ -197,13 +196,11 @@ class PytestRunner : public Runner {
     if (!failed && !skipped && word != "PASSED" && word != "XPASS") return false;
     // Without capture, a test's output stands between its name and its result.
     if (failed) keep_crash_dump();
-    const std::string output = failed && open_ && open_->test == test ? stream_.text() : "";
+    std::string output = failed && open_ && open_->test == test ? stream_.captured_output() : "";
     close();
     verbose_ = true;
     if (failed) {
-      stream_.fail({.test = std::move(test),
-                    .text = output.empty() ? "" : "----- Captured output -----\n" + output,
-                    .retried = word == "RERUN"});
+      stream_.fail({.test = std::move(test), .text = std::move(output), .retried = word == "RERUN"});
     } else {
       stream_.record(std::move(test), skipped ? Outcome::skipped : Outcome::passed);
     }

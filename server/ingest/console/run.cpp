@@ -1,14 +1,11 @@
 #include "server/ingest/console/run.hpp"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <functional>
 #include <utility>
 
-#include "server/ingest/machine.hpp"
 #include "server/ingest/text/scan.hpp"
-#include "storage/model/errors.hpp"
+#include "storage/model/evidence.hpp"
 
 namespace opflake::ingest {
 namespace {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "server/ingest/console/names.hpp"
 #include "server/ingest/console/stream.hpp"
 #include "server/ingest/text/scan.hpp"
 
@@ -34,7 +35,10 @@ class BoostRunner : public FailureBlocks {
 
   bool read(std::string_view line) override {
     std::string_view name;
-    if (line.front() == 'R' && scan(line, "^Running {} test case", &cases_)) return stream_.start_run(), true;
+    if (line.front() == 'R' && scan(line, "^Running {} test case", &cases_)) {
+      stream_.start_run();
+      return true;
+    }
     if (line.front() == '*' && line.starts_with("*** ") && has(line, " detected")) return end_run();
     if (line.back() != '"' && !stream_.line_has(kMidLine.bit("\": ") | kMidLine.bit("\"; "))) return false;
     if (scan(line, "error: in \"{}\": ", &name) || scan(line, "error in \"{}\": ", &name)) {
@@ -48,9 +52,7 @@ class BoostRunner : public FailureBlocks {
       if (!suites_.empty()) suites_.pop_back();
     } else if (scan(line, "Entering test case \"{}\"", &name)) {
       stream_.begin(*this);
-      for (const std::string& suite : std::span(suites_).first(std::min<std::size_t>(suites_.size(), 16)))
-        entered_.append(suite) += '.';
-      entered_.append(name);
+      entered_ = name_in_suites(suites_, name);
     } else if (has(line, "Leaving test case \"")) {
       if (!entered_.empty()) stream_.record(std::exchange(entered_, {}), Outcome::passed);
       stream_.end();
@@ -99,11 +101,11 @@ class Catch2Runner : public FailureBlocks {
       collecting_ = ++lines_since_rule_ < 12 && line.size() < 200;
       if (!collecting_) heading_.clear();
       // Sections are indented; a long name wraps.
-      const bool section = stream_.indented_line().starts_with("  ") && !heading_.empty();
-      if (collecting_) heading_.append(heading_.empty() ? "" : section ? "/" : " ").append(line);
+      const bool section = stream_.indented_line().starts_with("  ");
+      if (collecting_ && !heading_.empty()) heading_ += section ? '/' : ' ';
+      if (collecting_) heading_ += line;
     }
     if (first == '.' && !heading_.empty() && is_rule(line, '.')) {
-      stream_.end();
       stream_.begin(*this);
       test_ = std::exchange(heading_, {});
       return true;
@@ -114,10 +116,6 @@ class Catch2Runner : public FailureBlocks {
   }
 
  private:
-  static bool is_rule(std::string_view line, char rule) {
-    return line.size() >= 40 && line.find_first_not_of(rule) == std::string_view::npos;
-  }
-
   bool read_totals(std::string_view line) {
     Counts totals;
     if (!scan(line, "^All tests passed ({} in {} test case", nullptr, &totals.total) &&
@@ -152,9 +150,14 @@ class ScalatestRunner : public FailureBlocks {
       suite_ = line.substr(0, std::min<std::size_t>(line.size() - 1, 200));
       return active_ = true;
     }
-    if (first == 'R' && line.starts_with("Run starting. Expected test count"))
-      return stream_.start_run(), active_ = true;
-    if (first == 'R' && active_ && line.starts_with("Run completed in")) return stream_.end(), true;
+    if (first == 'R' && line.starts_with("Run starting. Expected test count")) {
+      stream_.start_run();
+      return active_ = true;
+    }
+    if (first == 'R' && active_ && line.starts_with("Run completed in")) {
+      stream_.end();
+      return true;
+    }
     if (first == '-' && stream_.owned_by(*this)) stream_.end();
     Counts totals;
     std::int64_t canceled = 0;

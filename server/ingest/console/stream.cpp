@@ -4,15 +4,16 @@
 #include <utility>
 
 #include "server/ingest/assertions/evidence.hpp"
-#include "server/ingest/assertions/signs.hpp"
+#include "server/ingest/console/names.hpp"
 #include "server/ingest/text/clean.hpp"
 #include "server/ingest/text/scan.hpp"
+#include "server/ingest/text/shorten.hpp"
 
 namespace opflake::ingest {
 namespace {
 
-constexpr RunnerFactory* kRunners[] = {gtest_runner, pytest_runner, unittest_runner, teamcity_runner,  benchdnn_runner,
-                                       ggml_runner,  boost_runner,  catch2_runner,   scalatest_runner, tap_runner};
+constexpr RunnerFactory* kRunners[] = {pytest_runner, gtest_runner, unittest_runner, teamcity_runner,  benchdnn_runner,
+                                       ggml_runner,   boost_runner, catch2_runner,   scalatest_runner, tap_runner};
 
 constexpr std::uint64_t kSettings = kMidLine.bit("CPU_") | kMidLine.bit("ENABLE") | kMidLine.bit("CORETY") |
                                     kMidLine.bit("dnn") | kMidLine.bit("x_isa") | kMidLine.bit("DNN c") |
@@ -21,41 +22,7 @@ constexpr std::uint64_t kSettings = kMidLine.bit("CPU_") | kMidLine.bit("ENABLE"
 // A run is committed in parts of this size, so that memory does not grow with the log.
 constexpr std::size_t kLongestRun = 200'000;
 
-// The test that a crash dump, a traceback or a plain test program names.
-std::string guess_test(std::string_view text) {
-  std::string_view path;
-  std::string_view name;
-  for (std::string_view rest = text; !rest.empty();) {
-    const std::string_view line = trim(take_until(rest, '\n'));
-    std::int64_t number = 0;
-    if (scan(line, "^File \"{}\", line {} in test{}", &path, &number, &name) ||
-        scan(line, "^File \"{}\", line {}, in test{}", &path, &number, &name)) {
-      const std::string module = python_module(path.substr(path.rfind('/') + 1));
-      if (has(module, "test") && !has(path, "-packages/")) return module + ".test" + std::string(name);
-    }
-    if (scan(line, "^test_{} failed", &name) && std::ranges::all_of(name, is_word)) return "test_" + std::string(name);
-    // Eigen lists the subtests, and last the test.
-    if (line != "Stack:") continue;
-    for (name = {}; scan(trim(take_until(rest, '\n')), "^- {}", &name);) continue;
-    if (!name.empty()) return std::string(name);
-  }
-  return std::string(kJob);
-}
-
 }  // namespace
-
-void append_python_module(std::string_view path, std::string& name) {
-  while (skip(path, "../") || skip(path, "./") || skip(path, "/")) continue;
-  if (path.ends_with(".py")) path.remove_suffix(3);
-  name.append(path);
-  std::replace_if(name.end() - std::ssize(path), name.end(), [](char c) { return c == '/' || c == '\\'; }, '.');
-}
-
-std::string python_module(std::string_view path) {
-  std::string module;
-  append_python_module(path, module);
-  return module;
-}
 
 Stream::Stream(Log& log) : log_(log), run_(log.results, log.repeats) {
   for (RunnerFactory* make : kRunners) runners_.push_back(make(*this));
@@ -131,6 +98,11 @@ std::string Stream::text() const {
   joined.reserve(size);
   for (const Span span : spans_) joined.append(view(span)) += '\n';
   return joined.size() > kLongestAttempt ? shorten(joined) : joined;
+}
+
+std::string Stream::captured_output() const {
+  const std::string output = text();
+  return output.empty() ? output : std::string(kCapturedOutput) + output;
 }
 
 void Stream::record(std::string test, Outcome outcome) {

@@ -90,6 +90,8 @@ class Stream {
   bool settling() const { return ending_ != nullptr; }
   /// The lines of the block, or since the last block, before the current one.
   std::string text() const;
+  /// The same, under a heading that marks it as what a test printed.
+  std::string captured_output() const;
   std::string_view indented_line() const { return line_; }
   /// Whether the current line has any of these bits of kMidLine.
   bool line_has(std::uint64_t anchors) const { return (anchors_ & anchors) != 0; }
@@ -134,9 +136,5 @@ class Stream {
 using RunnerFactory = std::unique_ptr<Runner>(Stream&);
 RunnerFactory gtest_runner, pytest_runner, unittest_runner, teamcity_runner, benchdnn_runner, ggml_runner, boost_runner,
     catch2_runner, scalatest_runner, tap_runner;
-
-/// "a/test_x.py" as "a.test_x".
-std::string python_module(std::string_view path);
-void append_python_module(std::string_view path, std::string& name);
 
 }  // namespace opflake::ingest

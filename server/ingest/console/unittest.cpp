@@ -29,10 +29,6 @@ std::string unittest_name(std::string_view text) {
   return rest.starts_with('(') || rest.starts_with('[') ? name.append(" ").append(rest) : name;  // a subtest
 }
 
-bool is_rule(std::string_view line, char rule) {
-  return line.size() >= 40 && line.find_first_not_of(rule) == std::string_view::npos;
-}
-
 /// unittest and nose.
 class UnittestRunner : public Runner {
  public:
@@ -43,16 +39,10 @@ class UnittestRunner : public Runner {
     const std::string_view previous = std::exchange(previous_, line);
     if (after_rule_ && stream_.owned_by(*this) && detailed_) stream_.end();
     if (ran_ && read_totals(line)) return true;
-    switch (line.front()) {
-      case 'F':
-      case 'E':
-        if (read_detail(line, after_rule)) return true;
-        break;
-      case 'R':
-        if (scan(line, "^Ran {} test{} in ", &ran_, nullptr)) return finish_running(), true;
-        break;
-      default:
-        break;
+    if ((line.front() == 'F' || line.front() == 'E') && read_detail(line, after_rule)) return true;
+    if (line.front() == 'R' && scan(line, "^Ran {} test{} in ", &ran_, nullptr)) {
+      finish_running();
+      return true;
     }
     const bool dotted = stream_.line_has(kMidLine.bit(" ..."));
     if (line.front() == 't' && !dotted) read_retry(line);
@@ -116,10 +106,10 @@ class UnittestRunner : public Runner {
     const bool skipped = starts_with_any(word, {"skipped '", "skipped \"", "SKIP", "skip ("}) || is("expected failure");
     if (!failed && !skipped && !is("ok")) return false;
     std::string test = std::exchange(test_, {});
-    const std::string output = failed ? stream_.text() : "";
+    std::string output = failed ? stream_.captured_output() : "";
     stream_.end();
     if (failed) {
-      stream_.fail({.test = std::move(test), .text = output.empty() ? "" : "----- Captured output -----\n" + output});
+      stream_.fail({.test = std::move(test), .text = std::move(output)});
     } else {
       stream_.record(std::move(test), skipped ? Outcome::skipped : Outcome::passed);
     }
@@ -134,8 +124,8 @@ class UnittestRunner : public Runner {
       std::string_view word;
       std::int64_t count = 0;
       if (!scan(take_until(items, ','), "^{}={}", &word, &count)) continue;
-      (word == "failures" || word == "errors" || word == "unexpected successes" ? totals.failed : totals.skipped) +=
-          count;
+      const bool failed = word == "failures" || word == "errors" || word == "unexpected successes";
+      (failed ? totals.failed : totals.skipped) += count;
     }
     stream_.end_run(totals);
     return true;

@@ -5,6 +5,8 @@
 
 #include <array>
 
+#include "server/ingest/console/console.hpp"
+#include "server/ingest/machine.hpp"
 #include "server/ingest/reports/reports.hpp"
 #include "server/ingest/text/scan.hpp"
 #include "server/ingest/upload.hpp"
@@ -69,13 +71,9 @@ Report read_ctest_xml(const pugi::xml_node& site, UnpackBudget& budget) {
     } else if (status == "notrun" && (completion == "Disabled" || completion.starts_with("SKIP_"))) {
       results.add(std::move(name), Outcome::skipped);
     } else {
-      // In the words of ctest's console output.
       const std::string code = measurement(details, "Exit Code");
-      const std::string ending = code == "ILLEGAL"    ? "Exception: Illegal"
-                                 : code == "SEGFAULT" ? "Exception: SegFault"
-                                 : code.empty()       ? completion
-                                                      : code;
-      add_failed_program(results, std::move(name), test_output(details, budget), "***" + ending, nullptr);
+      add_failed_program(results, std::move(name), test_output(details, budget),
+                         ctest_ending(code.empty() ? completion : code));
     }
   }
   Machine machine = machine_from_model(site.attribute("ModelName").value());

@@ -31,10 +31,7 @@ void read_gtest_case(const json::value& test, std::string_view suite, Results& r
     const bool skipped = string_at(test, "status") == "NOTRUN" || string_at(test, "result") == "SKIPPED";
     return results.add(std::move(name), skipped ? Outcome::skipped : Outcome::passed);
   }
-  if (const auto type = string_at(test, "type_param"); !type.empty())
-    text += fmt::format("where TypeParam = {}\n", type);
-  if (const auto value = string_at(test, "value_param"); !value.empty())
-    text += fmt::format("where GetParam() = {}\n", value);
+  text += parameters_as_printed(string_at(test, "type_param"), string_at(test, "value_param"));
   results.add(std::move(name), Outcome::failed, clean_text(std::move(text)));
 }
 

@@ -5,9 +5,11 @@
 #include <cstring>
 #include <map>
 
+#include "server/ingest/machine.hpp"
 #include "server/ingest/reports/reports.hpp"
 #include "server/ingest/text/clean.hpp"
 #include "server/ingest/text/scan.hpp"
+#include "server/ingest/text/shorten.hpp"
 #include "storage/model/errors.hpp"
 
 namespace opflake::ingest {
@@ -32,6 +34,7 @@ std::string complaint_text(const pugi::xml_node& element) {
   std::string body = as_printed(text_of(element)) + text_of(element.child("stackTrace"));
   std::string_view message = trim(element.attribute("message").value());
   const std::string_view last_line = trim(message.substr(message.rfind('\n') + 1)).substr(0, 200);
+  // Linear in time, which std::string::find is not.
   if (memmem(body.data(), body.size(), last_line.data(), last_line.size()) != nullptr) return body;
   const std::string_view type = element.attribute("type").value();
   const bool typed = (type.ends_with("Error") || type.ends_with("Exception")) && !message.starts_with(type);
@@ -66,7 +69,6 @@ class JunitReader {
  private:
   void read_suite(const pugi::xml_node& suite, int depth) {
     if (depth > kDeepestSuite) throw LimitError(fmt::format("test suites are nested more than {} deep", kDeepestSuite));
-
     const std::string_view name = suite.attribute("name").value();
     std::map<std::string, int> retries = pytest_retries(suite);
     for (pugi::xml_node child = suite.first_child(); child; child = child.next_sibling()) {
@@ -129,12 +131,11 @@ class JunitReader {
         described_ = read_onednn_banner(text_of(child));
       }
     }
-    if (attributes.failed) {
-      fail_case(element, test, std::move(complaints));
-    } else {
-      const Outcome outcome = attributes.skipped ? Outcome::skipped : retried ? Outcome::failed : Outcome::passed;
-      if (later_attempts.empty()) return results_.add(std::move(test), outcome);
+    if (!attributes.failed && later_attempts.empty()) {
+      const Outcome ran = retried ? Outcome::failed : Outcome::passed;
+      return results_.add(std::move(test), attributes.skipped ? Outcome::skipped : ran);
     }
+    if (attributes.failed) fail_case(element, test, std::move(complaints));
     for (const pugi::xml_node attempt : later_attempts) fail(test, complaint_text(attempt), captured_output(attempt));
   }
 
@@ -146,18 +147,15 @@ class JunitReader {
     if (program) {
       const bool alone = !element.next_sibling("testcase") && !element.previous_sibling("testcase");
       if (output.empty() && alone) output = captured_output(element.parent());
-      return add_failed_program(results_, test, std::move(output), ending, nullptr);
+      return add_failed_program(results_, test, std::move(output), ending);
     }
-    for (const char* parameter : {"type_param", "value_param"}) {
-      const pugi::xml_attribute value = element.attribute(parameter);
-      if (value)
-        complaints += fmt::format("where {} = {}\n", *parameter == 't' ? "TypeParam" : "GetParam()", value.value());
-    }
+    complaints +=
+        parameters_as_printed(element.attribute("type_param").value(), element.attribute("value_param").value());
     fail(test, std::move(complaints), output);
   }
 
   void fail(std::string test, std::string text, std::string_view output) {
-    if (!trim(output).empty()) text.append("\n----- Captured output -----\n").append(output);
+    if (!trim(output).empty()) text.append("\n").append(kCapturedOutput).append(output);
     results_.add(std::move(test), Outcome::failed, clean_text(std::move(text)));
   }
 

@@ -5,7 +5,6 @@
 #include <string_view>
 
 #include "server/ingest/archive.hpp"
-#include "server/ingest/machine.hpp"
 #include "server/ingest/results.hpp"
 
 namespace pugi {
@@ -28,11 +27,13 @@ std::string text_of(const pugi::xml_node& element);
 
 /// A failed program, such as a ctest test or a Bazel target. It counts as one test, but the failures in its output are
 /// the findings.
-void add_failed_program(Results& results, std::string name, std::string output, std::string_view ending,
-                        const MachineRef& machine);
+void add_failed_program(Results& results, std::string name, std::string output, std::string_view ending);
 
 /// GoogleTest's reports begin a failure with its file and line alone. This restores the console's form.
 std::string as_printed(std::string failure);
+
+/// A GoogleTest case's parameters, in the console's words.
+std::string parameters_as_printed(std::string_view type, std::string_view value);
 
 /// "suite.name", or just the name where the suite is missing or repeats it.
 std::string dotted_name(std::string_view suite, std::string_view name);

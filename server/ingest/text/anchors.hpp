@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cstdint>
 #include <initializer_list>
@@ -15,6 +16,7 @@ class Anchors {
     std::uint64_t bit = 1;
     for (const std::string_view literal : literals) {
       starts_ |= bit;
+      longest_ = std::max(longest_, literal.size());
       for (std::size_t i = 0; i < literal.size(); ++i, bit <<= 1) {
         if (bit == 0) throw "the literals are too long";
         places_[static_cast<unsigned char>(literal[i])] |= bit;
@@ -26,11 +28,17 @@ class Anchors {
 
   /// A bit for each literal that is there.
   constexpr std::uint64_t find(std::string_view line) const {
-    std::uint64_t matching = 0;
+    // Each step waits for the one before, so two overlapping halves take little longer than one.
+    const std::size_t half = std::min(line.size(), (line.size() + longest_) / 2);
+    const char* const second_half = line.data() + line.size() - half;
+    std::uint64_t first = 0;
+    std::uint64_t second = 0;
     std::uint64_t matched = 0;
-    for (const char byte : line) {
-      matching = (2 * matching | starts_) & places_[static_cast<unsigned char>(byte)];
-      matched |= matching;
+#pragma GCC unroll 2
+    for (std::size_t i = 0; i < half; ++i) {
+      first = (2 * first | starts_) & places_[static_cast<unsigned char>(line[i])];
+      second = (2 * second | starts_) & places_[static_cast<unsigned char>(second_half[i])];
+      matched |= first | second;
     }
     return matched & ends_;
   }
@@ -51,6 +59,7 @@ class Anchors {
   std::array<std::uint64_t, 256> places_{};
   std::array<Literal, 32> literals_;
   std::size_t count_ = 0;
+  std::size_t longest_ = 0;
   std::uint64_t starts_ = 0;
   std::uint64_t ends_ = 0;
 };

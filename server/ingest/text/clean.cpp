@@ -1,11 +1,12 @@
 #include "server/ingest/text/clean.hpp"
 
+#include <boost/endian/arithmetic.hpp>
 #include <boost/locale/encoding_utf.hpp>
 
 #include <algorithm>
+#include <charconv>
 #include <cstring>
 
-#include "server/ingest/text/anchors.hpp"
 #include "server/ingest/text/scan.hpp"
 
 namespace opflake::ingest {
@@ -50,8 +51,9 @@ bool skip_bracketed(std::string_view& line) {
   if (skip(line, "[Step "))
     return skip_digits(line) && skip(line, "/") && skip_digits(line) && skip(line, "]") && skip_gap(line);
   if (skip(line, "[INFO]") || skip(line, "[info]")) return skip_gap(line);
-  if (!skip(line, "[") || !(skip_form(line, "9999-99-99 99:99:99") || skip_time(line)) || !skip(line, "]"))
-    return false;
+  if (!skip(line, "[")) return false;
+  const bool timed = skip_form(line, "9999-99-99 99:99:99") || skip_form(line, "9999-99-99 9:99:99") || skip_time(line);
+  if (!timed || !skip(line, "]")) return false;
   // TeamCity's downloaded logs have a status letter and an indent here.
   if (skip(line, " :\t") || skip_form(line, "A:\t")) line = trim_front(line);
   skip_gap(line);
@@ -67,6 +69,21 @@ bool skip_docker_step(std::string_view& line) {
          skip_digits(line) && skip_gap(line);
 }
 
+// Nix leads each line with the package's name as it builds.
+bool skip_package(std::string_view& line) {
+  std::size_t end = 0;
+  while (end < line.size() && (is_word(line[end]) || line[end] == '.' || line[end] == '-')) ++end;
+  line.remove_prefix(end);
+  return skip(line, ">") && skip_gap(line);
+}
+
+// Nix's quote of a failed build, the line numbers of `cat -n`, and a prefix in a log that pip or Markdown indents.
+bool skip_indented(std::string_view& line) {
+  if (skip(line, "       >")) return skip_gap(line);
+  line = trim_front(line);
+  return line.starts_with('[') ? skip_bracketed(line) : skip_digits(line) && skip(line, "\t");
+}
+
 // `gh run view --log` puts the job and the step before the time.
 bool skip_job_and_step(std::string_view& line) {
   const std::size_t tab = line.substr(0, 120).find('\t');
@@ -76,25 +93,31 @@ bool skip_job_and_step(std::string_view& line) {
   return line.size() > 10 && line[10] == 'T' && skip_bare_time(line);
 }
 
+// Returns the end of the escape sequence whose first byte is before `from`.
+char* skip_escape(char* from, char* end) {
+  if (from == end) return end;
+  const char kind = *from++;
+  if (kind == '[') {
+    while (from < end && *from >= ' ' && *from < '@') ++from;
+  } else if (kind == ']' || kind == '_') {
+    while (from < end && *from != '\a' && *from != '\x1b') ++from;
+    if (from < end && *from == '\x1b') return from;
+  } else if (kind != '(') {
+    return from;
+  }
+  return from < end ? from + 1 : end;
+}
+
 // Returns the new end of the line.
 char* remove_escapes(char* from, char* end) {
   char* to = from;
   while (from < end) {
-    const std::size_t plain = before({from, end}, "\x1b").size();
-    std::memmove(to, from, plain);
-    to += plain;
-    from += plain;
-    if (from == end) break;
-    const char kind = ++from < end ? *from++ : '\0';
-    if (kind == '[') {
-      while (from < end && *from >= ' ' && *from < '@') ++from;
-    } else if (kind == ']' || kind == '_') {
-      while (from < end && *from != '\a' && *from != '\x1b') ++from;
-      if (from < end && *from == '\x1b') continue;
-    } else if (kind != '(') {
-      continue;
+    const char byte = *from++;
+    if (byte == '\x1b') {
+      from = skip_escape(from, end);
+    } else {
+      *to++ = byte;
     }
-    if (from < end) ++from;
   }
   return to;
 }
@@ -110,28 +133,24 @@ char* soften_spaces(char* from, char* end) {
   return to;
 }
 
-bool may_report_failure(std::string_view line) {
-  static constexpr Anchors kWords{"Fa",   "FAIL",   "rror",  "ismatch", "xpect", "NaN",
-                                  "diff", "Assert", "fault", "Illegal", "NMSE"};
-  return kWords.find(line) != 0 || line.starts_with("E ");
+template <class Unit>
+std::string from_utf16(std::string_view bytes) {
+  const auto* units = reinterpret_cast<const Unit*>(bytes.data());
+  return boost::locale::conv::utf_to_utf<char>(units, units + bytes.size() / 2);
 }
 
 }  // namespace
 
 std::string without_byte_order_mark(std::string bytes) {
-  const bool big_endian = bytes.starts_with("\xFE\xFF");
-  if (big_endian || bytes.starts_with("\xFF\xFE")) {
-    std::u16string units(bytes.size() / 2 - 1, 0);
-    std::memcpy(units.data(), bytes.data() + 2, 2 * units.size());
-    std::string().swap(bytes);
-    if (big_endian) std::ranges::transform(units, units.begin(), [](char16_t unit) { return __builtin_bswap16(unit); });
-    return boost::locale::conv::utf_to_utf<char>(units);
-  }
+  std::string_view rest = bytes;
+  if (skip(rest, "\xFE\xFF")) return from_utf16<boost::endian::big_uint16_t>(rest);
+  if (skip(rest, "\xFF\xFE")) return from_utf16<boost::endian::little_uint16_t>(rest);
   if (bytes.starts_with("\xEF\xBB\xBF")) bytes.erase(0, 3);
   return bytes;
 }
 
 std::string valid_utf8(std::string text) {
+  // Every test's name comes through here, and nearly all are ASCII.
   std::uint64_t bits = 0;
   std::size_t at = 0;
   for (std::uint64_t word = 0; at + sizeof word <= text.size(); at += sizeof word, bits |= word) {
@@ -139,6 +158,7 @@ std::string valid_utf8(std::string text) {
   }
   for (; at < text.size(); ++at) bits |= static_cast<unsigned char>(text[at]);
   if ((bits & 0x8080808080808080) == 0) return text;
+  // Not utf_to_utf, which also drops the byte after a stray one: often a line's end.
   std::string valid;
   for (const char *next = text.data(), *end = next + text.size(); next < end;) {
     const char* start = next;
@@ -169,7 +189,7 @@ bool CleanLines::next() {
   char* following = stop;
   while (following < newline_ && *following == '\r') ++following;
   read_ = following == newline_ && following < end_ ? following + 1 : following;
-  if (coloured) stop = remove_escapes(start, stop);
+  if (coloured) stop = remove_escapes(escape_, stop);
   if (hard_spaced) stop = soften_spaces(start, stop);
   const std::string_view line = strip_prefixes({start, stop});
   if (line.data() != write_ && !line.empty()) std::memmove(write_, line.data(), line.size());
@@ -187,26 +207,27 @@ std::string_view CleanLines::strip_prefixes(std::string_view line) {
   if (quoted_ && !skip(line, "> ")) skip(line, ">");
   const auto strip = [&line](auto prefix) {
     std::string_view rest = line;
-    return prefix(rest) && (line = rest, true);
+    if (!prefix(rest)) return false;
+    line = rest;
+    return true;
   };
   const auto ctest_prefix = [this](std::string_view& rest) {
     const std::string_view start = rest;
     skip_digits(rest);
     const std::string_view digits = start.substr(0, start.size() - rest.size());
     if (digits.size() > 6 || !skip(rest, ":") || !skip_gap(rest)) return false;
-    if (ctest_number_ > 0) return true;
-    for (char digit : digits) ctest_number_ = 10 * ctest_number_ + (digit - '0');
+    if (ctest_number_ == 0) std::from_chars(digits.begin(), digits.end(), ctest_number_);
     return true;
   };
+  const auto strip_one = [&](char first) {
+    if (is_digit(first)) return strip(skip_bare_time) || strip(ctest_prefix);
+    if (first == '[') return strip(skip_bracketed);
+    if (first == '#') return strip(skip_docker_step);
+    if (first == ' ') return strip(skip_indented);
+    return is_letter(first) && (strip(skip_syslog_date) || strip(skip_package));
+  };
   if (!line.empty() && is_letter(line.front())) strip(skip_job_and_step);
-  while (!line.empty()) {
-    const char first = line.front();
-    const bool stripped = is_digit(first) ? strip(skip_bare_time) || strip(ctest_prefix)
-                          : first == '['  ? strip(skip_bracketed)
-                          : first == '#'  ? strip(skip_docker_step)
-                                          : strip(skip_syslog_date);
-    if (!stripped) break;
-  }
+  while (!line.empty() && strip_one(line.front())) continue;
   return line;
 }
 
@@ -219,35 +240,6 @@ std::string clean_text(std::string text) {
 
 std::string_view without_error_margin(std::string_view line) {
   return line == "E" || line.starts_with("E  ") || line == "E " ? trim_front(line.substr(1)) : line;
-}
-
-std::string_view last_lines(std::string_view text, int count) {
-  std::size_t at = text.size();
-  while (count-- > 0 && at != 0 && at != std::string_view::npos) at = text.rfind('\n', at - 1);
-  return at == std::string_view::npos ? text : text.substr(at);
-}
-
-std::string shorten(std::string_view text) {
-  if (text.size() <= kLongestAttempt) return std::string(text);
-  constexpr std::size_t kEdge = kLongestAttempt / 4;
-  constexpr std::size_t kLongestLine = 4096;
-  constexpr int kLinesOfContext = 8;
-  // Whole lines only: a number cut in two would be misread.
-  const std::size_t head = text.rfind('\n', kEdge) + 1;
-  const std::size_t tail = std::min(text.find('\n', text.size() - kEdge), text.size());
-  std::string kept(text.substr(0, head));
-  bool lost = false;
-  int context = 0;
-  for (std::string_view middle = text.substr(head, tail - head); !middle.empty() && !lost;) {
-    const std::string_view line = take_until(middle, '\n');
-    const bool notable = may_report_failure(line.substr(0, kLongestLine));
-    context = notable ? kLinesOfContext : context - 1;
-    if (context <= 0 && line.size() <= kLongestLine) continue;
-    lost = line.size() > kLongestLine || kept.size() > kLongestAttempt - kEdge;
-    if (context > 0)
-      kept.append(line.substr(0, line.size() > kLongestLine ? line.rfind(' ', kLongestLine) + 1 : line.size())) += '\n';
-  }
-  return kept.append(lost ? kFailuresDropped : kOutputDropped).append(text.substr(tail));
 }
 
 }  // namespace opflake::ingest

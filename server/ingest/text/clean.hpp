@@ -1,7 +1,5 @@
 #pragma once
 
-#include <cstddef>
-#include <span>
 #include <string>
 #include <string_view>
 
@@ -44,17 +42,5 @@ std::string clean_text(std::string text);
 
 /// A line without pytest's "E   " margin.
 std::string_view without_error_margin(std::string_view line);
-
-std::string_view last_lines(std::string_view text, int count);
-
-constexpr std::size_t kLongestAttempt = 256 << 10;
-/// Lines that stand where text was dropped. After the second, no verdict is "rounding".
-constexpr std::string_view kOutputDropped = "[opflake dropped other output here]";
-constexpr std::string_view kFailuresDropped = "[opflake dropped failures here]";
-/// Ends the text of a test whose result the log never gives.
-constexpr std::string_view kUnfinished = "[opflake found no result for this test]";
-
-/// At most about kLongestAttempt bytes: the start, the end, and the failures between them.
-std::string shorten(std::string_view text);
 
 }  // namespace opflake::ingest

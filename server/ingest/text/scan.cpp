@@ -15,8 +15,7 @@ constexpr std::int64_t kLargestCount = 1'000'000'000'000;
 
 std::optional<double> take_wrapped_number(std::string_view& text) {
   if (const auto bare = take_number(text)) return bare;
-  std::string_view rest = text;
-  while (!rest.empty() && (is_word(rest.front()) || rest.front() == '.')) rest.remove_prefix(1);
+  std::string_view rest = text.substr(leading_name(text).size());
   if (rest.size() == text.size() || !skip(rest, "(")) return std::nullopt;
   while (skip(rest, "[")) continue;
   const auto number = take_number(rest);

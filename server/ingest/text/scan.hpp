@@ -10,6 +10,7 @@
 
 namespace opflake::ingest {
 
+// These run on every line of a log, where their counterparts that consult a locale are too slow.
 constexpr bool is_digit(char c) { return c >= '0' && c <= '9'; }
 constexpr bool is_letter(char c) { return (c | 0x20) >= 'a' && (c | 0x20) <= 'z'; }
 constexpr bool is_word(char c) { return is_digit(c) || is_letter(c) || c == '_'; }
@@ -51,6 +52,18 @@ inline std::string_view before(std::string_view text, std::string_view mark) { r
 inline std::string_view after(std::string_view text, std::string_view mark) {
   const std::size_t at = text.find(mark);
   return at == std::string_view::npos ? std::string_view() : text.substr(at + mark.size());
+}
+
+/// The dotted name that the text starts with, such as "np.float32".
+constexpr std::string_view leading_name(std::string_view text) {
+  std::size_t end = 0;
+  while (end < text.size() && (is_word(text[end]) || text[end] == '.')) ++end;
+  return text.substr(0, end);
+}
+
+/// Whether the line is a long row of one character.
+constexpr bool is_rule(std::string_view line, char rule) {
+  return line.size() >= 40 && line.find_first_not_of(rule) == std::string_view::npos;
 }
 
 /// Removes and returns the text up to the next `separator`.

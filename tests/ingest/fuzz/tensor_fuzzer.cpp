@@ -10,8 +10,8 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
   using namespace opflake;
   std::vector<PrintedTensor> tensors;
   for (ingest::Lines lines{.rest = {reinterpret_cast<const char*>(data), size}}; tensors.size() < 2 && lines.next();) {
-    if (auto tensor = ingest::read_tensor(lines.line.substr(lines.line.find(':') + 1), lines))
-      tensors.push_back(*tensor);
+    PrintedTensor tensor = ingest::read_tensor(lines.line.substr(lines.line.find(':') + 1), lines);
+    if (!tensor.values.empty()) tensors.push_back(std::move(tensor));
   }
   if (tensors.size() < 2) return 0;
   const analysis::Weighing weighing = analysis::weigh({.expected = tensors[0], .actual = tensors[1]}, {}, {});

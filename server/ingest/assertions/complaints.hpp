@@ -1,0 +1,52 @@
+#pragma once
+
+#include <string_view>
+#include <vector>
+
+#include "server/ingest/assertions/lines.hpp"
+#include "storage/model/evidence.hpp"
+
+namespace opflake::ingest {
+
+/// Keeps account of an attempt's failed assertions and exceptions, so that figures or a sign of trouble that explain
+/// one of them are not taken to explain the others.
+class Complaints {
+ public:
+  explicit Complaints(Evidence& evidence) : evidence_(evidence) {}
+
+  /// Opens a complaint if the line begins one.
+  void read(const Lines& lines);
+
+  /// From here on the text is what the test printed, and not why it failed.
+  void begin_captured_output();
+  bool in_captured_output() const { return captured_; }
+
+  bool awaits_figures() const { return open_ && all_.back().assertion && !all_.back().measured; }
+  void add_figures();
+  void add_sign(Stop stop, std::string_view line);
+
+  /// Notes in the evidence what is left unexplained. `counts_rounds`: see Context.
+  void finish(bool counts_rounds);
+
+ private:
+  struct Complaint {
+    std::string_view line;
+    bool assertion = true;
+    bool measured = false;
+    bool has_sign = false;
+  };
+
+  void open(const Lines& lines);
+  void note_unmeasured();
+  void weigh_sign();
+
+  Evidence& evidence_;
+  std::vector<Complaint> all_;
+  bool open_ = false;  // the current line belongs to the last complaint
+  bool captured_ = false;
+  bool loose_figures_ = false;  // printed before the check that they fail
+  bool fault_ = false;          // a signal that the program did not raise itself
+  bool terminating_ = false;    // an uncaught C++ exception is about to abort it
+};
+
+}  // namespace opflake::ingest

@@ -1,0 +1,113 @@
+#include "server/ingest/assertions/context.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "server/ingest/assertions/vocabulary.hpp"
+#include "server/ingest/text/scan.hpp"
+#include "server/ingest/text/shorten.hpp"
+
+namespace opflake::ingest {
+namespace {
+
+// pytest's and unittest's progress: "..F.s..  [ 12%]".
+bool shows_failed_dots(std::string_view line) {
+  line = trim(before(has(line, ".py ") ? after(line, ".py ") : line, "["));
+  return line.size() > 2 && line.find_first_not_of(".sxXFER") == std::string_view::npos && has(line, ".") &&
+         has_any(line, {"F", "E"});
+}
+
+}  // namespace
+
+Context::Context(std::string_view test, Evidence& evidence) : evidence_(evidence) {
+  const std::string_view scope = test.substr(0, test.substr(0, test.find_first_of("[( ")).rfind('.') + 1);
+  // A test's own name says more than its module's or its class's.
+  const std::string_view leaf = test.substr(scope.size());
+  read_op(leaf, evidence_);
+  if (evidence_.op.empty()) read_op(scope, evidence_);
+  evidence_.dtype = dtype_in(leaf);
+  if (!evidence_.dtype && scope.size() > 1)
+    evidence_.dtype = dtype_in(scope.substr(scope.rfind('.', scope.size() - 2) + 1));
+  if (test.starts_with("--")) evidence_.problem = test;
+}
+
+void Context::read(std::string_view line) {
+  if (has(line, "_verbose,")) {
+    if (has(line, ",exec,") && (evidence_.problem.empty() || !has(line, ",reorder,")))
+      evidence_.problem = line.substr(0, 2048);
+    return;
+  }
+  evidence_.reduced_precision |= has_any(line, {"autocast", "tf32", "TF32", "16_storage=1", "16_arithmetic=1"});
+  if (shows_failed_dots(line))
+    evidence_.doubt = "Other tests had already failed, and the log stops before it names them.";
+  if (has_any(line, {"deadlock", "Deadlock"}))
+    evidence_.doubt = "The log speaks of a deadlock, which would be the code's own fault.";
+  if (!has(line, "=") && !has(line, "eed")) return;
+  read_parameters(line);
+  if (line.starts_with("PYTORCH_") && has(line, " python ")) evidence_.command = clipped(line, 1000);
+  if (evidence_.seed.empty()) read_seed(line);
+  read_layer_gradient(line);
+}
+
+void Context::finish() {
+  if (!evidence_.dtype && !several_dtypes_) evidence_.dtype = mentioned_dtype_;
+  if (evidence_.op.empty()) read_op(failing_call_, evidence_);
+}
+
+void Context::read_parameters(std::string_view line) {
+  std::string_view value;
+  if (scan(line, "TypeParam = {}", &value)) {
+    if (const auto dtype = dtype_in(before(before(value, " and GetParam"), " ("))) evidence_.dtype = dtype;
+  } else if (scan(line, "GetParam() = {}", &value) || scan(line, "^dtype = {}", &value) ||
+             scan(line, ", dtype = {}", &value) || scan(line, "SampleInput({}", &value)) {
+    const auto dtype = dtype_in(value);
+    several_dtypes_ |= dtype && mentioned_dtype_ && dtype != mentioned_dtype_;
+    if (dtype) mentioned_dtype_ = dtype;
+    if (evidence_.shape.empty() && scan(line, "input=Tensor[size=({})", &value)) evidence_.shape = read_integers(value);
+  }
+}
+
+void Context::read_seed(std::string_view line) {
+  for (const std::string_view form : {"MXNET_TEST_SEED=", "PYTHONHASHSEED=", "--randomly-seed=", "random_seed=",
+                                      "Randomness seeded to: ", "with a seed of ", "with seed ", "seed: ", "seed = "}) {
+    const std::string_view rest = after(line, form);
+    const std::string_view digits = rest.substr(0, std::min<std::size_t>(rest.find_first_not_of("0123456789"), 20));
+    if (digits.empty()) continue;
+    evidence_.seed = fmt::format("{}{}", form.ends_with('=') ? form : "seed ", digits);
+    return;
+  }
+}
+
+// Paddle's layer tests log every finite difference, and then assert on the worst.
+void Context::read_layer_gradient(std::string_view line) {
+  FiniteDifference check;
+  double measured = 0;
+  double analytic = 0;
+  double difference = 0;
+  if (!scan(line, "step={} cost1={} cost2={} true_delta={} analytic_delta={} diff={}", &check.step, &check.cost,
+            nullptr, &measured, &analytic, &difference))
+    return;
+  check.cost_error = std::abs(measured - analytic);
+  const auto noisiness = [](const FiniteDifference& found) { return *found.cost_error / std::abs(*found.cost); };
+  // It marks those past the bound; of these, the one least like noise must be explained.
+  if (line.ends_with("***") && (!gradient_ || !(noisiness(check) <= noisiness(*gradient_)))) gradient_ = check;
+}
+
+void Context::read_source(std::string_view line) {
+  line = trim(line);
+  const bool failing = skip(line, ">");
+  line = trim_front(line);
+  std::string_view name;
+  if (failing) failing_call_ = line;
+  if (scan(line, "^for {} in range(", &name)) {
+    counter_ = name;
+  } else if (failing && !counter_.empty() && line.ends_with(fmt::format(", {}", counter_)) &&
+             line.find(counter_) == line.size() - counter_.size()) {
+    counts_rounds_ = true;
+  } else if (!counter_.empty() && has(line, counter_)) {
+    counter_ = {};
+  }
+}
+
+}  // namespace opflake::ingest

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <optional>
+#include <string_view>
+#include <utility>
+
+#include "storage/model/evidence.hpp"
+
+namespace opflake::ingest {
+
+/// Reads what surrounds a test's assertions: its op, dtype and seed, and how to run it again.
+class Context {
+ public:
+  Context(std::string_view test, Evidence& evidence);
+
+  void read(std::string_view line);
+  /// A line of the test's own code, as pytest lists it.
+  void read_source(std::string_view line);
+  void finish();
+
+  /// The finite difference that was logged for the next assertion.
+  std::optional<FiniteDifference> take_gradient() { return std::exchange(gradient_, {}); }
+
+  /// Whether the failed assertion's message is the counter of a loop that does the same thing in every round.
+  bool counts_rounds() const { return counts_rounds_; }
+
+ private:
+  void read_parameters(std::string_view line);
+  void read_seed(std::string_view line);
+  void read_layer_gradient(std::string_view line);
+
+  Evidence& evidence_;
+  std::optional<Dtype> mentioned_dtype_;
+  std::optional<FiniteDifference> gradient_;
+  std::string_view failing_call_;
+  std::string_view counter_;
+  bool several_dtypes_ = false;
+  bool counts_rounds_ = false;
+};
+
+}  // namespace opflake::ingest

@@ -1,0 +1,77 @@
+#pragma once
+
+#include <boost/unordered/unordered_flat_set.hpp>
+#include <xxhash.h>
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace opflake::ingest {
+
+/// A test's place in the order of first mention.
+using TestIndex = std::uint32_t;
+
+/// Numbers names. A large upload is mostly these, so each is held once, where the report can take it over.
+class NameTable {
+ public:
+  NameTable() = default;
+  NameTable(const NameTable&) = delete;
+
+  std::optional<TestIndex> find(std::string_view name) const { return find(Query(name)); }
+
+  TestIndex add(std::string name) {
+    const Query query(name);
+    if (const auto known = find(query)) return *known;
+    bytes_ += name.size();
+    const auto index = static_cast<TestIndex>(names_.size());
+    names_.push_back(std::move(name));
+    keys_.insert({query.hash, index});
+    return index;
+  }
+
+  const std::string& operator[](TestIndex index) const { return names_[index]; }
+  std::size_t size() const { return names_.size(); }
+  std::size_t bytes() const { return bytes_; }
+  std::vector<std::string> take_all() { return std::move(names_); }
+
+ private:
+  // It holds its hash, so that growing the table reads no name.
+  struct Key {
+    std::uint32_t hash;
+    TestIndex index;
+  };
+
+  struct Query {
+    explicit Query(std::string_view text) : hash(XXH3_64bits(text.data(), text.size())), name(text) {}
+    std::uint32_t hash;
+    std::string_view name;
+  };
+
+  struct StoredHash {
+    using is_transparent = void;
+    std::size_t operator()(const auto& key) const { return key.hash; }
+  };
+
+  struct SameName {
+    using is_transparent = void;
+    const std::vector<std::string>* names;
+    bool operator()(const Key& one, const Key& other) const { return one.index == other.index; }
+    bool operator()(const Query& query, const Key& key) const {
+      return query.hash == key.hash && query.name == (*names)[key.index];
+    }
+  };
+
+  std::optional<TestIndex> find(const Query& query) const {
+    const auto found = keys_.find(query);
+    return found == keys_.end() ? std::nullopt : std::optional(found->index);
+  }
+
+  std::vector<std::string> names_;
+  boost::unordered_flat_set<Key, StoredHash, SameName> keys_{0, StoredHash(), SameName{&names_}};
+  std::size_t bytes_ = 0;
+};
+
+}  // namespace opflake::ingest

@@ -1,0 +1,53 @@
+#include "server/ingest/text/shorten.hpp"
+
+#include <algorithm>
+
+#include "server/ingest/text/anchors.hpp"
+#include "server/ingest/text/clean.hpp"
+#include "server/ingest/text/scan.hpp"
+
+namespace opflake::ingest {
+namespace {
+
+bool may_report_failure(std::string_view line) {
+  static constexpr Anchors kWords{"Fa",   "FAIL",   "rror",  "ismatch", "xpect", "NaN",
+                                  "diff", "Assert", "fault", "Illegal", "NMSE"};
+  return kWords.find(line) != 0 || line.starts_with("E ");
+}
+
+}  // namespace
+
+std::string_view last_lines(std::string_view text, int count) {
+  std::size_t at = text.size();
+  while (count-- > 0 && at != 0 && at != std::string_view::npos) at = text.rfind('\n', at - 1);
+  return at == std::string_view::npos ? text : text.substr(at);
+}
+
+std::string shorten(std::string_view text) {
+  if (text.size() <= kLongestAttempt) return std::string(text);
+  constexpr std::size_t kEdge = kLongestAttempt / 4;
+  constexpr std::size_t kLongestLine = 4096;
+  constexpr int kLinesOfContext = 8;
+  // Whole lines only: a number cut in two would be misread.
+  const std::size_t head = text.rfind('\n', kEdge) + 1;
+  const std::size_t tail = std::min(text.find('\n', text.size() - kEdge), text.size());
+  std::string kept(text.substr(0, head));
+  bool lost = false;
+  int context = 0;
+  for (std::string_view middle = text.substr(head, tail - head); !middle.empty() && !lost;) {
+    const std::string_view line = take_until(middle, '\n');
+    const bool notable = may_report_failure(line.substr(0, kLongestLine));
+    context = notable ? kLinesOfContext : context - 1;
+    if (context <= 0 && line.size() <= kLongestLine) continue;
+    lost = line.size() > kLongestLine || kept.size() > kLongestAttempt - kEdge;
+    const std::size_t whole_words = line.size() > kLongestLine ? line.rfind(' ', kLongestLine) + 1 : line.size();
+    if (context > 0) kept.append(line.substr(0, whole_words)) += '\n';
+  }
+  return kept.append(lost ? kFailuresDropped : kOutputDropped).append(text.substr(tail));
+}
+
+std::string clipped(std::string_view text, std::size_t size) {
+  return text.size() <= size ? std::string(text) : valid_utf8(std::string(text.substr(0, size))) + "...";
+}
+
+}  // namespace opflake::ingest
