@@ -110,8 +110,7 @@ void MachineReader::read_hardware(std::string_view line) {
     hardware_ = machine_from_model(model);
     if (hardware_.vendor.empty()) hardware_.vendor = vendor;
   } else if (scan(line, "^Vendor ID : {}", &value) || scan(line, "^vendor_id : {}", &value)) {
-    const std::string known = machine_from_model(value).vendor;
-    hardware_.vendor = known.empty() ? printable(value) : known;
+    hardware_.vendor = vendor_name(printable(value));
   } else if (scan(line, "^Flags : {}", &value) || scan(line, "^flags : {}", &value)) {
     flags_ = value;
     read_flags(flags_);

@@ -5,7 +5,6 @@
 #include <string_view>
 
 #include "server/ingest/results.hpp"
-#include "storage/model/evidence.hpp"
 
 namespace opflake::ingest {
 

@@ -37,6 +37,30 @@ TEST(Formats, PytestExpressions) {
   });
 }
 
+TEST(Formats, AValueBelowItsFloorIsNotAnErrorAboveItsBound) {
+  expect_outlines({
+      {"assert 1e-06 > 2.3841858e-06", "tolerance-marginal 2.38e-06 over 1e-06"},
+      {"assert 2.3841858e-07 > 1e-06", "inconclusive 2.38e-07 over 1e-06"},
+  });
+}
+
+TEST(Formats, ValuesThatPrintTheSameMayDifferByTheirLastDigit) {
+  expect_outlines({
+      {"assert tensor(0.5000) == tensor(0.5000)", "inconclusive"},
+      {"AssertionError: off (0.000001 != 0.000001)", "inconclusive"},
+  });
+}
+
+TEST(Formats, TroubleThatATestWaitedForDidNotHappen) {
+  expect_outlines({
+      {"AssertionError: MemoryError not raised", "inconclusive"},
+      {"E   Failed: DID NOT RAISE <class 'ConnectionError'>", "inconclusive"},
+      {"AssertionError: \"out of memory\" does not match \"bad stride\"", "inconclusive"},
+      {"a.cc:1: Failure\nExpected: f() throws an exception of type std::bad_alloc.\n  Actual: it throws nothing.",
+       "inconclusive"},
+  });
+}
+
 TEST(Formats, LargeIntegersInListsAreNotRounding) {
   expect_outlines({
       {"AssertionError: Lists differ: [3, 40000007] != [3, 40000000]", "defect 7"},

@@ -14,7 +14,7 @@ bool over_bound_rule(Hearing& hearing) {
   const double times = *hearing.comparison.error;
   if (!hearing.found.within(kFarFromBound) && times * hearing.comparison.atol.value_or(0) > kGross)
     return hearing.decide(Size::wrong, "The error is {:.3g} times its bound.", times);
-  return hearing.decide(Size::unclear, "The error is {:.3g} times its bound, on values that the log does not show.",
+  return hearing.decide(Size::unclear, "The error is {:.3g} times its bound, on values that the text does not show.",
                         times);
 }
 
@@ -53,7 +53,7 @@ bool gradient_rule(Hearing& hearing) {
                           relative);
   }
   return hearing.decide(Size::unclear,
-                        "The gradients differ by {:.3g}%, and the log does not show whether the finite difference or "
+                        "The gradients differ by {:.3g}%, and the text does not show whether the finite difference or "
                         "the gradient is off.",
                         100 * relative);
 }
@@ -81,7 +81,7 @@ bool bare_figure_rule(Hearing& hearing) {
   if (metric == Metric::figure && comparison.scale && !is_integer(found.dtype)) return false;
   if (metric == Metric::floor || figure < 0 || (metric == Metric::figure && bound >= 1)) {
     return hearing.decide(Size::unclear,
-                          "A figure of {:.6g} missed its bound of {:.6g}, and the log does not say what it measures.",
+                          "A figure of {:.6g} missed its bound of {:.6g}, and the text does not say what it measures.",
                           figure, bound);
   }
   const double relative = metric == Metric::nmse ? std::sqrt(figure) : figure;
@@ -110,7 +110,7 @@ bool bare_figure_rule(Hearing& hearing) {
                           figure, bound, hearing.dtype());
   }
   return hearing.decide(Size::unclear,
-                        "An error of {:.6g} against a bound of {:.6g} is not plain {} rounding, and the log shows too "
+                        "An error of {:.6g} against a bound of {:.6g} is not plain {} rounding, and the text shows too "
                         "little to call it a wrong result.",
                         figure, bound, hearing.dtype());
 }

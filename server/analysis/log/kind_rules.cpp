@@ -58,7 +58,7 @@ bool pattern_rule(Hearing& hearing) {
 bool unmeasured_rule(Hearing& hearing) {
   const Measure& found = hearing.found;
   return (!found.error || (found.error == 0 && found.resolution == 0)) &&
-         hearing.decide(Size::unclear, "The log does not show how far apart the values are.");
+         hearing.decide(Size::unclear, "The text does not show how far apart the values are.");
 }
 
 bool integer_rule(Hearing& hearing) {

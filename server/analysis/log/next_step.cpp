@@ -3,44 +3,36 @@
 #include <boost/algorithm/string/replace.hpp>
 #include <fmt/format.h>
 
-#include <algorithm>
-#include <cctype>
 #include <ranges>
+
+#include "storage/model/words.hpp"
 
 namespace opflake::analysis {
 namespace {
 
-std::string quoted_word(std::string_view word) {
-  const auto plain = [](unsigned char c) {
-    return std::isalnum(c) != 0 || std::string_view("_./-=:").find(c) != std::string_view::npos;
-  };
-  if (!word.empty() && std::ranges::all_of(word, plain)) return std::string(word);
-  return "'" + boost::replace_all_copy(std::string(word), "'", R"('\'')") + "'";
-}
-
 std::string benchdnn_command(std::string_view problem) {
   std::string command = "benchdnn";
-  for (const auto word : std::views::split(problem, ' ')) command += " " + quoted_word({word.begin(), word.end()});
+  for (const auto word : std::views::split(problem, ' ')) command += " " + shell_word({word.begin(), word.end()});
   return command;
 }
 
 // By the test's own name and that of its class or module.
 std::string pytest_command(std::string_view path) {
   const std::size_t dot = path.rfind('.');
-  if (dot == std::string_view::npos || dot == 0) return "python -m pytest -k " + quoted_word(path.substr(dot + 1));
+  if (dot == std::string_view::npos || dot == 0) return "python -m pytest -k " + shell_word(path.substr(dot + 1));
   const std::string_view scope = path.substr(0, dot);
   const std::string_view owner = scope.substr(scope.rfind('.') + 1);
-  return "python -m pytest -k " + quoted_word(fmt::format("{} and {}", owner, path.substr(dot + 1)));
+  return "python -m pytest -k " + shell_word(fmt::format("{} and {}", owner, path.substr(dot + 1)));
 }
 
 // The runner is told from the form of the name, and from the assertion.
 std::string test_command(std::string_view test, Framework framework) {
   if (test == "(job)") return "TEST_COMMAND";
   if (test.starts_with("--")) return benchdnn_command(test);
-  if (test.starts_with("//")) return "bazel test " + quoted_word(test);
-  if (framework == Framework::catch2) return "TEST_PROGRAM " + quoted_word(test.substr(0, test.find('/')));
+  if (test.starts_with("//")) return "bazel test " + shell_word(test);
+  if (framework == Framework::catch2) return "TEST_PROGRAM " + shell_word(test.substr(0, test.find('/')));
   if (framework == Framework::boost)
-    return "TEST_PROGRAM " + quoted_word("--run_test=" + boost::replace_all_copy(std::string(test), ".", "/"));
+    return "TEST_PROGRAM " + shell_word("--run_test=" + boost::replace_all_copy(std::string(test), ".", "/"));
 
   const std::string_view path = test.substr(0, test.find_first_of("[( "));
   const std::string_view parameters = test.substr(path.size());
@@ -48,10 +40,10 @@ std::string test_command(std::string_view test, Framework framework) {
   const bool dotted = leaf != path;
   if (leaf.starts_with("test") && framework != Framework::gtest && (dotted || framework != Framework::generic))
     return pytest_command(path);
-  if (parameters.starts_with('(') && !path.empty()) return "test-backend-ops -o " + quoted_word(path);
+  if (parameters.starts_with('(') && !path.empty()) return "test-backend-ops -o " + shell_word(path);
   if (!parameters.empty()) return "TEST_COMMAND";
-  return dotted ? "TEST_PROGRAM " + quoted_word(fmt::format("--gtest_filter={}", test))
-                : "ctest -R " + quoted_word(fmt::format("^{}$", test));
+  return dotted ? "TEST_PROGRAM " + shell_word(fmt::format("--gtest_filter={}", test))
+                : "ctest -R " + shell_word(fmt::format("^{}$", test));
 }
 
 }  // namespace

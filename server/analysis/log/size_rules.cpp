@@ -137,7 +137,7 @@ bool rounding_rule(Hearing& hearing) {
   const double scale = found.credited_scale;
   const double envelope = std::max(found.allowance() * scale, 2 * smallest_subnormal(found));
   result.envelope = envelope;
-  if (!found.dtype_known) hearing.note("The log names no dtype, so f32 is assumed.");
+  if (!found.dtype_known) hearing.note("The text names no dtype, so f32 is assumed.");
   if (scale > 0) {
     hearing.note(
         "The values reach {}{:.3g}, so the error is {:.3g} {} roundings of the largest; up to {:.0f} are plausible.",
@@ -172,7 +172,7 @@ bool excess_rule(Hearing& hearing) {
                           hearing.dtype());
   }
   if (surely <= hearing.result.envelope)
-    return hearing.decide(Size::unclear, "The log does not show the error: the values that it prints agree.");
+    return hearing.decide(Size::unclear, "The text does not show the error: the values that it prints agree.");
   return hearing.decide(Size::unclear,
                         "The error of {:.3g} is more than plain {} rounding; a narrower type, larger values or an "
                         "ill-conditioned input could explain it, and so could a bug.",

@@ -64,10 +64,14 @@ std::optional<Stop> read_sign(std::string_view line) {
   std::vector<int> forms;
   if (line.size() < 6 || !sign_set().Match(line.substr(0, 4096), &forms)) return std::nullopt;
   const Stop stop = kSignForms[std::ranges::min(forms)].stop;
-  // Trouble that the program says it is getting past, and commands that only name it.
+  // A command, or a test that waited for this trouble in vain, only names it.
+  if (starts_with_any(line, {"+ ", "$ ", "Expected", "Regex: "}) ||
+      has_any(line, {" not raised", "DID NOT RAISE", "\" does not match \""}))
+    return std::nullopt;
+  // The program says that it is getting past it.
   const bool passing =
       has_any(line.substr(0, 80), {"WARN", "Warning", "warning"}) || has_any(line, {"Retrying", "retrying"});
-  return (passing && !is_crash(stop)) || starts_with_any(line, {"+ ", "$ "}) ? std::nullopt : std::optional(stop);
+  return passing && !is_crash(stop) ? std::nullopt : std::optional(stop);
 }
 
 Deaths signs_in(std::string_view text) {

@@ -5,7 +5,6 @@
 #include <utility>
 
 #include "server/ingest/text/scan.hpp"
-#include "storage/model/evidence.hpp"
 
 namespace opflake::ingest {
 namespace {

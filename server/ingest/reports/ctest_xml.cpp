@@ -1,4 +1,3 @@
-#include <fmt/format.h>
 #include <openssl/evp.h>
 #include <pugixml.hpp>
 #include <zlib.h>
@@ -6,8 +5,8 @@
 #include <array>
 
 #include "server/ingest/console/console.hpp"
-#include "server/ingest/machine.hpp"
 #include "server/ingest/reports/reports.hpp"
+#include "server/ingest/text/clean.hpp"
 #include "server/ingest/text/scan.hpp"
 #include "server/ingest/upload.hpp"
 #include "storage/model/errors.hpp"
@@ -77,7 +76,7 @@ Report read_ctest_xml(const pugi::xml_node& site, UnpackBudget& budget) {
     }
   }
   Machine machine = machine_from_model(site.attribute("ModelName").value());
-  fill_in(machine, read_machine(fmt::format("Vendor ID: {}", site.attribute("VendorString").value())));
+  if (machine.vendor.empty()) machine.vendor = vendor_name(valid_utf8(site.attribute("VendorString").value()));
   return results.finish(machine);
 }
 
