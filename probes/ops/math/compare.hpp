@@ -35,28 +35,31 @@ inline void finish(const Finish& finish, double* reference, double* envelope, Co
   }
 }
 
-// Whether any element could raise what has been reached. Nearly no block does, so this loop is all that most cost.
+// Whether an element is further than `error` from what is expected, or than `allowed` at its position.
+template <class Stored, class Allowed>
+bool any_further(const Stored* values, const double* expected, Count count, double error, Allowed allowed) {
+  // Counted in doubles and compared without std::min: GCC 12 leaves the plainer form scalar, at twice the time.
+  double further = 0;
+#pragma omp simd reduction(+ : further)
+  for (Count i = 0; i < count; ++i) {
+    const double own = allowed(i), limit = own < error ? own : error;
+    further += std::abs(static_cast<double>(values[i]) - expected[i]) <= limit ? 0.0 : 1.0;
+  }
+  return further != 0;
+}
+
+// Whether any element could raise what has been reached. Nearly no block does, so this is all that most cost.
+// An infinite ratio cannot be raised. With a bound of 0 it allows NaN, which leaves `error` as the limit.
 template <class Stored>
 bool may_raise(const Stored* values, Count count, const Bound& bound, Count start, const Excess& reached) {
-  const double *expected = bound.expected + start, error = reached.error;
-  std::int64_t raised = 0;
-  const auto scan = [&](auto allowed) {
-#pragma omp simd reduction(| : raised)
-    for (Count i = 0; i < count; ++i) {
-      raised |= std::abs(static_cast<double>(values[i]) - expected[i]) <= std::min(error, allowed(i)) ? 0 : -1;
-    }
-  };
-  // An infinite ratio cannot be raised, and would make NaN of a bound of 0. std::min then keeps `error`.
+  const double* expected = bound.expected + start;
   if (bound.envelope) {
-    scan([factor = reached.ratio * bound.envelopes, envelope = bound.envelope + start](Count i) {
-      return factor * envelope[i];
-    });
-  } else {
-    scan([=, atol = reached.ratio * bound.atol, rtol = reached.ratio * bound.rtol](Count i) {
-      return atol + rtol * std::abs(expected[i]);
-    });
+    const double factor = reached.ratio * bound.envelopes, *envelope = bound.envelope + start;
+    return any_further(values, expected, count, reached.error, [=](Count i) { return factor * envelope[i]; });
   }
-  return raised != 0;
+  const double atol = reached.ratio * bound.atol, rtol = reached.ratio * bound.rtol;
+  return any_further(values, expected, count, reached.error,
+                     [=](Count i) { return atol + rtol * std::abs(expected[i]); });
 }
 
 inline void raise(double value, const Bound& bound, Count at, Excess& reached) {

@@ -40,14 +40,27 @@ inline float with_sign(float x, std::uint32_t bit) {
 inline void normal_block(const Draw& draw, std::uint32_t start, double* values) {
   constexpr int kHalf = kBlock / 2;
   constexpr float kQuarterTurn = 1.57079633F;
+  // Short loops, since one that did it all would be a single chain, too long for the CPU to overlap with the next.
+  alignas(64) std::array<std::uint32_t, kBlock> bits;
+  alignas(64) std::array<float, kHalf> radii;
+  alignas(64) std::array<float, kBlock> sines;
+#pragma omp simd
+  for (int i = 0; i < kBlock; ++i) bits[i] = bits_at(draw.key, start + i);
+#pragma omp simd
+  for (int i = 0; i < kHalf; ++i) radii[i] = logarithm((static_cast<std::int32_t>(bits[i] >> 1) + 0.5F) * 0x1p-31F);
 #pragma omp simd
   for (int i = 0; i < kHalf; ++i) {
-    const std::uint32_t first = bits_at(draw.key, start + i), second = bits_at(draw.key, start + kHalf + i);
-    const float radius = std::sqrt(-2 * logarithm((static_cast<std::int32_t>(first >> 1) + 0.5F) * 0x1p-31F));
-    const float angle = (static_cast<std::int32_t>(second >> 2) + 0.5F) * 0x1p-30F * kQuarterTurn;
-    const double size = draw.second * radius;
-    values[i] = draw.first + size * with_sign(sine(angle), second);
-    values[kHalf + i] = draw.first + size * with_sign(sine(kQuarterTurn * 1.0000001F - angle), second >> 1);
+    const std::uint32_t turn = bits[kHalf + i];
+    const float angle = (static_cast<std::int32_t>(turn >> 2) + 0.5F) * 0x1p-30F * kQuarterTurn;
+    radii[i] = std::sqrt(-2 * radii[i]);
+    sines[i] = with_sign(sine(angle), turn);
+    sines[kHalf + i] = with_sign(sine(kQuarterTurn * 1.0000001F - angle), turn >> 1);
+  }
+#pragma omp simd
+  for (int i = 0; i < kHalf; ++i) {
+    const double size = draw.second * radii[i];
+    values[i] = draw.first + size * sines[i];
+    values[kHalf + i] = draw.first + size * sines[kHalf + i];
   }
 }
 
