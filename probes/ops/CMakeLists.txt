@@ -9,7 +9,6 @@ opflake_library(ops SOURCES
   call.cpp
   convolution.cpp
   lrn.cpp
-  math/modules.cpp
   math/wide.cpp
   matmul.cpp
   noise.cpp
@@ -24,11 +23,8 @@ opflake_library(ops SOURCES
   unary.cpp
   window.cpp
 USES
-  opflake_cpu
   opflake_spec
-  opflake_system
   PkgConfig::XXHASH
-  ${CMAKE_DL_LIBS}
 )
 target_compile_options(opflake_ops PRIVATE -Wno-unknown-pragmas)
 # Its many small files share most of their headers, and none has a loop worth optimising hard.

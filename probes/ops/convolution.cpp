@@ -4,6 +4,10 @@
 namespace opflake::ops {
 namespace {
 
+// What is done to each matrix product before it is added to the others.
+using Part = Array (*)(Array);
+Array unchanged(Array part) { return part; }
+
 // A convolution as matrix products, one image at a time. A transposed convolution is another's gradient for its input.
 class Convolution {
  public:
@@ -17,38 +21,53 @@ class Convolution {
         taps_(spec::product(window_.kernel)),
         positions_(spec::product(window_.output)) {}
 
-  Array forward(const Array& images, const Array& weights) const {
+  Array forward(const Array& images, const Array& weights, Part part) const {
     Array out(images.math(), {batch_, groups_ * filters_ * positions_});
-    for (Count i = 0; i < batch_; ++i) put(out, i, matmul(as_matrices(weights), patches(images[i])));
+    for (Count i = 0; i < batch_; ++i) put(out, i, part(matmul(as_matrices(weights), patches(images[i]))));
     return out;
   }
 
-  Array backward_data(const Array& gradients, const Array& weights) const {
+  /// Adds up a part for each tap.
+  Array backward_data(const Array& gradients, const Array& weights, Part part) const {
     const Count pixels = spec::product(window_.input);
     const Array transposed = flip(as_matrices(weights));
     Array out(gradients.math(), {batch_, groups_ * channels_ * pixels});
     for (Count i = 0; i < batch_; ++i) {
-      const Array spread = matmul(transposed, gradients[i].reshaped({groups_, filters_, positions_}));
-      put(out, i, add_at(spread.reshaped({groups_ * channels_, taps_ * positions_}), 1, places_, pixels));
+      const Array by_tap = part(matmul(transposed, by_filter(gradients[i])));
+      put(out, i, add_at(by_tap.reshaped({groups_ * channels_, taps_ * positions_}), 1, places_, pixels));
     }
     return out;
   }
 
-  Array backward_weights(const Array& images, const Array& gradients) const {
+  /// Adds up a part for each image.
+  Array backward_weights(const Array& images, const Array& gradients, Part part) const {
     Array total = 0;
-    for (Count i = 0; i < batch_; ++i) {
-      total =
-          std::move(total) + matmul(patches(images[i]), flip(gradients[i].reshaped({groups_, filters_, positions_})));
-    }
+    for (Count i = 0; i < batch_; ++i)
+      total = std::move(total) + part(matmul(patches(images[i]), flip(by_filter(gradients[i]))));
     return flip(total);
   }
 
-  Count forward_terms() const { return channels_ * taps_; }
-  Count backward_data_terms() const { return filters_ * taps_; }
-  Count backward_weights_terms() const { return batch_ * positions_; }
+  /// One of the three passes: the inputs that it multiplies, and the length of its sums.
+  struct Pass {
+    Array (Convolution::*compute)(const Array&, const Array&, Part) const;
+    const char* first;
+    const char* second;
+    Count terms;
+    Count parts;
+  };
+
+  Pass pass_for(const spec::OpCase& opcase) const {
+    if (opcase.family == spec::Family::conv_transpose)
+      return {&Convolution::backward_data, "src", "weights", filters_ * taps_, taps_};
+    if (!opcase.backward()) return {&Convolution::forward, "src", "weights", channels_ * taps_, 1};
+    if (opcase.text("wrt") == "src")
+      return {&Convolution::backward_data, "diff_dst", "weights", filters_ * taps_, taps_};
+    return {&Convolution::backward_weights, "src", "diff_dst", batch_ * positions_, batch_};
+  }
 
  private:
   Array as_matrices(const Array& weights) const { return weights.reshaped({groups_, filters_, channels_ * taps_}); }
+  Array by_filter(const Array& gradient) const { return gradient.reshaped({groups_, filters_, positions_}); }
 
   Array patches(const Array& image) const {
     return take(image.reshaped({groups_ * channels_, spec::product(window_.input)}), 1, places_)
@@ -70,36 +89,33 @@ Result bias_gradient(const Inputs& in) {
   const Shape kept = spec::parameter_shape(in.opcase, "bias");
   const Array total = sum(gradients, kept);
   if (!in.reference) return {total};
-  const Count terms = gradients.size() / total.size();
-  return {total, sum_noise(in, sum(abs(gradients), kept), total, terms)};
+  const Array noise = sum_noise(in, sum(abs(gradients), kept), total, gradients.size() / total.size());
+  if (!in.opcase.narrow_steps) return {total, noise};
+  Shape by_image = kept;
+  by_image[0] = gradients.shape()[0];
+  return {total, noise + narrow_sum_noise(in, sum(abs(sum(gradients, by_image)), kept), total, by_image[0])};
 }
 
 Result evaluate_convolution(const Inputs& in) {
   const spec::OpCase& opcase = in.opcase;
-  const std::string wrt = opcase.backward() ? opcase.text("wrt") : "";
-  if (wrt == "bias") return bias_gradient(in);
+  if (opcase.backward() && opcase.text("wrt") == "bias") return bias_gradient(in);
   const Convolution convolution(opcase);
-  const bool to_input = wrt == "src" || opcase.family == spec::Family::conv_transpose;
-  const auto pass = wrt == "weights" ? &Convolution::backward_weights
-                    : to_input       ? &Convolution::backward_data
-                                     : &Convolution::forward;
-  const Count terms = wrt == "weights" ? convolution.backward_weights_terms()
-                      : to_input       ? convolution.backward_data_terms()
-                                       : convolution.forward_terms();
-  const char* first_name = wrt == "src" ? "diff_dst" : "src";
-  const char* second_name = wrt == "weights" ? "diff_dst" : "weights";
-  Array first = in[first_name], second = in[second_name];
+  const Convolution::Pass pass = convolution.pass_for(opcase);
+  const auto compute = [&](const Array& first, const Array& second, Part part) {
+    return (convolution.*pass.compute)(first, second, part).reshaped(opcase.output.shape);
+  };
+  const Array first = in[pass.first], second = in[pass.second];
   const bool biased = opcase.has("bias") && !opcase.backward();
-  const Array product = (convolution.*pass)(first, second).reshaped(opcase.output.shape);
+  const Array product = compute(first, second, unchanged);
   const Array value = biased ? product + in.parameter("bias", 0) : product;
   if (!in.reference) return {value};
 
-  const std::optional<double> typical = typical_magnitudes(in, first_name, second_name, terms);
-  Array magnitudes =
-      typical ? *typical
-              : (convolution.*pass)(abs(std::move(first)), abs(std::move(second))).reshaped(opcase.output.shape);
-  if (!biased) return {value, sum_noise(in, std::move(magnitudes), product, terms)};
-  return {value, biased_sum_noise(in, std::move(magnitudes), product, in.parameter("bias", 0), terms)};
+  const std::optional<double> typical = typical_magnitudes(in, pass.first, pass.second, pass.terms);
+  Array magnitudes = typical ? *typical : compute(abs(first), abs(second), unchanged);
+  Array noise = biased ? biased_sum_noise(in, std::move(magnitudes), product, in.parameter("bias", 0), pass.terms)
+                       : sum_noise(in, std::move(magnitudes), product, pass.terms);
+  if (opcase.narrow_steps) noise = noise + narrow_sum_noise(in, compute(first, second, abs), product, pass.parts);
+  return {value, noise};
 }
 
 Call call_convolution(const spec::OpCase& opcase) {

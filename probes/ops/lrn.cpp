@@ -11,8 +11,10 @@ Result evaluate_lrn(const Inputs& in) {
   Array base = 0;
   std::vector<std::int32_t> neighbours(channels);
   for (Count offset = -((size - 1) / 2); offset <= size / 2; ++offset) {
-    for (Count channel = 0; channel < channels; ++channel)
-      neighbours[channel] = channel + offset < channels ? std::max<Count>(-1, channel + offset) : -1;
+    for (Count channel = 0; channel < channels; ++channel) {
+      const Count neighbour = channel + offset;
+      neighbours[channel] = neighbour >= 0 && neighbour < channels ? neighbour : -1;
+    }
     base = std::move(base) + take(squares, 1, neighbours);
   }
   base = std::move(base) * weight + in.attribute("bias");

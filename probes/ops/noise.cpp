@@ -57,7 +57,7 @@ std::optional<double> typical_magnitudes(const Inputs& in, std::string_view firs
 }
 
 Array biased_sum_noise(const Inputs& in, Array magnitudes, const Array& total, const Array& bias, Count terms) {
-  return sum_noise(in, std::move(magnitudes) + abs(bias), abs(total) + abs(bias), terms) + storage_noise(in, total) / 2;
+  return sum_noise(in, std::move(magnitudes) + abs(bias), abs(total) + abs(bias), terms) + storage_noise(in, total);
 }
 
 Array positive_sum_noise(const Inputs& in, const Array& terms, const Array& total) {
@@ -73,7 +73,13 @@ Array positive_sum_noise(const Inputs& in, const Array& terms, const Array& tota
 Array storage_noise(const Inputs& in, const Array& value) {
   const Dtype dtype = in.opcase.src().dtype;
   const double units = unit_roundoff(dtype) / unit_roundoff(accumulator_of(in.opcase));
-  return 2 * units * (abs(value) + spec::range_of(dtype).least_normal);
+  return units * (abs(value) + spec::range_of(dtype).least_normal);
+}
+
+Array narrow_sum_noise(const Inputs& in, Array magnitudes, const Array& total, Count parts) {
+  constexpr Count kMostParts = 256;
+  if (parts > kMostParts) return 0;
+  return storage_noise(in, 2 * std::move(magnitudes) + std::sqrt(parts) * abs(total));
 }
 
 }  // namespace opflake::ops

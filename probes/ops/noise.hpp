@@ -5,6 +5,9 @@
 /// The parts that envelopes are made of, in units of the accumulator's roundoff.
 namespace opflake::ops {
 
+/// Relative, of a polynomial exp in an element and in a sum, and of a division.
+constexpr double kExponentialNoise = 24;
+
 /// Absolute, of a logarithm. oneDNN's, from a table and a short polynomial, reaches about 85.
 constexpr double kLogarithmNoise = 128;
 
@@ -22,7 +25,11 @@ Array biased_sum_noise(const Inputs& in, Array magnitudes, const Array& total, c
 /// Of a sum of terms that are never negative, relative to its total.
 Array positive_sum_noise(const Inputs& in, const Array& terms, const Array& total);
 
-/// Of a value that a kernel keeps in the type of `src` between two passes.
+/// Of rounding a value once to the type of `src`, as a kernel does that keeps it between two passes.
 Array storage_noise(const Inputs& in, const Array& value);
+
+/// Of adding up parts in the type of `src`, for a case with `narrow_steps`. So many parts that the sum must lose most
+/// of its digits get nothing.
+Array narrow_sum_noise(const Inputs& in, Array magnitudes, const Array& total, Count parts);
 
 }  // namespace opflake::ops

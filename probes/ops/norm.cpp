@@ -38,15 +38,18 @@ Normalised normalise(const Inputs& in, const Shape& kept, Count terms) {
   Array centre_noise = 4 * abs(centre);
   out.relative_noise = kOwnRoundings;
   if (!given) {
+    // Statistics that are saved for a backward pass may be saved in the narrow type, and a batch norm may use them.
+    const bool backward = in.opcase.backward();
     centre_noise = centre_noise + sum_noise(in, abs(centre) + sqrt(variance), centre, terms);
-    // Statistics that are saved for a backward pass may be saved in the narrow type.
-    if (in.opcase.backward() || in.opcase.family == spec::Family::batch_norm)
-      centre_noise = centre_noise + storage_noise(in, centre) / 2;
+    if (backward || in.opcase.family == spec::Family::batch_norm)
+      centre_noise = centre_noise + storage_noise(in, centre);
     // The variance is taken about the rounded mean. Taken in one pass instead, it may cancel badly, and is not excused.
     const Array offset = centre_noise * inverse;
     out.relative_noise = kOwnRoundings + positive_sum_noise(in, squares, total) / 2 +
                          offset * offset * unit_roundoff(accumulator_of(in.opcase));
-    if (in.opcase.backward()) out.relative_noise = out.relative_noise + storage_noise(in, inverse) / (2 * inverse);
+    // In a forward pass this could hide an unbiased variance, so it is not taken for granted there.
+    if (backward || in.opcase.narrow_steps)
+      out.relative_noise = out.relative_noise + storage_noise(in, inverse) / inverse;
   }
   squares = 0;
   out.noise = abs(out.value) * out.relative_noise + centre_noise * inverse;
@@ -59,8 +62,11 @@ Result parameter_gradient(const Inputs& in, const Normalised& normal) {
   const Array dy = in["diff_dst"], terms = wrt == "scale" ? dy * normal.value : dy, total = sum(terms, kept);
   if (!in.reference) return {total};
   const Count count = terms.size() / total.size();
-  return {total, sum_noise(in, sum(abs(terms), kept), total, count) +
-                     (wrt == "scale" ? sum(abs(dy) * normal.noise, kept) : 0)};
+  const Array magnitudes = sum(abs(terms), kept);
+  Array noise = sum_noise(in, magnitudes, total, count);
+  if (wrt == "scale") noise = std::move(noise) + sum(abs(dy) * normal.noise, kept);
+  if (in.opcase.narrow_steps) noise = std::move(noise) + narrow_sum_noise(in, magnitudes, total, count);
+  return {total, noise};
 }
 
 Result input_gradient(const Inputs& in, const Normalised& normal, const Shape& kept, Count terms) {
@@ -88,11 +94,16 @@ Result evaluate_norm(const Inputs& in) {
     out.value = std::move(out.value) * in.parameter("scale", 1);
     if (in.reference) out.envelope = std::move(out.envelope) * abs(in.parameter("scale", 1));
   }
-  if (opcase.has("bias")) {
-    out.value = std::move(out.value) + in.parameter("bias", 0);
-    if (in.reference) out.envelope = std::move(out.envelope) + 2 * abs(in.parameter("bias", 0));
-  }
-  return out;
+  if (!opcase.has("bias")) return out;
+  const Array bias = in.parameter("bias", 0);
+  out.value = std::move(out.value) + bias;
+  if (!in.reference) return out;
+  Array bias_noise = 2 * abs(bias);
+  // A saved deviation's rounding is relative to the scaled value, which the bias may cancel. The output's own second
+  // rounding covers the rest of it.
+  if (opcase.family == spec::Family::batch_norm && !has_statistics(opcase))
+    bias_noise = bias_noise + storage_noise(in, bias);
+  return {out.value, std::move(out.envelope) + bias_noise};
 }
 
 Call call_norm(const spec::OpCase& opcase) {

@@ -1,5 +1,6 @@
 #include "probes/ops/onednn.hpp"
 
+#include <fmt/format.h>
 #include <omp.h>
 
 #include <cstring>
@@ -89,7 +90,8 @@ struct Kernel::State {
     const bool known = operand != call.operands.end();
     // Version 2 describes a scale and a shift as one tensor.
     const bool parameter = role == Role::scale || role == Role::shift || role >= Role::diff_scale;
-    const Desc desc = !parameter ? desc_in(passes, argument) : known ? wanted_desc(role, operand->second) : Desc();
+    if (parameter && !known) return;
+    const Desc desc = parameter ? wanted_desc(role, operand->second) : desc_in(passes, argument);
     if (desc.is_zero()) return;
     if (!known || (operand->second.input.empty() && role != call.result)) {
       arguments[argument] = dnnl::memory(desc, engine());
@@ -110,7 +112,7 @@ struct Kernel::State {
 
 std::string version() {
   const dnnl_version_t* found = dnnl_version();
-  return std::to_string(found->major) + "." + std::to_string(found->minor) + "." + std::to_string(found->patch);
+  return fmt::format("{}.{}.{}", found->major, found->minor, found->patch);
 }
 
 std::optional<Isa> cap(Isa level) {

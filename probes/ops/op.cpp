@@ -2,7 +2,6 @@
 
 #include <xxhash.h>
 
-#include "probes/ops/math/modules.hpp"
 #include "probes/spec/numbers.hpp"
 
 namespace opflake::ops {
@@ -34,13 +33,14 @@ bool has_independent_rows(const spec::OpCase& opcase) {
          });
 }
 
-void compute_part(const spec::OpCase& opcase, const Stored& stored, double* reference, double* envelope) {
-  const Math& math = accumulator_of(opcase) == Dtype::f64 ? wide_math() : best_module().f64;
+void compute_part(const spec::OpCase& opcase, const Level& level, const Stored& stored, double* reference,
+                  double* envelope) {
+  const Math& math = accumulator_of(opcase) == Dtype::f64 ? wide_math() : level.f64;
   const Result result = op_of(opcase).evaluate({opcase, math, stored, true});
   const Count count = spec::product(opcase.output.shape);
   result.value.store(Dtype::f64, reference, count);
   result.envelope.store(Dtype::f64, envelope, count);
-  best_module().finish(finish_for(opcase, result.exact), reference, envelope, count);
+  level.finish(finish_for(opcase, result.exact), reference, envelope, count);
 }
 
 }  // namespace
@@ -94,11 +94,12 @@ void run_native(const spec::OpCase& opcase, const Level& level, const Stored& st
   result.value.store(opcase.output.dtype, output, spec::product(opcase.output.shape));
 }
 
-void compute_reference(const spec::OpCase& opcase, const Stored& stored, double* reference, double* envelope) {
+void compute_reference(const spec::OpCase& opcase, const Level& level, const Stored& stored, double* reference,
+                       double* envelope) {
   constexpr Count kPartElements = 1 << 13;
   const Shape& shape = opcase.src().shape;
   if (!has_independent_rows(opcase) || spec::product(shape) < 4 * kPartElements)
-    return compute_part(opcase, stored, reference, envelope);
+    return compute_part(opcase, level, stored, reference, envelope);
   // A few rows at a time, so that the temporary arrays stay in the cache.
   spec::OpCase part = opcase;
   const Count row = spec::product(shape, 1), step = std::max<Count>(1, kPartElements / row);
@@ -110,17 +111,17 @@ void compute_reference(const spec::OpCase& opcase, const Stored& stored, double*
       tensor.shape = part.output.shape;
       rows[name] = static_cast<const std::byte*>(rows[name]) + first * row * spec::size_of(tensor.dtype);
     }
-    compute_part(part, rows, reference + first * row, envelope + first * row);
+    compute_part(part, level, rows, reference + first * row, envelope + first * row);
   }
 }
 
-void fill_input(const spec::Tensor& tensor, std::string_view name, std::uint64_t seed, void* stored) {
+void fill_input(const spec::Tensor& tensor, std::string_view name, const Level& level, std::uint64_t seed,
+                void* stored) {
   const Count count = spec::product(tensor.shape);
-  if (tensor.fill == spec::Fill::data)
-    return best_module().f64.store(tensor.dtype, tensor.numbers.data(), stored, count);
+  if (tensor.fill == spec::Fill::data) return level.f64.store(tensor.dtype, tensor.numbers.data(), stored, count);
   const std::uint64_t key = XXH3_64bits_withSeed(name.data(), name.size(), seed);
-  best_module().draw({tensor.dtype, tensor.fill == spec::Fill::normal, tensor.numbers[0], tensor.numbers[1], key},
-                     stored, count);
+  level.draw({tensor.dtype, tensor.fill == spec::Fill::normal, tensor.numbers[0], tensor.numbers[1], key}, stored,
+             count);
 }
 
 }  // namespace opflake::ops

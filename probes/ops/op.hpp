@@ -54,9 +54,11 @@ bool on_integers(const spec::OpCase& opcase);
 void run_native(const spec::OpCase& opcase, const Level& level, const Stored& stored, int threads, void* output);
 
 /// Computes each output element in a wider type, and the absolute error that rounding can cause in it.
-void compute_reference(const spec::OpCase& opcase, const Stored& stored, double* reference, double* envelope);
+void compute_reference(const spec::OpCase& opcase, const Level& level, const Stored& stored, double* reference,
+                       double* envelope);
 
-/// Fills an input. The seed matters only to one that is random.
-void fill_input(const spec::Tensor& tensor, std::string_view name, std::uint64_t seed, void* stored);
+/// Fills an input, with the same bits at every level. The seed matters only to one that is random.
+void fill_input(const spec::Tensor& tensor, std::string_view name, const Level& level, std::uint64_t seed,
+                void* stored);
 
 }  // namespace opflake::ops

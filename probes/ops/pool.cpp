@@ -39,10 +39,9 @@ Result evaluate_pool(const Inputs& in) {
 
 Call call_pool(const spec::OpCase& opcase) {
   const bool with_padding = opcase.op == "average_pool" && opcase.whole("count_include_pad");
-  Call call = call_for(opcase, Primitive::pooling,
-                       opcase.op == "max_pool" ? "pooling_max"
-                       : with_padding          ? "pooling_avg_include_padding"
-                                               : "pooling_avg_exclude_padding");
+  Call call = call_for(opcase, Primitive::pooling, "pooling_max");
+  if (opcase.op == "average_pool")
+    call.algorithm = with_padding ? "pooling_avg_include_padding" : "pooling_avg_exclude_padding";
   call.window = spec::window_of(opcase);
   for (std::size_t axis = 0; axis < call.window.overhang.size(); ++axis) {
     if (with_padding && call.window.overhang[axis])

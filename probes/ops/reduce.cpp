@@ -3,28 +3,32 @@
 namespace opflake::ops {
 namespace {
 
+Result log_sum_exp(const Inputs& in, const Array& x, const Shape& kept) {
+  const Array peak = reduce(Reduction::max, x, kept), terms = exp(x - peak), total = sum(terms, kept);
+  if (!in.reference) return {peak + log(total)};
+  return {peak + log(total), positive_sum_noise(in, terms, total) + kExponentialNoise + 4 * log(total)};
+}
+
 Result evaluate_reduce(const Inputs& in) {
-  const std::string_view kind = std::string_view(in.opcase.op).substr(std::string_view("reduce_").size());
+  const std::string& op = in.opcase.op;
   const Shape kept = spec::reduced_shape(in.opcase);
   const Array x = in["src"];
   const Count count = x.size() / spec::product(kept);
-  if (kind == "max" || kind == "min")
-    return {.value = reduce(kind == "max" ? Reduction::max : Reduction::min, x, kept), .exact = true};
-  if (kind == "prod") {
+  if (op == "reduce_max") return {.value = reduce(Reduction::max, x, kept), .exact = true};
+  if (op == "reduce_min") return {.value = reduce(Reduction::min, x, kept), .exact = true};
+  if (op == "reduce_log_sum_exp") return log_sum_exp(in, x, kept);
+  if (op == "reduce_prod") {
     const Array y = reduce(Reduction::prod, x, kept);
     return {y, sum_noise(in, abs(y), 2 * y, count)};
   }
-  if (kind == "sum" || kind == "mean") {
-    const Count divisor = kind == "mean" ? count : 1;
+  if (op == "reduce_sum" || op == "reduce_mean") {
+    const Count divisor = op == "reduce_mean" ? count : 1;
     const Array y = sum(x, kept) / divisor;
     return {y, in.reference ? sum_noise(in, sum(abs(x), kept) / divisor, y, count) : 0};
   }
-  const Array peak = kind == "log_sum_exp" ? reduce(Reduction::max, x, kept) : 0;
-  const Array terms = kind == "l1" ? abs(x) : kind == "log_sum_exp" ? exp(x - peak) : x * x, total = sum(terms, kept);
-  const Array noise = in.reference ? positive_sum_noise(in, terms, total) : 0;
-  if (kind == "log_sum_exp") return {peak + log(total), noise + 24 + 4 * log(total)};
-  const Array y = kind == "l2" ? sqrt(total) : total;
-  return {y, noise * y};
+  const Array terms = op == "reduce_l1" ? abs(x) : x * x, total = sum(terms, kept);
+  const Array y = op == "reduce_l2" ? sqrt(total) : total;
+  return {y, in.reference ? positive_sum_noise(in, terms, total) * y : 0};
 }
 
 Call call_reduce(const spec::OpCase& opcase) {

@@ -1,5 +1,7 @@
-#include "probes/ops/math/modules.hpp"
+#include <algorithm>
+
 #include "probes/ops/noise.hpp"
+#include "probes/spec/numbers.hpp"
 
 namespace opflake::ops {
 namespace {
@@ -7,8 +9,9 @@ namespace {
 Result evaluate_scatter_add(const Inputs& in) {
   const spec::Tensor& given = in.opcase.input("index");
   std::vector<std::int32_t> index(spec::product(given.shape));
-  Array(best_module().f64, given.shape, given.dtype, in.stored.at("index"))
-      .store(Dtype::s32, index.data(), std::ssize(index));
+  spec::with_stored_type(given.dtype, [&]<class Element>(Element*) {
+    std::copy_n(static_cast<const Element*>(in.stored.at("index")), index.size(), index.begin());
+  });
   Array x = in["src"];
   Count size = in.opcase.whole("size");
   // An index for each element moves it along the first axis alone.

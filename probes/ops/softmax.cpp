@@ -5,8 +5,6 @@
 namespace opflake::ops {
 namespace {
 
-constexpr double kExponentialNoise = 24;  // a polynomial exp in the element and in the sum, and a division
-
 Result softmax_forward(const Inputs& in, const Shape& row, bool logarithm) {
   Array x = in["src"];
   const Array peak = reduce(Reduction::max, x, row);
@@ -32,7 +30,7 @@ Result evaluate_softmax(const Inputs& in) {
   const bool given = opcase.whole("from_output");
   const Result forward = given ? Result{in["src"]} : softmax_forward(in, row, logarithm);
   const Array &y = forward.value, dy = in["diff_dst"];
-  const Array y_noise = in.reference && !given ? forward.envelope + storage_noise(in, y) : 0;
+  const Array y_noise = in.reference && !given ? forward.envelope + 2 * storage_noise(in, y) : 0;
   if (logarithm) {
     const Array total = sum(dy, row), share = exp(y), dx = dy - share * total;
     if (!in.reference) return {dx};

@@ -135,13 +135,24 @@ const Function& function_of(const spec::OpCase& opcase) {
 
 Array noise_of(const Accuracy& accuracy, X x, X y, In in) {
   // Past these, an exp has left the type's range, and a gate is shut or open.
-  const double kExpRange = accumulator_of(in.opcase) == Dtype::f64 ? 745 : 104, kGateRange = 20;
-  Array noise = abs(y) * (accuracy.relative_per_x ? min(abs(x), kExpRange) * accuracy.relative_per_x + accuracy.relative
-                                                  : accuracy.relative);
+  const double exp_range = accumulator_of(in.opcase) == Dtype::f64 ? 745 : 104;
+  constexpr double kGateRange = 20;
+  Array relative = accuracy.relative;
+  if (accuracy.relative_per_x) relative = min(abs(x), exp_range) * accuracy.relative_per_x + accuracy.relative;
+  Array noise = abs(y) * std::move(relative);
   if (accuracy.absolute_per_x) noise = std::move(noise) + min(abs(x), kGateRange) * accuracy.absolute_per_x;
   if (!accuracy.absolute) return noise;
-  return std::move(noise) +
-         accuracy.absolute * (in.opcase.attrs.contains("alpha") ? std::max(1.0, std::abs(in.attribute("alpha"))) : 1);
+  const double scale = in.opcase.attrs.contains("alpha") ? std::max(1.0, std::abs(in.attribute("alpha"))) : 1;
+  return std::move(noise) + accuracy.absolute * scale;
+}
+
+// Frameworks take some slopes from the stored forward output, or compose them of other ops, storing each step.
+Array stored_slope_noise(const Function& function, X x, X slope, In in) {
+  if (function.name == "tanh" || function.name == "sigmoid") return 2 * storage_noise(in, function.value(x, in));
+  if (function.name == "erf") return storage_noise(in, slope) * 2 + storage_noise(in, slope * x * x);
+  static const std::map<std::string_view, double> kRoundings{{"pow", 2}, {"reciprocal", 3}, {"rsqrt", 5}};
+  const auto roundings = kRoundings.find(function.name);
+  return roundings == kRoundings.end() ? 0 : roundings->second * storage_noise(in, slope);
 }
 
 Result evaluate_unary(In in) {
@@ -154,10 +165,7 @@ Result evaluate_unary(In in) {
   }
   const Array slope = function.slope(x, in), dy = in["diff_dst"];
   if (!in.reference || !function.slope_accuracy.relative) return {dy * slope};
-  Array noise = noise_of(function.slope_accuracy, x, slope, in);
-  // Frameworks take these two slopes from the forward output, which they have stored.
-  if (function.name == "tanh" || function.name == "sigmoid")
-    noise = std::move(noise) + storage_noise(in, function.value(x, in));
+  Array noise = noise_of(function.slope_accuracy, x, slope, in) + stored_slope_noise(function, x, slope, in);
   return {dy * slope, std::move(noise) * abs(dy)};
 }
 

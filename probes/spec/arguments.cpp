@@ -2,7 +2,6 @@
 
 #include <fmt/ranges.h>
 
-#include "probes/spec/numbers.hpp"
 #include "probes/spec/tensor.hpp"
 #include "probes/spec/words.hpp"
 
@@ -42,12 +41,14 @@ json::object members_at(const json::object& keys, std::string_view key) {
   return members->get_object();
 }
 
+// A word such as "SAME_UPPER", and not a number in quotes.
+bool is_word(const json::value& json) {
+  return json.is_string() && json != "inf" && std::isalpha(static_cast<unsigned char>(*json.get_string().c_str()));
+}
+
 Attribute read_attribute(const json::value& json) {
   if (json.is_bool()) return std::vector{json.get_bool() ? 1.0 : 0.0};
-  if (json.is_string() && json != "inf" && json != "-inf" &&
-      std::isalpha(static_cast<unsigned char>(*json.get_string().c_str()))) {
-    return std::string(json.get_string());
-  }
+  if (is_word(json)) return std::string(json.get_string());
   if (!json.is_array()) return std::vector{read_number(json)};
   std::vector<double> numbers;
   for (const json::value& item : json.get_array()) numbers.push_back(read_number(item));
@@ -69,6 +70,7 @@ void read_attrs(json::object given, const std::string& declared, std::string_vie
     if (preset.empty()) continue;
     const Attribute usual = read_attribute(json::encode(preset));
     opcase.attrs.emplace(name, usual);
+    // Where the default is one number, this refuses anything else.
     if (!std::holds_alternative<std::string>(usual)) opcase.number(name);
   }
   if (given.empty()) return;
@@ -97,7 +99,7 @@ void read_inputs(json::object given, const std::string& declared, OpCase& opcase
     throw InputError(fmt::format("unknown input \"{:.60}\"; {} has {}", std::string_view(given.begin()->key()),
                                  opcase.op, fmt::join(names, ", ")));
   }
-  for (std::string_view name : missing) opcase.input(name);
+  if (!missing.empty()) throw InputError(fmt::format("{} needs the input `{}`", opcase.op, missing[0]));
 }
 
 // ONNX gives some constants as inputs, which are attributes here.
@@ -125,6 +127,15 @@ void move_quantisation(OpCase& opcase) {
   }
 }
 
+// A softmax's backward op may be given the forward output, which then stands as `src`.
+void move_forward_output(json::object& inputs, json::object& attrs, const OpCase& opcase) {
+  const auto output = take_member(inputs, "dst", name_list("dst y output out"));
+  if (!output) return;
+  if (opcase.family != Family::softmax || !inputs.emplace("src", *output).second)
+    throw InputError(opcase.op + " takes the forward input `src`; only a softmax takes `dst`, in its place");
+  attrs["from_output"] = 1;
+}
+
 }  // namespace
 
 void read_arguments(const json::object& keys, OpCase& opcase) {
@@ -147,14 +158,8 @@ void read_arguments(const json::object& keys, OpCase& opcase) {
   if (op->backward) {
     declared_attrs += " wrt=src";
     declared_inputs += " diff_dst";
-    const auto forward_output = take_member(inputs, "dst", name_list("dst y output out"));
     if (opcase.family == Family::softmax) declared_attrs += " from_output=0";
-    if (forward_output) {
-      if (opcase.family != Family::softmax || !inputs.emplace("src", *forward_output).second) {
-        throw InputError(opcase.op + " takes the forward input `src`; only a softmax takes `dst`, in its place");
-      }
-      attrs["from_output"] = 1;
-    }
+    move_forward_output(inputs, attrs, opcase);
   }
   read_attrs(std::move(attrs), declared_attrs, op->implied, opcase);
   read_inputs(std::move(inputs), declared_inputs, opcase);

@@ -37,9 +37,9 @@ bool OpCase::random() const {
 
 bool OpCase::can_run_in_place() const {
   using enum Family;
-  const Tensor& overwritten = input(backward() ? "diff_dst" : "src");
+  const Tensor& first = input(overwritten());
   return std::ranges::count(std::array{unary, binary, softmax, layer_norm, batch_norm}, family) &&
-         overwritten.shape == output.shape && overwritten.dtype == output.dtype;
+         first.shape == output.shape && first.dtype == output.dtype;
 }
 
 double OpCase::number(std::string_view attr) const {
@@ -48,7 +48,7 @@ double OpCase::number(std::string_view attr) const {
   return numbers[0];
 }
 
-std::int64_t OpCase::whole(std::string_view attr) const { return whole_number(number(attr)); }
+std::int64_t OpCase::whole(std::string_view attr) const { return as_whole(number(attr)); }
 
 const std::string& OpCase::text(std::string_view attr) const {
   return attribute_of<std::string>(*this, attr, "a string");
@@ -58,7 +58,7 @@ Shape OpCase::wholes(std::string_view attr) const {
   if (!attrs.contains(attr)) return {};
   const auto& numbers = attribute_of<std::vector<double>>(*this, attr, "a list of whole numbers");
   Shape values(numbers.size());
-  std::ranges::transform(numbers, values.begin(), whole_number);
+  std::ranges::transform(numbers, values.begin(), as_whole);
   return values;
 }
 

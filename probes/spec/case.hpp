@@ -54,13 +54,16 @@ struct OpCase {
   std::string framework;
   std::vector<std::string> notes;
   double work = 0;  // of one trial, in multiply-adds or their equal
+  // Widens the envelope for kernels that keep partial results in the inputs' type. No case's JSON can set it.
+  bool narrow_steps = false;
 
   bool has(std::string_view input) const { return inputs.contains(input); }
   const Tensor& input(std::string_view input) const;
   const Tensor& src() const { return input("src"); }
   bool backward() const { return op != forward_op; }
   bool random() const;
-  /// Whether the output may overwrite the first input.
+  /// The input that the output overwrites, in place.
+  std::string overwritten() const { return backward() ? "diff_dst" : "src"; }
   bool can_run_in_place() const;
 
   /// These throw InputError where the attribute is absent or of another kind.
@@ -79,10 +82,7 @@ OpCase parse_case(std::string_view json);
 /// JSON that parse_case reads back.
 std::string case_text(const OpCase& opcase);
 
-/// The canonical names of all ops.
-std::vector<std::string> op_names();
-
-/// The canonical name for any accepted spelling, such as "Conv2d", "avg_pool" or "gelu_grad".
-std::optional<std::string> canonical_op(std::string_view name);
+/// A case that was put together in code, checked and completed as if it had been read.
+inline OpCase checked_case(const OpCase& draft) { return parse_case(case_text(draft)); }
 
 }  // namespace opflake::spec

@@ -8,7 +8,7 @@
 namespace opflake::spec {
 
 BOOST_DESCRIBE_STRUCT(Variation, (), (threads, repeats, in_place, dirty_output, spreads, inspect))
-BOOST_DESCRIBE_STRUCT(Order, (), (step, opcase, slots, first_trial, trials, backend, variation, typical))
+BOOST_DESCRIBE_STRUCT(Order, (), (step, opcase, narrow_steps, slots, first_trial, trials, backend, variation, typical))
 BOOST_DESCRIBE_STRUCT(Answer, (), (error, onednn_version, scale, envelope, typical, cell, output, expected))
 
 Slot slot_of(const OpCase& opcase) {
@@ -28,6 +28,13 @@ void accumulate(ReplayCell& cell, const ReplayCell& more) {
     cell = more;
     return;
   }
+  if (!has_run(more)) {
+    cell.status = more.status;
+    cell.detail = more.detail;
+    cell.kernel_died = more.kernel_died;
+  } else if (cell.status != more.status) {
+    cell.status = CellStatus::mixed;
+  }
   if (more.error > cell.error) cell.bound = more.bound;
   if (more.over_envelope > cell.over_envelope) cell.worst_trial = more.worst_trial;
   cell.error = std::max(cell.error, more.error);
@@ -36,7 +43,6 @@ void accumulate(ReplayCell& cell, const ReplayCell& more) {
   cell.trials += more.trials;
   cell.failures += more.failures;
   cell.bits_vary |= more.bits_vary;
-  if (cell.status != more.status) cell.status = CellStatus::mixed;
   for (std::size_t i = 0; i < std::min(cell.spreads.size(), more.spreads.size()); ++i) {
     Spread& spread = cell.spreads[i];
     spread.trials += more.spreads[i].trials;

@@ -35,6 +35,7 @@ struct Variation {
 struct Order {
   Step step = Step::load;
   std::string opcase;
+  bool narrow_steps = false;  // the case's, which its JSON leaves out
   int slots = 0;
   int first_trial = 0;
   int trials = 0;
@@ -71,7 +72,7 @@ inline std::uint64_t seed_of(const OpCase& opcase, int trial) { return opcase.se
 /// Whether the case's `expected` and `actual` belong to the inputs of its first trial.
 inline bool owns_results(const OpCase& opcase) { return opcase.seed || !opcase.random(); }
 
-/// Adds later trials to a cell.
+/// Adds later trials to a cell. Where their worker was lost, the cell says so, and keeps what it had measured.
 void accumulate(ReplayCell& cell, const ReplayCell& more);
 
 /// Each ends with a newline.

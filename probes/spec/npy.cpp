@@ -64,9 +64,10 @@ std::int64_t column_major(std::int64_t position, const Shape& shape) {
 Tensor read_npy(std::string_view base64, bool as_bf16) {
   std::string file = decode_base64(std::string(base64));
   if (file.size() < 12 || !file.starts_with("\x93NUMPY")) throw InputError("`npy` does not hold a .npy file");
-  const std::size_t header_start = file[6] == 1 ? 10 : 12;
-  const auto header_size = static_cast<std::size_t>(file[6] == 1 ? read_stored<std::uint16_t>(&file[8])
-                                                                 : read_stored<std::uint32_t>(&file[8]));
+  const bool first_version = file[6] == 1;
+  const std::size_t header_start = first_version ? 10 : 12;
+  const std::size_t header_size =
+      first_version ? read_stored<std::uint16_t>(&file[8]) : read_stored<std::uint32_t>(&file[8]);
   const std::string header = file.substr(header_start, header_size);
 
   const std::string_view descr = header_field(header, "descr", '\'', '\'');

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <bit>
 #include <cmath>
 #include <cstdint>
@@ -12,7 +13,8 @@
 namespace opflake::spec {
 
 constexpr int size_of(Dtype dtype) {
-  return dtype == Dtype::f64 ? 8 : dtype == Dtype::f32 || dtype == Dtype::s32 ? 4 : is_integer(dtype) ? 1 : 2;
+  constexpr std::array kSizes{8, 4, 2, 2, 4, 1, 1};
+  return kSizes[static_cast<std::size_t>(dtype)];
 }
 
 struct Range {

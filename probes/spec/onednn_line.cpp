@@ -20,30 +20,21 @@ std::optional<ConvertedLine> convert_onednn_line(std::string_view line) {
   std::optional<onednn::Problem> problem = onednn::read_verbose_line(plain);
   if (!problem) problem = onednn::read_benchdnn_line(plain);
   if (!problem) return std::nullopt;
-  ConvertedLine converted;
-  try {
-    converted.opcase = onednn::to_case(*problem, converted.op);
-  } catch (const InputError& error) {
-    problem->notes.push_back(fmt::format("The {:.40} {:.80} cannot be replayed: {}.", problem->primitive,
-                                         problem->descriptor, error.what()));
-    converted.op = canonical_op(converted.op).value_or("");
-  }
-  converted.notes = std::move(problem->notes);
-  return converted;
+  return onednn::to_case(*problem);
 }
 
 std::vector<ConvertedLine> convert_onednn_lines(std::string_view text) {
   std::vector<ConvertedLine> problems;
-  std::set<std::string_view> lines;
+  std::set<std::string_view> executions;
   std::set<std::string> seen;
   for (std::string_view line : split(text, '\n')) {
-    // A verbose log repeats its lines, all but the time at their end.
-    if (const std::size_t marker = line.find("_verbose,"); marker != std::string_view::npos) {
-      if (!lines.insert(line.substr(marker, line.rfind(',') - marker)).second) continue;
+    // A verbose log repeats its lines, all but a timestamp before this word and the duration at the end.
+    if (const std::size_t start = line.find(",exec,"); start != std::string_view::npos) {
+      if (!executions.insert(line.substr(start, line.rfind(',') - start)).second) continue;
     }
     std::optional<ConvertedLine> converted = convert_onednn_line(line);
-    if (!converted || !seen.insert(converted->opcase.empty() ? converted->notes.back() : converted->opcase).second)
-      continue;
+    if (!converted) continue;
+    if (!seen.insert(converted->opcase.empty() ? converted->notes.back() : converted->opcase).second) continue;
     if (problems.size() == kMostProblems)
       throw LimitError(fmt::format("the limit is {} distinct problems", kMostProblems));
     problems.push_back(std::move(*converted));

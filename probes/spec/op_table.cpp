@@ -1,8 +1,8 @@
 #include "probes/spec/op_table.hpp"
 
+#include <algorithm>
 #include <array>
 
-#include "probes/spec/case.hpp"
 #include "probes/spec/words.hpp"
 
 namespace opflake::spec {

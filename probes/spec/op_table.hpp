@@ -3,6 +3,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace opflake::spec {
 
@@ -43,5 +44,11 @@ struct NamedOp {
 };
 
 std::optional<NamedOp> find_op(std::string_view spelling);
+
+/// The canonical names of all ops.
+std::vector<std::string> op_names();
+
+/// The canonical name for any accepted spelling, such as "Conv2d", "avg_pool" or "gelu_grad".
+std::optional<std::string> canonical_op(std::string_view name);
 
 }  // namespace opflake::spec

@@ -47,8 +47,7 @@ Dtype usual_output_type(const OpCase& opcase) {
     return opcase.has("zero_point") && opcase.input("zero_point").dtype == Dtype::s8 ? Dtype::s8 : Dtype::u8;
   }
   if (opcase.backward()) return opcase.input(opcase.text("wrt")).dtype;
-  if (!is_integer(opcase.src().dtype)) return opcase.src().dtype;
-  if (!opcase.has("weights")) return opcase.src().dtype;
+  if (!is_integer(opcase.src().dtype) || !opcase.has("weights")) return opcase.src().dtype;
   return is_integer(opcase.input("weights").dtype) ? Dtype::s32 : opcase.input("weights").dtype;
 }
 

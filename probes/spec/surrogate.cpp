@@ -110,16 +110,20 @@ std::optional<std::string> surrogate_case(std::string_view op, Dtype dtype, cons
   // The op keeps its spelling, which may imply attributes.
   OpCase opcase{
       .name = named->name(), .op = std::string(op), .forward_op = named->row->name, .family = named->row->family};
-  const Dtype input_type = opcase.forward_op == "quantize"     ? Dtype::f32
-                           : opcase.forward_op == "dequantize" ? Dtype::s8
-                                                               : dtype;
+  Dtype input_type = dtype;
+  opcase.output.dtype = dtype;
+  if (opcase.forward_op == "quantize") {
+    input_type = Dtype::f32;
+    if (!is_integer(dtype)) opcase.output.dtype = Dtype::s8;
+  } else if (opcase.forward_op == "dequantize") {
+    input_type = Dtype::s8;
+    if (is_integer(dtype)) opcase.output.dtype = Dtype::f32;
+  }
   add_surrogate_inputs(opcase, input_type, shape, named->backward);
-  opcase.output.dtype = is_integer(dtype) && opcase.has("weights") ? Dtype::s32 : dtype;
-  if (opcase.forward_op == "quantize" && !is_integer(dtype)) opcase.output.dtype = Dtype::s8;
-  if (opcase.forward_op == "dequantize" && is_integer(dtype)) opcase.output.dtype = Dtype::f32;
+  if (is_integer(dtype) && opcase.has("weights")) opcase.output.dtype = Dtype::s32;
   opcase.seed = 1;
   try {
-    return case_text(parse_case(case_text(opcase)));
+    return case_text(checked_case(opcase));
   } catch (const InputError&) {
     return std::nullopt;
   }

@@ -59,7 +59,7 @@ double read_number(const json::value& json) {
   return json.is_string() ? number_in(json.get_string()) : json::decode_number(json);
 }
 
-std::int64_t whole_number(double number) {
+std::int64_t as_whole(double number) {
   if (number != std::trunc(number) || std::abs(number) > 0x1p53) {
     throw InputError(fmt::format("expected a whole number, got {}", number));
   }
@@ -88,7 +88,7 @@ Dtype read_dtype(std::string_view name) {
 Shape read_shape(const json::value& json) {
   if (!json.is_array()) json::refuse(json, "a shape, such as [2, 3]");
   Shape shape;
-  for (const json::value& size : json.get_array()) shape.push_back(whole_number(read_number(size)));
+  for (const json::value& size : json.get_array()) shape.push_back(as_whole(read_number(size)));
   check_shape(shape);
   return shape;
 }

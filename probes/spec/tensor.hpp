@@ -7,7 +7,8 @@ namespace opflake::spec {
 
 /// A JSON number, or a string that holds one, such as "nan".
 double read_number(const json::value& json);
-std::int64_t whole_number(double number);
+/// Throws InputError for a fraction.
+std::int64_t as_whole(double number);
 
 /// Throws InputError for a key that is not among the space-separated `allowed`.
 const json::object& object_with(const json::value& json, std::string_view allowed);

@@ -2,7 +2,6 @@
 
 #include <fmt/format.h>
 
-#include <cctype>
 #include <charconv>
 
 #include "storage/model/errors.hpp"
@@ -27,14 +26,6 @@ std::vector<std::string_view> words_of(std::string_view text) {
 std::pair<std::string_view, std::string_view> cut(std::string_view text, char separator) {
   const std::size_t at = text.find(separator);
   return {text.substr(0, at), at == std::string_view::npos ? "" : text.substr(at + 1)};
-}
-
-std::string folded(std::string_view name) {
-  std::string plain;
-  for (unsigned char letter : name) {
-    if (std::isalnum(letter)) plain += static_cast<char>(std::tolower(letter));
-  }
-  return plain;
 }
 
 double number_in(std::string_view text) {

@@ -1,9 +1,10 @@
 #pragma once
 
-#include <string>
 #include <string_view>
 #include <utility>
 #include <vector>
+
+#include "storage/model/words.hpp"
 
 namespace opflake::spec {
 
@@ -15,9 +16,6 @@ std::vector<std::string_view> words_of(std::string_view text);
 
 /// What stands before and after the first separator; without one, the whole and nothing.
 std::pair<std::string_view, std::string_view> cut(std::string_view text, char separator);
-
-/// In lower case, with letters and digits alone, so that "LayerNorm" and "layer_norm" are equal.
-std::string folded(std::string_view name);
 
 /// Throws InputError unless the whole text is a number.
 double number_in(std::string_view text);

@@ -5,9 +5,13 @@ find_package(dnnl REQUIRED CONFIG)
 opflake_library(worker SOURCES
   main.cpp
   measure.cpp
+  modules.cpp
   session.cpp
 USES
+  opflake_cpu
   opflake_ops
+  opflake_system
+  ${CMAKE_DL_LIBS}
 )
 
 # opflake_probe(NAME libraries...) declares a probe. Only the file that calls oneDNN is compiled for each.

@@ -30,7 +30,7 @@ spec::Answer obey(const spec::Order& order, std::optional<Session>& session, con
     case spec::Step::prepare:
       return session.value().prepare(order);
     case spec::Step::judge:
-      return session.value().judge(order);
+      return session.value().judge();
     case spec::Step::run:
       return session.value().run(order);
     default:

@@ -3,26 +3,33 @@
 #include <fmt/format.h>
 #include <xxhash.h>
 
-#include "probes/ops/math/modules.hpp"
 #include "probes/spec/numbers.hpp"
+#include "probes/worker/modules.hpp"
 
 namespace opflake::worker {
 namespace {
 
 // Whole rows around the worst element, where they are short enough, so that a pattern along a row can be seen.
-void take_sample(const Standard& standard, const std::vector<double>& values, Inspection& inspection) {
+TensorSample sample_around(std::int64_t worst, const Standard& standard, const std::vector<double>& values) {
   constexpr std::int64_t kMost = TensorSample::kMostElements;
   const spec::Shape& shape = standard.opcase.output.shape;
-  const std::int64_t count = inspection.elements, row = shape.empty() ? 1 : shape.back();
-  const std::int64_t size = std::min(count, row <= kMost ? kMost / row * row : kMost);
-  const std::int64_t end_of_row = (inspection.worst / row + 1) * row;
-  inspection.sample_start = row <= kMost ? std::min(inspection.worst / size * size, count - size)
-                                         : std::max(end_of_row - row, std::min(inspection.worst, end_of_row - size));
-  TensorSample& sample = inspection.sample;
-  sample.shape = size == count ? shape : row <= kMost ? spec::Shape{size / row, row} : spec::Shape{size};
-  sample.expected.assign(standard.reference + inspection.sample_start,
-                         standard.reference + inspection.sample_start + size);
-  sample.actual.assign(values.begin() + inspection.sample_start, values.begin() + inspection.sample_start + size);
+  const std::int64_t count = std::ssize(values), row = shape.empty() ? 1 : shape.back();
+  TensorSample sample;
+  std::int64_t start = 0;
+  if (count <= kMost) {
+    sample.shape = shape;
+  } else if (row <= kMost) {
+    sample.shape = {kMost / row, row};
+    const std::int64_t block = kMost / row * row;
+    start = std::min(worst / block * block, count - block);
+  } else {
+    sample.shape = {kMost};
+    start = std::min(worst, (worst / row + 1) * row - kMost);
+  }
+  const std::int64_t end = start + spec::product(sample.shape);
+  sample.expected.assign(standard.reference + start, standard.reference + end);
+  sample.actual.assign(values.begin() + start, values.begin() + end);
+  return sample;
 }
 
 }  // namespace
@@ -46,8 +53,8 @@ Deviation measure(const Standard& standard, Dtype dtype, const void* output, std
   for (const Spread& spread : spreads)
     bounds.at(count++) = {standard.expected, nullptr, spread.form.atol, spread.form.rtol};
   std::array<ops::Excess, bounds.size()> excess;
-  ops::best_module().compare(dtype, output, spec::product(standard.opcase.output.shape), bounds.data(), excess.data(),
-                             count);
+  best_module().compare(dtype, output, spec::product(standard.opcase.output.shape), bounds.data(), excess.data(),
+                        count);
   for (std::size_t i = 0; i < spreads.size(); ++i) {
     const double factor = excess[test + 1 + i].ratio;
     Spread& spread = spreads[i];
@@ -64,7 +71,7 @@ Inspection inspect(const Standard& standard, Dtype dtype, const void* output) {
   Inspection inspection{.deviation = measure(standard, dtype, output, none),
                         .elements = spec::product(standard.opcase.output.shape)};
   std::vector<double> values(inspection.elements);
-  ops::best_module().f64.load(dtype, output, values.data(), inspection.elements);
+  best_module().f64.load(dtype, output, values.data(), inspection.elements);
   std::pair<double, double> furthest;  // over the envelope, and then in itself
   for (std::int64_t i = 0; i < inspection.elements; ++i) {
     const double reference = standard.reference[i];
@@ -79,7 +86,7 @@ Inspection inspect(const Standard& standard, Dtype dtype, const void* output) {
   inspection.value = values[inspection.worst];
   inspection.reference = standard.reference[inspection.worst];
   inspection.envelope = standard.envelope[inspection.worst];
-  take_sample(standard, values, inspection);
+  inspection.sample = sample_around(inspection.worst, standard, values);
   return inspection;
 }
 

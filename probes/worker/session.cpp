@@ -4,11 +4,10 @@
 #include <sys/mman.h>
 
 #include <cstring>
-#include <utility>
 
 #include "probes/ops/buffer.hpp"
-#include "probes/ops/math/modules.hpp"
 #include "probes/spec/numbers.hpp"
+#include "probes/worker/modules.hpp"
 
 namespace opflake::worker {
 namespace {
@@ -36,6 +35,17 @@ void summarise(const Standard& standard, spec::Answer& answer) {
   answer.typical = total > 0 ? std::exp2(std::round(std::log2(total))) : 0;
 }
 
+void record(const Deviation& deviation, int trial, ReplayCell& cell) {
+  cell.trials = 1;
+  cell.worst_trial = trial;
+  cell.error = deviation.error;
+  cell.bound = deviation.bound;
+  cell.over_bound = deviation.over_bound;
+  cell.over_envelope = deviation.over_envelope;
+  cell.failures = deviation.over_bound > 1;
+  cell.status = cell.failures ? CellStatus::fail : CellStatus::pass;
+}
+
 }  // namespace
 
 Session::Session(const spec::Order& load, Cap cap)
@@ -45,7 +55,9 @@ Session::Session(const spec::Order& load, Cap cap)
       shared_bytes_(slot_.bytes * load.slots),
       readable_(map_slots(shared_bytes_, PROT_READ)),
       output_bytes_(spec::product(opcase_.output.shape) * spec::size_of(opcase_.output.dtype)),
-      output_(ops::allocate(output_bytes_)) {}
+      output_(ops::allocate(output_bytes_)) {
+  opcase_.narrow_steps = load.narrow_steps;
+}
 
 ops::Stored Session::inputs_in(int slot) const {
   ops::Stored inputs;
@@ -66,22 +78,23 @@ spec::Answer Session::prepare(const spec::Order& order) {
   for (int slot = 0; slot < order.trials; ++slot) {
     std::byte* start = writable_.get() + slot * slot_.bytes;
     const std::uint64_t seed = spec::seed_of(opcase_, order.first_trial + slot);
-    for (const auto& [name, offset] : slot_.inputs) ops::fill_input(opcase_.input(name), name, seed, start + offset);
-    ops::compute_reference(opcase_, inputs_in(slot), reinterpret_cast<double*>(start + slot_.reference),
+    for (const auto& [name, offset] : slot_.inputs)
+      ops::fill_input(opcase_.input(name), name, best_module(), seed, start + offset);
+    ops::compute_reference(opcase_, best_module(), inputs_in(slot), reinterpret_cast<double*>(start + slot_.reference),
                            reinterpret_cast<double*>(start + slot_.envelope));
   }
   return {};
 }
 
-spec::Answer Session::judge(const spec::Order& order) const {
+spec::Answer Session::judge() const {
   spec::Answer answer;
-  Standard standard = standard_for(0, order.first_trial);
+  Standard standard = standard_for(0, 0);
   summarise(standard, answer);
   if (!spec::owns_results(opcase_)) return answer;
   if (opcase_.actual) {
     const std::vector<double>& values = opcase_.actual->numbers;
     answer.output = inspect(standard, Dtype::f64, values.data());
-    ops::best_module().f64.store(opcase_.output.dtype, values.data(), output_.get(), std::ssize(values));
+    best_module().f64.store(opcase_.output.dtype, values.data(), output_.get(), std::ssize(values));
     answer.output->bits = bits_of(opcase_, output_.get());
     answer.cell.spreads = empty_spreads(answer.typical);
     measure(standard, Dtype::f64, values.data(), answer.cell.spreads);
@@ -94,7 +107,7 @@ spec::Answer Session::judge(const spec::Order& order) const {
 Session::Runner Session::runner_for(const spec::Order& order, ReplayCell& cell) {
   const spec::Variation& variation = order.variation;
   if (order.backend == Backend::native) {
-    const ops::Level& level = ops::level_module(cap_.level);
+    const ops::Level& level = level_module(cap_.level);
     cell.kernel = fmt::format("eigen:{}", level.name);
     cell.effective_isa = parse_name<Isa>(level.name);
     cell.method = "a module built for the level";
@@ -113,7 +126,7 @@ Session::Runner Session::runner_for(const spec::Order& order, ReplayCell& cell) 
 void Session::run_once(const Runner& runner, int slot, const spec::Variation& variation) {
   ops::Stored inputs = inputs_in(slot);
   if (variation.in_place) {
-    const void*& overwritten = inputs.at(opcase_.backward() ? "diff_dst" : "src");
+    const void*& overwritten = inputs.at(opcase_.overwritten());
     overwritten = std::memcpy(output_.get(), overwritten, output_bytes_);
   } else {
     std::memset(output_.get(), filler_of(variation), output_bytes_);
@@ -143,23 +156,17 @@ spec::Answer Session::run(const spec::Order& order) {
   }
 
   const spec::Variation& variation = order.variation;
-  ReplayCell one = std::exchange(cell, {});
-  one.trials = 1;
+  ReplayCell one = cell;
   for (int slot = 0; slot < order.trials; ++slot) {
-    one.worst_trial = order.first_trial + slot;
-    const Standard standard = standard_for(slot, one.worst_trial);
+    const int trial = order.first_trial + slot;
+    const Standard standard = standard_for(slot, trial);
     for (int repeat = 0; repeat < variation.repeats; ++repeat) {
       run_once(runner, slot, variation);
-      if (slot == 0 && repeat == 0) one.bits = bits_of(opcase_, output_.get());
-      one.bits_vary = slot == 0 && repeat > 0 && bits_of(opcase_, output_.get()) != one.bits;
       if (variation.spreads) one.spreads = empty_spreads(order.typical);
-      const Deviation deviation = measure(standard, opcase_.output.dtype, output_.get(), one.spreads);
-      one.error = deviation.error;
-      one.bound = deviation.bound;
-      one.over_bound = deviation.over_bound;
-      one.over_envelope = deviation.over_envelope;
-      one.failures = deviation.over_bound > 1;
-      one.status = one.failures ? CellStatus::fail : CellStatus::pass;
+      record(measure(standard, opcase_.output.dtype, output_.get(), one.spreads), trial, one);
+      // Only the first trial's bits are ever compared.
+      if (trial == 0) one.bits = bits_of(opcase_, output_.get());
+      one.bits_vary = trial == 0 && repeat > 0 && one.bits != cell.bits;
       spec::accumulate(cell, one);
     }
     if (variation.inspect) answer.output = inspect(standard, opcase_.output.dtype, output_.get());

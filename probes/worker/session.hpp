@@ -22,7 +22,7 @@ class Session {
   Session(const spec::Order& load, Cap cap);
 
   spec::Answer prepare(const spec::Order& order);
-  spec::Answer judge(const spec::Order& order) const;
+  spec::Answer judge() const;
   spec::Answer run(const spec::Order& order);
 
  private:

@@ -2,14 +2,13 @@
 
 #include "probes/spec/case.hpp"
 #include "probes/spec/onednn_line.hpp"
-#include "probes/spec/words.hpp"
 #include "server/analysis/replay/judge.hpp"
 #include "server/cli/command.hpp"
 #include "server/cli/print.hpp"
 #include "server/ingest/text/clean.hpp"
 #include "server/replay/pool.hpp"
 #include "server/system/files.hpp"
-#include "storage/json/codec.hpp"
+#include "storage/model/words.hpp"
 
 namespace opflake::cli {
 namespace {
@@ -18,14 +17,14 @@ template <Named Enum>
 std::vector<Enum> names_in_option(const std::vector<std::string>& words, std::string_view option) {
   std::vector<Enum> values;
   for (const std::string& word : words) {
-    const auto all = all_of<Enum>();
-    const auto* named =
-        std::ranges::find(all, spec::folded(word), [](Enum value) { return spec::folded(name_of(value)); });
-    if (named == all.end())
-      throw InputError(fmt::format("{} takes {}, not \"{}\"", option, listed_names<Enum>(), word));
-    values.push_back(*named);
+    if (const std::optional<Enum> value = typed_name<Enum>(option, word)) values.push_back(*value);
   }
   return values;
+}
+
+int thread_count(const std::string& word) {
+  if (const std::optional<int> count = whole_number<int>(word)) return *count;
+  throw InputError(fmt::format("--threads takes whole numbers, not \"{:.60}\"", word));
 }
 
 // Every case is checked here, so that a bad one is refused before any is run.
@@ -56,13 +55,13 @@ class ReplayCommand : public Command {
     return {
         {"CASE", "Each an op case, a file of ONEDNN_VERBOSE or benchdnn lines, one such line, or - for standard input",
          &sources_, true},
-        {"--isa", "ISA levels: " + listed_names<Isa>(), &isas_},
-        {"--backend", "Backends: " + listed_names<Backend>(), &backends_},
-        {"--trials", "Run so many trials on new inputs, and no further experiments", &request_.trials},
-        {"--threads", "Thread counts; by default the case's", &threads_},
-        {"--probe", "Probes to use, one for each oneDNN version; by default opflake-probe", &probes_},
-        {"--timeout", "Seconds that a worker may take for one step", &timeout_},
-        {"--save", "Write the first finding's case to this file; for a wrong result, a small one that still fails",
+        {"--isa LIST", "ISA levels: " + listed_names<Isa>(), &isas_},
+        {"--backend LIST", "Backends: " + listed_names<Backend>(), &backends_},
+        {"--trials N", "Run so many trials on new inputs, and no further experiments", &request_.trials},
+        {"--threads LIST", "Thread counts; by default the case's", &threads_},
+        {"--probe LIST", "Probes to use, one for each oneDNN version; by default opflake-probe", &probes_},
+        {"--timeout SECONDS", "Seconds that a worker may take for one step", &timeout_},
+        {"--save FILE", "Write the first finding's case to this file; for a wrong result, a small one that still fails",
          &save_},
         {"--json", "Print one JSON object", &as_json_}};
   }
@@ -70,7 +69,7 @@ class ReplayCommand : public Command {
   int run() override {
     request_.isas = names_in_option<Isa>(isas_, "--isa");
     request_.backends = names_in_option<Backend>(backends_, "--backend");
-    for (const std::string& count : threads_) request_.threads.push_back(json::decode<int>(spec::number_in(count)));
+    for (const std::string& count : threads_) request_.threads.push_back(thread_count(count));
     if (timeout_ < 1) throw InputError("--timeout must be at least 1");
     replay::Pool pool({.probes = {probes_.begin(), probes_.end()}, .cell_timeout = std::chrono::seconds(timeout_)});
 

@@ -1,6 +1,7 @@
 #include "server/replay/bench.hpp"
 
 #include <algorithm>
+#include <ranges>
 #include <utility>
 
 namespace opflake::replay {
@@ -19,7 +20,8 @@ Bench::Bench(const spec::OpCase& opcase, std::string text, Worker& preparer, con
       workplace_(workplace),
       slot_(spec::slot_of(opcase)),
       slots_(std::clamp<double>(std::min(kBatchBytes / slot_.bytes, kBatchWork / opcase.work), 1, kMostSlots)),
-      load_(std::make_shared<std::string>(spec::line_of(spec::Order{.opcase = std::move(text), .slots = slots_}))) {
+      load_(std::make_shared<std::string>(spec::line_of(
+          spec::Order{.opcase = std::move(text), .narrow_steps = opcase.narrow_steps, .slots = slots_}))) {
   checked(::ftruncate(workplace.memory.get(), slots_ * slot_.bytes), "cannot size the workers' shared memory");
 }
 
@@ -29,16 +31,19 @@ Bench Bench::other(const spec::OpCase& opcase) const {
 
 void Bench::warm_up(std::span<const Place> places) {
   preparer_.warm_up(load_);
-  for (const Place& place : places) place.worker->warm_up(load_);
+  for (const Place& place : places) {
+    if (place.worker) place.worker->warm_up(load_);
+  }
 }
 
 // No cell's kernel runs in these steps, so a lost worker gets a second try.
 spec::Answer Bench::ask_preparer(const spec::Order& order) {
-  spec::Answer answer;
-  for (int tries = 0; tries == 0 || (tries < 2 && !answer.error.empty()); ++tries) {
+  const auto ask = [&] {
     preparer_.send(load_, order);
-    answer = preparer_.receive();
-  }
+    return preparer_.receive();
+  };
+  spec::Answer answer = ask();
+  if (!answer.error.empty()) answer = ask();
   answer.cell.kernel_died = false;
   if (!answer.error.empty()) answer.cell.detail = "there is no reference, since " + answer.error;
   return answer;
@@ -71,18 +76,7 @@ std::vector<double> Bench::reference() {
 void Bench::run_batch(std::span<const Place> places, spec::Order order, std::vector<ReplayCell>& cells) {
   std::vector<std::size_t> running;
   const auto collect = [&] {
-    for (std::size_t i : std::exchange(running, {})) {
-      const ReplayCell more = places[i].worker->receive().cell;
-      if (has_run(more)) {
-        spec::accumulate(cells[i], more);
-        continue;
-      }
-      // What it measured before it was lost still counts.
-      if (cells[i].trials == 0) cells[i] = more;
-      cells[i].status = more.status;
-      cells[i].detail = more.detail;
-      cells[i].kernel_died = more.kernel_died;
-    }
+    for (std::size_t i : std::exchange(running, {})) spec::accumulate(cells[i], places[i].worker->receive().cell);
   };
   // A worker runs both backends of its level, one after the other.
   for (Backend backend : all_of<Backend>()) {
@@ -102,11 +96,13 @@ void Bench::run_batch(std::span<const Place> places, spec::Order order, std::vec
 std::vector<ReplayCell> Bench::sweep(std::span<const Place> places, const spec::Variation& variation, int first,
                                      int trials) {
   std::vector<ReplayCell> cells(places.size());
-  for (ReplayCell& cell : cells) cell.status = CellStatus::pass;
+  for (std::size_t i = 0; i < places.size(); ++i) {
+    if (places[i].worker) cells[i].status = CellStatus::pass;
+  }
   for (int done = 0; done < trials && std::ranges::any_of(cells, has_run); done += slots_) {
     const int batch = std::min(slots_, trials - done);
     if (const std::optional<spec::Answer> failed = prepare(first + done, batch)) {
-      std::ranges::replace_if(cells, has_run, failed->cell);
+      for (ReplayCell& cell : cells | std::views::filter(has_run)) spec::accumulate(cell, failed->cell);
       break;
     }
     run_batch(places,

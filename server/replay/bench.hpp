@@ -13,10 +13,9 @@ namespace opflake::replay {
 struct Place {
   Isa isa = Isa::sse41;
   Backend backend = Backend::native;
-  Worker* worker = nullptr;
+  std::size_t probe = 0;
+  Worker* worker = nullptr;  // without one, the cell is unavailable
 };
-
-inline bool has_run(const Cell& cell) { return cell.status <= CellStatus::mixed; }
 
 /// One case, set up on the workers. Each batch of trials is prepared once, by one worker, and run by all.
 class Bench {

@@ -1,8 +1,8 @@
+#include "server/replay/experiments.hpp"
+
 #include <fmt/ranges.h>
 
 #include <algorithm>
-
-#include "server/replay/study.hpp"
 
 namespace opflake::replay {
 namespace {
@@ -13,64 +13,25 @@ constexpr int kSeedsOtherwise = 8;
 
 std::string label_of(const Place& place) { return fmt::format("{} at {}", name_of(place.backend), name_of(place.isa)); }
 
-void vary_repeats(const Matrix& baseline, Matrix& matrix, Replay& replay) {
-  ReplayExperiment repeats{{.varied = "repeats"}};
-  std::vector<std::string> varying;
-  auto seen = baseline.cells.begin();
-  for (std::size_t i = 0; i < matrix.cells.size(); ++i) {
-    if (!has_run(matrix.cells[i])) continue;
-    matrix.cells[i].bits_vary = seen->bits_vary;
-    if (seen->bits_vary) varying.push_back(label_of(matrix.places[i]));
-    repeats.changes_outcome |= seen++->status == CellStatus::mixed;
-  }
-  repeats.changes_bits = !varying.empty();
-  repeats.detail =
-      fmt::format("Over {} repeats on the same inputs, ", std::ranges::max(baseline.cells, {}, &Cell::trials).trials);
-  repeats.detail +=
-      varying.empty() ? "every cell keeps its bits." : fmt::format("the bits vary in {}.", fmt::join(varying, ", "));
-  replay.experiments.push_back(repeats);
+int most_trials(const Matrix& matrix) { return std::ranges::max(matrix.cells, {}, &Cell::trials).trials; }
+
+std::string with_threads(int threads, int usual) {
+  return fmt::format("With {} {}, not {}", threads, threads == 1 ? "thread" : "threads", usual);
 }
 
-void vary_seeds(Bench& bench, Matrix& matrix, Replay& replay) {
-  const Matrix running = matrix.running();
-  const bool fails = replay.reported_failing || std::ranges::any_of(running.cells, &Cell::failures);
-  const bool wrong =
-      std::ranges::any_of(running.cells, [](const ReplayCell& cell) { return shows_wrong_result(cell); });
-  const int seeds = affordable(bench.opcase(), 1, fails && !wrong ? kSeedsForAdvice : kSeedsOtherwise);
-  spec::Variation variation = matrix.variation;
-  variation.spreads = true;
-  const std::vector<ReplayCell> fresh = bench.sweep(running.places, variation, 1, seeds);
-
-  ReplayExperiment experiment{{.varied = "seeds", .changes_bits = true}};
-  int most_failures = 0;
-  auto seen = fresh.begin();
-  for (ReplayCell& cell : matrix.cells) {
-    if (!has_run(cell)) continue;
-    const ReplayCell& other = *seen++;
-    if (!has_run(other)) continue;
-    experiment.changes_outcome |= other.status != cell.status;
-    experiment.wrong_result |= other.over_envelope > kClearlyWrong && !shows_wrong_result(cell);
-    most_failures = std::max(most_failures, other.failures);
-    ReplayCell all = cell;
-    spec::accumulate(all, other);
-    cell.spreads = all.spreads;
-  }
-  experiment.detail =
-      fmt::format("The worst cell fails on {} of {} new seeds{}.", most_failures, seeds,
-                  experiment.wrong_result ? ", and an error appears that rounding does not explain" : "");
-  replay.experiments.push_back(experiment);
+std::string ending_for(const ReplayExperiment& experiment) {
+  return experiment.wrong_result ? ", and a failure appears that rounding does not explain." : ".";
 }
 
-}  // namespace
-
+// Says whether two sweeps of the same places differ.
 ReplayExperiment contrast(std::string varied, std::string_view how, const Matrix& before,
                           std::span<const ReplayCell> after) {
   ReplayExperiment experiment{{.varied = std::move(varied)}};
   std::vector<std::string> changes;
   for (std::size_t i = 0; i < after.size(); ++i) {
     const ReplayCell &was = before.cells[i], &now = after[i];
-    if (!has_run(was) || (!has_run(now) && !now.kernel_died)) continue;
-    const bool turns_wrong = now.kernel_died || (shows_wrong_result(now) && !shows_wrong_result(was));
+    if (!has_run(was) || (!has_run(now) && !is_wrong(now))) continue;
+    const bool turns_wrong = now.kernel_died || (is_wrong(now) && !is_wrong(was));
     experiment.wrong_result |= turns_wrong;
     experiment.changes_bits |= now.bits != was.bits && !was.bits_vary;
     // Where the outcome varies by itself, another outcome proves nothing.
@@ -85,42 +46,104 @@ ReplayExperiment contrast(std::string varied, std::string_view how, const Matrix
     experiment.changes_bits = true;
     changes.emplace_back(varies_now ? "the bits vary between repeats" : "the bits no longer vary between repeats");
   }
-  if (changes.empty()) {
-    changes.emplace_back(experiment.changes_bits ? "the bits change but the outcome does not"
-                         : varies_now            ? "the outcome is the same"
-                                                 : "every cell gives the same bits");
-  }
+  if (changes.empty() && experiment.changes_bits) changes.emplace_back("the bits change but the outcome does not");
+  if (changes.empty()) changes.emplace_back(varies_now ? "the outcome is the same" : "every cell gives the same bits");
   experiment.detail = fmt::format("{}, {}.", how, fmt::join(changes, "; "));
   return experiment;
 }
 
+ReplayExperiment vary_repeats(const Matrix& repeated, Matrix& matrix) {
+  ReplayExperiment experiment{{.varied = "repeats"}};
+  std::vector<std::string> varying;
+  for (std::size_t i = 0; i < matrix.cells.size(); ++i) {
+    ReplayCell& cell = matrix.cells[i];
+    const ReplayCell& again = repeated.cells[i];
+    if (!has_run(cell)) continue;
+    cell.bits_vary = again.bits_vary;
+    if (again.bits_vary) varying.push_back(label_of(matrix.places[i]));
+    experiment.changes_outcome |= again.status == CellStatus::mixed;
+    experiment.wrong_result |= is_wrong(again) && !is_wrong(cell);
+  }
+  experiment.changes_bits = !varying.empty();
+  experiment.detail = fmt::format(
+      "Over {} repeats on the same inputs, {}{}", most_trials(repeated),
+      varying.empty() ? "every cell keeps its bits" : fmt::format("the bits vary in {}", fmt::join(varying, ", ")),
+      ending_for(experiment));
+  return experiment;
+}
+
+ReplayExperiment vary_seeds(Bench& bench, Matrix& matrix, bool reported_failing) {
+  const bool fails = reported_failing || std::ranges::any_of(matrix.cells, &Cell::failures);
+  const bool needs_advice = fails && std::ranges::none_of(matrix.cells, is_wrong);
+  const int seeds = affordable(bench.opcase(), 1, needs_advice ? kSeedsForAdvice : kSeedsOtherwise);
+  spec::Variation variation = matrix.variation;
+  variation.spreads = true;
+  const std::vector<ReplayCell> fresh = matrix.sweep_again(bench, variation, 1, seeds);
+
+  ReplayExperiment experiment{{.varied = "seeds", .changes_bits = true}};
+  for (std::size_t i = 0; i < fresh.size(); ++i) {
+    ReplayCell& cell = matrix.cells[i];
+    const ReplayCell& other = fresh[i];
+    experiment.wrong_result |= (other.kernel_died || other.over_envelope > kClearlyWrong) && !is_wrong(cell);
+    if (!has_run(other)) continue;
+    experiment.changes_outcome |= other.status != cell.status;
+    ReplayCell all = cell;
+    spec::accumulate(all, other);
+    cell.spreads = all.spreads;
+  }
+  experiment.detail = fmt::format("The worst cell fails on {} of {} new seeds{}",
+                                  std::ranges::max(fresh, {}, &Cell::failures).failures, seeds, ending_for(experiment));
+  return experiment;
+}
+
+}  // namespace
+
+void run_other_threads(Bench& bench, int threads, Matrix& matrix, Replay& replay) {
+  if (std::ranges::none_of(matrix.cells, has_run)) return;
+  spec::Variation variation = matrix.variation;
+  variation.threads = threads;
+  variation.repeats = replay.inputs_vary ? 1 : most_trials(matrix);
+  const std::vector<ReplayCell> after =
+      matrix.sweep_again(bench, variation, 0, replay.inputs_vary ? most_trials(matrix) : 1);
+  replay.experiments.push_back(contrast("threads", with_threads(threads, replay.threads), matrix, after));
+
+  const auto harm = [](const ReplayCell& cell) { return std::tuple(is_wrong(cell), !has_run(cell), cell.failures); };
+  for (std::size_t i = 0; i < after.size(); ++i) {
+    ReplayCell& cell = matrix.cells[i];
+    if (!has_run(cell) || harm(after[i]) <= harm(cell)) continue;
+    cell = after[i];
+    cell.detail = fmt::format("with {} threads; {}", threads, cell.detail);
+  }
+}
+
 void run_experiments(Bench& bench, Matrix& matrix, Replay& replay) {
+  if (std::ranges::none_of(matrix.cells, has_run)) return;
   const spec::OpCase& opcase = bench.opcase();
-  Matrix baseline = matrix.running();
-  if (baseline.places.empty()) return;
+  // The first trial's inputs alone, repeated.
+  Matrix baseline = matrix;
   baseline.variation.spreads = false;
   if (replay.inputs_vary) {
     spec::Variation repeated = baseline.variation;
     repeated.repeats = affordable(opcase, 2, repeated.threads > 1 ? 16 : 4);
-    baseline.cells = bench.sweep(baseline.places, repeated, 0, 1);
+    baseline.cells = matrix.sweep_again(bench, repeated, 0, 1);
   }
-  vary_repeats(baseline, matrix, replay);
+  replay.experiments.push_back(vary_repeats(baseline, matrix));
 
   const auto vary = [&](const char* varied, const std::string& how, auto member, auto value) {
     spec::Variation variation = baseline.variation;
     variation.*member = value;
-    replay.experiments.push_back(contrast(varied, how, baseline, bench.sweep(baseline.places, variation, 0, 1)));
+    replay.experiments.push_back(contrast(varied, how, baseline, baseline.sweep_again(bench, variation, 0, 1)));
   };
   if (std::ranges::count(replay.experiments, "threads", &Experiment::varied) == 0) {
     const int threads = replay.threads == 1 ? kOtherThreads : 1;
-    vary("threads", fmt::format("With {} {}, not {}", threads, threads == 1 ? "thread" : "threads", replay.threads),
-         &spec::Variation::threads, threads);
+    vary("threads", with_threads(threads, replay.threads), &spec::Variation::threads, threads);
   }
   if (opcase.can_run_in_place())
     vary("in-place", opcase.in_place ? "Out of place" : "In place", &spec::Variation::in_place, !opcase.in_place);
   if (!opcase.in_place)
     vary("output-buffer", "With the output buffer filled with NaN beforehand", &spec::Variation::dirty_output, true);
-  if (opcase.random() && !replay.inputs_vary) vary_seeds(bench, matrix, replay);
+  if (opcase.random() && !replay.inputs_vary)
+    replay.experiments.push_back(vary_seeds(bench, matrix, replay.reported_failing));
 }
 
 }  // namespace opflake::replay

@@ -1,9 +1,11 @@
+#include "server/replay/explain.hpp"
+
 #include <algorithm>
 #include <functional>
 #include <utility>
 
-#include "probes/spec/variants.hpp"
-#include "server/replay/study.hpp"
+#include "probes/spec/cuts.hpp"
+#include "probes/spec/neighbours.hpp"
 
 namespace opflake::replay {
 namespace {
@@ -58,45 +60,57 @@ void shrink_cell(const Bench& bench, const Matrix& matrix, std::size_t which, Re
   if (smallest) replay.shrunk = spec::case_text(*smallest);
 }
 
+// The first whose envelope holds the golden values, or CI's output.
+std::string find_neighbour(const Bench& bench, const std::vector<spec::Neighbour>& neighbours, bool golden) {
+  for (const spec::Neighbour& neighbour : neighbours) {
+    const spec::Answer judged = bench.other(neighbour.opcase).judge();
+    const std::optional<Inspection>& tensor = golden ? judged.expected : judged.output;
+    if (tensor && tensor->outside == 0) return neighbour.description;
+  }
+  return {};
+}
+
 // The user's kernel cannot be run again, so its output is cut along with the inputs. The old reference is cut too:
 // a cut is sound only where that is still the new reference.
-void shrink_reported(Bench& bench, bool golden, Replay& replay) {
+void shrink_reported(const Bench& bench, bool golden, Replay& replay) {
   spec::OpCase opcase = bench.opcase();
   const bool fails = !golden && replay.actual->deviation.over_bound > 1;
   if (golden) opcase.actual = opcase.expected;
-  opcase.expected = spec::Tensor{.dtype = Dtype::f64, .shape = opcase.output.shape, .numbers = bench.reference()};
+  opcase.expected = spec::Tensor{
+      .dtype = Dtype::f64, .shape = opcase.output.shape, .numbers = bench.other(bench.opcase()).reference()};
   if (opcase.expected->numbers.empty()) return;
   auto smallest = shrink(opcase, [&](const spec::OpCase& smaller) {
     const spec::Answer judged = bench.other(smaller).judge();
-    return judged.output && judged.expected->deviation.over_envelope < 1e-3 &&
-           judged.output->deviation.over_envelope > 1 &&
-           (judged.output->deviation.over_bound > 1 || !(fails || golden));
+    if (!judged.output || !judged.output->outside || judged.expected->deviation.over_envelope >= 1e-3) return false;
+    if ((fails || golden) && judged.output->deviation.over_bound <= 1) return false;
+    return find_neighbour(bench, spec::variants_of(smaller), false).empty();
   });
   if (!smallest) return;
   smallest->expected = golden ? std::exchange(smallest->actual, {}) : std::nullopt;
   replay.shrunk = spec::case_text(*smallest);
 }
 
-std::string find_lookalike(const Bench& bench, bool golden) {
-  for (const auto& [description, neighbour] : spec::neighbours_of(bench.opcase())) {
-    const spec::Answer judged = bench.other(neighbour).judge();
-    const std::optional<Inspection>& tensor = golden ? judged.expected : judged.output;
-    if (tensor && tensor->outside == 0) return description;
-  }
-  return {};
+bool is_unexplained(const std::optional<Inspection>& tensor) {
+  return tensor && tensor->outside && tensor->variant.empty();
 }
 
 }  // namespace
 
-void explain_wrong_result(Bench& bench, const Matrix& matrix, Replay& replay) {
-  const bool actual_wrong = replay.actual && replay.actual->outside;
-  if (actual_wrong || (replay.expected && replay.expected->outside)) {
-    if (!bench.opcase().random()) shrink_reported(bench, !actual_wrong, replay);
-    replay.lookalike = find_lookalike(bench, !actual_wrong);
+void find_variants(const Bench& bench, Replay& replay) {
+  if (is_unexplained(replay.actual))
+    replay.actual->variant = find_neighbour(bench, spec::variants_of(bench.opcase()), false);
+  if (is_unexplained(replay.expected))
+    replay.expected->variant = find_neighbour(bench, spec::variants_of(bench.opcase()), true);
+}
+
+void explain_wrong_result(const Bench& bench, const Matrix& matrix, Replay& replay) {
+  if (is_unexplained(replay.actual) || is_unexplained(replay.expected)) {
+    const bool golden = !is_unexplained(replay.actual);
+    if (!bench.opcase().random()) shrink_reported(bench, golden, replay);
+    replay.lookalike = find_neighbour(bench, spec::lookalikes_of(bench.opcase()), golden);
     return;
   }
-  const auto wrong = std::ranges::find_if(
-      matrix.cells, [](const ReplayCell& cell) { return cell.kernel_died || shows_wrong_result(cell); });
+  const auto wrong = std::ranges::find_if(matrix.cells, is_wrong);
   if (wrong != matrix.cells.end()) shrink_cell(bench, matrix, wrong - matrix.cells.begin(), replay);
 }
 

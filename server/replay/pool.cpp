@@ -6,11 +6,12 @@
 #include <sys/utsname.h>
 
 #include <algorithm>
-#include <functional>
+#include <ranges>
 #include <set>
 
 #include "probes/cpu/levels.hpp"
-#include "server/replay/study.hpp"
+#include "server/replay/experiments.hpp"
+#include "server/replay/explain.hpp"
 #include "server/system/files.hpp"
 #include "storage/json/replay.hpp"
 
@@ -44,6 +45,7 @@ Replay describe_case(const spec::OpCase& opcase, const ReplayRequest& request) {
                 .tolerance = opcase.tolerance,
                 .threads = request.threads.empty() ? opcase.threads : request.threads[0],
                 .generated_inputs = opcase.random(),
+                .inputs_vary = opcase.random() && (request.trials ? *request.trials > 1 : !opcase.seed),
                 .reported_failing = opcase.actual.has_value()};
   if (!spec::owns_results(opcase) && (opcase.actual || opcase.expected)) {
     replay.notes.emplace_back(
@@ -53,13 +55,31 @@ Replay describe_case(const spec::OpCase& opcase, const ReplayRequest& request) {
 }
 
 std::optional<Inspection> inspect_worst(Bench& bench, const Matrix& matrix) {
-  const Matrix running = matrix.running();
   const auto concern = [](const ReplayCell& cell) {
-    return cell.failures || shows_wrong_result(cell) ? *cell.over_envelope : -1;
+    return has_run(cell) && (cell.failures || shows_wrong_result(cell)) ? *cell.over_envelope : -1;
   };
-  const auto worst = std::ranges::max_element(running.cells, {}, concern);
-  if (worst == running.cells.end() || concern(*worst) < 0) return std::nullopt;
-  return bench.inspect(running.places[worst - running.cells.begin()], matrix.variation, worst->worst_trial);
+  const auto worst = std::ranges::max_element(matrix.cells, {}, concern);
+  if (concern(*worst) < 0) return std::nullopt;
+  return bench.inspect(matrix.places[worst - matrix.cells.begin()], matrix.variation, worst->worst_trial);
+}
+
+// Fills in the replay, but for its cells.
+Matrix study(Bench& bench, const std::vector<Place>& places, const ReplayRequest& request, Replay& replay) {
+  spec::Answer judged = bench.judge();
+  if (!judged.error.empty()) return {places, std::vector(places.size(), judged.cell)};
+  replay.scale = judged.scale;
+  replay.envelope = judged.envelope;
+  replay.actual = std::move(judged.output);
+  replay.expected = std::move(judged.expected);
+  replay.actual_spreads = judged.cell.spreads;
+
+  Matrix matrix = run_matrix(bench, places, replay, request.trials);
+  for (int threads : request.threads | std::views::drop(1)) run_other_threads(bench, threads, matrix, replay);
+  if (!request.trials) run_experiments(bench, matrix, replay);
+  replay.worst = inspect_worst(bench, matrix);
+  find_variants(bench, replay);
+  if (!request.trials) explain_wrong_result(bench, matrix, replay);
+  return matrix;
 }
 
 }  // namespace
@@ -81,59 +101,49 @@ struct Pool::State {
     return {};
   }
 
-  // Calls `visit` for each cell that the request asks for, in order, whether or not this host can run it.
-  void for_each_cell(const ReplayRequest& request, const std::function<void(Isa, Backend, std::size_t)>& visit) const {
+  // The cells that the request asks for, whether or not this host can run them.
+  std::vector<Place> places_for(const ReplayRequest& request) {
     std::set<Isa> isas(request.isas.begin(), request.isas.end());
     if (isas.empty()) {
       isas = {Isa::avx, Isa::avx2, Isa::avx512};
       isas.insert(levels.begin(), levels.end());
     }
+    std::vector<Place> places;
     for (Isa isa : isas) {
       for (Backend backend : all_of<Backend>()) {
         if (!request.backends.empty() && std::ranges::count(request.backends, backend) == 0) continue;
         for (std::size_t probe = 0; probe < (backend == Backend::onednn ? probes.size() : 1); ++probe)
-          visit(isa, backend, probe);
+          places.push_back({isa, backend, probe, std::ranges::count(levels, isa) ? &worker(probe, isa) : nullptr});
       }
     }
+    return places;
   }
 
-  bool has(Isa level) const { return std::ranges::count(levels, level); }
+  ReplayCell labelled(const ReplayCell& measured, const Place& place) const {
+    ReplayCell cell = place.worker ? measured : ReplayCell();
+    if (!place.worker) cell.detail = fmt::format("no worker's CPU has {}", name_of(place.isa));
+    cell.isa = place.isa;
+    cell.backend = place.backend;
+    cell.host = host_name();
+    if (place.backend == Backend::onednn) cell.onednn_version = version_of(place.probe);
+    return cell;
+  }
 
-  void label_cells(const ReplayRequest& request, const Matrix& matrix, Replay& replay) const {
-    auto ran = matrix.cells.begin();
-    for_each_cell(request, [&](Isa isa, Backend backend, std::size_t probe) {
-      ReplayCell& cell = replay.cells.emplace_back(has(isa) ? *ran++ : ReplayCell{});
-      if (!has(isa)) cell.detail = fmt::format("this host's CPU has no {}", name_of(isa));
-      cell.isa = isa;
-      cell.backend = backend;
-      cell.host = host_name();
-      if (backend == Backend::onednn) cell.onednn_version = version_of(probe);
-    });
+  // Any worker can prepare the trials, so one that runs a cell too spares starting another.
+  Worker& preparer_among(const std::vector<Place>& places) {
+    for (const Place& place : places | std::views::reverse) {
+      if (place.worker && place.probe == 0) return *place.worker;
+    }
+    return worker(0, levels.back());
   }
 
   Replay run(const ReplayRequest& request, const spec::OpCase& opcase) {
-    std::vector<Place> places;
-    Worker* preparer = nullptr;
-    for_each_cell(request, [&](Isa isa, Backend backend, std::size_t probe) {
-      if (!has(isa)) return;
-      places.push_back({isa, backend, &worker(probe, isa)});
-      if (probe == 0) preparer = places.back().worker;
-    });
-    Bench bench(opcase, request.opcase, preparer ? *preparer : worker(0, levels.back()), workplace);
+    const std::vector<Place> places = places_for(request);
+    Bench bench(opcase, request.opcase, preparer_among(places), workplace);
     bench.warm_up(places);
-
     Replay replay = describe_case(opcase, request);
-    spec::Answer judged = bench.judge();
-    replay.scale = judged.scale;
-    replay.envelope = judged.envelope;
-    replay.actual = std::move(judged.output);
-    replay.expected = std::move(judged.expected);
-    replay.actual_spreads = judged.cell.spreads;
-    const Matrix matrix = judged.error.empty() ? run_matrix(bench, request, places, replay)
-                                               : Matrix{places, std::vector(places.size(), judged.cell)};
-    replay.worst = inspect_worst(bench, matrix);
-    if (!request.trials) explain_wrong_result(bench, matrix, replay);
-    label_cells(request, matrix, replay);
+    const Matrix matrix = study(bench, places, request, replay);
+    for (std::size_t i = 0; i < places.size(); ++i) replay.cells.push_back(labelled(matrix.cells[i], places[i]));
     return replay;
   }
 };

@@ -82,14 +82,9 @@ void Worker::stop() {
 bool Worker::await(int descriptor, short events) {
   std::array watched{pollfd{descriptor, events}, pollfd{child_->exit_event(), POLLIN},
                      pollfd{workplace_.cancelled.get(), POLLIN}};
-  for (;;) {
-    const auto left = std::chrono::ceil<std::chrono::milliseconds>(deadline_ - std::chrono::steady_clock::now());
-    const int ready = ::poll(watched.data(), watched.size(), std::clamp<std::int64_t>(left.count(), 0, INT32_MAX));
-    if (ready < 0 && errno == EINTR) continue;
-    checked(ready, "poll");
-    if (watched[2].revents) throw Unavailable("the replay was cancelled");
-    return watched[0].revents != 0;
-  }
+  poll_until(watched, deadline_);
+  if (watched[2].revents) throw Unavailable("the replay was cancelled");
+  return watched[0].revents != 0;
 }
 
 // A line that cannot be written is noticed as an answer that does not come.

@@ -9,7 +9,7 @@ BOOST_DESCRIBE_STRUCT(ReplayRequest, (), (opcase, isas, backends, threads, trial
 BOOST_DESCRIBE_STRUCT(Tolerance, (), (atol, rtol))
 BOOST_DESCRIBE_STRUCT(Deviation, (), (error, bound, over_bound, over_envelope))
 BOOST_DESCRIBE_STRUCT(Inspection, (),
-                      (deviation, bits, elements, outside, worst, value, reference, envelope, sample_start, sample, variant))
+                      (deviation, bits, elements, outside, worst, value, reference, envelope, sample, variant))
 BOOST_DESCRIBE_STRUCT(Spread, (), (form, typical_bound, trials, greatest, sum, sum_of_squares))
 BOOST_DESCRIBE_STRUCT(ReplayCell, (Cell), (bound, worst_trial, bits_vary, kernel_died, spreads))
 BOOST_DESCRIBE_STRUCT(ReplayExperiment, (Experiment), (wrong_result))

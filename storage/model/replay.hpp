@@ -42,7 +42,6 @@ struct Inspection {
   double value = 0;          // there
   double reference = 0;
   double envelope = 0;
-  std::int64_t sample_start = 0;
   TensorSample sample;  // against the reference, around the worst element
   std::string variant;  // where it is outside: a form of the op that frameworks use, and that would explain it
 };
@@ -71,6 +70,11 @@ struct ReplayCell : Cell {
 constexpr double kClearlyWrong = 8;
 
 inline bool shows_wrong_result(const Cell& cell) { return cell.over_envelope > (cell.failures ? 1 : kClearlyWrong); }
+
+inline bool is_wrong(const ReplayCell& cell) { return cell.kernel_died || shows_wrong_result(cell); }
+
+/// To its end. One that has not may still hold what it measured before its worker was lost.
+inline bool has_run(const ReplayCell& cell) { return cell.status <= CellStatus::mixed; }
 
 /// What an experiment found beside the matrix.
 struct ReplayExperiment : Experiment {

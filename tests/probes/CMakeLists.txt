@@ -1,7 +1,8 @@
 opflake_tests(probes SOURCES
-  pool_test.cpp
+  replay_test.cpp
   spec_test.cpp
   verdict_test.cpp
+  workers_test.cpp
 USES
   opflake_analysis_replay
   opflake_replay
@@ -15,10 +16,14 @@ if(TARGET opflake-probe-onednn3)
 endif()
 
 # Debian's own Python, which has NumPy.
-add_test(NAME References.AgreeWithNumpy COMMAND /usr/bin/python3 -B ${CMAKE_CURRENT_SOURCE_DIR}/reference_test.py)
-add_test(NAME FaultStudy.MeetsItsTargets COMMAND /usr/bin/python3 -B ${CMAKE_CURRENT_SOURCE_DIR}/fault_study.py --quick)
-set_tests_properties(References.AgreeWithNumpy FaultStudy.MeetsItsTargets PROPERTIES LABELS probes
-  ENVIRONMENT "OPFLAKE=$<TARGET_FILE:opflake>;OPFLAKE_PROBES=${probes}")
+function(opflake_numpy_test name script)
+  add_test(NAME ${name} COMMAND /usr/bin/python3 -B ${CMAKE_CURRENT_SOURCE_DIR}/${script} ${ARGN})
+  set_tests_properties(${name} PROPERTIES LABELS probes
+    ENVIRONMENT "OPFLAKE=$<TARGET_FILE:opflake>;OPFLAKE_PROBES=${probes}")
+endfunction()
+opflake_numpy_test(References.AgreeWithNumpy reference_test.py)
+opflake_numpy_test(Variants.AreToldFromFaults variants_test.py)
+opflake_numpy_test(FaultStudy.MeetsItsTargets fault_study.py --quick)
 if(OPFLAKE_SANITIZE)
   # Its many trials reach no code that the other tests do not.
   set_tests_properties(FaultStudy.MeetsItsTargets PROPERTIES DISABLED ON)

@@ -1,5 +1,6 @@
 #include <gmock/gmock.h>
 
+#include "probes/spec/messages.hpp"
 #include "probes/spec/numbers.hpp"
 #include "probes/spec/onednn_line.hpp"
 #include "probes/spec/surrogate.hpp"
@@ -96,6 +97,14 @@ TEST(Numbers, HalfPrecisionRoundsToNearestEven) {
   EXPECT_EQ(round_to(Dtype::bf16, 257), 256);
 }
 
+TEST(Cells, KeepWhatTheyMeasuredBeforeTheirWorkerWasLost) {
+  ReplayCell cell{{.status = CellStatus::fail, .trials = 4, .failures = 4, .over_envelope = 50}};
+  accumulate(cell, {{.status = CellStatus::timeout, .detail = "no answer"}});
+  EXPECT_EQ(cell.status, CellStatus::timeout);
+  EXPECT_EQ(cell.trials, 4);
+  EXPECT_TRUE(shows_wrong_result(cell));
+}
+
 TEST(Surrogate, ExistsForEveryOpAndIsSmall) {
   for (const std::string& op : op_names()) {
     for (const Shape& shape : {Shape{}, Shape{7}, Shape{64, 512, 224, 224}}) {
@@ -170,6 +179,7 @@ TEST(OnednnLine, ReadsBenchdnnLines) {
 TEST(OnednnLine, SaysWhatItCannotHonour) {
   EXPECT_THAT(converted("--matmul --attr-post-ops=relu 2x3:3x4").notes,
               ElementsAre("The attribute attr-post-ops:relu is not honoured."));
+  EXPECT_THAT(convert_onednn_line("--pool --alg=median ic3ih6kh3")->notes.back(), HasSubstr("no op for the algorithm"));
   const auto lines = convert_onednn_lines(
       "--concat 2x3:2x3\r\nplain text\n--lrn --dir=BWD_D ic3ih4\n--concat 2x3:2x3\nonednn_verbose,info,cpu,isa:Intel "
       "AVX2\n");

@@ -119,6 +119,32 @@ TEST(ReplayVerdict, BlamesGoldenValuesOnlyWhereTheyFailTheTest) {
   EXPECT_EQ(said(passing), "stable unknown");
 }
 
+TEST(ReplayVerdict, NeitherClearsNorBlamesWhatAVariantExplains) {
+  Inspection tensor = tensor_that(true, true);
+  tensor.variant = "a variant";
+  for (const auto member : {&Replay::actual, &Replay::expected}) {
+    Replay rounding = made_up("rrr", "rrr"), wrong = made_up("www", "rrr");
+    rounding.*member = wrong.*member = tensor;
+    EXPECT_EQ(said(rounding), "inconclusive unknown");
+    EXPECT_THAT(judge_replay(rounding).verdict.summary, HasSubstr("inside that of a variant"));
+    EXPECT_EQ(said(wrong), "backend-dependent wrong-result");
+  }
+}
+
+TEST(ReplayVerdict, NamesAHostOnlyWhereHostsDisagree) {
+  std::array hosts{made_up("wwp", ""), made_up("wpp", "")};
+  for (Cell& cell : hosts[0].cells) cell.host = "old";
+  for (Cell& cell : hosts[1].cells) cell.host = "new";
+  EXPECT_THAT(judge_replay(replay::merge(hosts)).verdict.summary,
+              HasSubstr("fails with oneDNN at sse41, avx on old, but not with oneDNN at avx on new, avx2,"));
+}
+
+TEST(ReplayVerdict, GivesTheCaseOnOneQuotedLine) {
+  Replay replay = made_up("ppp", "ppp");
+  replay.opcase = "{\r\n  \"name\": \"it's  so\"\n}\n";
+  EXPECT_EQ(judge_replay(replay).reproducer, R"(printf %s '{"name": "it'\''s  so"}' | opflake replay -)");
+}
+
 TEST(ReplayVerdict, AnExperimentCanShowAWrongResult) {
   Replay replay = made_up("ppp", "ppp");
   replay.experiments.push_back({{"in-place", true, true, "In place, it goes wrong."}, true});

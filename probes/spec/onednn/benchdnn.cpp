@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <span>
 
 #include "probes/spec/onednn/problem.hpp"
 #include "probes/spec/words.hpp"

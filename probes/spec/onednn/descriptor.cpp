@@ -44,7 +44,7 @@ std::optional<double> Descriptor::find(const std::string& key) const {
 
 std::int64_t Descriptor::size(const std::string& key, std::optional<std::int64_t> usual) const {
   if (!find(key) && !usual) throw InputError(fmt::format("the problem descriptor has no `{}`", key));
-  const std::int64_t number = find(key) ? whole_number(*find(key)) : *usual;
+  const std::int64_t number = find(key) ? as_whole(*find(key)) : *usual;
   if (std::abs(number) > kMostElements)
     throw LimitError(fmt::format("`{}` is past the memory limit of {} elements", key, kMostElements));
   return number;

@@ -1,64 +1,40 @@
 #pragma once
 
-#include <fmt/format.h>
-
 #include "probes/spec/onednn/problem.hpp"
-#include "probes/spec/surrogate.hpp"
-#include "probes/spec/tensor.hpp"
-#include "probes/spec/words.hpp"
 
 namespace opflake::spec::onednn {
 
-/// The forward case of a problem, as it is put together.
+/// A problem's case, as it is put together. Its notes say what it does not honour.
 struct Draft {
-  Problem& problem;
-  std::string& op;
+  Problem problem;
   OpCase opcase = {};
 
-  const Format& format(const std::string& role) const {
-    return problem.formats.contains(role)
-               ? problem.formats.at(role)
-               : problem.formats[role == "src" && problem.formats.contains("dst") ? "dst" : "src"];
-  }
-  double option(const std::string& key, double usual) const {
-    return problem.options.contains(key) ? number_in(problem.options.at(key)) : usual;
-  }
+  /// A tensor that the problem does not describe has the type of `src`, and `src` that of `dst`.
+  Dtype dtype(const std::string& role) const;
+  /// Empty where the problem leaves it open, or it cannot be honoured.
+  std::string layout(const std::string& role, std::size_t rank);
+  double option(const std::string& key, double usual) const;
   /// Folded, and without the primitive's name.
-  std::string algorithm(std::string_view usual) const {
-    std::string name = folded(problem.options.contains("alg") ? problem.options.at("alg") : usual);
-    if (name != problem.primitive && name.starts_with(problem.primitive)) name.erase(0, problem.primitive.size());
-    return name;
-  }
-  std::string layout(const std::string& role, std::size_t rank) {
-    const std::string& tag = problem.formats.contains(role) ? problem.formats.at(role).tag : "";
-    std::string plain = plain_letters(tag, rank);
-    if (plain.empty() && !tag.empty() && tag != "any")
-      problem.notes.push_back(fmt::format("The layout {} of {} is not honoured.", tag, role));
-    return plain;
-  }
-  Tensor& add(const std::string& input, const std::string& role, const Shape& shape) {
-    Tensor& tensor = opcase.inputs[input] =
-        made_up_input(op, input, role.empty() ? Dtype::f32 : read_dtype(format(role).dtype), shape);
-    if (role != "wei" && role != "bia") tensor.layout = layout(role, shape.size());
-    return tensor;
-  }
-  void set(const char* attr, double number) { opcase.attrs[attr] = std::vector{number}; }
-  void append(const char* attr, double number) { std::get<0>(opcase.attrs[attr]).push_back(number); }
-  Shape shape() const {
-    const std::string& text = problem.descriptor;
-    return text.starts_with("mb") || text.starts_with("ic") ? Descriptor(text).source_shape()
-                                                            : read_dimensions(cut(text, ':').first);
-  }
-  Shape second_shape() const { return read_dimensions(cut(cut(problem.descriptor, ':').second, ':').first); }
-  [[noreturn]] void refuse_algorithm() const {
-    throw InputError(fmt::format("{} has no op for the algorithm \"{:.40}\"", problem.primitive, algorithm("")));
-  }
+  std::string algorithm(std::string_view usual) const;
+  /// Of the first tensor in the descriptor, and of the second.
+  Shape shape() const;
+  Shape second_shape() const;
+
+  /// Adds a made-up input in its role's type and the plain layout.
+  Tensor& add_plain(const std::string& input, const std::string& role, const Shape& shape);
+  /// The same in its role's layout.
+  void add(const std::string& input, const std::string& role, const Shape& shape);
+  void add_src() { add("src", "src", shape()); }
+  void add_bias(const Shape& shape);
+  void set(const char* attr, double number);
+  void append(const char* attr, double number);
+  void note(std::string sentence) { opcase.notes.push_back(std::move(sentence)); }
+  [[noreturn]] void refuse_algorithm() const;
 };
 
-/// Each sets the op, its attributes and its inputs.
+/// Sets the forward op, its attributes and its inputs. Throws InputError for a problem that has no op.
+void draft_primitive(Draft& draft);
 void draft_convolution(Draft& draft);
 void draft_pooling(Draft& draft);
-void draft_matmul(Draft& draft);
-void draft_inner_product(Draft& draft);
 
 }  // namespace opflake::spec::onednn

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "probes/spec/case.hpp"
+#include "probes/spec/onednn_line.hpp"
 
 namespace opflake::spec::onednn {
 
@@ -33,8 +34,7 @@ struct Problem {
 std::optional<Problem> read_verbose_line(std::string_view line);
 std::optional<Problem> read_benchdnn_line(std::string_view line);
 
-/// Throws InputError, with the reason, for a problem that has no case. Sets `op` as soon as it is known.
-std::string to_case(Problem& problem, std::string& op);
+ConvertedLine to_case(const Problem& problem);
 
 /// "2x16x7x7"
 Shape read_dimensions(std::string_view text);
@@ -42,6 +42,7 @@ Shape read_dimensions(std::string_view text);
 /// Keys and numbers, such as "mb2_ic16oc16_ih7kh5".
 class Descriptor {
  public:
+  /// With `has_name`, the keys end at an "n", after which benchdnn names its problem.
   explicit Descriptor(std::string_view text, bool has_name = true);
 
   std::optional<double> find(const std::string& key) const;

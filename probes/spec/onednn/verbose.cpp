@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <span>
 
 #include "probes/spec/onednn/problem.hpp"
 #include "probes/spec/words.hpp"
@@ -53,39 +54,53 @@ std::string flag_letters(std::string_view flags) {
   return std::string(bits & 1 ? "G" : "") + (bits & 2 ? "S" : "") + (bits & 4 ? "R" : "");
 }
 
-}  // namespace
+// The fields of an execution line. Older versions lack the engine or the attributes.
+struct Execution {
+  std::string_view engine, primitive, direction, formats, attributes, options, descriptor;
+  bool has_types = true;
+};
 
-std::optional<Problem> read_verbose_line(std::string_view line) {
+std::optional<Execution> execution_in(std::string_view line) {
   const std::size_t marker = std::min(line.find("dnn_verbose,"), line.find("dnnl_verbose,"));
   if (marker == std::string_view::npos) return std::nullopt;
   const std::vector<std::string_view> all = split(line.substr(marker), ',');
   // A format version, a timestamp and the word "primitive" may stand before the operation.
   const auto exec = std::ranges::find(all, "exec");
   if (exec == all.end() || exec - all.begin() > 4 || std::count(all.begin(), exec, "graph")) return std::nullopt;
-  std::vector<std::string_view> fields(exec + 1, all.end());
-  const bool oldest = fields.size() == 7;
-  if (oldest) fields.insert(fields.begin(), "cpu");
-  if (fields.size() == 8 && line.substr(0, marker).ends_with("mkl")) fields.insert(fields.begin() + 5, "");
-  if (fields.size() != 9 || (oldest && !line.substr(0, marker).ends_with("mkl"))) return std::nullopt;
+  const std::span at(exec + 1, all.end());
+  if (at.size() == 9) return Execution{at[0], at[1], at[3], at[4], at[5], at[6], at[7]};
+  if (!line.substr(0, marker).ends_with("mkl")) return std::nullopt;
+  if (at.size() == 8) return Execution{at[0], at[1], at[3], at[4], "", at[5], at[6]};
+  if (at.size() == 7) return Execution{"cpu", at[0], at[2], at[3], "", at[4], at[5], false};
+  return std::nullopt;
+}
 
-  Problem problem{.primitive = std::string(cut(fields[1], ' ').first),
-                  .descriptor = std::string(cut(fields[7], ' ').first)};
+}  // namespace
+
+std::optional<Problem> read_verbose_line(std::string_view line) {
+  const std::optional<Execution> fields = execution_in(line);
+  if (!fields) return std::nullopt;
+  Problem problem{.primitive = std::string(cut(fields->primitive, ' ').first),
+                  .descriptor = std::string(cut(fields->descriptor, ' ').first)};
   if (problem.primitive.ends_with("_v2")) problem.primitive.resize(problem.primitive.size() - 3);
-  if (!fields[0].starts_with("cpu")) problem.notes.emplace_back("The line is from a GPU; the case runs on the CPU.");
-  if (fields[3].starts_with("backward"))
-    problem.direction = fields[3] == "backward_weights" ? Direction::backward_weights : Direction::backward_data;
-  for (std::string_view word : words_of(fields[4])) (oldest ? read_old_format : read_format)(word, problem);
-  if (oldest && problem.primitive != "reorder")
-    problem.notes.emplace_back("This version does not print types; the case has f32.");
-  for (std::string_view word : words_of(fields[5])) problem.attributes.emplace_back(word);
-  for (std::string_view word : words_of(fields[6])) {
+  if (fields->direction.starts_with("backward")) problem.direction = Direction::backward_data;
+  if (fields->direction == "backward_weights") problem.direction = Direction::backward_weights;
+  for (std::string_view word : words_of(fields->formats))
+    (fields->has_types ? read_format : read_old_format)(word, problem);
+  for (std::string_view word : words_of(fields->attributes)) problem.attributes.emplace_back(word);
+  for (std::string_view word : words_of(fields->options)) {
     const auto [key, value] = cut(word, ':');
     problem.options[std::string(key)] = key == "flags" ? flag_letters(value) : std::string(value);
   }
+
+  std::vector<std::string>& notes = problem.notes;
+  if (!fields->engine.starts_with("cpu")) notes.emplace_back("The line is from a GPU; the case runs on the CPU.");
+  if (!fields->has_types && problem.primitive != "reorder")
+    notes.emplace_back("This version does not print types; the case has f32.");
   if (problem.primitive == "lrn")
-    problem.notes.emplace_back("The line does not give alpha and k; the case has ONNX's defaults.");
+    notes.emplace_back("The line does not give alpha and k; the case has ONNX's defaults.");
   if (problem.primitive.ends_with("normalization"))
-    problem.notes.emplace_back("The line does not give epsilon; the case has 1e-5.");
+    notes.emplace_back("The line does not give epsilon; the case has 1e-5.");
   return problem;
 }
 

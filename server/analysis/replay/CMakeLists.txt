@@ -3,6 +3,7 @@ opflake_library(analysis_replay SOURCES
   judge.cpp
   reading.cpp
   safe_bound.cpp
+  summary.cpp
 USES
   opflake_analysis_log
 )

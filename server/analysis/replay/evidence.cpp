@@ -5,16 +5,24 @@
 #include <set>
 #include <utility>
 
-#include "server/analysis/replay/reading.hpp"
+#include "server/analysis/replay/wording.hpp"
 
 namespace opflake::analysis {
 namespace {
 
-bool several(const Replay& replay, std::string Cell::* member) {
+bool has_several_versions(const Replay& replay) {
   std::set<std::string_view> seen;
-  for (const Cell& cell : replay.cells) seen.insert(cell.*member);
+  for (const Cell& cell : replay.cells) seen.insert(cell.onednn_version);
   seen.erase("");
   return seen.size() > 1;
+}
+
+// Whether a cell that differs from this one only in its host is left out of `cells`.
+bool hosts_disagree(const Cell& cell, const Cells& cells, const Replay& replay) {
+  return std::ranges::any_of(replay.cells, [&](const ReplayCell& other) {
+    return other.isa == cell.isa && other.backend == cell.backend && other.onednn_version == cell.onednn_version &&
+           other.host != cell.host && std::ranges::count(cells, &other) == 0;
+  });
 }
 
 std::vector<std::int64_t> place_of(std::int64_t position, std::vector<std::int64_t> shape) {
@@ -82,7 +90,7 @@ void add_cells(const Replay& replay, const Reading& reading, std::vector<std::st
 void add_gaps(const Replay& replay, std::vector<std::string>& facts) {
   std::map<std::pair<CellStatus, std::string>, Cells> gaps;
   for (const ReplayCell& cell : replay.cells) {
-    if (cell.status > CellStatus::mixed) gaps[{cell.status, cell.detail}].push_back(&cell);
+    if (!has_run(cell)) gaps[{cell.status, cell.detail}].push_back(&cell);
   }
   for (const auto& [why, cells] : gaps)
     facts.push_back(
@@ -92,13 +100,14 @@ void add_gaps(const Replay& replay, std::vector<std::string>& facts) {
 }  // namespace
 
 std::string name_cells(const Cells& cells, const Replay& replay) {
-  const bool versions = several(replay, &Cell::onednn_version), hosts = several(replay, &Cell::host);
+  const bool versions = has_several_versions(replay);
   std::map<std::string, std::vector<std::string>, std::greater<>> levels;
   for (const Cell* cell : cells) {
-    const std::string backend = cell->backend == Backend::native ? "native"
-                                : versions                       ? "oneDNN " + cell->onednn_version
-                                                                 : "oneDNN";
-    levels[backend].push_back(fmt::format("{}{}{}", name_of(cell->isa), hosts ? " on " : "", hosts ? cell->host : ""));
+    std::string backend = "native";
+    if (cell->backend == Backend::onednn) backend = versions ? "oneDNN " + cell->onednn_version : "oneDNN";
+    std::string level(name_of(cell->isa));
+    if (hosts_disagree(*cell, cells, replay)) level += " on " + cell->host;
+    if (std::ranges::count(levels[backend], level) == 0) levels[backend].push_back(level);
   }
   std::vector<std::string> groups;
   groups.reserve(levels.size());

@@ -1,12 +1,14 @@
 #include "server/analysis/replay/judge.hpp"
 
+#include <boost/algorithm/string.hpp>
 #include <fmt/format.h>
 
 #include <algorithm>
 
 #include "server/analysis/log/pattern.hpp"
-#include "server/analysis/replay/reading.hpp"
 #include "server/analysis/replay/safe_bound.hpp"
+#include "server/analysis/replay/wording.hpp"
+#include "storage/model/words.hpp"
 
 namespace opflake::analysis {
 namespace {
@@ -61,67 +63,10 @@ std::vector<Class> classes_that_hold(const Reading& reading, bool varies) {
   return classes;
 }
 
-std::string describe_harm(const Replay& replay, const Reading& reading) {
-  if (reading.crashed) return "the kernel crashes";
-  if (!reading.anything_wrong()) return "rounding explains the whole error";
-  const double reach =
-      reading.wrong.empty() ? 0 : std::ranges::max(reading.wrong, {}, &Cell::over_envelope)->over_envelope.value_or(0);
-  return reach > 1 && std::isfinite(reach) && !is_integer(replay.dtype)
-             ? fmt::format("the error is {:.3g} times what rounding can cause", reach)
-             : "rounding does not explain the error";
-}
-
-std::string describe_defect(const Replay& replay, const Reading& reading) {
-  const std::string instead = replay.lookalike.empty() ? "" : ", and matches " + replay.lookalike;
-  if (reading.actual_wrong) {
-    return fmt::format("CI's output is wrong: it is outside the rounding envelope in {} of {} elements{}.",
-                       replay.actual->outside, replay.actual->elements, instead);
-  }
-  if (reading.golden_wrong) {
-    return fmt::format(
-        "The golden tensor is the wrong side: it is outside the rounding envelope in {} of {} elements{}.",
-        replay.expected->outside, replay.expected->elements, instead);
-  }
-  if (reading.wrong.empty()) return reading.wrong_experiment->detail;
-  return fmt::format("With {}, {}.", name_cells(reading.wrong, replay), describe_harm(replay, reading));
-}
-
-std::string describe_doubt(const Replay& replay, const Reading& reading) {
-  if (replay.actual && reading.failing.empty())
-    return "CI reported a failure, but its output is inside both the case's bound and the rounding envelope.";
-  if (replay.reported_failing && !replay.actual) return "CI reported a failure, but its output could not be judged.";
-  return fmt::format("Only {} of {} cells ran, and the others are needed for a verdict.", reading.ran.size(),
-                     replay.cells.size());
-}
-
-std::string summary_of(const Replay& replay, const Reading& reading, const Verdict& verdict,
-                       const std::optional<ErrorFigure>& error) {
-  const std::string harm = describe_harm(replay, reading);
-  switch (verdict.class_) {
-    case Class::nondeterministic:
-      return fmt::format(
-          "{}, and {}.",
-          verdict.source == "inputs" ? "Whether it passes depends on the random inputs"
-          : verdict.source == "threads"
-              ? fmt::format("With {} threads the same inputs give other bits from run to run", replay.threads)
-              : "The same inputs give other bits from run to run",
-          harm);
-    case Class::isa_dependent:
-    case Class::backend_dependent:
-      return fmt::format("On the same inputs it fails with {}, but not with {}, and {}.",
-                         name_cells(reading.blamed, replay), name_cells(reading.clean, replay), harm);
-    case Class::tolerance_marginal:
-      return fmt::format(
-          "The bound is too tight: rounding alone explains the error of {:.3g}, and can cause up to {:.3g}.",
-          error->value, replay.envelope);
-    case Class::defect:
-      return describe_defect(replay, reading);
-    case Class::stable:
-      return fmt::format("It passes in all {} cells that ran, using at most {:.2g} of its bound.", reading.ran.size(),
-                         *std::ranges::max(reading.ran, {}, &Cell::over_bound)->over_bound);
-    default:
-      return describe_doubt(replay, reading);
-  }
+Severity severity_of(const Reading& reading) {
+  if (reading.crashed) return Severity::crash;
+  if (reading.anything_wrong()) return Severity::wrong_result;
+  return reading.anything_fails() && !reading.in_doubt ? Severity::rounding : Severity::unknown;
 }
 
 std::optional<ErrorFigure> error_of(const Replay& replay, const Reading& reading) {
@@ -134,14 +79,17 @@ std::optional<ErrorFigure> error_of(const Replay& replay, const Reading& reading
   return worst->error ? std::optional(ErrorFigure{*worst->error, worst->bound}) : std::nullopt;
 }
 
+const std::optional<Inspection>& most_telling_tensor(const Replay& replay, const Reading& reading) {
+  if (reading.actual_wrong) return replay.actual;
+  if (reading.golden_wrong) return replay.expected;
+  return reading.actual_fails && reading.wrong.empty() ? replay.actual : replay.worst;
+}
+
 void show_tensors(const Replay& replay, const Reading& reading, Finding& finding) {
-  const std::optional<Inspection>& shown = reading.actual_wrong                            ? replay.actual
-                                           : reading.golden_wrong                          ? replay.expected
-                                           : reading.actual_fails && reading.wrong.empty() ? replay.actual
-                                                                                           : replay.worst;
+  const std::optional<Inspection>& shown = most_telling_tensor(replay, reading);
   if (!shown) return;
   finding.tensors = shown->sample;
-  if (!shown->outside || !replay.lookalike.empty()) return;
+  if (!shown->outside || !shown->variant.empty() || !replay.lookalike.empty()) return;
   const TensorSample& sample = shown->sample;
   if (const auto pattern = find_pattern(sample.expected, sample.actual, replay.envelope,
                                         sample.shape.empty() ? 0 : sample.shape.back())) {
@@ -152,22 +100,19 @@ void show_tensors(const Replay& replay, const Reading& reading, Finding& finding
 
 std::string replay_command(const std::string& opcase) {
   if (opcase.size() > kLongestInlineCase) return "opflake replay case.json";
+  // No JSON string holds a line end.
+  std::vector<std::string> lines;
+  boost::split(lines, opcase, boost::is_any_of("\r\n"));
   std::string line;
-  bool in_string = false, escaped = false;
-  for (char letter : opcase) {
-    if (!in_string && std::isspace(static_cast<unsigned char>(letter))) continue;
-    // JSON can spell the shell's quote without one.
-    line += letter == '\'' ? "\\u0027" : std::string(1, letter);
-    in_string ^= letter == '"' && !escaped;
-    escaped = letter == '\\' && !escaped;
-  }
-  return fmt::format("printf %s '{}' | opflake replay -", line);
+  for (const std::string& part : lines) line += boost::trim_copy(part);
+  return fmt::format("printf %s {} | opflake replay -", shell_word(line));
 }
 
-std::string next_step_for(const Replay& replay, const Verdict& verdict) {
-  if (verdict.class_ == Class::inconclusive) {
-    return replay.reported_failing ? "opflake rerun -- THE TEST'S COMMAND"
-                                   : "opflake replay case.json, on a host that has the missing cells";
+std::string next_step_for(const Replay& replay, const Reading& reading, const Verdict& verdict) {
+  if (reading.in_doubt) {
+    return replay.reported_failing || reading.of_variant
+               ? "opflake rerun -- THE TEST'S COMMAND"
+               : "opflake replay case.json, on a host that has the missing cells";
   }
   if (verdict.severity != Severity::rounding || replay.actual) return {};
   return "opflake replay case.json, with the test's inputs as `data` and CI's output as `actual`";
@@ -180,6 +125,7 @@ Finding judge_replay(const Replay& replay) {
   Finding finding{.test = replay.name,
                   .error = error_of(replay, reading),
                   .cells = {replay.cells.begin(), replay.cells.end()},
+                  .cells_from = Basis::op_replay,
                   .experiments = {replay.experiments.begin(), replay.experiments.end()},
                   .op = replay.op,
                   .dtype = replay.dtype,
@@ -191,14 +137,11 @@ Finding judge_replay(const Replay& replay) {
   const std::vector<Class> classes = classes_that_hold(reading, !verdict.source.empty());
   verdict.class_ = classes[0];
   verdict.also.assign(classes.begin() + 1, classes.end());
-  verdict.severity = reading.crashed                                 ? Severity::crash
-                     : reading.anything_wrong()                      ? Severity::wrong_result
-                     : reading.anything_fails() && !reading.in_doubt ? Severity::rounding
-                                                                     : Severity::unknown;
+  verdict.severity = severity_of(reading);
   verdict.cleared = verdict.severity == Severity::rounding && reading.actual_fails;
-  verdict.summary = summary_of(replay, reading, verdict, finding.error);
+  verdict.summary = summary_of(replay, reading, finding);
   verdict.evidence = evidence_for(replay, reading);
-  verdict.next_step = next_step_for(replay, verdict);
+  verdict.next_step = next_step_for(replay, reading, verdict);
   show_tensors(replay, reading, finding);
   if (verdict.severity == Severity::rounding) finding.advice = safe_bound(replay);
   finding.opcase = reading.anything_wrong() && !replay.shrunk.empty() ? replay.shrunk : replay.opcase;

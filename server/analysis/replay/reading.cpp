@@ -6,20 +6,25 @@ namespace opflake::analysis {
 
 Reading::Reading(const Replay& replay) {
   for (const ReplayCell& cell : replay.cells) {
-    const bool is_wrong = cell.kernel_died || shows_wrong_result(cell);
-    if (cell.status <= CellStatus::mixed || is_wrong) {
+    if (has_run(cell) || is_wrong(cell)) {
       ran.push_back(&cell);
       if (cell.failures || cell.kernel_died) failing.push_back(&cell);
-      if (is_wrong) wrong.push_back(&cell);
+      if (is_wrong(cell)) wrong.push_back(&cell);
       crashed |= cell.kernel_died;
     } else if (cell.status == CellStatus::crash || cell.status == CellStatus::timeout) {
       lost.push_back(&cell);
     }
   }
-  actual_wrong = replay.actual && replay.actual->outside;
   actual_fails = replay.actual && replay.actual->deviation.over_bound > 1;
   // Golden values may be printed short, which is harmless for as long as every output is inside the bound.
-  golden_wrong = replay.expected && replay.expected->outside && anything_fails();
+  if (replay.expected && replay.expected->outside && anything_fails()) {
+    golden_wrong = replay.expected->variant.empty();
+    if (!golden_wrong) of_variant = &*replay.expected;
+  }
+  if (replay.actual && replay.actual->outside) {
+    actual_wrong = replay.actual->variant.empty();
+    if (!actual_wrong) of_variant = &*replay.actual;
+  }
   const auto experiment = std::ranges::find(replay.experiments, true, &ReplayExperiment::wrong_result);
   if (experiment != replay.experiments.end()) wrong_experiment = &*experiment;
 
@@ -31,7 +36,7 @@ Reading::Reading(const Replay& replay) {
   // A cell that hung may be the very fault, so it rules out `stable`.
   const bool unproven = most_missing || (!lost.empty() && failing.empty());
   const bool unexplained_report = replay.reported_failing && (!replay.actual || failing.empty());
-  in_doubt = !anything_wrong() && !actual_fails && (unproven || unexplained_report);
+  in_doubt = !anything_wrong() && (of_variant || (!actual_fails && (unproven || unexplained_report)));
 }
 
 }  // namespace opflake::analysis

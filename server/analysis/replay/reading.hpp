@@ -1,6 +1,5 @@
 #pragma once
 
-#include <string>
 #include <vector>
 
 #include "storage/model/replay.hpp"
@@ -21,6 +20,7 @@ struct Reading {
   bool actual_wrong = false;
   bool actual_fails = false;
   bool golden_wrong = false;
+  const Inspection* of_variant = nullptr;  // a tensor that would be wrong, but that a variant of the op explains
   const ReplayExperiment* wrong_experiment = nullptr;
   bool in_doubt = false;  // nothing was seen to be wrong, but too little was seen to say that nothing is
 
@@ -29,11 +29,5 @@ struct Reading {
   bool anything_wrong() const { return actual_wrong || golden_wrong || !wrong.empty() || wrong_experiment; }
   bool anything_fails() const { return actual_fails || !failing.empty(); }
 };
-
-/// "oneDNN at avx and avx2; native at avx2"
-std::string name_cells(const Cells& cells, const Replay& replay);
-
-/// The facts behind a verdict, with their numbers.
-std::vector<std::string> evidence_for(const Replay& replay, const Reading& reading);
 
 }  // namespace opflake::analysis

@@ -1,7 +1,10 @@
 #include "server/analysis/replay/safe_bound.hpp"
 
+#include <boost/algorithm/string/case_conv.hpp>
+
 #include <algorithm>
 #include <cmath>
+#include <map>
 #include <numbers>
 
 #include "server/analysis/log/advice.hpp"
@@ -52,13 +55,13 @@ struct Candidate {
   }
 };
 
-Framework framework_named(std::string_view name) {
+Framework framework_named(const std::string& name) {
   static const std::map<std::string_view, Framework> kNames{
       {"pytorch", Framework::pytorch}, {"torch", Framework::pytorch},     {"numpy", Framework::numpy},
       {"pytest", Framework::pytest},   {"unittest", Framework::unittest}, {"tensorflow", Framework::tensorflow},
       {"paddle", Framework::paddle},   {"mxnet", Framework::mxnet},       {"gtest", Framework::gtest},
       {"catch2", Framework::catch2},   {"boost", Framework::boost}};
-  const auto found = kNames.find(name);
+  const auto found = kNames.find(boost::to_lower_copy(name));
   return found == kNames.end() ? Framework::generic : found->second;
 }
 

@@ -3,13 +3,13 @@
 #include "probes/ops/math/math.hpp"
 #include "storage/model/machine.hpp"
 
-namespace opflake::ops {
+namespace opflake::worker {
 
 /// Loads the module for a level that the host has. The levels above avx512 add nothing that Eigen uses, and share
 /// its module.
-const Level& level_module(Isa isa);
+const ops::Level& level_module(Isa isa);
 
 /// For work that is the same at every level: inputs, references and comparisons.
-const Level& best_module();
+const ops::Level& best_module();
 
-}  // namespace opflake::ops
+}  // namespace opflake::worker

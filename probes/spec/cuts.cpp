@@ -1,6 +1,4 @@
-#include "probes/spec/variants.hpp"
-
-#include <fmt/format.h>
+#include "probes/spec/cuts.hpp"
 
 #include <algorithm>
 #include <utility>
@@ -81,33 +79,6 @@ std::optional<OpCase> apply_cut(const OpCase& opcase, const Cut& cut) try {
   return smaller;
 } catch (const InputError&) {
   return std::nullopt;
-}
-
-std::vector<std::pair<std::string, OpCase>> neighbours_of(const OpCase& opcase) {
-  std::vector<std::pair<std::string, OpCase>> neighbours;
-  const auto add = [&](const std::string& description, const char* attr, Attribute value) {
-    neighbours.emplace_back(description, opcase).second.attrs[attr] = std::move(value);
-  };
-  const auto number = [](double value) { return std::vector{value}; };
-  if (opcase.forward_op == "gelu") {
-    const bool tanh_form = opcase.text("approximate") == "tanh";
-    add(tanh_form ? "the erf form of GELU" : "the tanh form of GELU", "approximate", tanh_form ? "none" : "tanh");
-  } else if (opcase.op == "average_pool") {
-    const bool counts = opcase.whole("count_include_pad");
-    add(counts ? "an average that leaves out the padding" : "an average that counts the padding", "count_include_pad",
-        number(!counts));
-  } else if (opcase.family == Family::lrn) {
-    add("LRN without the window's sum", "alpha", number(0));
-    add("LRN whose alpha is not divided by the size", "alpha", number(opcase.number("alpha") * opcase.number("size")));
-  } else if (opcase.family == Family::layer_norm || opcase.family == Family::batch_norm) {
-    add("a norm without its epsilon", "epsilon", number(0));
-  } else if (opcase.family == Family::softmax) {
-    for (std::size_t axis = 0; axis < opcase.src().shape.size(); ++axis) {
-      if (axis != opcase.axis(opcase.whole("axis")))
-        add(fmt::format("a softmax over axis {}", axis), "axis", number(axis));
-    }
-  }
-  return neighbours;
 }
 
 }  // namespace opflake::spec

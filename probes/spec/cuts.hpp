@@ -6,7 +6,7 @@
 
 #include "probes/spec/case.hpp"
 
-/// Cases made from another, to explain a wrong result.
+/// Smaller cases made from one that gives a wrong result.
 namespace opflake::spec {
 
 /// Shortens some axes of one size, keeping their start or their end.
@@ -21,8 +21,5 @@ std::vector<Cut> cuts_of(const OpCase& opcase);
 
 /// Nothing where the shapes no longer agree. `actual` and `expected` are cut to the new output.
 std::optional<OpCase> apply_cut(const OpCase& opcase, const Cut& cut);
-
-/// The ops that this one is often mistaken for, each with a phrase that names it.
-std::vector<std::pair<std::string, OpCase>> neighbours_of(const OpCase& opcase);
 
 }  // namespace opflake::spec

@@ -1,14 +1,8 @@
-#include "server/replay/pool.hpp"
-
 #include <fmt/ranges.h>
 #include <gmock/gmock.h>
 
-#include <future>
-
-#include "probes/cpu/levels.hpp"
 #include "probes/spec/case.hpp"
-#include "server/analysis/replay/judge.hpp"
-#include "tests/probes/cases.hpp"
+#include "tests/probes/pools.hpp"
 #include "tests/support/cli.hpp"
 
 namespace opflake::replay {
@@ -19,71 +13,6 @@ using test::matmul_case;
 using test::op_case;
 using testing::Contains;
 using testing::HasSubstr;
-
-#define REQUIRE_LEVEL(level) \
-  if (cpu::host_levels().back() < (level)) GTEST_SKIP() << "this CPU has no " << name_of(level)
-
-std::filesystem::path built_probe(const char* name = "opflake-probe") { return install_root() / "bin" / name; }
-
-Finding finding_for(const std::string& opcase, PoolOptions options = {}) {
-  return analysis::judge_replay(Pool(std::move(options)).run({.opcase = opcase}));
-}
-
-template <class Result>
-Cell cell_at(const Result& result, Isa isa, Backend backend) {
-  return *std::ranges::find_if(result.cells,
-                               [&](const Cell& cell) { return cell.isa == isa && cell.backend == backend; });
-}
-
-// A probe that runs a shell command first, with the level as $1.
-PoolOptions wrapped_probe(const TempDir& folder, const std::string& before) {
-  const auto script = folder.write(
-      "probe", fmt::format("#!/bin/sh\nPROBE='{}'\n{}\nexec \"$PROBE\" \"$@\"\n", built_probe().string(), before));
-  std::filesystem::permissions(script, std::filesystem::perms::owner_all);
-  return {.probes = {script}};
-}
-
-std::string full_range_int8() {
-  return op_case("matmul",
-                 input("src", "8, 128", R"("uniform": [0, 255])", "u8") + ", " +
-                     input("weights", "128, 16", R"("uniform": [-128, 127])", "s8"),
-                 R"("seed": 5, "tolerance": {"atol": 0}, "name": "it's \"quoted\" \\")");
-}
-
-TEST(Caps, ChangeTheBitsInBothBackends) {
-  REQUIRE_LEVEL(Isa::avx2);
-  const Replay replay = Pool().run({.opcase = matmul_case(24, 600, R"("seed": 1)"), .trials = 1});
-  for (Backend backend : all_of<Backend>()) {
-    const Cell avx = cell_at(replay, Isa::avx, backend), avx2 = cell_at(replay, Isa::avx2, backend);
-    EXPECT_EQ(avx.effective_isa, Isa::avx);
-    EXPECT_EQ(avx2.effective_isa, Isa::avx2);
-    EXPECT_NE(avx.bits, avx2.bits);
-  }
-  for (Isa level : cpu::host_levels()) {
-    // AMX also needs the system's permission.
-    EXPECT_TRUE(level == Isa::amx || cell_at(replay, level, Backend::onednn).effective_isa == level) << name_of(level);
-  }
-}
-
-TEST(Caps, GiveTheBitsOfARealOlderCpu) {
-#ifdef OPFLAKE_SANITIZED
-  GTEST_SKIP() << "QEMU cannot map a sanitizer's shadow memory";
-#endif
-  REQUIRE_LEVEL(Isa::avx);
-  for (const auto& [level, model] : {std::pair{Isa::avx, "IvyBridge"}, {Isa::sse41, "Nehalem"}}) {
-    const TempDir folder;
-    const ReplayRequest request{.opcase = matmul_case(24, 200, R"("seed": 1)"), .isas = {level}, .trials = 1};
-    const Replay capped = Pool().run(request);
-    const Replay emulated =
-        Pool(wrapped_probe(folder, fmt::format(R"(exec qemu-x86_64 -cpu {} "$PROBE" "$@" 2>/dev/null)", model)))
-            .run(request);
-    for (Backend backend : all_of<Backend>()) {
-      const Cell cell = cell_at(emulated, level, backend);
-      EXPECT_EQ(cell.status, CellStatus::pass) << cell.detail;
-      EXPECT_EQ(cell.bits, cell_at(capped, level, backend).bits) << model << " " << name_of(backend);
-    }
-  }
-}
 
 TEST(Replay, InputsHaveTheSameBitsOnEveryHost) {
   const auto bits = [](std::string_view fill, std::string_view dtype) {
@@ -176,7 +105,7 @@ TEST(Onednn3, RunsBesideTheSystemVersion) {
 }
 
 TEST(Replay, FindsTheSourceOfVariation) {
-  const Finding inputs = finding_for(matmul_case(8, 32, R"("tolerance": {"rtol": 1e-4}, "framework": "numpy")"));
+  const Finding inputs = finding_for(matmul_case(8, 32, R"("tolerance": {"rtol": 1e-4}, "framework": "NumPy")"));
   EXPECT_EQ(inputs.verdict.source, "inputs");
   EXPECT_THAT(inputs.advice->snippet, HasSubstr("np.testing.assert_allclose"));
   const Finding threads = finding_for(
@@ -211,58 +140,6 @@ TEST(Replay, TrialsLeaveOutTheExperiments) {
   ASSERT_EQ(replay.cells.size(), 1);
   EXPECT_EQ(replay.cells[0].trials, 300);
   EXPECT_TRUE(replay.experiments.empty());
-}
-
-// The worker at sse41 answers its first order, and then fails once in this way, in the middle of its first cell.
-Replay replay_with_fault(const char* fault, std::chrono::seconds timeout) {
-  const TempDir folder;
-  PoolOptions options = wrapped_probe(
-      folder,
-      fmt::format(
-          R"(if [ $1 = sse41 ] && mkdir "$0.once" 2>/dev/null; then read -r _ <&3; echo {{}} >&3; read -r _ <&3; {}; fi)",
-          fault));
-  options.cell_timeout = timeout;
-  return Pool(options).run({.opcase = matmul_case(2, 2, R"("seed": 1)"), .isas = {Isa::sse41, Isa::avx}, .trials = 2});
-}
-
-TEST(Workers, AFaultCostsOneCell) {
-  REQUIRE_LEVEL(Isa::avx);
-  using std::chrono::seconds;
-  for (const auto& [fault, timeout, status, severity] :
-       {std::tuple{"kill -SEGV $$", seconds(120), CellStatus::crash, Severity::crash},
-        {"kill -KILL $$", seconds(120), CellStatus::crash, Severity::unknown},
-        {"echo nonsense >&3; sleep 600", seconds(120), CellStatus::crash, Severity::unknown},
-        {"sleep 600", seconds(6), CellStatus::timeout, Severity::unknown}}) {
-    const Replay replay = replay_with_fault(fault, timeout);
-    EXPECT_EQ(cell_at(replay, Isa::sse41, Backend::onednn).status, status) << fault;
-    EXPECT_EQ(std::ranges::count(replay.cells, CellStatus::pass, &Cell::status), 3) << fault;
-    EXPECT_EQ(analysis::judge_replay(replay).verdict.severity, severity) << fault;
-  }
-}
-
-TEST(Workers, RunningOutOfMemoryIsNoVerdict) {
-#ifdef OPFLAKE_SANITIZED
-  GTEST_SKIP() << "a sanitized worker has no memory limit";
-#endif
-  Pool pool({.memory_mib = 256});
-  const Finding finding =
-      analysis::judge_replay(pool.run({.opcase = op_case("relu", input("src", "30000000")), .isas = {Isa::sse41}}));
-  EXPECT_EQ(finding.verdict.class_, Class::inconclusive);
-  EXPECT_THAT(finding.verdict.evidence, Contains(HasSubstr("ran out of memory")));
-  EXPECT_EQ(pool.run({.opcase = op_case("relu", input("src", "3")), .isas = {Isa::sse41}}).cells[0].status,
-            CellStatus::pass);
-}
-
-TEST(Workers, CancelEndsAReplayUnderWay) {
-  const TempDir folder;
-  Pool pool(wrapped_probe(folder, R"(touch "$0.started"; sleep 600)"));
-  auto running = std::async(std::launch::async, [&] { pool.run({.opcase = matmul_case(2, 2, "")}); });
-  while (!exists(folder.path() / "probe.started") &&
-         running.wait_for(std::chrono::milliseconds(5)) != std::future_status::ready)
-    continue;
-  pool.cancel();
-  EXPECT_THROW(running.get(), Unavailable);
-  EXPECT_THROW(pool.run({.opcase = matmul_case(2, 2, "")}), Unavailable);
 }
 
 TEST(ReplayCommand, ReplaysWhatOnednnItselfLogged) {
@@ -304,7 +181,7 @@ TEST(ReplayCommand, RefusesBadInputWithItsCause) {
       {{"replay", "benchdnn --concat 2x3:2x3"}, "cannot be replayed"},
       {{"replay", good, "--isa", "neon"}, "--isa takes sse41"},
       {{"replay", good, "--trials", "0"}, "at least 1 trial"},
-      {{"replay", good, "--threads", "two"}, "not a number"}};
+      {{"replay", good, "--threads", "two"}, "--threads takes"}};
   for (const auto& [arguments, cause] : refusals) {
     const Captured ran = test::run_opflake(arguments);
     EXPECT_EQ(ran.exit.status, 2) << cause;

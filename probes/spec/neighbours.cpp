@@ -1,0 +1,85 @@
+#include "probes/spec/neighbours.hpp"
+
+#include <fmt/format.h>
+
+#include "probes/spec/numbers.hpp"
+
+namespace opflake::spec {
+namespace {
+
+OpCase with_attribute(OpCase opcase, const char* attr, Attribute value) {
+  opcase.attrs[attr] = std::move(value);
+  return opcase;
+}
+
+OpCase with_attribute(const OpCase& opcase, const char* attr, double number) {
+  return with_attribute(opcase, attr, std::vector{number});
+}
+
+OpCase with_f32_attributes(OpCase opcase) {
+  for (auto& [name, attr] : opcase.attrs) {
+    auto* numbers = std::get_if<std::vector<double>>(&attr);
+    if (numbers && numbers->size() == 1) numbers->front() = round_to(Dtype::f32, numbers->front());
+  }
+  return opcase;
+}
+
+// ONNX's defaults are these, rounded to f32.
+OpCase with_exact_selu_constants(const OpCase& opcase) {
+  return with_attribute(with_attribute(opcase, "alpha", 1.6732632423543772), "gamma", 1.0507009873554805);
+}
+
+bool may_take_narrow_steps(const OpCase& opcase) {
+  return opcase.family == Family::conv_transpose || opcase.op == "batch_norm" || opcase.op == "conv_backward" ||
+         opcase.op == "layer_norm_backward";
+}
+
+}  // namespace
+
+std::vector<Neighbour> lookalikes_of(const OpCase& opcase) {
+  if (opcase.forward_op == "gelu") {
+    if (opcase.text("approximate") == "tanh")
+      return {{"the erf form of GELU", with_attribute(opcase, "approximate", "none")}};
+    return {{"the tanh form of GELU", with_attribute(opcase, "approximate", "tanh")}};
+  }
+  if (opcase.op == "average_pool") {
+    const bool counts = opcase.whole("count_include_pad");
+    return {{counts ? "an average that leaves out the padding" : "an average that counts the padding",
+             with_attribute(opcase, "count_include_pad", counts ? 0.0 : 1.0)}};
+  }
+  if (opcase.family == Family::lrn) {
+    return {{"LRN without the window's sum", with_attribute(opcase, "alpha", 0.0)},
+            {"LRN whose alpha is not divided by the size",
+             with_attribute(opcase, "alpha", opcase.number("alpha") * opcase.number("size"))}};
+  }
+  if (opcase.family == Family::layer_norm || opcase.family == Family::batch_norm)
+    return {{"a norm without its epsilon", with_attribute(opcase, "epsilon", 0.0)}};
+  if (opcase.family != Family::softmax) return {};
+  std::vector<Neighbour> other_axes;
+  for (std::size_t axis = 0; axis < opcase.src().shape.size(); ++axis) {
+    if (axis == opcase.axis(opcase.whole("axis"))) continue;
+    other_axes.push_back({fmt::format("a softmax over axis {}", axis), with_attribute(opcase, "axis", 1.0 * axis)});
+  }
+  return other_axes;
+}
+
+std::vector<Neighbour> variants_of(const OpCase& opcase) {
+  const Dtype dtype = opcase.src().dtype;
+  if ((dtype == Dtype::bf16 || dtype == Dtype::f16) && may_take_narrow_steps(opcase)) {
+    Neighbour narrow{fmt::format("a kernel that keeps partial results in {}", name_of(dtype)), opcase};
+    narrow.opcase.narrow_steps = true;
+    return {narrow};
+  }
+  if (dtype != Dtype::f64) return {};
+  std::vector<Neighbour> variants;
+  if (OpCase rounded = with_f32_attributes(opcase); rounded.attrs != opcase.attrs)
+    variants.push_back({"a kernel that keeps the attributes in f32", std::move(rounded)});
+  if (opcase.forward_op == "selu") {
+    OpCase exact = with_exact_selu_constants(opcase);
+    if (with_f32_attributes(exact).attrs == opcase.attrs)
+      variants.push_back({"SELU with alpha and gamma in full precision, not ONNX's f32 defaults", std::move(exact)});
+  }
+  return variants;
+}
+
+}  // namespace opflake::spec

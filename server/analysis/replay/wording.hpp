@@ -1,0 +1,19 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "server/analysis/replay/reading.hpp"
+
+namespace opflake::analysis {
+
+/// "oneDNN at avx, avx2 and native at avx2". A host is named only where another host's like cell is not among these.
+std::string name_cells(const Cells& cells, const Replay& replay);
+
+/// One sentence, for a finding whose class, source and error are set.
+std::string summary_of(const Replay& replay, const Reading& reading, const Finding& finding);
+
+/// The facts behind a verdict, with their numbers.
+std::vector<std::string> evidence_for(const Replay& replay, const Reading& reading);
+
+}  // namespace opflake::analysis
