@@ -6,7 +6,9 @@ opflake_library(ci SOURCES
   client/bundle.cpp
   client/daemon.cpp
   client/environment.cpp
+  client/variables.cpp
   providers/buildkite.cpp
+  providers/dialects.cpp
   providers/github.cpp
   providers/gitlab.cpp
   providers/jenkins.cpp
@@ -18,6 +20,7 @@ opflake_library(ci SOURCES
   webhook.cpp
 USES
   opflake_assess
+  opflake_digest
   opflake_http_client
   opflake_ingest
   opflake_json

@@ -29,6 +29,11 @@ void require_success(const http::Reply& reply, const std::string& path) {
   throw InputError(what + ": check the configured api, repository and token");
 }
 
+json::value json_of(const http::Reply& reply, const std::string& path) {
+  require_success(reply, path);
+  return json::parse(reply.body, "the provider's answer for " + path);
+}
+
 std::string redirect_target(const std::string& from, const std::string& location) {
   const auto base = boost::urls::parse_uri(from);
   const auto reference = boost::urls::parse_uri_reference(location);
@@ -56,9 +61,7 @@ http::Reply Api::send(const std::string& path, http::Call call) const {
 }
 
 json::value Api::get(const std::string& path) const {
-  const http::Reply reply = send(path, {.most_reply_bytes = kMostJsonBytes});
-  require_success(reply, path);
-  return json::parse(reply.body, "the provider's answer for " + path);
+  return json_of(send(path, {.most_reply_bytes = kMostJsonBytes}), path);
 }
 
 json::array Api::list(const std::string& path, std::string_view pointer) const {
@@ -68,8 +71,7 @@ json::array Api::list(const std::string& path, std::string_view pointer) const {
     const char joint = path.find('?') == std::string::npos ? '?' : '&';
     const http::Reply reply =
         send(fmt::format("{}{}per_page=100&page={}", path, joint, page), {.most_reply_bytes = kMostJsonBytes / 8});
-    require_success(reply, path);
-    const json::value answer = json::parse(reply.body, "the provider's answer for " + path);
+    const json::value answer = json_of(reply, path);
     const json::array& more = list_at(answer, pointer);
     items.insert(items.end(), more.begin(), more.end());
     const bool linked = field(reply.headers, "link").find("rel=\"next\"") != std::string::npos;
@@ -87,8 +89,9 @@ std::optional<std::string> Api::download(const std::string& path) const {
     url = redirect_target(url, field(reply.headers, "location"));
     reply = http::send({.url = url, .timeout = kDownloadTimeout, .stop = stop_});
     // The provider has just said that the file is there, so its address has lapsed or the file is still on its way.
-    if (reply.status / 100 == 4)
+    if (reply.status / 100 == 4) {
       throw Unavailable(fmt::format("the file store answered {} for {}", reply.status, path));
+    }
   }
   require_success(reply, path);
   return std::move(reply.body);

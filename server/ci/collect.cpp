@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <set>
 
 #include "server/assess/assess.hpp"
 #include "server/ingest/results.hpp"
@@ -11,36 +10,6 @@
 
 namespace opflake::ci {
 namespace {
-
-// Test names, of which a log may give more or fewer of the leading parts than a report does.
-class TestNames {
- public:
-  void add(const std::string& name) {
-    whole_.insert(name);
-    for (std::string& ending : endings_of(name)) endings_.insert(std::move(ending));
-  }
-
-  bool has(const std::string& name) const {
-    return endings_.contains(name) ||
-           std::ranges::any_of(endings_of(name), [&](const std::string& ending) { return whole_.contains(ending); });
-  }
-
-  bool empty() const { return whole_.empty(); }
-
- private:
-  static std::vector<std::string> endings_of(const std::string& name) {
-    constexpr std::size_t kMostParts = 12;
-    std::vector<std::string> endings{name};
-    const std::size_t parameters = name.find('[');
-    for (auto dot = name.find('.'); dot < parameters && endings.size() < kMostParts; dot = name.find('.', dot + 1)) {
-      endings.push_back(name.substr(dot + 1));
-    }
-    return endings;
-  }
-
-  std::set<std::string> whole_;
-  std::set<std::string> endings_;
-};
 
 // Nothing, with a note, for a file that is absent or too large.
 std::optional<std::string> fetch_file(const Api& api, const Artifact& file, std::vector<std::string>& notes) try {
@@ -61,6 +30,7 @@ std::optional<Report> read_artifacts(const Api& api, const Job& job, std::vector
     try {
       Report report = ingest::read_upload(artifact.convert ? artifact.convert(*bytes) : std::move(*bytes));
       std::erase_if(report.rejected, [&](const RejectedFile& file) {
+        // In a job that failed, broken XML may be the report that said why. It stays rejected, which blocks the gate.
         if (!job.failure.empty() && file.file.ends_with(".xml")) return false;
         notes.push_back(fmt::format("{}/{}: {}", artifact.name, file.file, file.reason));
         return true;
@@ -82,6 +52,8 @@ Report read_log(std::string log) {
   }
 }
 
+bool ended_failing(const Failure& failure) { return !failure.attempts.empty() && !failure.attempts.back().passed; }
+
 bool says_nothing(const Failure& failure) {
   const Verdict verdict = assess(failure).finding.verdict;
   return verdict.class_ == Class::inconclusive && verdict.severity == Severity::unknown;
@@ -91,16 +63,14 @@ void drop_failures(Report& report, auto unwanted) {
   std::erase_if(report.failures, [&](const Failure& failure) {
     if (!unwanted(failure)) return false;
     --report.counts.total;
-    report.counts.failed -= !failure.attempts.empty() && !failure.attempts.back().passed;
+    if (ended_failing(failure)) --report.counts.failed;
     return true;
   });
 }
 
 // The failures of a log alone, without its passes.
 Report only_failures(Report log) {
-  const auto failed = std::ranges::count_if(log.failures, [](const Failure& failure) {
-    return !failure.attempts.empty() && !failure.attempts.back().passed;
-  });
+  const auto failed = std::ranges::count_if(log.failures, ended_failing);
   return {.counts = {.total = std::ssize(log.failures), .failed = failed}, .failures = std::move(log.failures)};
 }
 
@@ -124,46 +94,44 @@ std::string_view interruption_of(const Job& job) {
 Collected Collector::collect(const Job& job) {
   Collected collected;
   std::optional<Report> reported = read_artifacts(api_, job, collected.notes);
-  if (job.log.empty()) {
-    if (reported) {
-      has_unowned_reports_ = true;
-      for (const Failure& failure : reported->failures) unowned_failures_.push_back(failure.test);
-    }
+  if (!job.log.empty()) {
+    Report log = read_log(fetch_file(api_, {"the log", job.log}, collected.notes).value_or(""));
+    collected.report = join(job, std::move(reported), std::move(log));
+  } else if (reported) {
+    has_unowned_reports_ = true;
+    for (const Failure& failure : reported->failures) unowned_failures_.add(failure.test);
     collected.report = std::move(reported);
-    return collected;
   }
+  return collected;
+}
 
-  TestNames known;
-  for (const std::string& test : unowned_failures_) known.add(test);
+std::optional<Report> Collector::join(const Job& job, std::optional<Report> reported, Report log) const {
+  const bool passes_reported = reported || has_unowned_reports_;
   const bool failure_reported = reported && reported->counts.failed > 0;
+  TestNames known = unowned_failures_;
+  ingest::Results results;
   if (reported) {
     for (const Failure& failure : reported->failures) known.add(failure.test);
+    results.merge(std::move(*reported));
   }
-  Report log = read_log(fetch_file(api_, {"the log", job.log}, collected.notes).value_or(""));
-  const Machine machine = log.machine;
-  bool explained = failure_reported;
-  drop_failures(log, [&](const Failure& failure) {
-    if (failure.test == ingest::kJob) return job.failure.empty() || (failure_reported && says_nothing(failure));
-    const bool repeated = known.has(failure.test);
-    explained = explained || (repeated && !failure.attempts.empty() && !failure.attempts.back().passed);
-    return repeated;
-  });
 
-  ingest::Results results;
-  const bool passes_reported = reported || has_unowned_reports_;
-  if (reported) results.merge(std::move(*reported));
-  explained = explained || log.counts.failed > 0;
+  drop_failures(log, [&](const Failure& failure) {
+    return failure.test == ingest::kJob && (job.failure.empty() || (failure_reported && says_nothing(failure)));
+  });
+  const bool explained = failure_reported || log.counts.failed > 0;
+  drop_failures(log, [&](const Failure& failure) { return failure.test != ingest::kJob && known.has(failure.test); });
+  const Machine machine = log.machine;
   results.merge(passes_reported ? only_failures(std::move(log)) : std::move(log));
+
   // The tests that an interrupted job did report say nothing of the rest.
   const std::string_view interruption = interruption_of(job);
   if (!job.failure.empty() && !results.knows(ingest::kJob) && (!explained || !interruption.empty())) {
-    results.add(
-        std::string(ingest::kJob), ingest::Outcome::failed,
-        fmt::format("CI says that the job ended as \"{}\". {}", job.failure,
-                    interruption.empty() ? "Neither its reports nor its log name a failed test." : interruption));
+    const std::string_view cause =
+        interruption.empty() ? "Neither its reports nor its log name a failed test." : interruption;
+    results.add(std::string(ingest::kJob), ingest::Outcome::failed,
+                fmt::format("CI says that the job ended as \"{}\". {}", job.failure, cause));
   }
-  if (!results.empty()) collected.report = results.finish(machine);
-  return collected;
+  return results.empty() ? std::nullopt : std::optional(results.finish(machine));
 }
 
 }  // namespace opflake::ci

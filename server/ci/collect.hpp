@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "server/ci/test_names.hpp"
 #include "server/ci/webhook.hpp"
 #include "storage/model/report.hpp"
 
@@ -24,8 +25,10 @@ class Collector {
   Collected collect(const Job& job);
 
  private:
+  std::optional<Report> join(const Job& job, std::optional<Report> reported, Report log) const;
+
   const Api& api_;
-  std::vector<std::string> unowned_failures_;
+  TestNames unowned_failures_;
   bool has_unowned_reports_ = false;
 };
 

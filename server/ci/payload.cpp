@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <cctype>
-#include <charconv>
 
 #include "server/ingest/text/clean.hpp"
 #include "storage/json/time.hpp"
@@ -24,12 +23,6 @@ std::string field(const http::Headers& fields, std::string_view name) {
   return found == fields.end() ? "" : found->second;
 }
 
-std::optional<std::int64_t> whole_number(std::string_view text) {
-  std::int64_t number = 0;
-  const auto [end, error] = std::from_chars(text.begin(), text.end(), number);
-  return error == std::errc() && end == text.end() && number >= 0 ? std::optional(number) : std::nullopt;
-}
-
 std::string text_at(const json::value& json, std::string_view pointer) {
   const json::value* found = value_at(json, pointer);
   if (!found) return "";
@@ -37,11 +30,13 @@ std::string text_at(const json::value& json, std::string_view pointer) {
   return found->is_int64() || found->is_bool() ? json::print(*found) : "";
 }
 
-std::string label_at(const json::value& json, std::string_view pointer) {
-  std::string label = text_at(json, pointer).substr(0, 250);
+std::string as_label(std::string_view text) {
+  std::string label(text.substr(0, 250));
   std::ranges::replace_if(label, [](unsigned char byte) { return std::iscntrl(byte); }, ' ');
   return ingest::valid_utf8(std::move(label));
 }
+
+std::string label_at(const json::value& json, std::string_view pointer) { return as_label(text_at(json, pointer)); }
 
 std::string id_at(const json::value& json, std::string_view pointer) {
   std::string id = text_at(json, pointer);

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <cstdint>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -15,13 +14,11 @@ namespace opflake::ci {
 /// A header or query value, or empty.
 std::string field(const http::Headers& fields, std::string_view name);
 
-/// Digits alone.
-std::optional<std::int64_t> whole_number(std::string_view text);
-
 /// A string, a whole number or a boolean as text; empty for anything else.
 std::string text_at(const json::value& json, std::string_view pointer);
 
-/// Like text_at, for what is stored and shown: cut to 250 bytes, with no control characters.
+/// Fit to be stored and shown: cut to 250 bytes, with no control characters.
+std::string as_label(std::string_view text);
 std::string label_at(const json::value& json, std::string_view pointer);
 
 /// An id that is safe in a path: letters, digits and dashes. Throws InputError.

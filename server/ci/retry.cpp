@@ -5,6 +5,7 @@
 
 #include "server/ci/payload.hpp"
 #include "server/http/curl.hpp"
+#include "storage/model/words.hpp"
 
 namespace opflake::ci {
 

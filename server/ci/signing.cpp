@@ -1,12 +1,11 @@
 #include "server/ci/signing.hpp"
 
-#include <fmt/ranges.h>
 #include <openssl/crypto.h>
 #include <openssl/hmac.h>
 
-#include <span>
+#include <stdexcept>
 
-#include "server/ci/payload.hpp"
+#include "storage/model/words.hpp"
 
 namespace opflake::ci {
 namespace {
@@ -22,10 +21,6 @@ std::string hmac_sha256(std::string_view key, std::string_view message) {
     throw std::runtime_error("OpenSSL cannot compute HMAC-SHA256");
   }
   return digest;
-}
-
-std::string to_hex(std::string_view bytes) {
-  return fmt::format("{:02x}", fmt::join(std::span(bytes_of(bytes), bytes.size()), ""));
 }
 
 std::string to_base64(std::string_view bytes) {
@@ -50,7 +45,7 @@ bool matches_secret(std::string_view given, std::string_view secret) {
 }
 
 bool is_fresh(std::string_view timestamp, Time now) {
-  const std::optional<std::int64_t> seconds = whole_number(timestamp);
+  const auto seconds = whole_number<std::uint32_t>(timestamp);
   return seconds && std::abs(*seconds - now.milliseconds / 1000) <= 300;
 }
 

@@ -8,7 +8,6 @@
 namespace opflake::ci {
 
 std::string hmac_sha256(std::string_view key, std::string_view message);
-std::string to_hex(std::string_view bytes);
 std::string to_base64(std::string_view bytes);
 
 /// Empty if it is not base64.

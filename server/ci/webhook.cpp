@@ -1,20 +1,14 @@
 #include "server/ci/webhook.hpp"
 
-#include <boost/algorithm/string/predicate.hpp>
 #include <boost/url/parse.hpp>
 #include <fmt/format.h>
 #include <fnmatch.h>
 
 #include <algorithm>
-#include <ranges>
+
+#include "server/ci/providers/dialects.hpp"
 
 namespace opflake::ci {
-
-// Each is defined in the file of its name.
-Dialect github_dialect();
-Dialect gitlab_dialect();
-Dialect jenkins_dialect();
-Dialect buildkite_dialect();
 
 const Dialect& dialect_of(Provider provider) {
   static const std::array dialects{github_dialect(), gitlab_dialect(), jenkins_dialect(), buildkite_dialect()};
@@ -49,25 +43,6 @@ void check_settings(std::string_view project, Provider provider, const ProviderS
           "api must be an http or https address, with no password or query");
   require(!settings.post_status || dialect_of(provider).post_status, "post_status is for github and gitlab alone");
   require(!settings.post_status || !settings.token.empty(), "post_status needs a token");
-}
-
-std::string api_address(const ProviderSettings& settings, std::string_view public_address) {
-  const std::string_view address = settings.api.empty() ? public_address : settings.api;
-  return std::string(address.substr(0, address.find_last_not_of('/') + 1));
-}
-
-std::string repository_path(const ProviderSettings& settings, std::string_view joint) {
-  std::string path;
-  for (const auto part : std::views::split(settings.repository, '/')) {
-    path.append(joint).append(http::escape({part.begin(), part.end()}));
-  }
-  return path;
-}
-
-void require_repository(const ProviderSettings& settings, std::string_view named) {
-  if (boost::iequals(named, settings.repository, std::locale::classic())) return;
-  throw InputError(
-      fmt::format("the webhook is about \"{}\", but the configured repository is \"{}\"", named, settings.repository));
 }
 
 bool matches_pattern(const std::string& pattern, const std::string& name) {

@@ -62,17 +62,7 @@ const Dialect& dialect_of(Provider provider);
 /// Reads an authenticated webhook. Throws InputError.
 std::optional<Event> read_event(Provider provider, const Webhook& webhook, const ProviderSettings& settings);
 
-// For the dialects.
-
-/// The configured address without a final slash, or else the provider's public one.
-std::string api_address(const ProviderSettings& settings, std::string_view public_address);
-
-/// Each part of the configured repository, escaped, after `joint`: "/owner/name".
-std::string repository_path(const ProviderSettings& settings, std::string_view joint);
-
-/// Throws InputError if the webhook is about another repository than the configured one.
-void require_repository(const ProviderSettings& settings, std::string_view named);
-
+/// Whether the name fits a shell pattern, with bash's extensions.
 bool matches_pattern(const std::string& pattern, const std::string& name);
 
 }  // namespace opflake::ci

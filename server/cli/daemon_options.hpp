@@ -9,18 +9,20 @@ namespace opflake::cli {
 
 /// How the commands that CI runs find the daemon, followed by a command's own options.
 inline std::vector<Option> daemon_options(ci::DaemonClient& daemon, std::initializer_list<Option> own) {
-  daemon.url = "http://127.0.0.1:8470";
   std::vector<Option> options{
-      {.name = "--url", .help = "The daemon's address", .target = &daemon.url, .variable = "OPFLAKE_URL"},
-      {.name = "--token",
+      {.name = "--url URL",
+       .help = "The daemon's address (" + daemon.url + ")",
+       .target = &daemon.url,
+       .variable = "OPFLAKE_URL"},
+      {.name = "--token TOKEN",
        .help = "Its token; prefer the variable, since other users can see arguments",
        .target = &daemon.token,
        .variable = "OPFLAKE_TOKEN"},
-      {.name = "--project",
+      {.name = "--project NAME",
        .help = "The project; by default the repository's name in CI, and \"default\" elsewhere",
        .target = &daemon.project,
        .variable = "OPFLAKE_PROJECT"},
-      {"--retries", "How often to try again when the daemon cannot be reached (4)", &daemon.retries}};
+      {"--retries N", "How often to try again when the daemon cannot be reached (4)", &daemon.retries}};
   options.insert(options.end(), own);
   return options;
 }

@@ -1,9 +1,9 @@
-#include <fcntl.h>
 #include <fmt/core.h>
 
+#include "server/ci/client/environment.hpp"
 #include "server/ci/payload.hpp"
 #include "server/cli/daemon_options.hpp"
-#include "server/system/descriptor.hpp"
+#include "server/system/files.hpp"
 
 namespace opflake::cli {
 namespace {
@@ -12,9 +12,9 @@ class GateCommand : public Command {
  public:
   std::vector<Option> options() override {
     return daemon_options(daemon_,
-                          {{"--commit", "The commit, tag or branch; by default CI's commit, or git's", &commit_},
-                           {"--timeout", "Seconds to wait while the gate is pending (600)", &timeout_},
-                           {.name = "--summary",
+                          {{"--commit REF", "The commit, tag or branch; by default CI's commit, or git's", &commit_},
+                           {"--timeout SECONDS", "How long to wait while the gate is pending (600)", &timeout_},
+                           {.name = "--summary FILE",
                             .help = "A file to append the Markdown summary to",
                             .target = &summary_file_,
                             .variable = "GITHUB_STEP_SUMMARY"},
@@ -22,8 +22,12 @@ class GateCommand : public Command {
   }
 
   // Whatever goes wrong, the gate is shut, and says so in the same way.
-  int run() override try { return decide() ? 0 : 1; } catch (const InputError& error) {
-    throw std::runtime_error(error.what());
+  int run() override {
+    try {
+      return decide() ? 0 : 1;
+    } catch (const InputError& error) {
+      throw std::runtime_error(error.what());
+    }
   }
 
  private:
@@ -35,10 +39,9 @@ class GateCommand : public Command {
 
     const json::value gate = await(commit);
     const std::string decision = ci::text_at(gate, "/decision");
-    const std::string summary =
-        ci::printable(daemon_.call("GET", "/gate", {{"commit", commit}, {"format", "markdown"}}));
+    const std::string summary = ci::printable(daemon_.get_text("/gate", {{"commit", commit}, {"format", "markdown"}}));
     fmt::print("{}\n", as_json_ ? json::print(gate) : summary);
-    if (!summary_file_.empty()) append_summary(summary + "\n");
+    if (!summary_file_.empty()) append_to_file(summary_file_, summary + "\n");
     fmt::print(stderr, "opflake: {}: {}\n",
                decision == "pending" ? fmt::format("still pending after {} s", timeout_) : ci::printable(decision),
                daemon_.page("/release?commit=" + http::escape(commit)));
@@ -54,13 +57,6 @@ class GateCommand : public Command {
       if (std::exchange(announced, waiting) != waiting) fmt::print(stderr, "opflake: waiting. {}\n", waiting);
       if (!poller.pause()) return gate;
     }
-  }
-
-  void append_summary(std::string_view text) const {
-    const std::string what = "cannot write " + summary_file_;
-    const Descriptor file(
-        checked(::open(summary_file_.c_str(), O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0666), what));
-    while (!text.empty()) text.remove_prefix(checked(::write(file.get(), text.data(), text.size()), what));
   }
 
   ci::DaemonClient daemon_;

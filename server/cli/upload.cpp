@@ -1,6 +1,7 @@
 #include <fmt/core.h>
 
 #include "server/ci/client/bundle.hpp"
+#include "server/ci/client/environment.hpp"
 #include "server/ci/payload.hpp"
 #include "server/cli/daemon_options.hpp"
 #include "server/cli/print.hpp"
@@ -14,28 +15,33 @@ class UploadCommand : public Command {
   std::vector<Option> options() override {
     return daemon_options(
         daemon_,
-        {{.name = "FILE", .help = "Reports, logs, op cases, or folders of them", .target = &paths_, .required = true},
-         {"--commit", "The commit that was tested", &stated_["commit"]},
-         {"--branch", "Its branch", &stated_["branch"]},
-         {"--tag", "Its tag", &stated_["tag"]},
-         {"--job", "The job's name; give each shard or matrix entry its own", &stated_["job"]},
-         {"--run", "CI's id of the run", &stated_["run"]},
-         {"--attempt", "A number that is greater for each retry of the job", &stated_["attempt"]},
-         {"--started", "When the job began (RFC 3339); it orders commits", &stated_["started"]},
-         {"--link", "The job's page in CI", &stated_["url"]},
-         {"--cpu", "The CPU's model name, if the tests ran on another machine", &stated_["cpu"]},
-         {"--vendor", "The CPU's vendor", &stated_["vendor"]},
-         {"--isa", "The ISA level in effect: " + listed_names<Isa>(), &stated_["isa"]},
-         {"--onednn", "Whether oneDNN was used: on or off", &stated_["onednn"]},
-         {"--wait", "Seconds to wait for replays before printing the findings (20)", &wait_},
+        {{.name = "FILE",
+          .help = "Reports, logs, op cases, or folders of them; - is standard input",
+          .target = &paths_,
+          .required = true},
+         {"--commit HASH",
+          "The commit that was tested. This and the next seven default to what CI's variables, or git, say", &commit_},
+         {"--branch NAME", "Its branch", &stated_["branch"]},
+         {"--tag NAME", "Its tag", &stated_["tag"]},
+         {"--job NAME", "The job's name; give each shard or matrix entry its own", &stated_["job"]},
+         {"--run ID", "CI's id of the run", &stated_["run"]},
+         {"--attempt N", "A number that is greater for each retry of the job", &stated_["attempt"]},
+         {"--started TIME", "When the job began (RFC 3339); it orders commits", &stated_["started"]},
+         {"--link URL", "The job's page in CI", &stated_["url"]},
+         {"--cpu MODEL", "The CPU's model name, if the tests ran on another machine", &stated_["cpu"]},
+         {"--vendor NAME", "The CPU's vendor", &stated_["vendor"]},
+         {"--isa LEVEL", "The ISA level in effect: " + listed_names<Isa>(), &stated_["isa"]},
+         {"--onednn on|off", "Whether oneDNN was used", &stated_["onednn"]},
+         {"--wait SECONDS", "How long to wait for replays before printing the findings (20)", &wait_},
          {"--json", "Print one JSON object", &as_json_}});
   }
 
   int run() override {
     const ci::Facts query = describe_run();
-    json::value run = json::parse(daemon_.call("POST", "/runs", query, ci::bundle(paths_)), "the daemon's answer");
+    json::value run = daemon_.post("/runs", query, ci::bundle(paths_));
     const std::string id = ci::id_at(run, "/id");
     fmt::print(stderr, "opflake: stored as run {} of project {}\n", id, daemon_.project);
+    if (!query.contains("commit")) fmt::print(stderr, "opflake: no gate will see it, since it has no --commit\n");
 
     json::array findings;
     try {
@@ -54,12 +60,12 @@ class UploadCommand : public Command {
  private:
   static constexpr std::size_t kMostPrinted = 50;
 
-  static bool is_pending(const json::value& run) { return ci::whole_number(ci::text_at(run, "/pending")) > 0; }
+  static bool is_pending(const json::value& run) { return run.at("pending") != 0; }
 
   ci::Facts describe_run() {
-    std::erase_if(stated_, [](const auto& fact) { return fact.second.empty(); });
     ci::Facts facts = stated_;
-    ci::Surroundings found = ci::find_surroundings(facts.contains("commit") ? facts["commit"] : "");
+    ci::drop_empty(facts);
+    ci::Surroundings found = ci::find_surroundings(commit_);
     if (daemon_.project.empty()) daemon_.project = found.project;
     facts.merge(found.facts);
     if (!facts.contains("cpu")) facts.merge(ci::this_machine());
@@ -96,6 +102,7 @@ class UploadCommand : public Command {
 
   ci::DaemonClient daemon_;
   std::vector<std::string> paths_;
+  std::string commit_;
   ci::Facts stated_;
   int wait_ = 20;
   bool as_json_ = false;

@@ -3,7 +3,7 @@
 
 #include <future>
 
-#include "server/ci/client/environment.hpp"
+#include "server/ci/client/variables.hpp"
 #include "server/ci/payload.hpp"
 #include "server/ingest/upload.hpp"
 #include "tests/ci/stand_in.hpp"
@@ -149,12 +149,24 @@ TEST_F(Commands, WhatCannotBeUploadedIsRefusedWithItsCause) {
       {{"upload", "none"}, "holds no files"},
       {{"upload", folder.write("empty.log", "")}, "empty"},
       {{"upload", good, "--isa", "neon"}, "avx2"},
-      {{"upload", good, "--token", "wrong"}, "401"}};
+      {{"upload", good, "--token", "wrong"}, "401: OPFLAKE_TOKEN"}};
   for (const auto& [arguments, cause] : rows) {
     const Captured refused = run(daemon, arguments);
     EXPECT_EQ(refused.exit.status, 2) << cause;
     EXPECT_THAT(refused.err, HasSubstr(cause));
   }
+}
+
+TEST_F(Commands, TheAddressMayBeAnyOfTheDaemonsThatPeoplePaste) {
+  const Daemon daemon;
+  run(daemon, {"upload", good});
+  const std::string& url = daemon.url();
+  for (const std::string& pasted : {url.substr(url.find("127")), " " + url + "/\r\n", url + "/api/v1/",
+                                    url + "/?token=" + daemon.token(), url + "/#/p/demo/runs?job=ops"}) {
+    const Captured gate = run({"gate", "--project", "demo", "--commit", "a1"}, pasted, daemon.token());
+    EXPECT_EQ(gate.err, "opflake: pass: " + url + "/#/p/demo/release?commit=a1\n") << pasted;
+  }
+  EXPECT_THAT(run(daemon, {"gate", "--project", "net"}).err, HasSubstr("OPFLAKE_PROJECT"));
 }
 
 TEST_F(Commands, OutsideCiGitNamesTheCommit) {
@@ -163,10 +175,11 @@ TEST_F(Commands, OutsideCiGitNamesTheCommit) {
         {.argv = {"sh", "-c", "git -c user.name=a -c user.email=a@b.example " + words}, .directory = folder.path()},
         std::chrono::minutes(1));
   };
-  if (git("init -q -b trunk").exit.status != 0) GTEST_SKIP() << "git is not installed";
-  git("commit -q --allow-empty --no-gpg-sign -m first");
   const Daemon daemon;
-  EXPECT_EQ(run({"upload", good}, daemon.url(), daemon.token()).exit.status, 0);
+  EXPECT_THAT(run({"upload", bad}, daemon.url(), daemon.token()).err, HasSubstr("it has no --commit"));
+  ASSERT_EQ(git("init -q -b trunk").exit.status, 0);
+  git("commit -q --allow-empty --no-gpg-sign -m first");
+  EXPECT_EQ(run({"upload", good, "--commit", "HEAD"}, daemon.url(), daemon.token()).exit.status, 0);
   const json::value stored = daemon.items("/api/v1/projects/default/runs").at(0);
   EXPECT_EQ(text_at(stored, "/commit") + "\n", git("rev-parse HEAD").out);
   EXPECT_EQ(stored.at("branch"), "trunk");
@@ -208,7 +221,7 @@ TEST_F(Commands, TheGateWaitsForEveryJobAndOpensOnlyOnAPass) {
   daemon.stop();
   const Captured unreachable = run(daemon, {"gate", "--retries", "1"});
   EXPECT_EQ(unreachable.exit.status, 1);
-  EXPECT_THAT(unreachable.err, HasSubstr("cannot reach the daemon"));
+  EXPECT_THAT(unreachable.err, HasSubstr("cannot reach the daemon at " + daemon.url()));
 }
 
 TEST_F(Commands, AWrongResultOnOlderXeonsReadsIsaDependentAndBlocks) {

@@ -3,6 +3,7 @@
 
 #include "server/ci/payload.hpp"
 #include "server/ci/signing.hpp"
+#include "server/system/digest.hpp"
 #include "storage/json/time.hpp"
 #include "tests/ci/stand_in.hpp"
 #include "tests/support/reports.hpp"
@@ -71,7 +72,7 @@ class GitHub : public testing::Test {
 
   Answer deliver(const std::string& body, const std::string& kind = "workflow_run",
                  std::string_view secret = "hook-secret") const {
-    const std::string signature = "sha256=" + ci::to_hex(ci::hmac_sha256(secret, body));
+    const std::string signature = "sha256=" + hex_of(ci::hmac_sha256(secret, body));
     return send_webhook(daemon, "github", {{"x-github-event", kind}, {"x-hub-signature-256", signature}}, body);
   }
   Answer deliver() const { return deliver(json::print(payload())); }
@@ -170,8 +171,9 @@ TEST_F(GitHub, PagesWaitsOutARateLimitAndGivesEachJobItsArtifact) {
   deliver();
   EXPECT_THAT(text_at(await_delivery(daemon), "/notes/0"), HasSubstr("plot.png"));
   std::map<std::string, std::string> failed;
-  for (const json::value& stored : daemon.items("runs"))
+  for (const json::value& stored : daemon.items("runs")) {
     failed[text_at(stored, "/job")] += text_at(stored, "/counts/failed");
+  }
   EXPECT_EQ(failed, (decltype(failed){{"ops (avx2)", "1"}, {"ops (avx512)", "0"}}));
   EXPECT_THAT(files.requests("GET /zip9"), SizeIs(1));  // not again when the other had to be retried
   EXPECT_THAT(elsewhere.requests(), IsEmpty());

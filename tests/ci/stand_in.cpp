@@ -25,8 +25,9 @@ std::vector<http::Request> StandIn::requests(std::string_view target) const {
 
 http::Response StandIn::respond(http::Request& request) {
   std::string target = fmt::format("{} /{}", request.method, fmt::join(request.path, "/"));
-  if (const std::string page = ci::field(request.query, "page"); !page.empty() && page != "1")
+  if (const std::string page = ci::field(request.query, "page"); !page.empty() && page != "1") {
     target += "?page=" + page;
+  }
   const std::scoped_lock lock(mutex_);
   seen_.emplace_back(target, request);
   const auto scripted = script_.find(target);

@@ -75,9 +75,8 @@ std::set<fs::path> files_in(const fs::path& folder) try {
   throw InputError(fmt::format("cannot read {}: {}", folder.string(), error.code().message()));
 }
 
-}  // namespace
-
-std::string bundle(std::span<const std::string> paths) {
+// Each once. Throws before anything is read if the daemon would refuse so many bytes.
+std::vector<fs::path> files_named_by(std::span<const std::string> paths) {
   std::vector<fs::path> files;
   std::set<fs::path> seen;
   std::error_code unreadable;  // reading it will say why
@@ -89,7 +88,13 @@ std::string bundle(std::span<const std::string> paths) {
       files.push_back(file);
     }
   }
+  return files;
+}
 
+}  // namespace
+
+std::string bundle(std::span<const std::string> paths) {
+  const std::vector<fs::path> files = files_named_by(paths);
   Packer packer(files.size() > 1);
   for (const fs::path& file : files) {
     std::string bytes = read_file(file);

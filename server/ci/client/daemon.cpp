@@ -1,5 +1,6 @@
 #include "server/ci/client/daemon.hpp"
 
+#include <boost/algorithm/string/trim.hpp>
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -13,66 +14,87 @@ namespace {
 
 using namespace std::chrono_literals;
 
-std::string_view without_final_slash(std::string_view url) { return url.substr(0, url.find_last_not_of('/') + 1); }
-
-// A secret that was pasted or read from a file often ends in a line break.
-std::string_view first_word(std::string_view text) {
-  text.remove_prefix(std::min(text.size(), text.find_first_not_of(" \t\r\n")));
-  return text.substr(0, text.find_first_of(" \t\r\n"));
+// People give the sign-in link, a page of the dashboard or the API's address as often as the daemon's own.
+std::string root_of(std::string_view url) {
+  constexpr std::string_view kApi = "/api/v1";
+  std::string root = boost::trim_copy(std::string(url.substr(0, url.find_first_of("?#"))));
+  root.erase(root.find_last_not_of('/') + 1);
+  if (root.ends_with(kApi)) root.resize(root.size() - kApi.size());
+  return root.find("://") == std::string::npos ? "http://" + root : root;
 }
 
-std::string complaint(const http::Reply& reply) {
-  boost::system::error_code not_json;
-  const std::string detail = text_at(boost::json::parse(reply.body, not_json), "/detail");
-  return printable(fmt::format("the daemon answered {}{}{}", reply.status, detail.empty() ? "" : ": ", detail));
-}
-
-}  // namespace
-
-std::string DaemonClient::call(std::string_view method, const std::string& path, const Facts& query,
-                               std::string_view body) const {
+http::Call call_for(const DaemonClient& daemon, std::string_view path, const Facts& query) {
+  const std::string token = boost::trim_copy(daemon.token);
   if (token.empty()) throw InputError("set OPFLAKE_TOKEN to a token of the daemon");
-  http::Call request{
-      .method = std::string(method),
-      .url = fmt::format("{}/api/v1/projects/{}{}", without_final_slash(first_word(url)), http::escape(project), path),
-      .headers = {{"authorization", fmt::format("Bearer {}", first_word(token))},
-                  {"content-type", "application/octet-stream"}},
-      .body = body,
-      .timeout = body.empty() ? 60s : 600s};
+  std::string url = fmt::format("{}/api/v1/projects/{}{}", root_of(daemon.url), http::escape(daemon.project), path);
   char joint = '?';
   for (const auto& [name, value] : query) {
-    request.url += fmt::format("{}{}={}", std::exchange(joint, '&'), name, http::escape(value));
+    url += fmt::format("{}{}={}", std::exchange(joint, '&'), name, http::escape(value));
   }
+  return {.url = url, .headers = {{"authorization", "Bearer " + token}}, .timeout = 1min};
+}
 
+std::string complaint(const DaemonClient& daemon, const http::Reply& reply) {
+  boost::system::error_code not_json;
+  std::string detail = text_at(boost::json::parse(reply.body, not_json), "/detail");
+  if (detail.empty()) return fmt::format("{} answered {}", root_of(daemon.url), reply.status);
+  if (reply.status == 401) detail = "OPFLAKE_TOKEN is not one of its tokens, or was revoked";
+  if (reply.status == 403 || reply.status == 404) {
+    detail += fmt::format(" (the project asked for is \"{}\"; OPFLAKE_PROJECT chooses another)", daemon.project);
+  }
+  return printable(fmt::format("the daemon answered {}: {}", reply.status, detail));
+}
+
+std::string send_with_retries(const DaemonClient& daemon, const http::Call& call) {
   std::chrono::seconds patience = 5min;
   for (int failures = 0;;) {
     std::string problem;
     std::optional<std::chrono::seconds> asked;
     try {
-      http::Reply reply = http::send(request);
+      http::Reply reply = http::send(call);
       if (reply.status / 100 == 2) return std::move(reply.body);
-      problem = complaint(reply);
-      if (!is_transient(reply)) throw Refused(problem, reply.status);
+      problem = complaint(daemon, reply);
+      if (!is_transient(reply)) throw InputError(problem);
       asked = asked_wait(reply);
     } catch (const Unavailable& error) {
-      problem = fmt::format("cannot reach the daemon: {}", error.what());
+      problem = fmt::format("cannot reach the daemon at {}: {}", root_of(daemon.url), error.what());
     }
-    patience -= asked.value_or(0s);
-    failures += asked ? 0 : 1;
-    if (retries <= 0 || patience < 0s || failures > retries) throw Unavailable(problem);
+    if (asked) {
+      patience -= *asked;
+    } else {
+      ++failures;
+    }
+    if (daemon.retries <= 0 || patience < 0s || failures > daemon.retries) throw Unavailable(problem);
     const std::chrono::milliseconds wait = asked ? *asked : 250ms * (1 << std::min(failures, 7));
     fmt::print(stderr, "opflake: {}; trying again in {:g} s\n", problem, wait.count() / 1000.0);
     std::this_thread::sleep_for(wait);
   }
 }
 
-json::value DaemonClient::get(const std::string& path, const Facts& query) const {
-  return json::parse(call("GET", path, query), "the daemon's answer");
+json::value json_answer(const DaemonClient& daemon, const http::Call& call) {
+  return json::parse(send_with_retries(daemon, call), "the answer of " + root_of(daemon.url));
 }
 
-std::string DaemonClient::page(std::string_view path) const {
-  return dashboard_address(first_word(url), project, path);
+}  // namespace
+
+std::string DaemonClient::get_text(std::string_view path, const Facts& query) const {
+  return send_with_retries(*this, call_for(*this, path, query));
 }
+
+json::value DaemonClient::get(std::string_view path, const Facts& query) const {
+  return json_answer(*this, call_for(*this, path, query));
+}
+
+json::value DaemonClient::post(std::string_view path, const Facts& query, std::string_view body) const {
+  http::Call call = call_for(*this, path, query);
+  call.method = "POST";
+  call.headers["content-type"] = "application/octet-stream";
+  call.body = body;
+  call.timeout = 10min;
+  return json_answer(*this, call);
+}
+
+std::string DaemonClient::page(std::string_view path) const { return dashboard_address(root_of(url), project, path); }
 
 bool Poller::pause() {
   const auto now = std::chrono::steady_clock::now();
@@ -83,7 +105,7 @@ bool Poller::pause() {
 }
 
 std::string dashboard_address(std::string_view url, std::string_view project, std::string_view path) {
-  return fmt::format("{}/#/p/{}{}", without_final_slash(url), http::escape(project), path);
+  return fmt::format("{}/#/p/{}{}", url.substr(0, url.find_last_not_of('/') + 1), http::escape(project), path);
 }
 
 std::string printable(std::string text) {

@@ -4,30 +4,24 @@
 #include <string>
 #include <string_view>
 
-#include "server/ci/client/environment.hpp"
+#include "server/ci/client/variables.hpp"
 #include "storage/json/codec.hpp"
 
 namespace opflake::ci {
 
-/// The daemon said no, and would again.
-struct Refused : InputError {
-  Refused(const std::string& why, int code) : InputError(why), status(code) {}
-  int status;
-};
-
 /// One project on a daemon, as a CI job calls it. A call that fails for a passing reason is repeated with the same
 /// bytes, `retries` times at growing intervals, or for up to five minutes when the daemon says when; then it throws
-/// Unavailable.
+/// Unavailable. One that the daemon refuses throws InputError.
 struct DaemonClient {
-  std::string url;
+  std::string url = "http://127.0.0.1:8470";
   std::string token;
   std::string project;
   int retries = 4;
 
   /// `path` is below the project's: "/runs".
-  std::string call(std::string_view method, const std::string& path, const Facts& query = {},
-                   std::string_view body = {}) const;
-  json::value get(const std::string& path, const Facts& query = {}) const;
+  std::string get_text(std::string_view path, const Facts& query) const;
+  json::value get(std::string_view path, const Facts& query = {}) const;
+  json::value post(std::string_view path, const Facts& query, std::string_view body) const;
 
   /// An address in the dashboard.
   std::string page(std::string_view path) const;

@@ -3,8 +3,10 @@
 #include <algorithm>
 
 #include "server/ci/payload.hpp"
+#include "server/ci/providers/dialects.hpp"
 #include "server/ci/signing.hpp"
-#include "server/ci/webhook.hpp"
+#include "server/system/digest.hpp"
+#include "storage/model/words.hpp"
 
 namespace opflake::ci {
 namespace buildkite {
@@ -27,7 +29,7 @@ bool authenticate(const Webhook& webhook, std::string_view secret) {
   const std::string timestamp = part_of(header, "timestamp");
   return is_fresh(timestamp, webhook.received) &&
          matches_secret(part_of(header, "signature"),
-                        to_hex(hmac_sha256(secret, fmt::format("{}.{}", timestamp, webhook.body))));
+                        hex_of(hmac_sha256(secret, fmt::format("{}.{}", timestamp, webhook.body))));
 }
 
 std::optional<Event> read_event(const Webhook& /*webhook*/, const json::value& payload,
@@ -58,6 +60,19 @@ Api connect(const ProviderSettings& settings, std::stop_token stop) {
           std::move(stop)};
 }
 
+std::vector<Artifact> reports_among(const json::array& artifacts, const std::string& job, const std::string& job_path,
+                                    const ProviderSettings& settings) {
+  const std::string pattern = settings.artifacts == "*" ? kLikelyReports : settings.artifacts;
+  std::vector<Artifact> reports;
+  for (const json::value& artifact : artifacts) {
+    if (text_at(artifact, "/job_id") != job || text_at(artifact, "/state") != "finished") continue;
+    const std::string name = label_at(artifact, "/path");
+    if (!matches_pattern(pattern, name)) continue;
+    reports.push_back({name, fmt::format("{}/artifacts/{}/download", job_path, id_at(artifact, "/id"))});
+  }
+  return reports;
+}
+
 std::vector<Job> list_jobs(const Api& api, const ProviderSettings& settings, Event& event) {
   constexpr auto kFailures = name_list("failed", "timed_out", "canceled", "expired");
   const std::string build_path = "/builds/" + event.run;
@@ -77,19 +92,14 @@ std::vector<Job> list_jobs(const Api& api, const ProviderSettings& settings, Eve
     const std::string path = fmt::format("{}/jobs/{}", build_path, id);
     Job job{.id = id,
             .name = label_at(listed, "/name"),
-            .attempt = whole_number(text_at(listed, "/retries_count")).value_or(0) % 1000 + 1,
+            .attempt = whole_number<std::uint16_t>(text_at(listed, "/retries_count")).value_or(0) + 1,
             .started = time_at(listed, "/started_at"),
             .url = link_at(listed, "/web_url"),
             .failure = failed && text_at(listed, "/soft_failed") != "true" ? state : "",
             .log = path + "/log.txt"};
     const std::string shard = label_at(listed, "/parallel_group_index");
     if (!shard.empty()) job.name += " " + shard;
-    for (const json::value& artifact : artifacts) {
-      if (text_at(artifact, "/job_id") != id || text_at(artifact, "/state") != "finished") continue;
-      const std::string name = label_at(artifact, "/path");
-      if (!matches_pattern(settings.artifacts == "*" ? kLikelyReports : settings.artifacts, name)) continue;
-      job.artifacts.push_back({name, fmt::format("{}/artifacts/{}/download", path, id_at(artifact, "/id"))});
-    }
+    job.artifacts = reports_among(artifacts, id, path, settings);
     jobs.push_back(std::move(job));
   }
   return jobs;

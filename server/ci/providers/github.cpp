@@ -5,8 +5,10 @@
 #include <set>
 
 #include "server/ci/payload.hpp"
+#include "server/ci/providers/dialects.hpp"
 #include "server/ci/signing.hpp"
-#include "server/ci/webhook.hpp"
+#include "server/system/digest.hpp"
+#include "storage/model/words.hpp"
 
 namespace opflake::ci {
 namespace github {
@@ -14,7 +16,7 @@ namespace {
 
 bool authenticate(const Webhook& webhook, std::string_view secret) {
   return matches_secret(field(webhook.headers, "x-hub-signature-256"),
-                        "sha256=" + to_hex(hmac_sha256(secret, webhook.body)));
+                        "sha256=" + hex_of(hmac_sha256(secret, webhook.body)));
 }
 
 // A fork's "main" is not this repository's.
@@ -33,7 +35,7 @@ std::optional<Event> read_event(const Webhook& webhook, const json::value& paylo
   const std::string at = "/" + kind;
   Event event{.commit = commit_at(payload, at + "/head_sha"),
               .run = id_at(payload, at + (whole_run ? "/id" : "/run_id")),
-              .attempt = whole_number(text_at(payload, at + "/run_attempt")).value_or(1),
+              .attempt = whole_number<std::uint16_t>(text_at(payload, at + "/run_attempt")).value_or(1),
               .url = link_at(payload, at + "/html_url"),
               .finished = whole_run};
   event.branch = branch_of(payload.at(kind), settings);
@@ -44,7 +46,7 @@ std::optional<Event> read_event(const Webhook& webhook, const json::value& paylo
 Api connect(const ProviderSettings& settings, std::stop_token stop) {
   http::Headers headers{{"accept", "application/vnd.github+json"}, {"x-github-api-version", "2022-11-28"}};
   if (!settings.token.empty()) headers["authorization"] = "Bearer " + settings.token;
-  return {api_address(settings, "https://api.github.com") + "/repos" + repository_path(settings, "/"), headers,
+  return {api_address(settings, "https://api.github.com") + "/repos" + escaped_path(settings.repository, "/"), headers,
           std::move(stop)};
 }
 
@@ -66,18 +68,24 @@ struct TimedJob {
   }
 };
 
-// The only job that was running, or else the one whose name has the most in common with the artifact's.
+// The share of their words that two names have in common.
+double likeness(const std::string& one, const std::string& other) {
+  const std::set<std::string> ours = words_of(one);
+  const std::set<std::string> theirs = words_of(other);
+  const double shared = std::ranges::count_if(ours, [&](const std::string& word) { return theirs.contains(word); });
+  return shared > 0 ? shared / (ours.size() + theirs.size() - shared) : 0;
+}
+
+// The only job that was running, or else the one whose name is most like the artifact's. None where there is a tie.
 Job* likeliest_maker(const std::vector<Job*>& running, const std::string& artifact) {
   if (running.size() == 1) return running.front();
-  const std::set<std::string> words = words_of(artifact);
   Job* best = nullptr;
-  double best_score = 0;
+  double best_likeness = 0;
   for (Job* job : running) {
-    const std::set<std::string> own = words_of(job->name);
-    const double shared = std::ranges::count_if(own, [&](const std::string& word) { return words.contains(word); });
-    const double score = shared > 0 ? shared / (own.size() + words.size() - shared) : 0;
-    if (score >= best_score) best = score > best_score ? job : nullptr;
-    best_score = std::max(best_score, score);
+    const double its_likeness = likeness(job->name, artifact);
+    if (its_likeness < best_likeness) continue;
+    best = its_likeness > best_likeness ? job : nullptr;
+    best_likeness = its_likeness;
   }
   return best;
 }
@@ -104,8 +112,9 @@ std::vector<Job> list_jobs(const Api& api, const ProviderSettings& settings, Eve
   const std::string attempt_path = fmt::format("/actions/runs/{}/attempts/{}", event.run, event.attempt);
   if (!event.finished) {
     const json::value run = api.get(attempt_path);
-    if (text_at(run, "/status") != "completed")
+    if (text_at(run, "/status") != "completed") {
       throw NotYet("the workflow run has not finished", std::chrono::minutes(2));
+    }
     event.branch = branch_of(run, settings);
     event.finished = true;
   }

@@ -5,8 +5,10 @@
 #include <ranges>
 
 #include "server/ci/payload.hpp"
+#include "server/ci/providers/dialects.hpp"
 #include "server/ci/signing.hpp"
-#include "server/ci/webhook.hpp"
+#include "server/system/digest.hpp"
+#include "storage/model/words.hpp"
 
 namespace opflake::ci {
 namespace gitlab {
@@ -57,7 +59,7 @@ std::optional<Event> read_event(const Webhook& /*webhook*/, const json::value& p
   for (const json::value& build : list_at(payload, "/builds")) {
     if (has_ended(text_at(build, "/status"))) ended += id_at(build, "/id") + " ";
   }
-  event.key = event.run + "/" + (one_job ? event.job : to_hex(hmac_sha256("jobs", ended)));
+  event.key = event.run + "/" + (one_job ? event.job : hex_of(hmac_sha256("jobs", ended)));
   return event;
 }
 

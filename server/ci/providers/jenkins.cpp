@@ -5,10 +5,11 @@
 #include <ranges>
 #include <sstream>
 
-#include "server/ci/client/environment.hpp"
+#include "server/ci/jenkins_names.hpp"
 #include "server/ci/payload.hpp"
+#include "server/ci/providers/dialects.hpp"
 #include "server/ci/signing.hpp"
-#include "server/ci/webhook.hpp"
+#include "storage/model/words.hpp"
 
 namespace opflake::ci {
 namespace jenkins {
@@ -31,8 +32,8 @@ std::string job_name(const std::string& url) {
     const auto encoded = boost::urls::make_pct_string_view(std::string_view(part.begin(), part.end()));
     const std::string word = encoded ? encoded->decode() : ".";
     if (word.empty()) continue;
-    const bool plain = word != "." && word != ".." && word.find_first_of("/\\;") == std::string::npos &&
-                       label_at(json::value(word), "") == word;
+    const bool plain =
+        word != "." && word != ".." && word.find_first_of("/\\;") == std::string::npos && as_label(word) == word;
     if (is_name ? !plain : word != "job") throw InputError("/url is not the path of a job, such as job/tests/");
     if (is_name) name.append(name.empty() ? "" : "/").append(word);
     is_name = !is_name;
@@ -88,7 +89,7 @@ std::string as_junit(std::string_view test_report) {
 }
 
 std::vector<Job> list_jobs(const Api& api, const ProviderSettings& /*settings*/, Event& event) {
-  const std::string path = repository_path({.repository = event.job}, "/job/") + "/" + event.run;
+  const std::string path = escaped_path(event.job, "/job/") + "/" + event.run;
   const json::value build = api.get(
       path + "/api/json?tree=" + http::escape("result,timestamp,actions[lastBuiltRevision[SHA1,branch[name]]]"));
   const std::string result = label_at(build, "/result");
