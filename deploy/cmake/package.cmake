@@ -18,9 +18,9 @@ file(ARCHIVE_CREATE OUTPUT ${made}/opflake.1.gz PATHS ${made}/opflake.1 FORMAT r
 install(TARGETS opflake DESTINATION bin)
 install(FILES ${made}/opflake.1.gz DESTINATION share/man/man1)
 install(FILES ${deploy}/opflake.toml ${deploy}/worker.env DESTINATION share/opflake)
-install(DIRECTORY ${deploy}/examples DESTINATION share/opflake OPTIONAL)
-install(FILES README.md CHANGELOG.md DESTINATION share/doc/opflake OPTIONAL)
-install(DIRECTORY docs DESTINATION share/doc/opflake OPTIONAL)
+install(DIRECTORY ${deploy}/examples DESTINATION share/opflake USE_SOURCE_PERMISSIONS PATTERN __pycache__ EXCLUDE)
+install(FILES README.md CHANGELOG.md DESTINATION share/doc/opflake)
+install(DIRECTORY docs DESTINATION share/doc/opflake)
 
 # Only the package writes outside the prefix. Both files may come to hold secrets.
 install(FILES ${deploy}/opflake.toml ${deploy}/worker.env DESTINATION /etc/opflake
