@@ -1,14 +1,32 @@
 // Uploads for the browser tests.
+import { execFileSync } from "node:child_process";
+import { copyFileSync, mkdtempSync, rmSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+
+export const PYTEST = ["/usr/bin/python3", "-B", "-m", "pytest", "-p", "no:cacheprovider", "test_ops.py"];
+
+/** A git repository that holds the example suite, until this process ends. */
+export function exampleCheckout() {
+  const folder = mkdtempSync(join(tmpdir(), "opflake-suite-"));
+  process.on("exit", () => rmSync(folder, { recursive: true }));
+  copyFileSync(new URL("../../deploy/examples/test_ops.py", import.meta.url), join(folder, "test_ops.py"));
+  const git = (words) => execFileSync("git", words.split(" "), { cwd: folder, encoding: "utf8" }).trim();
+  git("init -q");
+  git("add .");
+  git("-c user.name=a -c user.email=a@b.example commit -q --no-gpg-sign -m first");
+  return { folder, commit: git("rev-parse HEAD") };
+}
 
 export const commitOf = (number) => `${number}`.padEnd(40, "c");
 
 const escaped = (text) => text.replace(/[&<>"]/g, (character) => `&#${character.charCodeAt(0)};`);
 
-/** Tests named "ops.NAME", each with its failure's text, or none for a pass. */
-export function junitOf(tests) {
+/** Tests named "SUITE.NAME", each with its failure's text, or none for a pass. */
+export function junitOf(tests, suite = "ops") {
   const cases = Object.entries(tests).map(
     ([name, failure]) =>
-      `<testcase classname="ops" name="${escaped(name)}">${failure && `<failure>${escaped(failure)}</failure>`}</testcase>`,
+      `<testcase classname="${suite}" name="${escaped(name)}">${failure && `<failure>${escaped(failure)}</failure>`}</testcase>`,
   );
   return `<testsuite name="ops">${cases.join("")}</testsuite>`;
 }

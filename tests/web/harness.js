@@ -22,27 +22,20 @@ export async function until(what, condition) {
 }
 
 export class Daemon {
-  /** On a free port, and with a data folder of its own unless one is given. */
-  static async start(program, { data, config = "", options = [] } = {}) {
+  /** On a free port, and with a data folder of its own. */
+  static async start(program, { config = "", options = [] } = {}) {
     const daemon = new Daemon();
     daemon.folder = mkdtempSync(join(tmpdir(), "opflake-web-"));
-    data ??= join(daemon.folder, "data");
+    const data = join(daemon.folder, "data");
     const configFile = join(daemon.folder, "opflake.toml");
     writeFileSync(configFile, config);
-    const words = ["serve", "--data", data, "--listen", "127.0.0.1:0", "--config", configFile, ...options];
-    daemon.child = spawn(program, words, { stdio: ["ignore", "pipe", "pipe"] });
+    const words = ["serve", "--data", data, "--listen", "127.0.0.1:0", "--config", configFile, "--log-level", "warn"];
+    daemon.child = spawn(program, [...words, ...options], { stdio: ["ignore", "pipe", "inherit"] });
     daemon.ended = once(daemon.child, "close");
-    const output = [];
-    daemon.url = await new Promise((resolve, reject) => {
-      daemon.ended.then(() => reject(new Error(`the daemon ended:\n${output.join("\n")}`)), reject);
-      for (const input of [daemon.child.stdout, daemon.child.stderr]) {
-        createInterface({ input }).on("line", (line) => {
-          output.push(line);
-          const url = /http:\/\/127\.0\.0\.1:\d+/.exec(line);
-          if (url) resolve(url[0]);
-        });
-      }
-    });
+    const announced = once(createInterface({ input: daemon.child.stdout }), "line");
+    const [line] = await Promise.race([announced, daemon.ended.then(() => [])]);
+    if (!line) throw new Error("the daemon did not start");
+    daemon.url = line.split(" ").at(-1);
     daemon.token = readFileSync(join(data, "admin.token"), "utf8").trim();
     return daemon;
   }
@@ -54,7 +47,8 @@ export class Daemon {
   }
 
   /** A GET, or with a body a POST, under /api/v1/. */
-  async api(path, body, method = body === undefined ? "GET" : "POST") {
+  async api(path, body) {
+    const method = body === undefined ? "GET" : "POST";
     const reply = await fetch(`${this.url}/api/v1/${path}`, {
       method,
       headers: { authorization: `Bearer ${this.token}` },

@@ -2,7 +2,7 @@ import assert from "node:assert/strict";
 import { once } from "node:events";
 import { readFileSync } from "node:fs";
 import { createServer } from "node:http";
-import { commitOf, pytestLog, wrongResult, wrongSoftmax } from "./fixtures.js";
+import { commitOf, exampleCheckout, junitOf, PYTEST, pytestLog, wrongResult, wrongSoftmax } from "./fixtures.js";
 import { Daemon, until } from "./harness.js";
 
 async function ownDaemon(program, settings, body) {
@@ -128,6 +128,29 @@ export function journeySuite(test) {
     await visitor.button("Try again").waitFor();
     await visitor.page.close();
     visitor.complaints = visitor.complaints.filter((text) => !/net::ERR_|status of 503/.test(text));
+  });
+
+  test("groups a rerun's cells by CPU profile, and leaves the plot room on a phone", async ({ program, arrive }) => {
+    const { folder, commit } = exampleCheckout();
+    const config = `[projects.rerun.runner]
+      folder = ${JSON.stringify(folder)}
+      command = ${JSON.stringify(PYTEST)}
+      profiles = ["host", "nehalem"]`;
+    await ownDaemon(program, { config }, async (daemon) => {
+      await daemon.api(`projects/rerun/runs?commit=${commit}`, junitOf({ test_layer_norm: wrongResult() }, "test_ops"));
+      await daemon.awaitReplays();
+      const [{ id, cells }] = (await daemon.api("projects/rerun/findings")).items;
+      assert.equal(cells.length, 2);
+      const visitor = await arrive(daemon.url, { viewport: { width: 360, height: 740 } });
+      await visitor.signIn(daemon.token, `#/p/rerun/findings/${id}`);
+      const grid = visitor.card("Your test, run again");
+      await grid.locator(".cell.bad").first().click();
+      await visitor.sees("trials failed");
+      assert.deepEqual((await grid.locator(".host").allTextContents()).sort(), cells.map(({ host }) => host).sort());
+      assert.ok((await visitor.page.locator(".error-plot svg").first().boundingBox()).width > 120);
+      await visitor.checkAccessibility();
+      await visitor.page.close();
+    });
   });
 
   test("lists a webhook and its deliveries, and retries and dismisses a failed one", async ({ program, arrive }) => {

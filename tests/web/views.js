@@ -1,6 +1,9 @@
 import assert from "node:assert/strict";
+import { spawnSync } from "node:child_process";
+import { readFileSync } from "node:fs";
+import { join, resolve } from "node:path";
 import { gzipSync } from "node:zlib";
-import { BREAKING_COMMIT, commitOf, LATEST_COMMIT } from "./fixtures.js";
+import { BREAKING_COMMIT, commitOf, exampleCheckout, LATEST_COMMIT, PYTEST } from "./fixtures.js";
 
 async function findingOf(daemon, project, test) {
   const { items } = await daemon.api(`projects/${project}/findings?test=${test}`);
@@ -78,6 +81,19 @@ export function viewsSuite(test) {
     assert.equal(await maps.getAttribute("aria-valuetext"), "[2, 3]: expected 0.1666667, actual 0.5");
     await maps.press("ArrowUp");
     await visitor.sees("element [1, 3]");
+  });
+
+  test("shows no pass for a stand-in, whatever the verdict rests on", async ({ program, daemon, arrive }) => {
+    const { folder } = exampleCheckout();
+    spawnSync(resolve(program), ["rerun", "--record", "--", ...PYTEST, "--junitxml=report.xml"], { cwd: folder });
+    await daemon.api("projects/recorded/runs", readFileSync(join(folder, "report.xml"), "utf8"));
+    await daemon.awaitReplays();
+    const { hash, verdict } = await findingOf(daemon, "recorded", "test_ops.test_layer_norm");
+    assert.equal(verdict.basis, "test-rerun");
+    const visitor = await arrive();
+    await visitor.signIn(daemon.token, hash);
+    await visitor.card("Stand-in replay").getByText("Ran", { exact: true }).first().waitFor();
+    assert.equal(await visitor.page.locator(".cell.good, .mark.passed").count(), 0);
   });
 
   test("keeps searches and filters in the address, by keyboard", async ({ daemon, arrive }) => {

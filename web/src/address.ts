@@ -1,9 +1,15 @@
 import { Store, useStore } from "./store";
 
+/** The daemon's own address. It may sit behind a proxy, under a path. */
+export const BASE_URL = new URL(".", location.href).href;
+
+/** Daemons under one host share an origin, and so a localStorage. */
+export const storageKey = (name: string): string => `opflake.${name} ${BASE_URL}`;
+
 export type Params = Record<string, string | number | boolean | null | undefined>;
 
 /** `#/p/PROJECT/VIEW/ITEM?QUERY`. Every filter is in the query, so any state of any view can be linked to. */
-export interface Address {
+interface Address {
   project: string;
   view: string;
   item: string;

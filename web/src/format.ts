@@ -10,10 +10,12 @@ export const toNumber = (real: Real): number => (typeof real === "number" ? real
 
 export function figure(real: Real, digits = 3): string {
   const value = toNumber(real);
+  if (value === 0) return "0";
   if (!Number.isFinite(value)) return String(value).replace("Infinity", "∞");
   const size = Math.abs(value);
-  if (size >= 1e6 || (size < 1e-3 && size > 0)) return value.toExponential(digits - 1).replace(/\.?0*e\+?/, "e");
-  return size >= 10 ** digits ? WHOLE.format(Math.round(value)) : String(Number(value.toPrecision(digits)));
+  if (size >= 1e6 || size < 1e-3) return value.toExponential(digits - 1).replace(/\.?0*e\+?/, "e");
+  if (size >= 10 ** digits) return WHOLE.format(Math.round(value));
+  return value.toLocaleString("en", { maximumSignificantDigits: digits });
 }
 
 /** A ratio keeps the digits that say which side of 1 it is on. */
@@ -44,8 +46,10 @@ export const joined = (parts: (string | false | null | undefined)[]): string => 
 export const cpuName = (machine: Machine): string =>
   machine.cpu.replace(/\((R|TM)\)| CPU\b| @.*| (\d+-Core )?Processor/gi, "") || machine.vendor;
 
-export const onednnName = ({ onednn, onednn_version }: Machine): string =>
-  onednn === false ? "no oneDNN" : onednn || onednn_version ? `oneDNN ${onednn_version}`.trim() : "";
+export function onednnName({ onednn, onednn_version }: Machine): string {
+  if (onednn === false) return "no oneDNN";
+  return onednn || onednn_version ? `oneDNN ${onednn_version}`.trim() : "";
+}
 
 export const machineName = (machine: Machine): string =>
   joined([machine.isa && ISAS[machine.isa], cpuName(machine), onednnName(machine)]);

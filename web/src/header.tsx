@@ -1,9 +1,8 @@
 import type { JSX } from "preact";
 import { useLayoutEffect, useRef } from "preact/hooks";
-import { link, useAddress } from "./address";
+import { link, storageKey, useAddress } from "./address";
 import { Icon } from "./parts/icon";
 import { may, signOut } from "./session";
-import { storageKey } from "./store";
 
 const THEME_KEY = storageKey("theme");
 const root = document.documentElement;

@@ -1,11 +1,12 @@
-import { ApiError, bearer, send, urlOf } from "./api/client";
+import { storageKey } from "./address";
+import { bearer, send, urlOf } from "./api/client";
 import type { Scope, Token } from "./api/types";
-import { Store, storageKey } from "./store";
+import { Store } from "./store";
 
 const KEY = storageKey("token");
-const SCOPES: Scope[] = ["read", "upload", "admin"];
+const WEAKEST_FIRST: Scope[] = ["worker", "read", "upload", "admin"];
 
-export type Session = { state: "checking" } | { state: "out"; error?: Error } | { state: "in"; token: Token };
+type Session = { state: "checking" } | { state: "out"; error?: Error } | { state: "in"; token: Token };
 
 export const session = new Store<Session>({ state: "checking" });
 
@@ -18,7 +19,7 @@ bearer.subscribe((token) => {
 /** Takes a token as it is pasted: alone, after "Bearer", or in a sign-in link. It is kept only once it has worked. */
 export async function signIn(pasted: string): Promise<void> {
   const secret = /(?:token=|bearer\s+|^\s*)([\w.~+/-]+)(?:#\S*)?\s*$/i.exec(pasted)?.[1];
-  if (!secret) throw new ApiError(401, "That is not a token. Paste the token alone, or the whole sign-in link.");
+  if (!secret) throw new Error("That is not a token. Paste the token alone, or the whole sign-in link.");
   const token: Token = await (await send(urlOf("/session", {}), {}, secret)).json();
   localStorage.setItem(KEY, secret);
   bearer.set(secret);
@@ -44,5 +45,7 @@ addEventListener("storage", ({ key }) => key === KEY && location.reload());
 
 export const currentToken = (): Token | undefined => (session.value.state === "in" ? session.value.token : undefined);
 
-export const may = (scope: Scope): boolean =>
-  SCOPES.indexOf(currentToken()?.scope ?? "worker") >= SCOPES.indexOf(scope);
+export function may(scope: Scope): boolean {
+  const token = currentToken();
+  return token !== undefined && WEAKEST_FIRST.indexOf(token.scope) >= WEAKEST_FIRST.indexOf(scope);
+}

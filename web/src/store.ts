@@ -23,9 +23,3 @@ export function useStore<T>(store: Store<T>): T {
   useLayoutEffect(() => store.subscribe(setSeen), [store]);
   return store.value;
 }
-
-/** The daemon's own address. It may sit behind a proxy, under a path. */
-export const BASE_URL = new URL(".", location.href).href;
-
-/** Daemons under one host share an origin, and so a localStorage. */
-export const storageKey = (name: string): string => `opflake.${name} ${BASE_URL}`;

@@ -4,7 +4,7 @@ import type { Cell, Change, Class, Gate, Isa, Scope, Severity, Verdict } from ".
 /** A tone is a colour and an icon; it never stands without words. */
 export type Tone = "bad" | "warn" | "good" | "info" | "quiet";
 
-export interface Term {
+interface Term {
   name: string;
   meaning: string;
 }
@@ -13,8 +13,6 @@ export interface Status {
   name: string;
   tone: Tone;
 }
-
-export const keysOf = <Key extends string>(table: Record<Key, unknown>): Key[] => Object.keys(table) as Key[];
 
 export const ISAS: Record<Isa, string> = {
   sse41: "SSE4.1",

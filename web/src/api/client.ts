@@ -1,5 +1,5 @@
-import { address, type Params, queryString } from "../address";
-import { BASE_URL, Store } from "../store";
+import { address, BASE_URL, type Params, queryString } from "../address";
+import { Store } from "../store";
 import type { Reply, Route } from "./types";
 
 export class ApiError extends Error {

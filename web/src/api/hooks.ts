@@ -65,7 +65,7 @@ export function useGet<R extends Route>(
 export const isRefusal = (error: unknown): boolean =>
   error instanceof ApiError && error.status >= 400 && error.status < 500 && error.status !== 429;
 
-export interface Action {
+interface Action {
   busy: boolean;
   error: Error | undefined;
   run: (work: () => Promise<unknown>) => Promise<void>;

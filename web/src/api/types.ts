@@ -33,7 +33,7 @@ type Json<Response> = Response extends { content: { "application/json": infer Bo
 
 /** `findings` is a route of the current project, and `/workers` one of the whole daemon. */
 export type Route = keyof Routes;
-export type Method = "get" | "post" | "delete";
+type Method = "get" | "post" | "delete";
 
 export type Reply<R extends Route, M extends Method = "get"> = Routes[R][M] extends { responses: infer Responses }
   ? Json<Responses[keyof Responses]>

@@ -2,7 +2,7 @@
 import type { ComponentChildren, JSX } from "preact";
 import { navigate, relink, useAddress } from "../address";
 import { Icon } from "./icon";
-import { Empty } from "./page";
+import { Empty } from "./states";
 
 export const Filters = ({ children }: { children: ComponentChildren }): JSX.Element => (
   <div class="filters">{children}</div>

@@ -9,8 +9,9 @@ export const isUnsettled = (gate: Gate): boolean => gate.blocking.some(({ pendin
 export function GateBanner({ gate, actions }: { gate: Gate; actions: ComponentChildren }): JSX.Element {
   const { name, tone } = DECISIONS[gate.decision];
   const notes = [...gate.problems.map((text) => ["Blocks", text]), ...gate.waiting.map((text) => ["Waiting", text])];
+  const summary = notes.some(([, text]) => text === gate.summary) ? "" : gate.summary;
   return (
-    <Banner tone={tone} title={`${name}: ${shortCommit(gate.commit)}`} note={gate.summary} actions={actions}>
+    <Banner tone={tone} title={`${name}: ${shortCommit(gate.commit)}`} note={summary} actions={actions}>
       {notes.length > 0 && (
         <ul class="banner-notes">
           {notes.map(([kind, text]) => (

@@ -19,7 +19,7 @@ const PATHS = {
   out: "M6.5 2.5h-4v11h11v-4M9.5 2.5h4v4M13.5 2.5l-6 6",
 };
 
-export type IconName = keyof typeof PATHS;
+type IconName = keyof typeof PATHS;
 
 export const Icon = ({ name }: { name: IconName }): JSX.Element => (
   <svg class="icon" viewBox="0 0 16 16" aria-hidden="true">

@@ -2,8 +2,9 @@ import type { JSX } from "preact";
 import { link } from "../address";
 import type { Class, Commit } from "../api/types";
 import { shortCommit, whole } from "../format";
-import { Empty } from "../parts/page";
-import { CLASSES, keysOf } from "../words";
+import { keysOf } from "../lists";
+import { Empty } from "../parts/states";
+import { CLASSES } from "../words";
 
 const HEIGHT = 28;
 const FEWEST_SLOTS = 8;

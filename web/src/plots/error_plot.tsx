@@ -1,11 +1,15 @@
 import type { JSX } from "preact";
-import type { Finding, Real } from "../api/types";
-import { distinct, inOrder, isStandIn, overBound, placesOf } from "../cells";
+import type { Cell, Finding, Real } from "../api/types";
+import { backendOf, byHost, overBound } from "../cells";
 import { figure, joined, toNumber } from "../format";
-import { logAxis, tickLabel } from "./log_axis";
+import { distinct } from "../lists";
+import { ISAS } from "../words";
+import { type LogAxis, logAxis, tickLabel } from "./log_axis";
 import { Key, Mark, MarkKey, type MarkKind } from "./marks";
 
-export interface ErrorRow {
+interface ErrorRow {
+  /** On the first row of each host, where there are several. */
+  host?: string;
   name: string;
   detail: string;
   error: number;
@@ -36,7 +40,7 @@ function limitOf(error: number, over: Real | null, otherwise?: number): number |
 
 export function errorRows(finding: Finding): ErrorRow[] {
   const { error, envelope, cells, verdict } = finding;
-  const standIn = isStandIn(finding);
+  const standIn = finding.cells_from === "surrogate";
   const passed = standIn ? "neutral" : "passed";
   const reported: ErrorRow | null = error && {
     name: "This finding",
@@ -47,22 +51,24 @@ export function errorRows(finding: Finding): ErrorRow[] {
     kind: verdict.class === "stable" ? "passed" : "failed",
   };
   const sameUnits = error?.metric === "absolute" ? reported : null;
-  const placeOf = placesOf(cells);
-  const replayed = inOrder(cells).flatMap((cell): ErrorRow | [] => {
-    if (cell.error === null) return [];
-    const value = toNumber(cell.error);
-    const { row, column } = placeOf(cell);
+  function rowOf(cell: Cell): ErrorRow {
+    const value = toNumber(cell.error ?? 0);
     // An exact result and a bound of zero make both ratios equal, although the case has a tolerance.
     const exact = !standIn && (value === 0 || cell.over_bound === "inf");
     return {
-      name: row,
-      detail: column.replace("With ", "").replace("Without", "no"),
+      name: ISAS[cell.isa],
+      detail: backendOf(cell, cells).replace("With ", "").replace("Without", "no"),
       error: value,
       bound: limitOf(value, exact ? cell.over_bound : overBound(cell), sameUnits?.bound),
       envelope: limitOf(value, cell.over_envelope, sameUnits?.envelope),
       kind: cell.status === "pass" ? passed : "failed",
     };
-  });
+  }
+  const replayed = byHost(cells).flatMap(([host, hosted]) =>
+    hosted
+      .filter((cell) => cell.error !== null)
+      .map((cell, position) => ({ ...rowOf(cell), host: position === 0 ? host : "" })),
+  );
   if (!reported) return replayed;
   // A stand-in's absolute errors have nothing to say about a figure in other units.
   return standIn && !sameUnits ? [reported] : [reported, ...replayed];
@@ -75,37 +81,44 @@ const describe = ({ error, bound, envelope }: ErrorRow): string =>
     envelope !== undefined && `rounding up to ${figure(envelope)}`,
   ]);
 
+function Row({ row, axis }: { row: ErrorRow; axis: LogAxis }): JSX.Element {
+  const at = (value: number): string => `${axis.at(value)}%`;
+  return (
+    <div>
+      {row.host && <p class="host">{row.host}</p>}
+      <span>
+        <strong>{row.name}</strong> <span class="muted">{row.detail}</span>
+      </span>
+      <svg role="img">
+        <title>{describe(row)}</title>
+        {!!row.envelope && <rect class="envelope" y="18%" width={at(row.envelope)} height="64%" />}
+        {axis.ticks.map((tick) => (
+          <line key={tick} class="rule" x1={at(tick)} x2={at(tick)} y2="100%" />
+        ))}
+        {row.bound !== undefined && <line class="bound" x1={at(row.bound)} x2={at(row.bound)} y1="8%" y2="92%" />}
+        <Mark x={at(row.error)} y="50%" kind={row.kind} />
+      </svg>
+      <span class="number">{figure(row.error)}</span>
+    </div>
+  );
+}
+
 export function ErrorPlot({ rows }: { rows: ErrorRow[] }): JSX.Element {
   const values = rows.flatMap(({ error, bound, envelope }) => [error, bound ?? [], envelope ?? []].flat());
   const axis = logAxis(values, 5);
-  const at = (value: number): string => `${axis.at(value)}%`;
   const { error = 0, bound, envelope } = rows[0] ?? {};
   const failsElsewhere = rows[0]?.kind === "failed" && !rows[0].detail && bound !== undefined && error <= bound;
   return (
     <div class="padded stack tight">
       <div class="error-plot">
-        {rows.map((row) => (
-          <div key={row.name + row.detail}>
-            <span>
-              <strong>{row.name}</strong> <span class="muted">{row.detail}</span>
-            </span>
-            <svg role="img">
-              <title>{describe(row)}</title>
-              {!!row.envelope && <rect class="envelope" y="18%" width={at(row.envelope)} height="64%" />}
-              {axis.ticks.map((tick) => (
-                <line key={tick} class="rule" x1={at(tick)} x2={at(tick)} y2="100%" />
-              ))}
-              {row.bound !== undefined && <line class="bound" x1={at(row.bound)} x2={at(row.bound)} y1="8%" y2="92%" />}
-              <Mark x={at(row.error)} y="50%" kind={row.kind} />
-            </svg>
-            <span class="number">{figure(row.error)}</span>
-          </div>
+        {rows.map((row, position) => (
+          <Row key={position} row={row} axis={axis} />
         ))}
         <div class="axis" aria-hidden="true">
           <span />
           <svg aria-hidden="true">
             {axis.ticks.map((tick) => (
-              <text key={tick} x={at(tick)} y={16} text-anchor="middle">
+              <text key={tick} x={`${axis.at(tick)}%`} y={16} text-anchor="middle">
                 {tickLabel(tick)}
               </text>
             ))}

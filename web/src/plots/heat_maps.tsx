@@ -2,14 +2,8 @@ import { scaleLinear } from "d3-scale";
 import type { JSX } from "preact";
 import { useLayoutEffect, useMemo, useRef, useState } from "preact/hooks";
 import type { Tensors } from "../api/types";
-import { figure, toNumber, whole } from "../format";
-
-interface Element {
-  position: number;
-  expected: number;
-  actual: number;
-  difference: number;
-}
+import { figure, whole } from "../format";
+import { type Element, elementsOf, indexOf, worstOf } from "../tensors";
 
 type Side = "expected" | "actual" | "difference";
 
@@ -20,31 +14,12 @@ const NON_FINITE = "#e020e0";
 const WIDEST_ASPECT = 8;
 const CANVAS_PIXELS = 720;
 
-export function elementsOf({ expected, actual }: Tensors): Element[] {
-  return actual.map((real, position) => {
-    const pair = { expected: toNumber(expected[position] ?? "nan"), actual: toNumber(real) };
-    const gap = Object.is(pair.expected, pair.actual) ? 0 : Math.abs(pair.expected - pair.actual);
-    return { position, ...pair, difference: Number.isNaN(gap) ? Number.POSITIVE_INFINITY : gap };
-  });
-}
-
-export const worstOf = (elements: Element[]): Element | undefined =>
-  elements.reduce<Element | undefined>(
-    (worst, next) => (worst && worst.difference >= next.difference ? worst : next),
-    undefined,
-  );
-
 /** The tensor's own rows, unless that would make a sliver. */
 function columnsOf(shape: number[], count: number): number {
   const last = shape.at(-1) ?? count;
   const aspect = (last * last) / count;
   if (shape.length > 1 && aspect <= WIDEST_ASPECT && aspect >= 1 / WIDEST_ASPECT) return last;
   return count <= WIDEST_ASPECT ? count : Math.ceil(Math.sqrt(count * 2));
-}
-
-function indexOf(position: number, shape: number[]): string {
-  const strideAfter = (axis: number): number => shape.slice(axis + 1).reduce((a, b) => a * b, 1);
-  return `[${shape.length ? shape.map((size, axis) => Math.floor(position / strideAfter(axis)) % size).join(", ") : position}]`;
 }
 
 interface Colours {

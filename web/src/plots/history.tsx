@@ -3,8 +3,8 @@ import { scaleLinear } from "d3-scale";
 import type { ComponentChildren, JSX } from "preact";
 import { link } from "../address";
 import type { History } from "../api/types";
-import { distinct } from "../cells";
 import { figure, joined, machineName, plural, shortCommit, toNumber, whole } from "../format";
+import { distinct } from "../lists";
 import { SEVERITIES } from "../words";
 import { logAxis, tickLabel } from "./log_axis";
 import { Key, Mark, MarkKey } from "./marks";
@@ -38,16 +38,14 @@ function ChangeLine(span: Span): JSX.Element | null {
   return changeOf(span) >= span.first ? <line class="change" x1={x} x2={x} y2="100%" /> : null;
 }
 
-// The list of findings below the plots leads to the same places by keyboard.
-function FailureLink({
-  span,
-  failure,
-  children,
-}: {
+interface FailureLinkProps {
   span: Span;
   failure: Failure;
   children: ComponentChildren;
-}): JSX.Element {
+}
+
+// The list of findings below the plots leads to the same places by keyboard.
+function FailureLink({ span, failure, children }: FailureLinkProps): JSX.Element {
   const label = joined([
     nameOf(span, failure.commit),
     SEVERITIES[failure.severity].name,
@@ -157,10 +155,10 @@ export function ErrorOverTime(span: Span): JSX.Element {
     if (failure.error === null || failure.commit < span.first) return [];
     const error = toNumber(failure.error);
     const bound = failure.over_bound === null ? Number.NaN : error / toNumber(failure.over_bound);
-    return { failure, error, bounds: Number.isFinite(bound) ? [bound] : [] };
+    return { failure, error, bound: Number.isFinite(bound) ? bound : undefined };
   });
   const axis = logAxis(
-    points.flatMap(({ error, bounds }) => [error, ...bounds]),
+    points.flatMap(({ error, bound }) => [error, bound ?? error]),
     5,
   );
   const errors = points.map(({ error }) => (Number.isNaN(error) ? Number.POSITIVE_INFINITY : error));
@@ -185,18 +183,11 @@ export function ErrorOverTime(span: Span): JSX.Element {
               </g>
             ))}
             <ChangeLine {...span} />
-            {points.map(({ failure, error, bounds }) => (
+            {points.map(({ failure, error, bound }) => (
               <FailureLink key={failure.finding} span={span} failure={failure}>
-                {bounds.map((bound) => (
-                  <line
-                    key={bound}
-                    class="bound"
-                    x1={x(failure.commit)}
-                    x2={x(failure.commit + 1)}
-                    y1={y(bound)}
-                    y2={y(bound)}
-                  />
-                ))}
+                {bound !== undefined && (
+                  <line class="bound" x1={x(failure.commit)} x2={x(failure.commit + 1)} y1={y(bound)} y2={y(bound)} />
+                )}
                 <Mark x={x(failure.commit + 0.5)} y={y(error)} kind="failed" />
               </FailureLink>
             ))}
@@ -206,7 +197,7 @@ export function ErrorOverTime(span: Span): JSX.Element {
       </div>
       <p class="legend">
         <MarkKey name="Error" kind="failed" />
-        {points.some(({ bounds }) => bounds.length) && (
+        {points.some(({ bound }) => bound !== undefined) && (
           <Key name="Bound">
             <line class="bound" x2="100%" y1="50%" y2="50%" />
           </Key>

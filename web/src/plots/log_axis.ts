@@ -31,9 +31,7 @@ export function logAxis(values: number[], mostTicks: number): LogAxis {
   };
 }
 
-export const tickLabel = (tick: number): string =>
-  tick === Number.POSITIVE_INFINITY
-    ? "∞"
-    : tick === 0 || (tick >= 0.01 && tick <= 1000)
-      ? String(tick)
-      : tick.toExponential().replace("+", "");
+export function tickLabel(tick: number): string {
+  if (tick === Number.POSITIVE_INFINITY) return "∞";
+  return tick === 0 || (tick >= 0.01 && tick <= 1000) ? String(tick) : tick.toExponential().replace("+", "");
+}

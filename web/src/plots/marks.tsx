@@ -2,7 +2,7 @@ import type { ComponentChildren, JSX } from "preact";
 
 export type MarkKind = "failed" | "passed" | "neutral";
 
-/** A failure is a diamond, a pass a dot and anything else a ring. It is drawn at a point given in percent, so plots fit any width. */
+/** A failure is a diamond, a pass a dot and anything else a ring. Its place is in percent, so plots fit any width. */
 export const Mark = ({ x, y, kind }: { x: string; y: string; kind: MarkKind }): JSX.Element => (
   <svg x={x} y={y} overflow="visible" aria-hidden="true">
     {kind === "failed" ? (

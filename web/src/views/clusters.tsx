@@ -3,10 +3,11 @@ import { link, useAddress } from "../address";
 import { useGet } from "../api/hooks";
 import type { Reply } from "../api/types";
 import { joined, plural, whole } from "../format";
-import { CsvExport } from "../parts/actions";
+import { CsvExport } from "../parts/exports";
 import { Chips, Choice, Filters } from "../parts/filters";
 import { TestName, VerdictLabel } from "../parts/labels";
-import { Empty, Listing, PAGE_SIZE, View } from "../parts/page";
+import { View } from "../parts/page";
+import { Empty, Listing, PAGE_SIZE } from "../parts/states";
 import { Meter } from "../parts/table";
 import { ISAS } from "../words";
 

@@ -2,12 +2,14 @@ import type { JSX } from "preact";
 import { relink, useAddress } from "../address";
 import { useGet } from "../api/hooks";
 import { shortCommit, whole } from "../format";
-import { CsvExport } from "../parts/actions";
+import { keysOf } from "../lists";
+import { CsvExport } from "../parts/exports";
 import { Choice } from "../parts/filters";
 import { FindingList } from "../parts/finding_list";
 import { Badge } from "../parts/labels";
-import { Card, Empty, Listing } from "../parts/page";
-import { CHANGES, CLASSES, ISAS, keysOf } from "../words";
+import { Card } from "../parts/page";
+import { Empty, Listing } from "../parts/states";
+import { CHANGES, CLASSES, ISAS } from "../words";
 
 export function Comparison({ head }: { head: string }): JSX.Element {
   const { query } = useAddress();

@@ -1,10 +1,11 @@
 import type { JSX } from "preact";
 import { link, useAddress } from "../address";
 import { useGet } from "../api/hooks";
-import { CsvExport } from "../parts/actions";
+import { CsvExport } from "../parts/exports";
 import { Chips, Choice, Filters, NoneFound, Search } from "../parts/filters";
 import { anyPending, FindingList } from "../parts/finding_list";
-import { Listing, PAGE_SIZE, View } from "../parts/page";
+import { View } from "../parts/page";
+import { Listing, PAGE_SIZE } from "../parts/states";
 import { CLASSES, ISAS, SEVERITIES } from "../words";
 
 const ORDERS = { oldest: "Oldest first", severity: "Worst harm first", error: "Greatest error first", test: "By name" };

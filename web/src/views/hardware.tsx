@@ -3,11 +3,13 @@ import { link } from "../address";
 import { useGet } from "../api/hooks";
 import type { Reply } from "../api/types";
 import { cpuName, joined, onednnName, percent, plural, whole } from "../format";
+import { keysOf } from "../lists";
 import { Badge } from "../parts/labels";
-import { Card, Empty, Loaded, View } from "../parts/page";
+import { Card, View } from "../parts/page";
 import { isBusy } from "../parts/queue";
+import { Empty, Loaded } from "../parts/states";
 import { type Column, Meter, Table } from "../parts/table";
-import { ISAS, keysOf } from "../words";
+import { ISAS } from "../words";
 
 type Tally = Reply<"hardware">["machines"][number];
 type Workers = Reply<"/workers">;

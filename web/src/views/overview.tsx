@@ -7,8 +7,9 @@ import { Choice } from "../parts/filters";
 import { anyPending, FindingList } from "../parts/finding_list";
 import { GateBanner, isUnsettled } from "../parts/gate_banner";
 import { CommitLink, When } from "../parts/labels";
-import { Card, Empty, Listing, Loaded, View } from "../parts/page";
+import { Card, View } from "../parts/page";
 import { QueueNotice } from "../parts/queue";
+import { Empty, Listing, Loaded } from "../parts/states";
 import { ClassTrend } from "../plots/class_trend";
 import { UploadWays } from "./upload";
 

@@ -3,8 +3,9 @@ import { useLayoutEffect } from "preact/hooks";
 import { navigate, projectLink, useAddress } from "../address";
 import { write } from "../api/client";
 import { useGet } from "../api/hooks";
-import { Field, Form } from "../parts/actions";
-import { Card, Empty, Loaded, View } from "../parts/page";
+import { Field, Form } from "../parts/forms";
+import { Card, View } from "../parts/page";
+import { Empty, Loaded } from "../parts/states";
 import { currentToken, may } from "../session";
 
 async function create({ name = "" }: Record<string, string>): Promise<void> {

@@ -3,11 +3,13 @@ import { link, navigate, relink, useAddress } from "../address";
 import { useGet } from "../api/hooks";
 import type { Commit, Gate } from "../api/types";
 import { joined, sentence, shortCommit, whole } from "../format";
-import { Download, Field } from "../parts/actions";
+import { Download } from "../parts/exports";
 import { FindingList } from "../parts/finding_list";
+import { Field } from "../parts/forms";
 import { GateBanner, isUnsettled } from "../parts/gate_banner";
-import { Card, Empty, Loaded, View } from "../parts/page";
+import { Card, View } from "../parts/page";
 import { QueueNotice } from "../parts/queue";
+import { Empty, Loaded } from "../parts/states";
 import { Comparison } from "./comparison";
 
 const RULINGS_SHOWN = 10;
@@ -88,7 +90,7 @@ function CommitPicker({ commit, commits }: { commit: string; commits: Commit[] }
         <input name="commit" list="commits" defaultValue={commit} placeholder="The latest" autocomplete="off" />
       </Field>
       <Field label="Compare with">
-        <input name="base" list="commits" defaultValue={base} placeholder="The one before" autocomplete="off" />
+        <input name="base" list="commits" defaultValue={base} placeholder="The previous" autocomplete="off" />
       </Field>
       <button type="submit">Show</button>
       <datalist id="commits">

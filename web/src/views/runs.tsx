@@ -3,12 +3,13 @@ import { link, useAddress } from "../address";
 import { useGet } from "../api/hooks";
 import type { Run } from "../api/types";
 import { joined, machineName, plural, sentence, whole } from "../format";
-import { CsvExport } from "../parts/actions";
+import { CsvExport } from "../parts/exports";
 import { Chips, Choice, Filters, NoneFound } from "../parts/filters";
 import { anyPending, FindingList } from "../parts/finding_list";
 import { Icon } from "../parts/icon";
 import { Badge, CiLink, CommitLink, When, Working } from "../parts/labels";
-import { Card, Empty, Fact, Facts, Listing, Loaded, PAGE_SIZE, View } from "../parts/page";
+import { Card, Fact, Facts, View } from "../parts/page";
+import { Empty, Listing, Loaded, PAGE_SIZE } from "../parts/states";
 import { type Column, Table } from "../parts/table";
 import { ISAS } from "../words";
 

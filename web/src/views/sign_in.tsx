@@ -1,7 +1,8 @@
 import type { JSX } from "preact";
 import { Brand } from "../header";
-import { Field, Form } from "../parts/actions";
-import { Problem, useTitle } from "../parts/page";
+import { Field, Form } from "../parts/forms";
+import { useTitle } from "../parts/page";
+import { Problem } from "../parts/states";
 import { session, signIn } from "../session";
 
 export function SignIn({ error }: { error?: Error }): JSX.Element {

@@ -3,15 +3,22 @@ import { link, testLink, useAddress } from "../address";
 import { useGet } from "../api/hooks";
 import type { Test } from "../api/types";
 import { whole } from "../format";
-import { CsvExport } from "../parts/actions";
+import { CsvExport } from "../parts/exports";
 import { Choice, Filters, NoneFound, Search } from "../parts/filters";
 import { Badge, CommitLink, TestName, VerdictLabel } from "../parts/labels";
-import { Listing, PAGE_SIZE, View } from "../parts/page";
+import { View } from "../parts/page";
+import { Listing, PAGE_SIZE } from "../parts/states";
 import { CLASSES } from "../words";
 
 const TestEntry = ({ test, verdict, rate, first_bad_commit, fixed }: Test): JSX.Element => (
   <li>
-    {verdict ? <VerdictLabel verdict={verdict} /> : <Badge name="No failures" tone="quiet" />}
+    {verdict ? (
+      <VerdictLabel verdict={verdict} />
+    ) : (
+      <span class="verdict-label">
+        <Badge name="No failures" tone="quiet" />
+      </span>
+    )}
     <div>
       <p class="entry-title">
         <a class="name" href={testLink(test)}>

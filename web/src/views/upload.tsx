@@ -1,14 +1,15 @@
 import type { JSX } from "preact";
 import { useState } from "preact/hooks";
-import { address, link, navigate, type Params } from "../address";
+import { address, BASE_URL, link, navigate, type Params } from "../address";
 import { write } from "../api/client";
 import { useAction } from "../api/hooks";
 import { shellWord } from "../format";
-import { Copyable, Field, Form } from "../parts/actions";
+import { Copyable } from "../parts/exports";
+import { Field, Form } from "../parts/forms";
 import { Icon } from "../parts/icon";
-import { Card, Empty, Problem, View } from "../parts/page";
+import { Card, View } from "../parts/page";
+import { Empty, Problem } from "../parts/states";
 import { may } from "../session";
-import { BASE_URL } from "../store";
 
 /** Each file is a run. One that is refused stops the rest, and is named. */
 async function upload(files: File[], labels: Params): Promise<void> {
@@ -86,7 +87,12 @@ export function UploadWays(): JSX.Element {
     `export OPFLAKE_URL=${shellWord(BASE_URL.slice(0, -1))}`,
     `opflake upload --project ${shellWord(project)} report.xml`,
   ];
-  const runs = shellWord(`${BASE_URL}api/v1/projects/${project}/runs`);
+  const curl = [
+    "curl --fail-with-body --data-binary @report.xml",
+    '-H "Authorization: Bearer $OPFLAKE_TOKEN"',
+    '--url-query "commit=$(git rev-parse HEAD)"',
+    shellWord(`${BASE_URL}api/v1/projects/${project}/runs`),
+  ];
   return (
     <div class="columns even">
       <Card title="From this browser">
@@ -103,10 +109,7 @@ export function UploadWays(): JSX.Element {
             after every job, passed or failed: the passes make a test's history.
           </p>
           <Copyable label="With the client" text={command.join("\n")} />
-          <Copyable
-            label="With curl"
-            text={`curl --fail-with-body --data-binary @report.xml \\\n  -H "Authorization: Bearer $OPFLAKE_TOKEN" \\\n  --url-query "commit=$(git rev-parse HEAD)" \\\n  ${runs}`}
-          />
+          <Copyable label="With curl" text={curl.join(" \\\n  ")} />
         </div>
       </Card>
     </div>

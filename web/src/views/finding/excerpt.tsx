@@ -1,7 +1,6 @@
 import type { JSX } from "preact";
 import type { Real, WholeFinding } from "../../api/types";
-
-import { elementsOf, worstOf } from "../../plots/heat_maps";
+import { elementsOf, worstOf } from "../../tensors";
 
 // Splitting on it leaves the figures at the odd positions.
 const FIGURE = /((?<![\w.])-?(?:\d+(?:\.\d+)?(?:e[-+]?\d+)?|nan|inf(?:inity)?)(?!\w|\.\d))/i;
@@ -18,20 +17,20 @@ const spells = (text: string, real: Real): boolean =>
 /** The figures that the verdict rests on are marked and named; other measurements are only set off from the words. */
 export function Excerpt({ finding }: { finding: WholeFinding }): JSX.Element {
   const named = Object.entries(namedFigures(finding));
+  function nameOf(text: string): string | undefined {
+    // A single digit is more often an index or a count than the figure that it equals.
+    if (/^-?\d$/.test(text)) return undefined;
+    return named.find(([, real]) => real != null && spells(text, real))?.[0];
+  }
   function mark(text: string, position: number): JSX.Element | string {
     if (position % 2 === 0) return text;
-    const isWhole = /^-?\d+$/.test(text);
-
-    // A small whole number is more often an index or a count than the figure that it equals.
-    const [name] =
-      (/^-?\d$/.test(text) ? undefined : named.find(([, real]) => real != null && spells(text, real))) ?? [];
-    if (name)
-      return (
-        <mark key={position} class={name} data-name={name}>
-          {text}
-        </mark>
-      );
-    return isWhole ? text : <b key={position}>{text}</b>;
+    const name = nameOf(text);
+    if (!name) return /^-?\d+$/.test(text) ? text : <b key={position}>{text}</b>;
+    return (
+      <mark key={position} class={name} data-name={name}>
+        {text}
+      </mark>
+    );
   }
   return <pre class="excerpt">{finding.excerpt.split(FIGURE).map(mark)}</pre>;
 }

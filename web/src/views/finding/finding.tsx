@@ -4,18 +4,19 @@ import { link, testLink, useAddress } from "../../address";
 import { write } from "../../api/client";
 import { useAction, useGet } from "../../api/hooks";
 import type { WholeFinding } from "../../api/types";
-import { isStandIn } from "../../cells";
 import { joined, machineName, toNumber, whole } from "../../format";
-import { Copyable, Download } from "../../parts/actions";
+import { Copyable, Download } from "../../parts/exports";
 import { Icon } from "../../parts/icon";
 import { CiLink, CommitLink, When } from "../../parts/labels";
-import { Card, Loaded, Problem, View } from "../../parts/page";
+import { Card, View } from "../../parts/page";
+import { Loaded, Problem } from "../../parts/states";
 import { Evidence, VerdictBanner } from "../../parts/verdict";
 import { ErrorPlot, errorRows } from "../../plots/error_plot";
 import { HeatMaps } from "../../plots/heat_maps";
 import { may } from "../../session";
 import { Excerpt } from "./excerpt";
-import { Experiments, Matrix } from "./matrix";
+import { Experiments } from "./experiments";
+import { Matrix } from "./matrix";
 import { Onset } from "./onset";
 import { ReplayProgress } from "./progress";
 import { QuarantineButton, QuarantineNotice } from "./quarantine";
@@ -23,6 +24,12 @@ import { QuarantineButton, QuarantineNotice } from "./quarantine";
 interface FindingProps {
   finding: WholeFinding;
 }
+
+const GRID_TITLES: Record<NonNullable<WholeFinding["cells_from"]>, string> = {
+  surrogate: "Stand-in replay",
+  "op-replay": "Replay by ISA and backend",
+  "test-rerun": "Your test, run again",
+};
 
 const Context = ({ finding }: FindingProps): JSX.Element => (
   <>
@@ -42,7 +49,8 @@ function NextSteps({ finding }: FindingProps): JSX.Element | null {
   const rate = toNumber(advice?.failure_rate ?? 0);
   const opcaseFile = opcase && (
     <Download route="findings/{id}/opcase" params={{ id }} format="json" name={`case-${id}`}>
-      {isStandIn(finding) ? "Stand-in case" : "Op case"}
+      {/* A failure that came as text has no inputs of its own. */}
+      {finding.excerpt ? "Stand-in case" : "Op case"}
     </Download>
   );
   return (
@@ -71,14 +79,13 @@ function FindingDetails({ finding }: FindingProps): JSX.Element {
   const replay = useAction();
   // The daemon's answer to Replay stands for the finding until that has been read again.
   const [asked, setAsked] = useState<{ over: WholeFinding; pending: boolean }>();
-  const { id, cells, tensors, verdict } = finding;
+  const { id, cells, cells_from, tensors, verdict } = finding;
   const pending = asked?.over === finding ? asked.pending : finding.pending;
   async function replayAfresh(): Promise<void> {
     const { pending } = await write("post", "findings/{id}/replay", { id });
     setAsked({ over: finding, pending });
   }
   const errors = errorRows(finding);
-  const standIn = isStandIn(finding);
   const evidence = verdict.evidence.filter((fact) => finding.experiments.every(({ detail }) => detail !== fact));
   const op = joined([finding.op, finding.dtype, finding.shape.join(" × ")]);
   const actions = (
@@ -115,8 +122,8 @@ function FindingDetails({ finding }: FindingProps): JSX.Element {
         </VerdictBanner>
         <div class="columns even level">
           {cells.length > 0 && (
-            <Card title={standIn ? "Stand-in replay" : "Replay by ISA and backend"} note={op}>
-              <Matrix cells={cells} standIn={standIn} />
+            <Card title={GRID_TITLES[cells_from ?? "op-replay"]} note={op}>
+              <Matrix cells={cells} standIn={cells_from === "surrogate"} />
             </Card>
           )}
           {errors.length > 0 && (
@@ -129,7 +136,9 @@ function FindingDetails({ finding }: FindingProps): JSX.Element {
           )}
         </div>
         <div class="columns even level">
-          <Evidence facts={evidence}>{finding.experiments.length > 0 && <Experiments {...finding} />}</Evidence>
+          <Evidence facts={evidence}>
+            {finding.experiments.length > 0 && <Experiments experiments={finding.experiments} />}
+          </Evidence>
           <NextSteps finding={finding} />
         </div>
         {tensors && tensors.actual.length > 1 && (

@@ -10,8 +10,9 @@ function describe(finding: Finding, oldest?: Finding): [answer: ComponentChildre
   const { commit, first_bad_commit: firstBad } = finding;
   if (finding.verdict.class === "stable") return ["Nothing failed", "There is no failure to trace."];
   if (firstBad === commit) return ["It began here", "The test's history changes at this commit."];
-  if (firstBad)
+  if (firstBad) {
     return [["It began at ", <CommitLink key={firstBad} commit={firstBad} />], "That is the first bad commit."];
+  }
   if (!commit) return ["Can't tell", "The upload named no commit."];
   if (!oldest) return ["…", ""];
   if (oldest.commit === commit || !oldest.commit || Date.parse(oldest.started) >= Date.parse(finding.started)) {

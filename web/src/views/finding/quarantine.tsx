@@ -2,7 +2,7 @@ import type { JSX } from "preact";
 import { write } from "../../api/client";
 import { useGet } from "../../api/hooks";
 import type { Finding } from "../../api/types";
-import { Ask, Field } from "../../parts/actions";
+import { Ask, Field } from "../../parts/forms";
 import { Icon } from "../../parts/icon";
 import { When } from "../../parts/labels";
 import { may } from "../../session";

@@ -2,7 +2,8 @@ import type { JSX } from "preact";
 import { link, useAddress } from "../../address";
 import { useGet } from "../../api/hooks";
 import { When } from "../../parts/labels";
-import { Card, Empty, Listing, PAGE_SIZE, View } from "../../parts/page";
+import { Card, View } from "../../parts/page";
+import { Empty, Listing, PAGE_SIZE } from "../../parts/states";
 import { Table } from "../../parts/table";
 import { Quarantines } from "./quarantines";
 import { Tokens } from "./tokens";
@@ -11,7 +12,7 @@ import { Webhooks } from "./webhooks";
 function Audit(): JSX.Element {
   const entries = useGet("audit", { limit: PAGE_SIZE, cursor: useAddress().query.cursor });
   return (
-    <Card title="Audit log" note="Who changed tokens and quarantines, and when.">
+    <Card title="Audit log" note="Who changed tokens, quarantines and deliveries, and when.">
       <Listing query={entries} empty={<Empty title="Nothing yet">Each such change is recorded here.</Empty>}>
         {(items) => (
           <Table

@@ -4,12 +4,15 @@ import { useAddress } from "../../address";
 import { write } from "../../api/client";
 import { useGet } from "../../api/hooks";
 import type { Token } from "../../api/types";
-import { Ask, Copyable, Field } from "../../parts/actions";
+import { keysOf } from "../../lists";
+import { Copyable } from "../../parts/exports";
+import { Ask, Field } from "../../parts/forms";
 import { When } from "../../parts/labels";
-import { Card, Empty, Loaded } from "../../parts/page";
+import { Card } from "../../parts/page";
+import { Empty, Loaded } from "../../parts/states";
 import { type Column, Table } from "../../parts/table";
 import { currentToken, may } from "../../session";
-import { keysOf, SCOPES } from "../../words";
+import { SCOPES } from "../../words";
 
 type TokenRoute = "tokens" | "/tokens";
 

@@ -1,15 +1,16 @@
 import type { JSX } from "preact";
-import { link, useAddress } from "../../address";
+import { BASE_URL, link, useAddress } from "../../address";
 import { write } from "../../api/client";
 import { useAction, useGet } from "../../api/hooks";
 import type { Reply } from "../../api/types";
 import { joined, sentence, whole } from "../../format";
-import { Ask, Copyable } from "../../parts/actions";
+import { Copyable } from "../../parts/exports";
 import { Chips, Choice } from "../../parts/filters";
+import { Ask } from "../../parts/forms";
 import { Badge, CiLink, CommitLink, When } from "../../parts/labels";
-import { Card, Empty, Listing, PAGE_SIZE, Problem } from "../../parts/page";
+import { Card } from "../../parts/page";
+import { Empty, Listing, PAGE_SIZE, Problem } from "../../parts/states";
 import { may } from "../../session";
-import { BASE_URL } from "../../store";
 import type { Status } from "../../words";
 
 type Delivery = Reply<"deliveries">["items"][number];
@@ -31,11 +32,16 @@ const STATES: Record<Delivery["state"], Status> = {
 function Providers(): JSX.Element {
   const { project } = useAddress();
   const webhooks = useGet("webhooks");
-  const example = `[projects."${project}".providers.github]\nsecret = "the webhook's secret"\nrepository = "owner/name"\ntoken = "a token that can read its artifacts"`;
+  const example = [
+    `[projects."${project}".providers.github]`,
+    `secret = "the webhook's secret"`,
+    `repository = "owner/name"`,
+    `token = "a token that can read its artifacts"`,
+  ];
   const empty = (
     <div class="padded stack tight">
       <p>None is set up. Name a provider in the daemon's configuration file, and restart it.</p>
-      <Copyable label="For GitHub" text={example} />
+      <Copyable label="For GitHub" text={example.join("\n")} />
     </div>
   );
   return (

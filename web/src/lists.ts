@@ -1,0 +1,3 @@
+export const distinct = <T>(values: T[]): T[] => [...new Set(values)];
+
+export const keysOf = <Key extends string>(table: Record<Key, unknown>): Key[] => Object.keys(table) as Key[];
