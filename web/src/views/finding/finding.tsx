@@ -121,8 +121,8 @@ function FindingDetails({ finding }: FindingProps): JSX.Element {
           <Onset finding={finding} />
         </VerdictBanner>
         <div class="columns even level">
-          {cells.length > 0 && (
-            <Card title={GRID_TITLES[cells_from ?? "op-replay"]} note={op}>
+          {cells_from && cells.length > 0 && (
+            <Card title={GRID_TITLES[cells_from]} note={op}>
               <Matrix cells={cells} standIn={cells_from === "surrogate"} />
             </Card>
           )}
