@@ -89,7 +89,8 @@ Result bias_gradient(const Inputs& in) {
   const Shape kept = spec::parameter_shape(in.opcase, "bias");
   const Array total = sum(gradients, kept);
   if (!in.reference) return {total};
-  const Array noise = sum_noise(in, sum(abs(gradients), kept), total, gradients.size() / total.size());
+  const Count terms = gradients.size() / total.size();
+  const Array noise = sum_noise(in, sum(abs(gradients), kept), total, terms);
   if (!in.opcase.narrow_steps) return {total, noise};
   Shape by_image = kept;
   by_image[0] = gradients.shape()[0];
