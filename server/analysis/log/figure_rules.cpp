@@ -105,7 +105,7 @@ bool bare_figure_rule(Hearing& hearing) {
   const bool far = relative > kHalfPrecision && !found.within(kFarFromBound) && !is_integer(found.dtype);
   const bool near_zero = metric == Metric::relative && !comparison.pairs.empty() && found.error < kHalfPrecision / 16;
   const bool gross = relative >= kGross && !found.within(kNearBound);
-  if (relative > 4 * allowed && (far || gross) && !near_zero && !(one_step && figure < 1)) {
+  if (relative > 4 * allowed && (far || gross) && !near_zero && (!one_step || figure >= 1)) {
     return hearing.decide(Size::wrong, "An error of {:.6g} against a bound of {:.6g} is far beyond {} rounding.",
                           figure, bound, hearing.dtype());
   }
