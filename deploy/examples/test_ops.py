@@ -18,6 +18,6 @@ def test_matmul() -> None:
 
 
 def test_layer_norm() -> None:
-    x = normal(3, 16, 128)
+    x = normal(3, 16, 128) / 2
     expected = (x - x.mean(-1, keepdims=True)) / np.sqrt(x.var(-1, keepdims=True) + 1e-5)
     np.testing.assert_allclose(layer_norm(x), expected, rtol=0, atol=1e-6)
