@@ -49,7 +49,7 @@ export const BASES: Record<Verdict["basis"], Term> = {
   surrogate: { name: "A stand-in replay", meaning: "Made-up inputs, not your kernel." },
   history: { name: "Its history", meaning: "Results across commits and machines." },
   "op-replay": { name: "A replay of the op", meaning: "Run again on the case's own inputs." },
-  "test-rerun": { name: "A rerun of the test", meaning: "Your own test, run as other CPUs." },
+  "test-rerun": { name: "A rerun of the test", meaning: "Your own test, not a stand-in." },
 };
 
 export const CELL_STATUSES: Record<Cell["status"], Status> = {

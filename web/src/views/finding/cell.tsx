@@ -47,13 +47,15 @@ export function CellButton({ cell, letter, standIn, open, toggle }: CellProps): 
         <strong>{cell.status === "mixed" ? `Fails ${cell.failures}/${cell.trials}` : name}</strong>
       </span>
       <span class="cell-measure">{measureOf(cell)}</span>
-      <span class="cell-kernel">{cell.kernel}</span>
-      {letter && (
-        <span class="bits">
-          <span class="unseen">same bits as the others marked </span>
-          {letter}
-        </span>
-      )}
+      <span class="cell-foot">
+        <span class="cell-kernel">{cell.kernel}</span>
+        {letter && (
+          <span class="bits">
+            <span class="unseen">same bits as the others marked </span>
+            {letter}
+          </span>
+        )}
+      </span>
     </button>
   );
 }

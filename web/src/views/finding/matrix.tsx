@@ -56,31 +56,33 @@ function Grid({ cells, ...marking }: { cells: Cell[] } & Pick<LevelProps, "lette
   const rowOf = (hosted: Cell[], isa: Isa): (Cell | undefined)[] =>
     columns.map((column) => hosted.find((cell) => cell.isa === isa && backendOf(cell, cells) === column));
   return (
-    <table class="matrix">
-      <thead>
-        <tr>
-          {["ISA level", ...columns].map((title) => (
-            <th key={title} scope="col">
-              {title}
-            </th>
-          ))}
-        </tr>
-      </thead>
-      {byHost(cells).map(([host, hosted]) => (
-        <tbody key={host}>
-          {host && (
-            <tr>
-              <th class="host" scope="rowgroup" colSpan={columns.length + 1}>
-                {host}
+    <div class="matrix-frame">
+      <table class="matrix" style={{ "--columns": columns.length }}>
+        <thead>
+          <tr>
+            {["ISA level", ...columns].map((title) => (
+              <th key={title} scope="col">
+                {title}
               </th>
-            </tr>
-          )}
-          {levelsOf(hosted).map((isa) => (
-            <Level key={isa} isa={isa} cells={rowOf(hosted, isa)} {...marking} />
-          ))}
-        </tbody>
-      ))}
-    </table>
+            ))}
+          </tr>
+        </thead>
+        {byHost(cells).map(([host, hosted]) => (
+          <tbody key={host}>
+            {host && (
+              <tr>
+                <th class="host" scope="rowgroup" colSpan={columns.length + 1}>
+                  {host}
+                </th>
+              </tr>
+            )}
+            {levelsOf(hosted).map((isa) => (
+              <Level key={isa} isa={isa} cells={rowOf(hosted, isa)} {...marking} />
+            ))}
+          </tbody>
+        ))}
+      </table>
+    </div>
   );
 }
 
