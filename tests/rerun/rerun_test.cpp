@@ -60,7 +60,7 @@ bool host_has_avx() { return cpu::level_of(cpu::host_profile()) >= Isa::avx; }
 TEST(RerunPytest, TellsRoundingFromBugsByMeasurement) {
   const auto findings =
       rerun_findings(joined({"--cpu=host", "--trials=2"}, pytest_on(source_path("tests/rerun/suites/test_errors.py"))));
-  ASSERT_EQ(findings.size(), 17);
+  ASSERT_EQ(findings.size(), 19);
   for (const auto& [test, finding] : findings) expect_labelled_harm(finding);
   EXPECT_TRUE(findings.contains("test_errors.test_crash_exception[a/b.py::c]"));
   EXPECT_TRUE(findings.contains("test_errors.TestCase.test_rounding_half"));
@@ -78,7 +78,7 @@ TEST(RerunPytest, RecordsTheSameInAnOrdinaryRun) {
   EXPECT_EQ(ran.exit.status, 1) << ran.err;
   for (const std::string& file : {report, folder.write("log.txt", ran.out).string()}) {
     const auto findings = findings_in(opflake_json({"analyze", "--json", file}));
-    EXPECT_EQ(findings.size(), 15);
+    EXPECT_EQ(findings.size(), 17);
     for (const auto& [test, finding] : findings) expect_labelled_harm(finding);
   }
 }
@@ -127,6 +127,17 @@ TEST(RerunPytest, ReportsHangsAndBrokenFilesAndRefusesAnEmptySuite) {
   EXPECT_EQ(empty.exit.status, 2);
   EXPECT_THAT(empty.err, HasSubstr("lists no tests"));
   EXPECT_EQ(run_opflake({"rerun", "--", "/no/such/program"}).exit.status, 2);
+}
+
+TEST(RerunPytest, ATrialThatEndsJustAfterAWaitIsNoCrash) {
+  const char* script = R"(
+import select, time
+from opflake_trial.forking import run_forked
+real = select.select
+select.select = lambda *args: (real(*args[:3], 0), time.sleep(0.3))[0]
+print(run_forked(lambda: [{"slept": time.sleep(0.1)}], 600).finished))";
+  const Launch python{.argv = {"/usr/bin/python3", "-B", "-c", script}, .directory = source_path("probes/rerun")};
+  EXPECT_EQ(capture(python, std::chrono::minutes(4)).out, "True\n");
 }
 
 TEST(RerunGoogleTest, JudgesEachTestDespiteACrash) {

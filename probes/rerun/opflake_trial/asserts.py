@@ -7,11 +7,12 @@ import functools
 import linecache
 from dataclasses import dataclass
 from types import FrameType, TracebackType
-from typing import Any
+from typing import Any, Optional, Tuple
 
 from . import user_code
-from .tensors import Pair, Tolerance
+from .tensors import Pair, Tolerance, finite_part
 
+_Operands = Tuple[ast.expr, Optional[ast.expr], Optional[ast.expr]]  # as in BareAssert
 _UNITTEST = {"assertEqual": ast.Eq, "assertListEqual": ast.Eq, "assertLess": ast.Lt, "assertLessEqual": ast.Lt}
 
 
@@ -20,12 +21,13 @@ class BareAssert:
     path: str
     line: int
     actual: ast.expr
-    expected: ast.expr
+    expected: ast.expr | None  # None if `actual` only has to be finite
     figure: ast.expr | None  # what is held against a bound; None if the sides must be equal
     ends_function: bool
 
     def values(self, frame: FrameType) -> tuple[Any, Any]:
-        return _value(self.actual, frame), _value(self.expected, frame)
+        actual = _value(self.actual, frame)
+        return actual, _value(self.expected, frame) if self.expected else finite_part(actual)
 
     def pair(self, frame: FrameType) -> Pair:
         # The figure that is bounded could be any measure, so every element that differs is suspect.
@@ -58,7 +60,25 @@ def _condition(statement: ast.AST) -> ast.expr | None:
         return None
     if call.func.attr in _UNITTEST and len(call.args) > 1:
         return ast.Compare(call.args[0], [_UNITTEST[call.func.attr]()], [call.args[1]])
+    if call.func.attr == "assertFalse":
+        return ast.UnaryOp(ast.Not(), call.args[0])
     return call.args[0] if call.func.attr == "assertTrue" else None
+
+
+def _called(call: ast.Call) -> str:
+    return str(getattr(call.func, "id", getattr(call.func, "attr", "")))
+
+
+def _checked_as_finite(condition: ast.expr) -> ast.expr | None:
+    """The x of `isfinite(x).all()`, `not x.isnan().any()` and their kind."""
+    if isinstance(condition, ast.UnaryOp):
+        return _checked_as_finite(condition.operand)
+    if not isinstance(condition, ast.Call):
+        return None
+    operand = condition.args[0] if condition.args else getattr(condition.func, "value", None)
+    if _called(condition) in ("isfinite", "isnan", "isinf"):
+        return operand
+    return _checked_as_finite(operand) if operand and _called(condition) in ("all", "any", "item") else None
 
 
 def _difference(figure: ast.expr, earlier: list[ast.Assign]) -> tuple[ast.expr, ast.expr] | None:
@@ -71,33 +91,39 @@ def _difference(figure: ast.expr, earlier: list[ast.Assign]) -> tuple[ast.expr, 
             if any(getattr(target, "id", "") == name for target in earlier[index].targets):
                 return _difference(earlier[index].value, earlier[:index])
     if isinstance(figure, ast.Call) and len(figure.args) == 2:
-        called = getattr(figure.func, "id", getattr(figure.func, "attr", ""))
-        if any(word in called for word in ("err", "diff", "dist", "ulp")):
+        if any(word in _called(figure) for word in ("err", "diff", "dist", "ulp")):
             return figure.args[0], figure.args[1]
     return None
+
+
+def _operands(condition: ast.expr, earlier: list[ast.Assign]) -> _Operands | None:
+    finite = _checked_as_finite(condition)
+    if finite:
+        return finite, None, None
+    compared = [node for node in ast.walk(condition) if isinstance(node, ast.Compare)]
+    # With more to the condition, what failed may be something else.
+    if len(compared) != 1 or len(compared[0].ops) != 1 or isinstance(condition, (ast.BoolOp, ast.UnaryOp)):
+        return None
+    left, operator, right = compared[0].left, compared[0].ops[0], compared[0].comparators[0]
+    is_zero = isinstance(operator, ast.Eq) and isinstance(right, ast.Constant) and right.value == 0
+    figure = right if isinstance(operator, (ast.Gt, ast.GtE)) else left
+    is_bounded = is_zero or isinstance(operator, (ast.Lt, ast.LtE, ast.Gt, ast.GtE))
+    sides = _difference(figure, earlier) if is_bounded else None
+    if sides:
+        return (*sides, figure)
+    return (left, right, None) if isinstance(operator, ast.Eq) else None
 
 
 def at_line(path: str, line: int) -> BareAssert | None:
     functions = [function for function in _functions_in(path) if _spans(function, line)]
     nodes = [node for node in ast.walk(functions[-1]) if isinstance(node, ast.stmt)] if functions else []
+    earlier = sorted((node for node in nodes if isinstance(node, ast.Assign) and node.lineno < line),
+                     key=lambda node: node.lineno)
     for statement in nodes:
         condition = _condition(statement) if _spans(statement, line) else None
-        compared = [node for node in ast.walk(condition) if isinstance(node, ast.Compare)] if condition else []
-        # With more to the condition, what failed may be something else.
-        if len(compared) != 1 or len(compared[0].ops) != 1 or isinstance(condition, (ast.BoolOp, ast.UnaryOp)):
-            continue
-        left, operator, right = compared[0].left, compared[0].ops[0], compared[0].comparators[0]
-        earlier = sorted((node for node in nodes if isinstance(node, ast.Assign) and node.lineno < line),
-                         key=lambda node: node.lineno)
-        place, is_last = (path, statement.lineno), statement is functions[-1].body[-1]
-        is_zero = isinstance(operator, ast.Eq) and isinstance(right, ast.Constant) and right.value == 0
-        figure = right if isinstance(operator, (ast.Gt, ast.GtE)) else left
-        is_bounded = is_zero or isinstance(operator, (ast.Lt, ast.LtE, ast.Gt, ast.GtE))
-        sides = _difference(figure, earlier) if is_bounded else None
-        if sides:
-            return BareAssert(*place, *sides, figure, is_last)
-        if isinstance(operator, ast.Eq):
-            return BareAssert(*place, left, right, None, is_last)
+        operands = _operands(condition, earlier) if condition else None
+        if operands:
+            return BareAssert(path, statement.lineno, *operands, statement is functions[-1].body[-1])
     return None
 
 

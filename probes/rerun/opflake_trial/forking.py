@@ -51,6 +51,8 @@ def run_forked(work: Callable[[], Iterable[Json]], timeout: float) -> Forked:
     forked = Forked()
     received, deadline = b"", time.monotonic() + timeout
     while not forked.finished and not forked.timed_out:
+        # Asked first, since the child may write and end just after the wait.
+        had_ended = os.waitid(os.P_PID, child, os.WEXITED | os.WNOHANG | os.WNOWAIT)
         if select.select([read_end], [], [], 0.1)[0]:
             block = os.read(read_end, 1 << 20)
             if not block:
@@ -59,7 +61,7 @@ def run_forked(work: Callable[[], Iterable[Json]], timeout: float) -> Forked:
             forked.finished = b"null" in lines
             forked.results += [json.loads(line) for line in lines if line != b"null"]
             deadline = time.monotonic() + timeout
-        elif os.waitid(os.P_PID, child, os.WEXITED | os.WNOHANG | os.WNOWAIT):
+        elif had_ended:
             break  # something that it started holds the pipe open
         else:
             forked.timed_out = time.monotonic() > deadline

@@ -70,6 +70,11 @@ def _as_numpy(value: Any) -> tuple[Any, str]:
     return array, float_type(array)
 
 
+def finite_part(value: Any) -> Any:
+    """With zero for NaN and infinity."""
+    return numpy().nan_to_num(_as_numpy(value)[0], posinf=0, neginf=0)
+
+
 def _holds_only(values: Any, dtype: str) -> bool:
     """Whether the values are all of that type, and not merely round."""
     np = numpy()

@@ -79,12 +79,12 @@ std::optional<Cause> nondeterminism(const TestRuns& runs, std::string& source) {
   if (const Variation seen = variation_by(Factor::repeat, runs); seen.outcome || seen.failing_bits) {
     const std::string name = source_of_repeats(runs);
     return found(name,
-                 fmt::format("On the same inputs its result changes from run to run{}, and {} of {} failed.",
+                 fmt::format("With the same seeds its result changes from run to run{}, and {} of {} failed.",
                              name == "threads" ? " with the timing of its threads" : "", seen.failures, seen.trials));
   }
   if (const Variation seen = variation_by(Factor::seed, runs); seen.outcome) {
-    return found("inputs", fmt::format("It draws new inputs on each run, and failed in {} of {} trials.",
-                                       seen.failures, seen.trials));
+    return found("inputs", fmt::format("It draws new inputs on each run, and failed in {} of {} trials.", seen.failures,
+                                       seen.trials));
   }
   const bool drawn = runs.has_hint("import");
   if (const Variation seen = variation_by(Factor::process, runs); seen.outcome || (seen.failing_bits && !drawn)) {
@@ -152,9 +152,11 @@ void note_side_effects(const TestRuns& runs, Finding& finding) {
                                                    experiment.changes_outcome ? "outcome" : "bits", experiment.detail));
   }
   for (const Cell& cell : finding.cells) {
-    if (cell.status == CellStatus::unavailable && cell.backend == Backend::native) {
-      finding.verdict.evidence.push_back(fmt::format("It was not run as {} ({}).", cell.host, name_of(cell.isa)));
-    }
+    if (cell.trials > 0 || cell.backend != Backend::native) continue;
+    const char* why = cell.status == CellStatus::unavailable ? "this host cannot stand for it"
+                                                             : "it was skipped, or the suite did not start";
+    finding.verdict.evidence.push_back(
+        fmt::format("It was not run as {} ({}): {}.", cell.host, name_of(cell.isa), why));
   }
   const auto drew_normals = [](const Trial& trial) { return trial.dispatch.starts_with("PyTorch DEFAULT"); };
   if (cpu_contrast(runs) && depends_on_seed(runs) && std::ranges::any_of(runs.trials, drew_normals)) {

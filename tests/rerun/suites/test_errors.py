@@ -71,6 +71,17 @@ def test_wrong_nan_among_rounding():
     assert np.allclose(x / 3 * 3, x, rtol=1e-9, atol=0)
 
 
+def test_wrong_not_finite():
+    with np.errstate(over="ignore"):
+        y = np.exp(data(1, 512) * 200)
+    assert np.isfinite(y).all()
+
+
+def test_wrong_nan_anywhere():
+    with np.errstate(invalid="ignore"):
+        assert not np.any(np.isnan(np.log(data(1, 512))))
+
+
 def test_wrong_shape():
     assert np.zeros((2, 3)).T.shape == (2, 3)
 
