@@ -57,4 +57,6 @@ void App::notice_work() {
   settler_.wake();
 }
 
+void back_up(const Config& config, const std::filesystem::path& copy) { store::back_up(config.database(), copy); }
+
 }  // namespace opflake::app

@@ -73,4 +73,7 @@ class App {
   Background fetcher_;
 };
 
+/// Copies the database, whether or not a daemon has it open.
+void back_up(const Config& config, const std::filesystem::path& copy);
+
 }  // namespace opflake::app

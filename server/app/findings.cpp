@@ -53,7 +53,7 @@ Page<ShownFinding> list_findings(Reading& reading, FindingQuery query, const Pag
     std::vector<TestNumber> matches = reading.catalog().search(filter.part_of_name).members();
     if (matches.size() <= kFewTests) filter.tests = std::move(matches);
   }
-  return store::list_failures(reading.db(), reading.project().id, filter, paging).map([&](const FailureFacts& facts) {
+  return store::search_failures(reading.db(), reading.project().id, filter, paging).map([&](const FailureFacts& facts) {
     return show_finding(reading, facts);
   });
 }

@@ -4,7 +4,7 @@
 #include <string>
 
 #include "server/app/reading.hpp"
-#include "storage/sqlite/failures.hpp"
+#include "storage/sqlite/failure_search.hpp"
 
 namespace opflake::app {
 

@@ -8,6 +8,8 @@
 #include "server/assess/assess.hpp"
 #include "storage/json/trial.hpp"
 #include "storage/sqlite/packing.hpp"
+#include "storage/json/replay.hpp"
+#include "storage/sqlite/jobs.hpp"
 
 namespace opflake::app {
 namespace {
@@ -41,24 +43,26 @@ Finding Judge::finding_of(const FailureFacts& facts, std::string_view commit) {
   if (Finding* kept = std::get_if<Finding>(&stored)) return std::move(*kept);
   const Failure& failure = std::get<Failure>(stored);
 
-  const std::optional<JobOutcome>& replay = outcome_of(facts.replay_job);
-  Finding finding = assess(failure, replay ? std::string_view(replay->result) : "").finding;
-  if (replay && !replay->error.empty()) {
-    const std::string fact = fmt::format("The replay was set aside: {}.", replay->error);
+  const Replayed& replayed = replayed_by(facts.replay_job);
+  Finding finding = assess(failure, replayed.replay ? &*replayed.replay : nullptr).finding;
+  if (!replayed.error.empty()) {
+    const std::string fact = fmt::format("The replay was set aside: {}.", replayed.error);
     if (!failure.opcase.empty()) finding.verdict = {.summary = fact};
     finding.verdict.evidence.push_back(fact);
   }
-  if (const std::optional<JobOutcome>& rerun = outcome_of(facts.rerun_job)) {
+  if (const auto rerun = facts.rerun_job ? store::job_outcome(db_, *facts.rerun_job) : std::nullopt) {
     if (rerun->error.empty()) return rerun::with_rerun(std::move(finding), read_rerun(rerun->result), commit);
     finding.verdict.evidence.push_back(fmt::format("The rerun was set aside: {}.", rerun->error));
   }
   return finding;
 }
 
-const std::optional<JobOutcome>& Judge::outcome_of(std::optional<Id> job) {
-  const auto [known, is_new] = outcomes_.try_emplace(job);
-  if (is_new && job) known->second = store::job_outcome(db_, *job);
-  return known->second;
+const Judge::Replayed& Judge::replayed_by(std::optional<Id> job) {
+  if (const auto known = replays_.find(job); known != replays_.end()) return known->second;
+  const JobOutcome outcome = job ? store::job_outcome(db_, *job).value_or(JobOutcome()) : JobOutcome();
+  Replayed replayed{.error = outcome.error};
+  if (!outcome.result.empty()) replayed.replay = json::from_text<Replay>(outcome.result);
+  return replays_[job] = std::move(replayed);
 }
 
 }  // namespace opflake::app

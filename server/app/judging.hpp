@@ -5,7 +5,7 @@
 
 #include "storage/model/failure_facts.hpp"
 #include "storage/sqlite/failure_text.hpp"
-#include "storage/sqlite/jobs.hpp"
+#include "storage/model/replay.hpp"
 
 namespace opflake::app {
 
@@ -20,11 +20,15 @@ class Judge {
   Finding finding_of(const FailureFacts& facts, std::string_view commit);
 
  private:
-  const std::optional<JobOutcome>& outcome_of(std::optional<Id> job);
+  struct Replayed {
+    std::optional<Replay> replay;  // none while its job is unfinished
+    std::string error;             // why it was set aside
+  };
+  const Replayed& replayed_by(std::optional<Id> job);
 
   store::Db& db_;
   store::FailureReader reader_;
-  std::map<std::optional<Id>, std::optional<JobOutcome>> outcomes_;
+  std::map<std::optional<Id>, Replayed> replays_;  // many failures share one
 };
 
 }  // namespace opflake::app

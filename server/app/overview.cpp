@@ -1,7 +1,8 @@
 #include "server/app/overview.hpp"
 
 #include <algorithm>
-#include <set>
+#include "storage/sqlite/failed_tests.hpp"
+#include "storage/sqlite/failures.hpp"
 
 namespace opflake::app {
 namespace {
@@ -13,39 +14,15 @@ struct OpenFailure {
   bool is_new = false;
 };
 
-std::optional<OpenFailure> open_failure(const TestHistory& history) {
-  const analysis::Timeline& timeline = history.window.timeline;
-  const auto& [observations, failures] = history.observed;
-  const auto place_of = [&](const analysis::Observation& seen) {
-    return std::pair<std::optional<Isa>, std::string_view>(timeline.setups[seen.setup].machine.isa,
-                                                           timeline.commits[seen.commit].branch);
-  };
-  const auto first_failed = std::ranges::find(observations, false, &analysis::Observation::passed);
-  std::map<decltype(place_of({})), int> last_pass;
-  for (std::size_t i = observations.size(); i-- > static_cast<std::size_t>(first_failed - observations.begin());) {
-    const analysis::Observation& seen = observations[i];
-    if (seen.passed) {
-      last_pass.try_emplace(place_of(seen), seen.commit);
-    } else if (const auto pass = last_pass.find(place_of(seen));
-               pass == last_pass.end() || pass->second == seen.commit) {
-      return OpenFailure{*failures[i], first_failed->commit == seen.commit};
-    }
-  }
-  return std::nullopt;
-}
-
 }  // namespace
 
 Page<Attention> needs_attention(Reading& reading, const Paging& paging) {
-  std::vector<TestNumber> candidates;
-  store::visit_failed_tests(reading.db(), reading.project().id, [&](const store::FailedTest& test) {
-    candidates.push_back(test.number);
-    return candidates.size() < kAttentionCandidates;
-  });
   std::vector<OpenFailure> open;
-  for (TestNumber test : candidates) {
-    if (auto failure = open_failure(reading.history_of(test))) open.push_back(std::move(*failure));
-  }
+  std::size_t seen = 0;
+  store::visit_failed_tests(reading.db(), reading.project().id, [&](const store::FailedTest& test) {
+    if (test.open_failure) open.push_back({reading.failure(*test.open_failure), test.is_new});
+    return ++seen < kAttentionCandidates;
+  });
   std::ranges::stable_sort(open, std::greater(), [](const OpenFailure& failure) {
     return std::pair(failure.is_new, failure.facts.severity);
   });
@@ -77,12 +54,24 @@ Page<Cluster> list_clusters(Reading& reading, const std::vector<Id>& runs, const
 
 Hardware hardware_of(Reading& reading) {
   const Window& window = reading.window();
+  std::vector<MachineTally> by_setup(window.timeline.setups.size());
+  for (const Window::Entry& entry : window.entries) {
+    ++by_setup[entry.setup].runs;
+    by_setup[entry.setup].counts += entry.run.counts;
+  }
+  for (const auto& [run, failed] : store::failed_cases_since(reading.db(), reading.project().id, window.first_run)) {
+    if (const auto entry = window.entry_of_run.find(run); entry != window.entry_of_run.end())
+      by_setup[window.entries[entry->second].setup].counts.failed += failed;
+  }
+
   Hardware hardware;
-  for (const auto& [setup, runs, counts] : store::tally_setups(reading.db(), reading.project().id, window.first_run)) {
+  for (std::size_t i = 0; i < by_setup.size(); ++i) {
+    if (by_setup[i].runs == 0) continue;
+    const analysis::Setup& setup = window.timeline.setups[i];
     auto tally = std::ranges::find(hardware.machines, setup.machine, &MachineTally::machine);
     if (tally == hardware.machines.end()) tally = hardware.machines.insert(tally, {setup.machine});
-    tally->runs += runs;
-    tally->counts += counts;
+    tally->runs += by_setup[i].runs;
+    tally->counts += by_setup[i].counts;
     if (!setup.job.empty()) tally->jobs.push_back(setup.job);
   }
   std::ranges::stable_sort(hardware.machines, {}, [](const MachineTally& tally) { return tally.machine.isa; });

@@ -4,7 +4,7 @@
 
 #include "server/app/reading.hpp"
 #include "storage/json/time.hpp"
-#include "storage/sqlite/failures.hpp"
+#include "storage/sqlite/failure_search.hpp"
 #include "storage/sqlite/quarantines.hpp"
 
 namespace opflake::app {
@@ -16,7 +16,7 @@ FailureFacts failure_to_cover(Reading& reading, const QuarantineRequest& request
   if (request.finding) return reading.failure(*request.finding);
   if (request.test.empty()) throw InputError("a quarantine needs a finding or a test");
   const store::FailureFilter filter{.tests = std::vector{reading.test_number(request.test)}, .isa = request.isa};
-  const auto latest = store::list_failures(reading.db(), reading.project().id, filter, {.limit = 1}).items;
+  const auto latest = store::search_failures(reading.db(), reading.project().id, filter, {.limit = 1}).items;
   if (latest.empty())
     throw InputError("that test has no such failure, and a quarantine covers only a failure that was seen");
   return latest.front();

@@ -9,6 +9,7 @@
 #include "server/assess/assess.hpp"
 #include "storage/model/errors.hpp"
 #include "storage/sqlite/failures.hpp"
+#include "storage/sqlite/failed_tests.hpp"
 
 namespace opflake::app {
 namespace {
@@ -35,6 +36,26 @@ bool may_differ(const TestHistory& history, const std::optional<analysis::Histor
          window.timeline.commits[window.entries[entry->second].commit].branch != window.timeline.main_branch;
 }
 
+// Finds the latest failure that no pass at a later commit has followed, on its ISA level and branch.
+void find_open_failure(const TestHistory& history, store::FailedTest& test) {
+  const analysis::Timeline& timeline = history.window.timeline;
+  const auto& [observations, failures] = history.observed;
+  using Place = std::pair<std::optional<Isa>, std::string_view>;
+  const auto first_failed = std::ranges::find(observations, false, &analysis::Observation::passed);
+  std::map<Place, int> last_pass;
+  for (auto seen = observations.end(); seen != first_failed;) {
+    --seen;
+    const Place place(timeline.setups[seen->setup].machine.isa, timeline.commits[seen->commit].branch);
+    if (seen->passed) {
+      last_pass.try_emplace(place, seen->commit);
+    } else if (const auto pass = last_pass.find(place); pass == last_pass.end() || pass->second == seen->commit) {
+      test.open_failure = failures[seen - observations.begin()]->id;
+      test.is_new = first_failed->commit == seen->commit;
+      return;
+    }
+  }
+}
+
 /// The stored verdicts that some tests' histories change.
 class Refresh {
  public:
@@ -56,6 +77,7 @@ class Refresh {
       if (shown.class_ == failure.class_ && shown.severity == failure.severity) continue;
       changed_.push_back({.id = failure.id, .class_ = shown.class_, .severity = shown.severity});
     }
+    find_open_failure(history, latest);
     tests_.push_back(latest);
   }
 

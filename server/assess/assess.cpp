@@ -19,14 +19,14 @@ namespace {
 
 std::string request_for(std::string opcase) { return json::to_text(ReplayRequest{.opcase = std::move(opcase)}); }
 
-Assessment assess_opcase(const Failure& failure, std::string_view replay) {
+Assessment assess_opcase(const Failure& failure, const Replay* replay) {
   Assessment assessment{.replay_request = request_for(failure.opcase)};
   Finding& finding = assessment.finding;
-  if (replay.empty()) {
+  if (!replay) {
     finding.verdict.summary = "The case waits for its replay.";
     finding.signature = "op case";
   } else {
-    finding = analysis::judge_replay(json::from_text<Replay>(replay));
+    finding = analysis::judge_replay(*replay);
   }
   finding.test = failure.test;
   return assessment;
@@ -64,7 +64,7 @@ StandIn stand_in_for(Evidence& evidence) {
   return small_case_of(evidence.op, dtype, evidence.shape);
 }
 
-Assessment assess_text(const Failure& failure, std::string_view replay) {
+Assessment assess_text(const Failure& failure, const Replay* replay) {
   std::vector<Evidence> evidence(failure.attempts.size());
   StandIn stand_in;
   for (std::size_t i = 0; i < evidence.size(); ++i) {
@@ -74,16 +74,16 @@ Assessment assess_text(const Failure& failure, std::string_view replay) {
   }
   if (stand_in.opcase.empty()) return {analysis::judge_log(failure, evidence)};
 
-  const Replay replayed = replay.empty() ? Replay() : json::from_text<Replay>(replay);
-  const bool measured = std::ranges::any_of(replayed.cells, [](const Cell& cell) { return cell.error.has_value(); });
+  const auto has_error = [](const Cell& cell) { return cell.error.has_value(); };
   std::optional<analysis::Surrogate> surrogate;
-  if (measured) surrogate = {replayed.envelope, replayed.scale, stand_in.same_problem};
+  if (replay && std::ranges::any_of(replay->cells, has_error)) surrogate = {replay->envelope, replay->scale, stand_in.same_problem};
+
   Assessment assessment{analysis::judge_log(failure, evidence, surrogate), std::move(stand_in.request)};
   Finding& finding = assessment.finding;
   finding.opcase = std::move(stand_in.opcase);
-  finding.cells.assign(replayed.cells.begin(), replayed.cells.end());
+  if (replay) finding.cells.assign(replay->cells.begin(), replay->cells.end());
   if (!finding.cells.empty()) finding.cells_from = Basis::surrogate;
-  if (measured) {
+  if (surrogate) {
     finding.verdict.basis = Basis::surrogate;
     finding.verdict.evidence.emplace_back(
         "The table is a surrogate: opflake's own kernels on made-up inputs. It does not clear the code under test.");
@@ -93,7 +93,7 @@ Assessment assess_text(const Failure& failure, std::string_view replay) {
 
 }  // namespace
 
-Assessment assess(const Failure& failure, std::string_view replay) {
+Assessment assess(const Failure& failure, const Replay* replay) {
   if (!failure.opcase.empty()) return assess_opcase(failure, replay);
   Assessment assessment = assess_text(failure, replay);
   assessment.finding = rerun::with_records(std::move(assessment.finding), records_in(failure));

@@ -1,9 +1,8 @@
 #pragma once
 
 #include <string>
-#include <string_view>
 
-#include "storage/model/finding.hpp"
+#include "storage/model/replay.hpp"
 #include "storage/model/report.hpp"
 
 namespace opflake {
@@ -18,9 +17,9 @@ struct Assessment {
   std::string replay_request;
 };
 
-/// The one path from a failure to its finding, for the daemon and the command line alike. `replay` is the JSON of the
-/// Replay that answered the request, once there is one. Pure, and safe to call from any thread.
-Assessment assess(const Failure& failure, std::string_view replay = {});
+/// The one path from a failure to its finding, for the daemon and the command line alike. `replay` is what
+/// answered the request, once there is one. Pure, and safe to call from any thread.
+Assessment assess(const Failure& failure, const Replay* replay = nullptr);
 
 /// Moves the op cases that cannot be run to `rejected`, as one bad file in an archive is. Throws InputError if nothing
 /// else is left.

@@ -13,6 +13,7 @@
 #include "server/replay/pool.hpp"
 #include "server/system/files.hpp"
 #include "storage/model/errors.hpp"
+#include "storage/json/replay.hpp"
 
 namespace opflake::cli {
 namespace {
@@ -65,14 +66,14 @@ class AnalyzeCommand : public Command {
     const auto [replay, is_new] = replays_.try_emplace(std::move(first.replay_request));
     try {
       if (!pool_) pool_.emplace();
-      if (is_new) replay->second = pool_->run_job(replay->first);
+      if (is_new) replay->second = pool_->run(json::from_text<ReplayRequest>(replay->first));
     } catch (const std::runtime_error& error) {
       // A log's verdict stands without its surrogate.
       if (!surrogate) throw;
       if (!std::exchange(warned_, true))
         fmt::print(stderr, "opflake: a surrogate was not replayed: {}\n", error.what());
     }
-    return replay->second.empty() ? std::move(first.finding) : assess(failure, replay->second).finding;
+    return replay->second ? assess(failure, &*replay->second).finding : std::move(first.finding);
   }
 
   std::vector<std::string> files_;
@@ -80,7 +81,7 @@ class AnalyzeCommand : public Command {
   bool no_surrogates_ = false;
   bool warned_ = false;
   std::optional<replay::Pool> pool_;
-  std::map<std::string, std::string> replays_;
+  std::map<std::string, std::optional<Replay>> replays_;
 };
 
 }  // namespace

@@ -1,7 +1,7 @@
 #include <fmt/format.h>
 
 #include "server/cli/settings.hpp"
-#include "storage/sqlite/store.hpp"
+#include "server/app/app.hpp"
 
 namespace opflake::cli {
 namespace {
@@ -15,10 +15,10 @@ class BackupCommand : public Command {
   }
 
   int run() override {
-    const std::filesystem::path database = settings_.load().database();
-    store::back_up(database, copy_);
+    const Config config = settings_.load();
+    app::back_up(config, copy_);
     fmt::print("Wrote {}. To restore it, copy it into an empty data folder as {}.\n", copy_,
-               database.filename().string());
+               config.database().filename().string());
     return 0;
   }
 

@@ -1,7 +1,6 @@
 #include <fcntl.h>
 #include <fmt/format.h>
 #include <poll.h>
-#include <re2/re2.h>
 #include <sys/stat.h>
 
 #include <atomic>
@@ -10,21 +9,12 @@
 #include "server/ingest/text/clean.hpp"
 #include "server/rerun/driver.hpp"
 #include "storage/json/trial.hpp"
+#include "server/ingest/console/names.hpp"
 
 namespace opflake::rerun {
 namespace {
 
 constexpr std::chrono::minutes kCollectionTime{10};
-
-// "a/test_x.py::TestC::test_y[p]" is "a.test_x.TestC.test_y[p]".
-std::string dotted_name(std::string_view node_id) {
-  static const RE2 kSeparator(R"(\.py::|::|/)"), kExtension(R"(\.py$)");
-  const std::size_t parameters = std::min(node_id.find('['), node_id.size());
-  std::string name(node_id.substr(0, parameters));
-  RE2::Replace(&name, kExtension, "");
-  RE2::GlobalReplace(&name, kSeparator, ".");
-  return name.append(node_id.substr(parameters));
-}
 
 Descriptor open_fifo(const std::filesystem::path& path) {
   checked(::mkfifo(path.c_str(), 0600), "cannot make " + path.string());
@@ -118,10 +108,10 @@ class PytestDriver : public Driver {
           fmt::format("pytest ended before it had collected tests:\n{}", ingest::valid_utf8(first.printed())));
     }
     for (const std::string& id : json::decode<std::vector<std::string>>(first.greeting().at("tests"))) {
-      tests_.push_back({dotted_name(id), id});
+      tests_.push_back({ingest::dotted_node(id), id});
     }
     for (const auto& [id, problem] : first.greeting().at("uncollected").as_object()) {
-      tests_.push_back({id.empty() ? "collection" : dotted_name(id), id, json::decode<std::string>(problem)});
+      tests_.push_back({id.empty() ? "collection" : ingest::dotted_node(id), id, json::decode<std::string>(problem)});
     }
     onednn_fixed_at_start_ = first.greeting().at("onednn_switch") == "start";
     drew_at_import_ = first.greeting().at("drew_at_import").as_bool();

@@ -6,6 +6,8 @@ opflake_library(sqlite SOURCES
   catalog.cpp
   db.cpp
   deliveries.cpp
+  failed_tests.cpp
+  failure_search.cpp
   failure_text.cpp
   failures.cpp
   jobs.cpp
@@ -22,3 +24,4 @@ USES
   SQLite::SQLite3
 )
 opflake_embed(opflake_sqlite migration_001 migrations/001.sql)
+opflake_embed(opflake_sqlite migration_002 migrations/002.sql)

@@ -24,8 +24,8 @@ Id add_delivery(Db& db, Id project, std::string_view provider, const Event& even
   const Time now = Time::now();
   return db.insert(
       R"(insert into delivery(project, provider, key, sha, branch, tag, ci_run, job, attempt, url, finished,
-                                           received, due, status)
-                      values(?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?))",
+                              received, due, status)
+         values(?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?))",
       project, provider, event, now, now, status.value_or(""));
 }
 

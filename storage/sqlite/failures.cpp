@@ -6,7 +6,6 @@
 #include "storage/sqlite/failure_text.hpp"
 
 namespace opflake::store {
-namespace {
 
 std::string select_failures(std::string_view rest) {
   return fmt::format(R"(
@@ -18,35 +17,6 @@ std::string select_failures(std::string_view rest) {
       from failure f {})",
                      rest);
 }
-
-// One value gets an equality, with which the index gives the rows in order.
-std::string among(std::string_view column, const auto& values) {
-  return fmt::format(
-      "{} {}", column,
-      values && values->size() == 1 ? "= json_extract(?, '$[0]')" : "in (select value from json_each(?))");
-}
-
-struct Ordering {
-  std::string_view key;  // a list of columns that ends with the id, so that it is unique
-  bool descending;
-};
-
-Ordering ordering_of(FailureOrder order) {
-  switch (order) {
-    case FailureOrder::oldest:
-      return {"id", false};
-    case FailureOrder::test:
-      return {"test, id", false};
-    case FailureOrder::error:
-      return {"-coalesce(over_bound, -1), -id", false};
-    case FailureOrder::severity:
-      return {"instr('wrong-result crash unknown rounding', severity), -id", false};
-    default:
-      return {"id", true};
-  }
-}
-
-}  // namespace
 
 Id add_failure(Db& db, Id project, const FailureFacts& facts, const TextPlace& place) {
   return db.insert(
@@ -87,28 +57,6 @@ std::optional<FailureFacts> find_failure(Db& db, Id project, Id id) {
   return db.row<FailureFacts>(select_failures("where id = ? and project = ?"), id, project);
 }
 
-Page<FailureFacts> list_failures(Db& db, Id project, const FailureFilter& filter, const Paging& paging) {
-  Where where;
-  // A plus keeps SQLite off that column's index when a narrower one applies.
-  where.add(filter.runs ? "+project = ?" : "project = ?", project);
-  where.filter(among("run", filter.runs), filter.runs);
-  where.filter(among("number", filter.tests), filter.tests);
-  where.filter(filter.tests ? "+class = ?" : "class = ?", filter.class_);
-  where.filter("instr(lower(test), lower(?))", filter.part_of_name);
-  where.filter("severity = ?", filter.severity);
-  where.filter("isa = ?", filter.isa);
-  where.filter("signature = ?", filter.signature);
-  where.filter("(select branch from run where id = f.run) = ?", filter.branch);
-  where.filter("(select job from setup where id = f.setup) = ?", filter.job);
-  const auto [key, descending] = ordering_of(filter.order);
-  where.filter(fmt::format("({0}) {1} (select {0} from failure where id = ?)", key, descending ? '<' : '>'),
-               paging.cursor);
-  const std::string rest = fmt::format("{} where {} order by {} {} limit ?",
-                                       filter.tests && !filter.runs ? "indexed by failure_by_test" : "", where.sql, key,
-                                       descending ? "desc" : "");
-  return page_by_id(db.rows<FailureFacts>(select_failures(rest), where.arguments, paging.limit + 1), paging);
-}
-
 std::vector<FailureFacts> failures_of_run(Db& db, Id run) {
   return db.rows<FailureFacts>(select_failures("where run = ? order by id"), run);
 }
@@ -118,7 +66,7 @@ std::vector<FailureFacts> failures_of_revision(Db& db, Id revision) {
 }
 
 std::vector<FailureFacts> failures_of_test(Db& db, Id project, TestNumber test, Id first_run) {
-  static const std::string sql = select_failures("where project = ? and number = ? order by id desc");
+  static const std::string sql = select_failures("indexed by failure_by_test where project = ? and number = ? order by id desc");
   std::vector<FailureFacts> failures;
   for (Cursor cursor = db.query(sql, project, test); auto failure = cursor.next<FailureFacts>();) {
     if (failure->run < first_run && !failures.empty()) break;
@@ -128,7 +76,7 @@ std::vector<FailureFacts> failures_of_test(Db& db, Id project, TestNumber test, 
 }
 
 std::vector<FailureFacts> failures_judged_by_other_rules(Db& db, Id project, int rules, Id before, int limit) {
-  return db.rows<FailureFacts>(select_failures("where project = ? and id < ? and rules != ? order by id desc limit ?"),
+  return db.rows<FailureFacts>(select_failures("indexed by failure_by_project where project = ? and id < ? and rules != ? order by id desc limit ?"),
                                project, before, rules, limit);
 }
 
@@ -148,24 +96,6 @@ std::vector<ClassTally> tally_classes(Db& db, Id revision) {
   return db.rows<ClassTally>(R"(select class, count(*) from failure
                                 where run in (select id from run where revision = ?) and class != 'stable' group by 1)",
                              revision);
-}
-
-void set_failed_test(Db& db, Id project, const FailedTest& test) {
-  db.run(R"(insert into failed_test values(?1, ?2, ?3, ?4) on conflict do update set last_failure = ?3, class = ?4
-            where last_failure != ?3 or class != ?4)",
-         project, test);
-}
-
-void remove_failed_test(Db& db, Id project, TestNumber test) {
-  db.run("delete from failed_test where project = ? and number = ?", project, test);
-}
-
-void visit_failed_tests(Db& db, Id project, const std::function<bool(const FailedTest&)>& visit) {
-  Cursor cursor = db.query(
-      "select number, last_failure, class from failed_test where project = ? order by last_failure desc", project);
-  while (const auto test = cursor.next<FailedTest>()) {
-    if (!visit(*test)) break;
-  }
 }
 
 }  // namespace opflake::store

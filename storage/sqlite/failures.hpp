@@ -1,33 +1,15 @@
 #pragma once
 
-#include <functional>
 #include <optional>
 #include <string>
 #include <vector>
 
 #include "storage/model/failure_facts.hpp"
-#include "storage/model/page.hpp"
 
 namespace opflake::store {
 
 class Db;
 struct TextPlace;
-
-enum class FailureOrder { newest, oldest, test, error, severity };
-constexpr auto names_of(FailureOrder) { return name_list("newest", "oldest", "test", "error", "severity"); }
-
-struct FailureFilter {
-  std::optional<std::vector<Id>> runs;
-  std::optional<std::vector<TestNumber>> tests;
-  std::string part_of_name;
-  std::optional<Class> class_;
-  std::optional<Severity> severity;
-  std::optional<Isa> isa;
-  std::optional<std::int64_t> signature;
-  std::string branch;
-  std::string job;
-  FailureOrder order = FailureOrder::newest;
-};
 
 /// Failures of one signature at one ISA level.
 struct ClusterTally {
@@ -41,11 +23,8 @@ struct ClassTally {
   std::int64_t failures = 0;
 };
 
-struct FailedTest {
-  TestNumber number = 0;
-  Id last_failure = 0;
-  Class class_ = Class::inconclusive;
-};
+/// The SQL that reads FailureFacts from `failure f`, followed by `rest`.
+std::string select_failures(std::string_view rest);
 
 Id add_failure(Db& db, Id project, const FailureFacts& facts, const TextPlace& place);
 /// The shown class and severity follow, where history had not changed them.
@@ -56,7 +35,6 @@ void recount_failed_cases(Db& db, Id run);
 
 bool has_more_failures_than(Db& db, Id project, std::int64_t count);
 std::optional<FailureFacts> find_failure(Db& db, Id project, Id id);
-Page<FailureFacts> list_failures(Db& db, Id project, const FailureFilter& filter, const Paging& paging);
 std::vector<FailureFacts> failures_of_run(Db& db, Id run);
 std::vector<FailureFacts> failures_of_revision(Db& db, Id revision);
 
@@ -70,11 +48,5 @@ std::vector<TestNumber> tests_failing_after_run(Db& db, Id project, Id run);
 /// Largest first.
 std::vector<ClusterTally> tally_clusters(Db& db, const std::vector<Id>& runs);
 std::vector<ClassTally> tally_classes(Db& db, Id revision);
-
-void set_failed_test(Db& db, Id project, const FailedTest& test);
-void remove_failed_test(Db& db, Id project, TestNumber test);
-
-/// Visits tests, the most recently failed first, until `visit` returns false.
-void visit_failed_tests(Db& db, Id project, const std::function<bool(const FailedTest&)>& visit);
 
 }  // namespace opflake::store

@@ -6,7 +6,8 @@ namespace opflake::store {
 
 std::vector<OldRun> runs_to_prune(Db& db, Time limit) {
   return db.rows<OldRun>(R"(select r.id, p.name from run r join project p on p.id = r.project
-                            where received < ? and roster is not null and r.id not in (select run from waiting) order by r.id)",
+                            where received < ? and roster is not null
+                            and r.id not in (select run from waiting) order by r.id)",
                          limit);
 }
 

@@ -22,13 +22,11 @@ std::string select_revisions(std::string_view rest) {
 }
 
 Id revision_id(Db& db, Id project, const Run& run) {
-  return db
-      .row<Id>(R"(insert into revision(project, sha, branch, started) values(?, ?, ?, ?)
+  const char* sql = R"(insert into revision(project, sha, branch, started) values(?, ?, ?, ?)
                        on conflict(project, sha) where sha != '' do update
                        set started = min(started, excluded.started), branch = iif(branch = '', excluded.branch, branch)
-                       returning id)",
-               project, run.commit, run.branch, run.started)
-      .value();
+                       returning id)";
+  return db.row<Id>(sql, project, run.commit, run.branch, run.started).value();
 }
 
 std::optional<Revision> revision_by_prefix(Db& db, Id project, std::string_view prefix) {
@@ -54,17 +52,6 @@ Id setup_id(Db& db, Id project, std::string_view job, const Machine& machine) {
 std::vector<StoredSetup> all_setups(Db& db, Id project) {
   return db.rows<StoredSetup>(
       "select id, job, cpu, vendor, isa, cap, onednn, onednn_version from setup where project = ?", project);
-}
-
-std::vector<SetupTally> tally_setups(Db& db, Id project, Id first_run) {
-  return db.rows<SetupTally>(
-      R"(select s.id, job, cpu, vendor, isa, cap, onednn, onednn_version, runs, total, failed, skipped
-                                from (
-                                  select setup as id, count(*) as runs, sum(total) as total,
-                                         sum(failed + failed_cases) as failed, sum(skipped) as skipped
-                                  from run where project = ? and run.id >= ? group by setup
-                                ) r join setup s using(id))",
-      project, first_run);
 }
 
 std::optional<Id> find_upload(Db& db, std::string_view upload_key) {
@@ -105,6 +92,12 @@ std::vector<Run> runs_of(Db& db, Id revision) {
 
 Id last_run(Db& db, Id project) { return db.row<Id>("select max(id) from run where project = ?", project).value(); }
 
+std::vector<FailedCases> failed_cases_since(Db& db, Id project, Id first_run) {
+  return db.rows<FailedCases>(R"(select id, failed_cases from run indexed by run_with_failed_cases
+                                 where project = ? and id >= ? and failed_cases > 0)",
+                              project, first_run);
+}
+
 std::optional<Revision> find_revision(Db& db, Id project, std::string_view name) {
   for (const char* match :
        {"where project = ? and sha = ? and sha != ''",
@@ -127,7 +120,7 @@ Page<Revision> list_revisions(Db& db, Id project, const std::string& branch, con
 std::vector<RunOutline> outlines_of(Db& db, Id revision) {
   return db.rows<RunOutline>(
       R"(select id, revision, setup, roster, total, failed, skipped, unnamed_passes
-                                from run where revision = ? order by started, attempt, id)",
+         from run where revision = ? order by started, attempt, id)",
       revision);
 }
 

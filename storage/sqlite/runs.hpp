@@ -1,7 +1,6 @@
 #pragma once
 
 #include <optional>
-#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -37,10 +36,10 @@ struct RunOutline {
   std::int64_t unnamed_passes = 0;
 };
 
-struct SetupTally {
-  StoredSetup setup;
-  std::int64_t runs = 0;
-  Counts counts;
+/// Op cases that their replay failed.
+struct FailedCases {
+  Id run = 0;
+  std::int64_t count = 0;
 };
 
 struct RunFilter {
@@ -54,7 +53,7 @@ struct RunFilter {
 
 Id setup_id(Db& db, Id project, std::string_view job, const Machine& machine);
 std::vector<StoredSetup> all_setups(Db& db, Id project);
-std::vector<SetupTally> tally_setups(Db& db, Id project, Id first_run);
+
 
 std::optional<Id> find_upload(Db& db, std::string_view upload_key);
 Id add_run(Db& db, Id project, std::string_view upload_key, const Run& run, Id roster, std::int64_t unnamed_passes);
@@ -62,6 +61,7 @@ std::optional<Run> find_run(Db& db, Id project, Id id);
 Page<Run> list_runs(Db& db, Id project, const RunFilter& filter, const Paging& paging);
 std::vector<Run> runs_of(Db& db, Id revision);
 Id last_run(Db& db, Id project);
+std::vector<FailedCases> failed_cases_since(Db& db, Id project, Id first_run);
 
 /// By commit, tag, branch (its latest commit), or seven or more hexadecimal digits that begin one commit.
 std::optional<Revision> find_revision(Db& db, Id project, std::string_view name);

@@ -12,11 +12,12 @@
 namespace opflake::store {
 
 OPFLAKE_EMBEDDED(migration_001)
+OPFLAKE_EMBEDDED(migration_002)
 
 namespace {
 
 // A database's user_version is how many of these it has had. A released one never changes.
-constexpr std::array kMigrations{migration_001};
+constexpr std::array kMigrations{migration_001, migration_002};
 
 }  // namespace
 

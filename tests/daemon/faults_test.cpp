@@ -149,6 +149,16 @@ TEST(Faults, AFullQueueRefusesCasesAndStillJudgesLogs) {
   EXPECT_EQ(daemon.items("runs").size(), 1U);
 }
 
+TEST(Faults, ARerunWhoseResultCannotBeReadLeavesTheVerdict) {
+  const Daemon daemon({.config = "[projects.demo.runner]\nfolder = '/'\ncommand = ['false']", .arguments = {"--workers", "0"}});
+  daemon.upload(junit_of({{"test_a", wrong_result_text()}}));
+  store::Db(daemon.data() / "opflake.db", store::Db::Access::write)
+      .run("update job set finished = 1, result = ? where kind = 'rerun'", store::Bytes{store::compress("not JSON")});
+  const json::value verdict = daemon.get("findings/1").at("verdict");
+  EXPECT_EQ(verdict.at("severity"), "wrong-result");
+  EXPECT_THAT(json::print(verdict), testing::HasSubstr("could not be rerun"));
+}
+
 TEST(Faults, InputPastTheLimitsIsRefusedUnderAMemoryCap) {
   if (kSanitized) GTEST_SKIP() << "a sanitizer reserves more address space than the cap";
   const Daemon daemon({.wrapper = {"prlimit", "--as=2147483648"}});

@@ -9,6 +9,11 @@
 #include "storage/sqlite/catalog.hpp"
 #include "storage/sqlite/db.hpp"
 #include "storage/sqlite/projects.hpp"
+#include <random>
+#include "storage/sqlite/failure_search.hpp"
+#include "storage/sqlite/failure_text.hpp"
+#include "storage/sqlite/failures.hpp"
+#include "storage/sqlite/runs.hpp"
 
 namespace opflake::store {
 namespace {
@@ -48,6 +53,81 @@ RC_GTEST_PROP(Roster, HoldsExactlyWhatWasAdded, (const std::set<std::uint8_t>& t
   Roster roster;
   for (TestNumber test : tests) roster.add(test);
   for (TestNumber test = 0; test < 300; ++test) RC_ASSERT(roster.has(test) == (test < 256 && tests.contains(test)));
+}
+
+// Whichever index serves a search, its pages must add up to what sorting every failure would give.
+RC_GTEST_PROP(FailureSearch, PagesThroughEveryFilterAndOrder, ()) {
+  static Scratch scratch;
+  static const std::vector<FailureFacts> all = [] {
+    std::mt19937 random(1);
+    std::vector<FailureFacts> failures;
+    scratch.store.write([&](Db& db) {
+      for (int i = 0; i < 6; ++i) {
+        const opflake::Run run{.branch = i % 2 ? "main" : "fix", .job = i % 3 ? "unit" : "slow"};
+        const Id id = add_run(db, scratch.project, std::to_string(i), run, 0, 0);
+        for (TestNumber test = 0; test < 5; ++test) {
+          FailureFacts facts{.run = id, .number = test, .test = std::to_string(9 - test), .isa = Isa(random() % 2)};
+          facts.own = {.class_ = Class(random() % 2), .severity = Severity(random() % 4), .signature = test % 2};
+          if (random() % 4) facts.own.over_bound = random() % 3;
+          facts.id = add_failure(db, scratch.project, facts, {});
+          failures.push_back(facts);
+        }
+      }
+    });
+    return failures;
+  }();
+
+  const auto sometimes = [] { return *rc::gen::element(false, false, true); };
+  FailureFilter filter{.order = *rc::gen::elementOf(all_of<FailureOrder>())};
+  std::vector<FailureFacts> wanted = all;
+  const auto keep = [&](auto holds) { std::erase_if(wanted, std::not_fn(holds)); };
+  if (sometimes()) {
+filter.runs = {2, 5};
+keep([](auto& f) { return f.run == 2 || f.run == 5; });
+}
+  if (sometimes()) {
+filter.tests = std::vector<TestNumber>{3};
+keep([](auto& f) { return f.number == 3; });
+}
+  if (sometimes()) {
+filter.class_ = Class(1);
+keep([](auto& f) { return f.own.class_ == Class(1); });
+}
+  if (sometimes()) {
+filter.severity = Severity::crash;
+keep([](auto& f) { return f.own.severity == Severity::crash; });
+}
+  if (sometimes()) {
+filter.isa = Isa::avx;
+keep([](auto& f) { return f.isa == Isa::avx; });
+}
+  if (sometimes()) {
+filter.signature = 1;
+keep([](auto& f) { return f.own.signature == 1; });
+}
+  if (sometimes()) {
+filter.branch = "main";
+keep([](auto& f) { return f.run % 2 == 0; });
+}
+  if (sometimes()) {
+filter.job = "slow";
+keep([](auto& f) { return f.run % 3 == 1; });
+}
+  if (filter.order != FailureOrder::oldest && filter.order != FailureOrder::test) std::ranges::reverse(wanted);
+  std::ranges::stable_sort(wanted, {}, [&](const FailureFacts& failure) {
+    return std::tuple(filter.order == FailureOrder::test ? failure.test : "",
+                      filter.order == FailureOrder::error ? -failure.own.over_bound.value_or(-1) : 0,
+                      filter.order == FailureOrder::severity ? -static_cast<int>(failure.own.severity) : 0);
+  });
+
+  std::vector<FailureFacts> found;
+  Paging paging{.limit = *rc::gen::inRange(1, 5)};
+  do {
+    const Page<FailureFacts> page = search_failures(*scratch.store.read(), scratch.project, filter, paging);
+    found.insert(found.end(), page.items.begin(), page.items.end());
+    paging.cursor = page.next;
+  } while (paging.cursor);
+  RC_ASSERT(std::ranges::equal(found, wanted, {}, &FailureFacts::id, &FailureFacts::id));
 }
 
 TEST(JobQueue, NewWorkAndTheBacklogTakeTurns) {

@@ -1,0 +1,26 @@
+#include "storage/sqlite/failed_tests.hpp"
+
+#include "storage/sqlite/db.hpp"
+
+namespace opflake::store {
+
+void set_failed_test(Db& db, Id project, const FailedTest& test) {
+  db.run(R"(insert into failed_test values(?1, ?2, ?3, ?4, ?5, ?6)
+            on conflict do update set (last_failure, class, open_failure, is_new) = (?3, ?4, ?5, ?6)
+            where (last_failure, class, open_failure, is_new) is not (?3, ?4, ?5, ?6))",
+         project, test);
+}
+
+void remove_failed_test(Db& db, Id project, TestNumber test) {
+  db.run("delete from failed_test where project = ? and number = ?", project, test);
+}
+
+void visit_failed_tests(Db& db, Id project, const std::function<bool(const FailedTest&)>& visit, std::optional<Class> only) {
+  Cursor cursor = db.query(R"(select number, last_failure, class, open_failure, is_new from failed_test
+                              where project = ? and class = coalesce(?, class) order by last_failure desc)", project, only);
+  while (const auto test = cursor.next<FailedTest>()) {
+    if (!visit(*test)) break;
+  }
+}
+
+}  // namespace opflake::store

@@ -1,0 +1,27 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+
+#include "storage/model/run.hpp"
+#include "storage/model/verdict.hpp"
+
+/// A row for each test that has failed, derived from its failures and history, for the lists of tests.
+namespace opflake::store {
+
+class Db;
+
+struct FailedTest {
+  TestNumber number = 0;
+  Id last_failure = 0;
+  Class class_ = Class::inconclusive;
+  std::optional<Id> open_failure;  // the latest that no pass has followed on its ISA level and branch
+  bool is_new = false;             // it failed at no earlier commit than that one
+};
+
+void set_failed_test(Db& db, Id project, const FailedTest& test);
+void remove_failed_test(Db& db, Id project, TestNumber test);
+/// Visits the tests of one class or of all, the most recently failed first, until `visit` returns false.
+void visit_failed_tests(Db& db, Id project, const std::function<bool(const FailedTest&)>& visit, std::optional<Class> only = {});
+
+}  // namespace opflake::store
