@@ -23,20 +23,6 @@ std::string hmac_sha256(std::string_view key, std::string_view message) {
   return digest;
 }
 
-std::string to_base64(std::string_view bytes) {
-  std::string text((bytes.size() + 2) / 3 * 4 + 1, '\0');
-  text.resize(EVP_EncodeBlock(room_in(text), bytes_of(bytes), bytes.size()));
-  return text;
-}
-
-std::string from_base64(std::string_view text) {
-  std::string bytes(text.size(), '\0');
-  const int size = EVP_DecodeBlock(room_in(bytes), bytes_of(text), text.size());
-  if (size <= 0) return "";
-  bytes.resize(size - text.ends_with('=') - text.ends_with("=="));
-  return bytes;
-}
-
 bool matches_secret(std::string_view given, std::string_view secret) {
   // Digests have one length, so not even the secret's length shows.
   const std::string one = hmac_sha256("compare", given);

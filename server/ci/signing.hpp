@@ -8,11 +8,6 @@
 namespace opflake::ci {
 
 std::string hmac_sha256(std::string_view key, std::string_view message);
-std::string to_base64(std::string_view bytes);
-
-/// Empty if it is not base64.
-std::string from_base64(std::string_view text);
-
 /// Takes a time that says nothing of where they differ. An empty secret matches nothing.
 bool matches_secret(std::string_view given, std::string_view secret);
 

@@ -1,4 +1,5 @@
 opflake_library(json SOURCES
+  base64.cpp
   codec.cpp
   records.cpp
   replay.cpp

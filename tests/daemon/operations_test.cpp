@@ -54,10 +54,12 @@ TEST(Operations, ServesHttps) {
        "subjectAltName=IP:127.0.0.1", "-keyout", key, "-out", certificate});
   const Daemon daemon({fmt::format("[tls]\ncertificate = '{}'\nkey = '{}'", certificate, key)});
   ASSERT_THAT(daemon.url(), testing::StartsWith("https://"));
-  const Captured upload =
-      run({"curl", "-sS", "--noproxy", "*", "--cacert", certificate, "-H", "Authorization: Bearer " + daemon.token(),
-           "--data-binary", junit_of({{"a", ""}}), daemon.url() + "/api/v1/projects/demo/runs"});
-  EXPECT_THAT(upload.out, HasSubstr(R"("total":1)")) << upload.err;
+  const auto upload = [&](const std::string& authorities) {
+    return run_opflake({"upload", "--retries=0", "--project=demo", folder.write("junit.xml", junit_of({{"a", ""}}))},
+                       {{"OPFLAKE_URL", daemon.url()}, {"OPFLAKE_TOKEN", daemon.token()}, {"SSL_CERT_FILE", authorities}});
+  };
+  EXPECT_THAT(upload("").err, HasSubstr("certificate"));
+  EXPECT_THAT(upload(certificate).out, HasSubstr("1 total"));
 }
 
 TEST(Operations, ServesUnderAProxysPathWhetherOrNotItIsStripped) {
@@ -116,6 +118,30 @@ TEST(Operations, ASecondDaemonOrANewerDatabaseIsRefused) {
   EXPECT_EQ(ran.exit.status, 2);
   EXPECT_THAT(ran.err, HasSubstr("newer release"));
   EXPECT_TRUE(read_file(daemon.data() / "opflake.db") == before);
+}
+
+TEST(Operations, ADatabaseOfFormat1OpensWhole) {
+  Daemon daemon;
+  daemon.stop();
+  std::filesystem::remove_all(daemon.data());
+  std::filesystem::create_directory(daemon.data());
+  store::Db(daemon.data() / "opflake.db", store::Db::Access::create)
+      .script(read_file(source_path("storage/sqlite/migrations/001.sql")) + read_file(source_path("tests/daemon/format-1.sql")));
+  daemon.start();
+
+  EXPECT_EQ(daemon.items("runs").size(), 5U);
+  EXPECT_EQ(daemon.items("findings?sort=test").size(), 4U);
+  EXPECT_EQ(daemon.items("quarantines?all=true").at(0).at("owner"), "kernels");
+  EXPECT_EQ(json::print(daemon.get("history?test=suite.test_fixed").at("passes")), "[[1,2,3]]");
+  EXPECT_EQ(daemon.items("tests?q=softmax").at(0).at("first_bad_commit"), "c3");
+  const json::array attention = daemon.items("attention");
+  ASSERT_EQ(attention.size(), 2U);
+  EXPECT_EQ(attention[1].at("test"), "suite.test_softmax");
+  EXPECT_EQ(attention[1].at("cells_from"), "surrogate");
+  wait_until("new verdicts", [&] { return daemon.get("gate?commit=c4").at("waiting").as_array().empty(); });
+  const json::value gate = daemon.get("gate?commit=c4");
+  EXPECT_EQ(gate.at_pointer("/blocking/0/verdict/severity"), "wrong-result");
+  EXPECT_EQ(gate.at_pointer("/excused/0/test"), "sum");
 }
 
 TEST(Operations, VerdictsOfOlderRulesAreMadeAgain) {

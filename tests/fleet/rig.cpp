@@ -1,46 +1,9 @@
 #include "tests/fleet/rig.hpp"
 
-#include <fcntl.h>
 #include <fmt/format.h>
-#include <gtest/gtest.h>
 
-#include <csignal>
 
 namespace opflake::test {
-
-Service::Service(Launch launch) {
-  const Descriptor log(checked(::open(folder_.write("output", "").c_str(), O_WRONLY | O_APPEND | O_CLOEXEC), "open"));
-  launch.descriptors = {{1, log.get()}, {2, log.get()}};
-  child_.emplace(launch);
-}
-
-Service::~Service() {
-  if (!testing::Test::HasFailure() && std::uncaught_exceptions() == 0) return;
-  const std::string log = output();
-  fmt::print("A service's output ends:\n{}\n", log.substr(log.size() - std::min<std::size_t>(log.size(), 3000)));
-}
-
-std::string Service::output() const { return read_file(folder_.path() / "output"); }
-
-int Service::count(std::string_view text) const {
-  const std::string log = output();
-  int found = 0;
-  for (std::size_t at = log.find(text); at != std::string::npos; at = log.find(text, at + 1)) ++found;
-  return found;
-}
-
-void Service::await(const std::string& text, int times) {
-  wait_until(text, [&] {
-    if (child_->wait_until({})) throw std::runtime_error("the service ended");
-    return count(text) >= times;
-  });
-}
-
-Exit Service::stop() {
-  child_->signal(SIGTERM);
-  child_->wait_until(after(std::chrono::minutes(2)));
-  return child_->kill();
-}
 
 NatsServer::NatsServer(std::vector<std::string> arguments) : arguments_(std::move(arguments)) { start(); }
 
@@ -50,10 +13,8 @@ void NatsServer::start() {
       std::filesystem::exists("/usr/sbin/nats-server") ? "/usr/sbin/nats-server" : "nats-server";
   std::vector<std::string> argv{program, "-a", "127.0.0.1", "-p", port_, "-sd", store_.emplace().path()};
   argv.insert(argv.end(), arguments_.begin(), arguments_.end());
-  server_.emplace(Launch{.argv = argv}).await("Server is ready");
-  const std::string_view mark = "client connections on 127.0.0.1:";
-  const std::string log = server_->output();
-  port_ = std::to_string(std::stoi(log.substr(log.find(mark) + mark.size())));
+  port_ = server_.emplace(Launch{.argv = argv}).await_line("client connections on 127.0.0.1:");
+  server_->await("Server is ready");
 }
 
 Rig::Rig(const std::string& config)

@@ -10,23 +10,6 @@
 
 namespace opflake::test {
 
-/// A process whose output is kept, and shown if the test fails.
-class Service {
- public:
-  explicit Service(Launch launch);
-  ~Service();
-
-  std::string output() const;
-  int count(std::string_view text) const;
-  void await(const std::string& text, int times = 1);
-  Exit stop();
-  void kill() { child_->kill(); }
-
- private:
-  TempDir folder_;
-  std::optional<Child> child_;
-};
-
 /// A real nats-server with JetStream, on a free port of loopback.
 class NatsServer {
  public:

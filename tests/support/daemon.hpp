@@ -1,17 +1,13 @@
 #pragma once
 
-#include <functional>
 #include <optional>
 #include <string>
 #include <vector>
 
 #include "server/http/client.hpp"
-#include "tests/support/cli.hpp"
+#include "tests/support/service.hpp"
 
 namespace opflake::test {
-
-/// Polls until the condition holds; throws after two minutes, naming `what`.
-void wait_until(const std::string& what, const std::function<bool()>& condition);
 
 struct Answer : http::Reply {
   json::value json() const { return json::parse(body, "the reply " + body.substr(0, 200)); }
@@ -40,8 +36,8 @@ class Daemon {
   const std::string& url() const { return url_; }
   const std::string& token() const { return token_; }
   std::filesystem::path data() const { return folder_.path() / "data"; }
-  std::string output() const;
-  pid_t pid() const { return child_->pid(); }
+  std::string output() const { return service_->output(); }
+  pid_t pid() const { return service_->pid(); }
 
   /// With the admin token unless another is given; an empty one sends none.
   Answer call(const std::string& method, const std::string& path, std::string_view body = {},
@@ -63,7 +59,8 @@ class Daemon {
  private:
   DaemonOptions options_;
   TempDir folder_;
-  std::optional<Child> child_;
+  std::optional<Service> service_;
+  bool running_ = false;
   std::string url_;
   std::string token_;
 };

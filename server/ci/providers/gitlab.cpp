@@ -9,6 +9,7 @@
 #include "server/ci/signing.hpp"
 #include "server/system/digest.hpp"
 #include "storage/model/words.hpp"
+#include "storage/json/base64.hpp"
 
 namespace opflake::ci {
 namespace gitlab {
@@ -18,7 +19,7 @@ namespace {
 bool authenticate(const Webhook& webhook, std::string_view secret) {
   constexpr std::string_view kSigningToken = "whsec_";
   if (!secret.starts_with(kSigningToken)) return matches_secret(field(webhook.headers, "x-gitlab-token"), secret);
-  const std::string key = from_base64(secret.substr(kSigningToken.size()));
+  const std::string key = from_base64(std::string(secret.substr(kSigningToken.size()))).value_or("");
   const std::string timestamp = field(webhook.headers, "webhook-timestamp");
   if (key.empty() || !is_fresh(timestamp, webhook.received)) return false;
   const std::string message = fmt::format("{}.{}.{}", field(webhook.headers, "webhook-id"), timestamp, webhook.body);

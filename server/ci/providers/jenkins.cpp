@@ -10,6 +10,7 @@
 #include "server/ci/providers/dialects.hpp"
 #include "server/ci/signing.hpp"
 #include "storage/model/words.hpp"
+#include "storage/json/base64.hpp"
 
 namespace opflake::ci {
 namespace jenkins {
@@ -19,7 +20,7 @@ namespace {
 bool authenticate(const Webhook& webhook, std::string_view secret) {
   constexpr std::string_view kBasic = "Basic ";
   const std::string header = field(webhook.headers, "authorization");
-  const std::string pair = header.starts_with(kBasic) ? from_base64(header.substr(kBasic.size())) : "";
+  const std::string pair = header.starts_with(kBasic) ? from_base64(header.substr(kBasic.size())).value_or("") : "";
   return matches_secret(pair.substr(pair.find(':') + 1), secret) ||
          matches_secret(field(webhook.query, "token"), secret);
 }
