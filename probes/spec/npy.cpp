@@ -1,4 +1,3 @@
-#include <boost/beast/core/detail/base64.hpp>
 #include <fmt/format.h>
 
 #include <cstring>
@@ -6,6 +5,7 @@
 #include "probes/spec/numbers.hpp"
 #include "probes/spec/tensor.hpp"
 #include "probes/spec/words.hpp"
+#include "storage/json/base64.hpp"
 
 namespace opflake::spec {
 namespace {
@@ -34,16 +34,6 @@ constexpr auto kNpyTypes = std::to_array<NpyType>({
     {"V2", Dtype::bf16, read_stored<Bf16>},
 });
 
-std::string decode_base64(std::string text) {
-  namespace base64 = boost::beast::detail::base64;
-  std::erase_if(text, [](char letter) { return letter <= ' ' || letter == '='; });
-  std::string bytes(text.size(), '\0');
-  const auto [written, read] = base64::decode(bytes.data(), text.data(), text.size());
-  if (read != text.size()) throw InputError("`npy` is not base64");
-  bytes.resize(written);
-  return bytes;
-}
-
 // The header is a Python dictionary: this is the text between `open` and `close` after a key.
 std::string_view header_field(std::string_view header, std::string_view key, char open, char close) {
   const std::size_t at = header.find(fmt::format("'{}':", key));
@@ -62,7 +52,9 @@ std::int64_t column_major(std::int64_t position, const Shape& shape) {
 }  // namespace
 
 Tensor read_npy(std::string_view base64, bool as_bf16) {
-  std::string file = decode_base64(std::string(base64));
+  std::optional<std::string> decoded = from_base64(std::string(base64));
+  if (!decoded) throw InputError("`npy` is not base64");
+  std::string& file = *decoded;
   if (file.size() < 12 || !file.starts_with("\x93NUMPY")) throw InputError("`npy` does not hold a .npy file");
   const bool first_version = file[6] == 1;
   const std::size_t header_start = first_version ? 10 : 12;

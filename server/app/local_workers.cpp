@@ -1,12 +1,9 @@
 #include "server/app/local_workers.hpp"
 
 #include <spdlog/spdlog.h>
-#include <unistd.h>
-
-#include <array>
-#include <climits>
 
 #include "probes/cpu/profile.hpp"
+#include "server/system/process.hpp"
 #include "storage/model/errors.hpp"
 
 namespace opflake::app {
@@ -34,11 +31,9 @@ replay::PoolOptions pool_options(const Config& config) {
 }
 
 WorkerStatus describe_host(const Config& config) {
-  std::array<char, HOST_NAME_MAX + 1> host{};
-  ::gethostname(host.data(), HOST_NAME_MAX);
   replay::Abilities abilities = replay::Pool(pool_options(config)).abilities();
   const cpu::Profile processor = cpu::host_profile();
-  WorkerStatus status{.host = host.data(),
+  WorkerStatus status{.host = host_name(),
                       .cpu = processor.model_name,
                       .vendor = processor.vendor,
                       .levels = std::move(abilities.levels),

@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 #include <sys/eventfd.h>
 #include <sys/mman.h>
-#include <sys/utsname.h>
 
 #include <algorithm>
 #include <ranges>
@@ -17,12 +16,6 @@
 
 namespace opflake::replay {
 namespace {
-
-std::string host_name() {
-  utsname system{};
-  ::uname(&system);
-  return system.nodename;
-}
 
 void check_request(const ReplayRequest& request) {
   if (request.trials && *request.trials < 1) throw InputError("there must be at least 1 trial");

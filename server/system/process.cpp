@@ -4,6 +4,7 @@
 #include <fmt/format.h>
 #include <spawn.h>
 #include <sys/syscall.h>
+#include <sys/utsname.h>
 #include <sys/wait.h>
 
 #include <algorithm>
@@ -83,6 +84,12 @@ bool read_tail(int descriptor, std::string& tail, std::size_t most_bytes) {
 }
 
 }  // namespace
+
+std::string host_name() {
+  utsname system{};
+  ::uname(&system);
+  return system.nodename;
+}
 
 bool poll_until(std::span<pollfd> watched, Deadline deadline) {
   for (;;) {

@@ -1,19 +1,21 @@
 #pragma once
 
+#include <poll.h>
 #include <sys/types.h>
 
 #include <chrono>
 #include <filesystem>
 #include <map>
 #include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
 #include "server/system/descriptor.hpp"
-#include <poll.h>
-#include <span>
 
 namespace opflake {
+
+std::string host_name();
 
 using Deadline = std::chrono::steady_clock::time_point;
 
