@@ -1,5 +1,4 @@
 find_package(LibArchive REQUIRED)
-find_package(OpenSSL REQUIRED)
 find_package(pugixml REQUIRED)
 find_package(ZLIB REQUIRED)
 # Not through pkg-config, whose -pthread would not match the precompiled header.
@@ -49,7 +48,6 @@ opflake_library(ingest SOURCES
 USES
   LibArchive::LibArchive
   opflake_json
-  OpenSSL::Crypto
   ${RE2_LIBRARY}
   pugixml::pugixml
   ${XXHASH_LIBRARY}

@@ -189,6 +189,22 @@ TEST(Tensors, PrintedValuesAreReadBack) {
   }));
 }
 
+TEST(Upload, NamesThatDifferOnlyInStrayBytesStayApart) {
+  const Report report = read_upload(
+      "<testsuite><testcase name='a\xE9'><failure>no</failure></testcase><testcase name='a\xE8'/></testsuite>");
+  ASSERT_EQ(report.failures.size(), 1);
+  EXPECT_EQ(report.failures[0].test, "a\\xE9");
+  EXPECT_EQ(report.failures[0].attempts.size(), 1);
+}
+
+TEST(Upload, XmlInADeclaredWesternEncodingKeepsItsLetters) {
+  for (const std::string encoding : {"ISO-8859-1", "windows-1252", "Windows-1252"}) {
+    const Report report = read_upload("<?xml version='1.0' encoding='" + encoding +
+                                      "'?><testsuite><testcase name='caf\xE9'><failure/></testcase></testsuite>");
+    EXPECT_EQ(report.failures.at(0).test, "café") << encoding;
+  }
+}
+
 TEST(Upload, AnyBytesInALogGiveValidUtf8) {
   EXPECT_TRUE(rc::check([](const std::string& bytes) {
     const Report report = read_upload("[ RUN      ] A.b\xE9\n" + bytes + "\n[  FAILED  ] A.b\xE9 (1 ms)\n");

@@ -1,8 +1,10 @@
 #include "server/analysis/log/advice.hpp"
 
+#include <boost/algorithm/string/case_conv.hpp>
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <map>
 
 #include "server/analysis/log/measure.hpp"
 
@@ -50,6 +52,16 @@ std::string_view bound_syntax(Framework framework, bool relative) {
 }
 
 }  // namespace
+
+Framework framework_named(const std::string& name) {
+  static const std::map<std::string_view, Framework> kNames{
+      {"pytorch", Framework::pytorch}, {"torch", Framework::pytorch},     {"numpy", Framework::numpy},
+      {"pytest", Framework::pytest},   {"unittest", Framework::unittest}, {"tensorflow", Framework::tensorflow},
+      {"paddle", Framework::paddle},   {"mxnet", Framework::mxnet},       {"gtest", Framework::gtest},
+      {"catch2", Framework::catch2},   {"boost", Framework::boost},       {"approx", Framework::pytest}};
+  const auto found = kNames.find(boost::to_lower_copy(name));
+  return found == kNames.end() ? Framework::generic : found->second;
+}
 
 Advice advise_bound(Framework framework, double atol, double rtol) {
   Advice advice{.atol = round_bound_up(atol), .rtol = round_bound_up(rtol)};

@@ -146,7 +146,7 @@ Verdict judge_without_figures(std::string_view test, const Evidence& evidence) {
   Verdict verdict;
   if (evidence.exception.empty() || !evidence.unmeasured.empty()) {
     verdict.summary = evidence.unfinished ? "The log stops before the test's result, and does not say why."
-                                          : "The log gives no figures for this failure.";
+                                          : "The test's output gives no figures for this failure.";
     if (!evidence.unmeasured.empty()) verdict.evidence = {evidence.unmeasured};
     return verdict;
   }

@@ -1,10 +1,7 @@
 #include "server/analysis/replay/safe_bound.hpp"
 
-#include <boost/algorithm/string/case_conv.hpp>
-
 #include <algorithm>
 #include <cmath>
-#include <map>
 #include <numbers>
 
 #include "server/analysis/log/advice.hpp"
@@ -54,16 +51,6 @@ struct Candidate {
     return factor() * spreads[0].typical_bound * (spreads[0].form.rtol > 0 ? kWorthAnRtol : 1);
   }
 };
-
-Framework framework_named(const std::string& name) {
-  static const std::map<std::string_view, Framework> kNames{
-      {"pytorch", Framework::pytorch}, {"torch", Framework::pytorch},     {"numpy", Framework::numpy},
-      {"pytest", Framework::pytest},   {"unittest", Framework::unittest}, {"tensorflow", Framework::tensorflow},
-      {"paddle", Framework::paddle},   {"mxnet", Framework::mxnet},       {"gtest", Framework::gtest},
-      {"catch2", Framework::catch2},   {"boost", Framework::boost}};
-  const auto found = kNames.find(boost::to_lower_copy(name));
-  return found == kNames.end() ? Framework::generic : found->second;
-}
 
 }  // namespace
 

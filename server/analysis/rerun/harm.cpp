@@ -118,18 +118,13 @@ Harm measured_harm(const Comparison& compared) {
                                     : "")};
 }
 
-Framework framework_of(std::string_view syntax) {
-  if (syntax == "torch") return Framework::pytorch;
-  return syntax == "numpy" ? Framework::numpy : syntax == "approx" ? Framework::pytest : Framework::generic;
-}
-
 // Twice what was seen: as a relative bound where the error follows the magnitude, and else as an absolute one.
 Advice advice_for(const Comparison& compared) {
   double relative = 0;
   for (std::size_t i = 0; i < compared.expected.size(); ++i) {
     relative = std::max(relative, std::abs(compared.actual[i] / compared.expected[i] - 1));
   }
-  const Framework framework = framework_of(compared.syntax);
+  const Framework framework = analysis::framework_named(compared.syntax);
   if (relative * compared.scale <= 8 * compared.error && relative < 1) {
     return analysis::advise_bound(framework, compared.atol, std::max(compared.rtol, 2 * relative));
   }

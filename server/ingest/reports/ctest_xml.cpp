@@ -1,4 +1,3 @@
-#include <openssl/evp.h>
 #include <pugixml.hpp>
 #include <zlib.h>
 
@@ -9,20 +8,11 @@
 #include "server/ingest/text/clean.hpp"
 #include "server/ingest/text/scan.hpp"
 #include "server/ingest/upload.hpp"
+#include "storage/json/base64.hpp"
 #include "storage/model/errors.hpp"
 
 namespace opflake::ingest {
 namespace {
-
-std::string from_base64(std::string text) {
-  std::erase_if(text, is_blank);
-  std::string bytes(text.size(), '\0');
-  const int size = EVP_DecodeBlock(reinterpret_cast<unsigned char*>(bytes.data()),
-                                   reinterpret_cast<const unsigned char*>(text.data()), static_cast<int>(text.size()));
-  if (size < 0) throw InputError("a test's output in the CTest report is not valid base64");
-  bytes.resize(size - (text.ends_with("==") ? 2 : text.ends_with('=') ? 1 : 0));
-  return bytes;
-}
 
 // CTest labels it gzip, but it is a bare zlib stream. Damaged output is read as far as it goes.
 std::string inflated(std::string bytes, UnpackBudget& budget) {
@@ -46,7 +36,11 @@ std::string inflated(std::string bytes, UnpackBudget& budget) {
 std::string test_output(const pugi::xml_node& results, UnpackBudget& budget) {
   const pugi::xml_node value = results.child("Measurement").child("Value");
   std::string output = text_of(value);
-  if (value.attribute("encoding")) output = from_base64(std::move(output));
+  if (value.attribute("encoding")) {
+    std::optional<std::string> bytes = from_base64(std::move(output));
+    if (!bytes) throw InputError("a test's output in the CTest report is not valid base64");
+    output = std::move(*bytes);
+  }
   return value.attribute("compression") ? inflated(std::move(output), budget) : output;
 }
 

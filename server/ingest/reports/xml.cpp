@@ -1,3 +1,4 @@
+#include <boost/algorithm/string/predicate.hpp>
 #include <fmt/format.h>
 #include <pugixml.hpp>
 
@@ -19,6 +20,12 @@ void check_markup_size(std::string_view text) {
   }
 }
 
+// pugixml knows ISO-8859-1 by name, but not the Windows name for much the same letters.
+pugi::xml_encoding encoding_of(std::string_view text) {
+  const std::string_view declaration = text.substr(0, text.substr(0, 100).find("?>") + 1);
+  return boost::icontains(declaration, "windows-1252") ? pugi::encoding_latin1 : pugi::encoding_auto;
+}
+
 }  // namespace
 
 Report read_xml_report(std::span<char> markup, UnpackBudget& budget) {
@@ -27,8 +34,8 @@ Report read_xml_report(std::span<char> markup, UnpackBudget& budget) {
   text = text.substr(0, std::min(text.rfind('>'), text.size() - 1) + 1);
   pugi::xml_document document;
   // pugixml reads no DTD and expands no entity of a file's own.
-  const pugi::xml_parse_result parsed =
-      document.load_buffer_inplace(markup.data(), text.size(), pugi::parse_default | pugi::parse_embed_pcdata);
+  const pugi::xml_parse_result parsed = document.load_buffer_inplace(
+      markup.data(), text.size(), pugi::parse_default | pugi::parse_embed_pcdata, encoding_of(text));
   if (parsed.status == pugi::status_out_of_memory) throw LimitError("the XML does not fit in memory");
   if (!parsed) {
     const bool at_end = parsed.offset + 2 >= std::ssize(text);

@@ -2,6 +2,7 @@
 
 #include <boost/endian/arithmetic.hpp>
 #include <boost/locale/encoding_utf.hpp>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <charconv>
@@ -139,17 +140,7 @@ std::string from_utf16(std::string_view bytes) {
   return boost::locale::conv::utf_to_utf<char>(units, units + bytes.size() / 2);
 }
 
-}  // namespace
-
-std::string without_byte_order_mark(std::string bytes) {
-  std::string_view rest = bytes;
-  if (skip(rest, "\xFE\xFF")) return from_utf16<boost::endian::big_uint16_t>(rest);
-  if (skip(rest, "\xFF\xFE")) return from_utf16<boost::endian::little_uint16_t>(rest);
-  if (bytes.starts_with("\xEF\xBB\xBF")) bytes.erase(0, 3);
-  return bytes;
-}
-
-std::string valid_utf8(std::string text) {
+std::string mended_utf8(std::string text, bool escape) {
   // Every test's name comes through here, and nearly all are ASCII.
   std::uint64_t bits = 0;
   std::size_t at = 0;
@@ -165,11 +156,26 @@ std::string valid_utf8(std::string text) {
     if (boost::locale::utf::is_valid_codepoint(boost::locale::utf::utf_traits<char>::decode(next, end))) {
       valid.append(start, next);
     } else {
+      if (escape) valid += fmt::format("\\x{:02X}", static_cast<unsigned char>(*start));
       next = start + 1;
     }
   }
   return valid;
 }
+
+}  // namespace
+
+std::string without_byte_order_mark(std::string bytes) {
+  std::string_view rest = bytes;
+  if (skip(rest, "\xFE\xFF")) return from_utf16<boost::endian::big_uint16_t>(rest);
+  if (skip(rest, "\xFF\xFE")) return from_utf16<boost::endian::little_uint16_t>(rest);
+  if (bytes.starts_with("\xEF\xBB\xBF")) bytes.erase(0, 3);
+  return bytes;
+}
+
+std::string valid_utf8(std::string text) { return mended_utf8(std::move(text), false); }
+
+std::string escaped_utf8(std::string name) { return mended_utf8(std::move(name), true); }
 
 CleanLines::CleanLines(std::string& log) : read_(log.data()), write_(read_), end_(read_ + log.size()) {}
 

@@ -11,6 +11,9 @@ std::string without_byte_order_mark(std::string bytes);
 /// Drops the bytes that are not UTF-8.
 std::string valid_utf8(std::string text);
 
+/// Writes them as `\xE9` instead, so that different names stay different.
+std::string escaped_utf8(std::string name);
+
 /// Splits a log into lines and removes colour and CI prefixes. It works in place, so that the cleaned lines, each with
 /// its newline, follow one another in the buffer.
 class CleanLines {
