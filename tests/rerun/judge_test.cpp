@@ -171,6 +171,15 @@ TEST(RerunJudge, NamesTheCauseAndTheHarm) {
   }
 }
 
+TEST(RerunJudge, AWrongResultDoesNotHideACrashOnAnotherCpu) {
+  const Simulated ran = simulate([](const Setting& at, int) {
+    return at.cpu == avx ? Trial{.outcome = Outcome::crash, .text = "Illegal instruction"} : off_by(0.5);
+  });
+  EXPECT_EQ(ran.finding.verdict.severity, Severity::wrong_result);
+  EXPECT_THAT(ran.finding.verdict.evidence,
+              testing::Contains("As ivybridge it also crashes. It ends with: Illegal instruction"));
+}
+
 TEST(RerunJudge, StartsNoMoreProcessesOnceTheMatrixExplains) {
   const Simulated ran = simulate([](const Setting& at, int) { return at.cpu <= avx512 ? off_by(NAN) : passing(); });
   EXPECT_EQ(ran.processes, 4);

@@ -199,6 +199,12 @@ Judgement judge_reruns(const TestRuns& runs, std::span<const Cpu> cpus, const Te
   verdict.severity = worst.harm.severity;
   verdict.cleared = std::ranges::all_of(failures, &Examined::clears);
   if (worst.harm.reason != verdict.summary) verdict.evidence.push_back(worst.harm.reason);
+  const auto crash =
+      std::ranges::find(failures, Outcome::crash, [](const Examined& seen) { return seen.trial->outcome; });
+  if (crash != failures.end() && worst.trial->outcome != Outcome::crash) {
+    verdict.evidence.push_back(
+        fmt::format("As {} it also crashes. {}", cpus[crash->trial->setting.cpu].profile, crash->harm.reason));
+  }
   // The matrix shows a cause by itself, but the text alone must not look like a measurement of harmlessness.
   if (worst.from_text && (verdict.class_ >= Class::tolerance_marginal || verdict.severity == Severity::rounding)) {
     verdict.basis = Basis::log;
