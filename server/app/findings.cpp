@@ -7,11 +7,6 @@
 #include "server/app/runs.hpp"
 
 namespace opflake::app {
-namespace {
-
-constexpr std::size_t kFewTests = 500;
-
-}  // namespace
 
 ShownFinding show_finding(Reading& reading, const FailureFacts& facts) {
   const Run& run = reading.run(facts.run);
@@ -49,9 +44,7 @@ Page<ShownFinding> list_findings(Reading& reading, FindingQuery query, const Pag
     if (!test) return {};
     filter.tests = std::vector{*test};
   } else if (!filter.part_of_name.empty()) {
-    // A rare name would have every failure read; a common one fills its page early.
-    std::vector<TestNumber> matches = reading.catalog().search(filter.part_of_name).members();
-    if (matches.size() <= kFewTests) filter.tests = std::move(matches);
+    filter.tests = reading.catalog().search(filter.part_of_name).members_if_few();
   }
   return store::search_failures(reading.db(), reading.project().id, filter, paging).map([&](const FailureFacts& facts) {
     return show_finding(reading, facts);

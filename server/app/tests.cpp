@@ -1,6 +1,7 @@
 #include "server/app/tests.hpp"
 
 #include <algorithm>
+
 #include "storage/sqlite/failed_tests.hpp"
 
 namespace opflake::app {
@@ -44,7 +45,8 @@ Page<TestSummary> list_tests(Reading& reading, const TestQuery& query, const Pag
     offer({test.last_failure, test.number});
     return has_room();
   };
-  store::visit_failed_tests(reading.db(), reading.project().id, visit, query.class_);
+  store::visit_failed_tests(reading.db(), reading.project().id, visit,
+                            {query.class_, searching ? matches.members_if_few() : std::nullopt});
   const std::size_t tests = query.class_ || query.only_failed ? 0 : reading.catalog().size();
   for (TestNumber test = 0; test < tests && has_room(); ++test) {
     if (!failed.has(test)) offer({-1 - static_cast<Id>(test), test});

@@ -35,6 +35,12 @@ std::vector<TestNumber> Roster::members() const {
   return tests;
 }
 
+std::optional<std::vector<TestNumber>> Roster::members_if_few() const {
+  constexpr std::size_t kFew = 500;
+  std::vector<TestNumber> all = members();
+  return all.size() <= kFew ? std::optional(std::move(all)) : std::nullopt;
+}
+
 Id Roster::save(Db& db) const {
   const std::string hash = fingerprint(bitmap_);
   if (const auto known = db.row<Id>("select id from roster where hash = ?", Bytes{hash})) return *known;

@@ -1,5 +1,7 @@
 #include "storage/sqlite/failed_tests.hpp"
 
+#include <fmt/format.h>
+
 #include "storage/sqlite/db.hpp"
 
 namespace opflake::store {
@@ -15,9 +17,17 @@ void remove_failed_test(Db& db, Id project, TestNumber test) {
   db.run("delete from failed_test where project = ? and number = ?", project, test);
 }
 
-void visit_failed_tests(Db& db, Id project, const std::function<bool(const FailedTest&)>& visit, std::optional<Class> only) {
-  Cursor cursor = db.query(R"(select number, last_failure, class, open_failure, is_new from failed_test
-                              where project = ? and class = coalesce(?, class) order by last_failure desc)", project, only);
+void visit_failed_tests(Db& db, Id project, const std::function<bool(const FailedTest&)>& visit,
+                        const FailedTestFilter& filter) {
+  Where where;
+  where.add("project = ?", project);
+  where.filter("class = ?", filter.class_);
+  where.filter("number in (select value from json_each(?))", filter.tests);
+  // The plus keeps SQLite from walking the whole index for its order.
+  Cursor cursor = db.query(fmt::format("select number, last_failure, class, open_failure, is_new from failed_test "
+                                       "where {} order by {}last_failure desc",
+                                       where.sql, filter.tests ? "+" : ""),
+                           where.arguments);
   while (const auto test = cursor.next<FailedTest>()) {
     if (!visit(*test)) break;
   }

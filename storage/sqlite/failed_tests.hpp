@@ -2,6 +2,7 @@
 
 #include <functional>
 #include <optional>
+#include <vector>
 
 #include "storage/model/run.hpp"
 #include "storage/model/verdict.hpp"
@@ -19,9 +20,15 @@ struct FailedTest {
   bool is_new = false;             // it failed at no earlier commit than that one
 };
 
+struct FailedTestFilter {
+  std::optional<Class> class_;
+  std::optional<std::vector<TestNumber>> tests;
+};
+
 void set_failed_test(Db& db, Id project, const FailedTest& test);
 void remove_failed_test(Db& db, Id project, TestNumber test);
-/// Visits the tests of one class or of all, the most recently failed first, until `visit` returns false.
-void visit_failed_tests(Db& db, Id project, const std::function<bool(const FailedTest&)>& visit, std::optional<Class> only = {});
+/// Visits the tests, the most recently failed first, until `visit` returns false.
+void visit_failed_tests(Db& db, Id project, const std::function<bool(const FailedTest&)>& visit,
+                        const FailedTestFilter& filter = {});
 
 }  // namespace opflake::store

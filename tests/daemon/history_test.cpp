@@ -50,6 +50,22 @@ TEST(DaemonHistory, FindsAnIsaCauseInAMixedPool) {
   EXPECT_EQ(json::print(daemon.get("hardware").at("never_run")), R"(["sse41","avx512-vnni","avx512-bf16","amx"])");
 }
 
+TEST(DaemonHistory, ASearchOfTestsKeepsItsOrderWithFewMatchesOrMany) {
+  const Daemon daemon;
+  for (const int failing : {10, 100}) {
+    std::map<std::string, std::string> cases;
+    for (int i = 0; i < 600; ++i) cases.emplace(fmt::format("test_{}", i), i == failing ? wrong_result_text() : "");
+    daemon.upload(junit_of(cases), at_commit(failing / 10));
+  }
+  const auto first_three = [&](const std::string& part) {
+    std::string names;
+    for (const json::value& test : daemon.items("tests?limit=3&q=" + part)) names += json::print(test.at("test"));
+    return names;
+  };
+  EXPECT_EQ(first_three("test_10"), R"("suite.test_100""suite.test_10""suite.test_101")");
+  EXPECT_EQ(first_three("test_"), R"("suite.test_100""suite.test_10""suite.test_0")");
+}
+
 TEST(DaemonHistory, FindsTheFirstBadCommitInAnyOrderOfUpload) {
   const Daemon daemon;
   for (int commit : {7, 2, 9, 4, 1, 8, 5, 3, 6}) {
