@@ -2,6 +2,7 @@
 
 #include <filesystem>
 #include <map>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -9,7 +10,6 @@
 #include "server/ci/provider.hpp"
 #include "server/rerun/runner.hpp"
 #include "storage/model/machine.hpp"
-#include <optional>
 
 namespace opflake {
 

@@ -6,10 +6,10 @@
 
 #include "server/analysis/rerun/fold.hpp"
 #include "server/assess/assess.hpp"
-#include "storage/json/trial.hpp"
-#include "storage/sqlite/packing.hpp"
 #include "storage/json/replay.hpp"
+#include "storage/json/trial.hpp"
 #include "storage/sqlite/jobs.hpp"
+#include "storage/sqlite/packing.hpp"
 
 namespace opflake::app {
 namespace {

@@ -4,8 +4,8 @@
 #include <optional>
 
 #include "storage/model/failure_facts.hpp"
-#include "storage/sqlite/failure_text.hpp"
 #include "storage/model/replay.hpp"
+#include "storage/sqlite/failure_text.hpp"
 
 namespace opflake::app {
 

@@ -1,6 +1,7 @@
 #include "server/app/overview.hpp"
 
 #include <algorithm>
+
 #include "storage/sqlite/failed_tests.hpp"
 #include "storage/sqlite/failures.hpp"
 

@@ -8,8 +8,8 @@
 #include "server/app/reading.hpp"
 #include "server/assess/assess.hpp"
 #include "storage/model/errors.hpp"
-#include "storage/sqlite/failures.hpp"
 #include "storage/sqlite/failed_tests.hpp"
+#include "storage/sqlite/failures.hpp"
 
 namespace opflake::app {
 namespace {

@@ -76,7 +76,8 @@ Assessment assess_text(const Failure& failure, const Replay* replay) {
 
   const auto has_error = [](const Cell& cell) { return cell.error.has_value(); };
   std::optional<analysis::Surrogate> surrogate;
-  if (replay && std::ranges::any_of(replay->cells, has_error)) surrogate = {replay->envelope, replay->scale, stand_in.same_problem};
+  if (replay && std::ranges::any_of(replay->cells, has_error))
+    surrogate = {replay->envelope, replay->scale, stand_in.same_problem};
 
   Assessment assessment{analysis::judge_log(failure, evidence, surrogate), std::move(stand_in.request)};
   Finding& finding = assessment.finding;

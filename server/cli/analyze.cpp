@@ -12,8 +12,8 @@
 #include "server/ingest/upload.hpp"
 #include "server/replay/pool.hpp"
 #include "server/system/files.hpp"
-#include "storage/model/errors.hpp"
 #include "storage/json/replay.hpp"
+#include "storage/model/errors.hpp"
 
 namespace opflake::cli {
 namespace {

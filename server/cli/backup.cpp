@@ -1,7 +1,7 @@
 #include <fmt/format.h>
 
-#include "server/cli/settings.hpp"
 #include "server/app/app.hpp"
+#include "server/cli/settings.hpp"
 
 namespace opflake::cli {
 namespace {

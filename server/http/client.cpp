@@ -73,7 +73,8 @@ Reply send(const Call& call) {
   set_option(curl, CURLOPT_XFERINFODATA, &call);
   set_option(curl, CURLOPT_NOPROGRESS, 0L);
   // The curl program reads this variable, but the library does not.
-  if (const char* authorities = std::getenv("SSL_CERT_FILE"); authorities && *authorities) set_option(curl, CURLOPT_CAINFO, authorities);
+  if (const char* authorities = std::getenv("SSL_CERT_FILE"); authorities && *authorities)
+    set_option(curl, CURLOPT_CAINFO, authorities);
   if (call.method != "GET") {
     set_option(curl, CURLOPT_POSTFIELDSIZE_LARGE, static_cast<curl_off_t>(call.body.size()));
     set_option(curl, CURLOPT_POSTFIELDS, call.body.empty() ? "" : &call.body.front());

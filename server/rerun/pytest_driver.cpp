@@ -6,10 +6,10 @@
 #include <atomic>
 #include <mutex>
 
+#include "server/ingest/console/names.hpp"
 #include "server/ingest/text/clean.hpp"
 #include "server/rerun/driver.hpp"
 #include "storage/json/trial.hpp"
-#include "server/ingest/console/names.hpp"
 
 namespace opflake::rerun {
 namespace {

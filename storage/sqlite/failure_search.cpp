@@ -41,15 +41,18 @@ Where conditions_of(Id project, const FailureFilter& filter) {
 
   where.filter("signature = ?", filter.signature);
 
-  if (!filter.branch.empty()) where.add("run in (select id from run where project = ? and branch = ?)", project, filter.branch);
+  if (!filter.branch.empty())
+    where.add("run in (select id from run where project = ? and branch = ?)", project, filter.branch);
   if (!filter.job.empty()) {
-    where.add("run in (select id from run where setup in (select id from setup where project = ? and job = ?))", project, filter.job);
+    where.add("run in (select id from run where setup in (select id from setup where project = ? and job = ?))",
+              project, filter.job);
   }
   return where;
 }
 
 // Rows of one key are in the order of their ids, in the same direction.
-std::vector<FailureFacts> failures_after(Db& db, Id project, const FailureFilter& filter, std::optional<Id> cursor, std::int64_t limit) {
+std::vector<FailureFacts> failures_after(Db& db, Id project, const FailureFilter& filter, std::optional<Id> cursor,
+                                         std::int64_t limit) {
   const std::string_view index = best_index(filter);
   const std::string_view key = filter.order == FailureOrder::test    ? "test"
                                : filter.order == FailureOrder::error ? "coalesce(over_bound, -1)"
@@ -66,19 +69,24 @@ std::vector<FailureFacts> failures_after(Db& db, Id project, const FailureFilter
   }
   // Ids rise with runs, so naming the run changes no order, and lets that index give the rows without a sort.
   const std::string_view first = !key.empty() ? key : index == "failure_by_run" ? "run" : "project";
-  const std::string rest = fmt::format("indexed by {0} where {1} order by {2} {3}, id {3} limit ?", index, where.sql, first, rising ? "asc" : "desc");
+  const std::string rest = fmt::format("indexed by {0} where {1} order by {2} {3}, id {3} limit ?", index, where.sql,
+                                       first, rising ? "asc" : "desc");
   return db.rows<FailureFacts>(select_failures(rest), where.arguments, limit);
 }
 
-std::vector<FailureFacts> worst_first(Db& db, Id project, FailureFilter filter, std::optional<Id> cursor, std::int64_t limit) {
+std::vector<FailureFacts> worst_first(Db& db, Id project, FailureFilter filter, std::optional<Id> cursor,
+                                      std::int64_t limit) {
   const std::optional<Severity> only = filter.severity;
-  const Severity reached = db.row<Severity>("select severity from failure where id = ?", cursor).value_or(Severity::wrong_result);
+  const Severity reached =
+      db.row<Severity>("select severity from failure where id = ?", cursor).value_or(Severity::wrong_result);
   constexpr auto kSeverities = all_of<Severity>();
   std::vector<FailureFacts> rows;
   for (const Severity severity : kSeverities | std::views::reverse) {
     if (only.value_or(severity) != severity || severity > reached) continue;
     filter.severity = severity;
-    std::ranges::move(failures_after(db, project, filter, severity == reached ? cursor : std::nullopt, limit - std::ssize(rows)), std::back_inserter(rows));
+    std::ranges::move(
+        failures_after(db, project, filter, severity == reached ? cursor : std::nullopt, limit - std::ssize(rows)),
+        std::back_inserter(rows));
   }
   return rows;
 }

@@ -66,7 +66,8 @@ std::vector<FailureFacts> failures_of_revision(Db& db, Id revision) {
 }
 
 std::vector<FailureFacts> failures_of_test(Db& db, Id project, TestNumber test, Id first_run) {
-  static const std::string sql = select_failures("indexed by failure_by_test where project = ? and number = ? order by id desc");
+  static const std::string sql =
+      select_failures("indexed by failure_by_test where project = ? and number = ? order by id desc");
   std::vector<FailureFacts> failures;
   for (Cursor cursor = db.query(sql, project, test); auto failure = cursor.next<FailureFacts>();) {
     if (failure->run < first_run && !failures.empty()) break;
@@ -76,8 +77,10 @@ std::vector<FailureFacts> failures_of_test(Db& db, Id project, TestNumber test, 
 }
 
 std::vector<FailureFacts> failures_judged_by_other_rules(Db& db, Id project, int rules, Id before, int limit) {
-  return db.rows<FailureFacts>(select_failures("indexed by failure_by_project where project = ? and id < ? and rules != ? order by id desc limit ?"),
-                               project, before, rules, limit);
+  return db.rows<FailureFacts>(
+      select_failures(
+          "indexed by failure_by_project where project = ? and id < ? and rules != ? order by id desc limit ?"),
+      project, before, rules, limit);
 }
 
 std::vector<TestNumber> tests_failing_after_run(Db& db, Id project, Id run) {

@@ -54,7 +54,6 @@ struct RunFilter {
 Id setup_id(Db& db, Id project, std::string_view job, const Machine& machine);
 std::vector<StoredSetup> all_setups(Db& db, Id project);
 
-
 std::optional<Id> find_upload(Db& db, std::string_view upload_key);
 Id add_run(Db& db, Id project, std::string_view upload_key, const Run& run, Id roster, std::int64_t unnamed_passes);
 std::optional<Run> find_run(Db& db, Id project, Id id);

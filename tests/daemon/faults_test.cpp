@@ -150,7 +150,8 @@ TEST(Faults, AFullQueueRefusesCasesAndStillJudgesLogs) {
 }
 
 TEST(Faults, ARerunWhoseResultCannotBeReadLeavesTheVerdict) {
-  const Daemon daemon({.config = "[projects.demo.runner]\nfolder = '/'\ncommand = ['false']", .arguments = {"--workers", "0"}});
+  const Daemon daemon(
+      {.config = "[projects.demo.runner]\nfolder = '/'\ncommand = ['false']", .arguments = {"--workers", "0"}});
   daemon.upload(junit_of({{"test_a", wrong_result_text()}}));
   store::Db(daemon.data() / "opflake.db", store::Db::Access::write)
       .run("update job set finished = 1, result = ? where kind = 'rerun'", store::Bytes{store::compress("not JSON")});

@@ -55,8 +55,9 @@ TEST(Operations, ServesHttps) {
   const Daemon daemon({fmt::format("[tls]\ncertificate = '{}'\nkey = '{}'", certificate, key)});
   ASSERT_THAT(daemon.url(), testing::StartsWith("https://"));
   const auto upload = [&](const std::string& authorities) {
-    return run_opflake({"upload", "--retries=0", "--project=demo", folder.write("junit.xml", junit_of({{"a", ""}}))},
-                       {{"OPFLAKE_URL", daemon.url()}, {"OPFLAKE_TOKEN", daemon.token()}, {"SSL_CERT_FILE", authorities}});
+    return run_opflake(
+        {"upload", "--retries=0", "--project=demo", folder.write("junit.xml", junit_of({{"a", ""}}))},
+        {{"OPFLAKE_URL", daemon.url()}, {"OPFLAKE_TOKEN", daemon.token()}, {"SSL_CERT_FILE", authorities}});
   };
   EXPECT_THAT(upload("").err, HasSubstr("certificate"));
   EXPECT_THAT(upload(certificate).out, HasSubstr("1 total"));
@@ -126,7 +127,8 @@ TEST(Operations, ADatabaseOfFormat1OpensWhole) {
   std::filesystem::remove_all(daemon.data());
   std::filesystem::create_directory(daemon.data());
   store::Db(daemon.data() / "opflake.db", store::Db::Access::create)
-      .script(read_file(source_path("storage/sqlite/migrations/001.sql")) + read_file(source_path("tests/daemon/format-1.sql")));
+      .script(read_file(source_path("storage/sqlite/migrations/001.sql")) +
+              read_file(source_path("tests/daemon/format-1.sql")));
   daemon.start();
 
   EXPECT_EQ(daemon.items("runs").size(), 5U);

@@ -1,6 +1,7 @@
 #include <gmock/gmock.h>
 #include <rapidcheck/gtest.h>
 
+#include <random>
 #include <set>
 
 #include "server/app/job_queue.hpp"
@@ -8,11 +9,10 @@
 #include "storage/json/time.hpp"
 #include "storage/sqlite/catalog.hpp"
 #include "storage/sqlite/db.hpp"
-#include "storage/sqlite/projects.hpp"
-#include <random>
 #include "storage/sqlite/failure_search.hpp"
 #include "storage/sqlite/failure_text.hpp"
 #include "storage/sqlite/failures.hpp"
+#include "storage/sqlite/projects.hpp"
 #include "storage/sqlite/runs.hpp"
 
 namespace opflake::store {
@@ -82,37 +82,37 @@ RC_GTEST_PROP(FailureSearch, PagesThroughEveryFilterAndOrder, ()) {
   std::vector<FailureFacts> wanted = all;
   const auto keep = [&](auto holds) { std::erase_if(wanted, std::not_fn(holds)); };
   if (sometimes()) {
-filter.runs = {2, 5};
-keep([](auto& f) { return f.run == 2 || f.run == 5; });
-}
+    filter.runs = {2, 5};
+    keep([](auto& f) { return f.run == 2 || f.run == 5; });
+  }
   if (sometimes()) {
-filter.tests = std::vector<TestNumber>{3};
-keep([](auto& f) { return f.number == 3; });
-}
+    filter.tests = std::vector<TestNumber>{3};
+    keep([](auto& f) { return f.number == 3; });
+  }
   if (sometimes()) {
-filter.class_ = Class(1);
-keep([](auto& f) { return f.own.class_ == Class(1); });
-}
+    filter.class_ = Class(1);
+    keep([](auto& f) { return f.own.class_ == Class(1); });
+  }
   if (sometimes()) {
-filter.severity = Severity::crash;
-keep([](auto& f) { return f.own.severity == Severity::crash; });
-}
+    filter.severity = Severity::crash;
+    keep([](auto& f) { return f.own.severity == Severity::crash; });
+  }
   if (sometimes()) {
-filter.isa = Isa::avx;
-keep([](auto& f) { return f.isa == Isa::avx; });
-}
+    filter.isa = Isa::avx;
+    keep([](auto& f) { return f.isa == Isa::avx; });
+  }
   if (sometimes()) {
-filter.signature = 1;
-keep([](auto& f) { return f.own.signature == 1; });
-}
+    filter.signature = 1;
+    keep([](auto& f) { return f.own.signature == 1; });
+  }
   if (sometimes()) {
-filter.branch = "main";
-keep([](auto& f) { return f.run % 2 == 0; });
-}
+    filter.branch = "main";
+    keep([](auto& f) { return f.run % 2 == 0; });
+  }
   if (sometimes()) {
-filter.job = "slow";
-keep([](auto& f) { return f.run % 3 == 1; });
-}
+    filter.job = "slow";
+    keep([](auto& f) { return f.run % 3 == 1; });
+  }
   if (filter.order != FailureOrder::oldest && filter.order != FailureOrder::test) std::ranges::reverse(wanted);
   std::ranges::stable_sort(wanted, {}, [&](const FailureFacts& failure) {
     return std::tuple(filter.order == FailureOrder::test ? failure.test : "",

@@ -2,7 +2,6 @@
 
 #include <fmt/format.h>
 
-
 namespace opflake::test {
 
 NatsServer::NatsServer(std::vector<std::string> arguments) : arguments_(std::move(arguments)) { start(); }

@@ -14,7 +14,8 @@ TEST(Words, ANameIsReadAsPeopleTypeIt) {
   EXPECT_EQ(typed_name<Isa>("--isa", "AVX512_VNNI"), Isa::avx512_vnni);
   EXPECT_EQ(typed_name<Isa>("--isa", "sse4.1"), Isa::sse41);
   EXPECT_EQ(typed_name<Isa>("--isa", ""), std::nullopt);
-  EXPECT_THAT([] { typed_name<Isa>("--isa", "neon"); }, testing::ThrowsMessage<InputError>(HasSubstr("--isa takes sse41, ")));
+  EXPECT_THAT([] { typed_name<Isa>("--isa", "neon"); },
+              testing::ThrowsMessage<InputError>(HasSubstr("--isa takes sse41, ")));
 }
 
 TEST(Words, AShellReadsAQuotedLineBack) {

@@ -8,8 +8,8 @@
 #include "server/ci/providers/dialects.hpp"
 #include "server/ci/signing.hpp"
 #include "server/system/digest.hpp"
-#include "storage/model/words.hpp"
 #include "storage/json/base64.hpp"
+#include "storage/model/words.hpp"
 
 namespace opflake::ci {
 namespace gitlab {

@@ -9,8 +9,8 @@
 #include "server/ci/payload.hpp"
 #include "server/ci/providers/dialects.hpp"
 #include "server/ci/signing.hpp"
-#include "storage/model/words.hpp"
 #include "storage/json/base64.hpp"
+#include "storage/model/words.hpp"
 
 namespace opflake::ci {
 namespace jenkins {
