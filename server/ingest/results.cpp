@@ -54,10 +54,12 @@ struct Results::State {
   }
 
   TestIndex index_of(std::string name) {
+    // Escapes can take a name past the limit, so they come first.
+    if (name.size() <= kLongestName) name = escaped_utf8(std::move(name));
     if (name.size() > kLongestName) {
       name = fmt::format("{}...{:x}", valid_utf8(name.substr(0, kLongestName - 20)), std::hash<std::string>()(name));
     }
-    const TestIndex index = names.add(escaped_utf8(std::move(name)));
+    const TestIndex index = names.add(std::move(name));
     if (names.bytes() > kMostNameBytes)
       throw LimitError(fmt::format("the tests' names come to over {} MiB", kMostNameBytes >> 20));
     if (names.size() > kMostTests) throw LimitError(fmt::format("more than {} tests in one upload", kMostTests));

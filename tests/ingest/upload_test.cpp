@@ -197,6 +197,13 @@ TEST(Upload, NamesThatDifferOnlyInStrayBytesStayApart) {
   EXPECT_EQ(report.failures[0].attempts.size(), 1);
 }
 
+TEST(Upload, AnEscapedNameKeepsToTheLimitAndIsTheSameInAnArchive) {
+  const std::string report = "<testsuite><testcase name='" + std::string(600, '\xE9') + "'/></testsuite>";
+  const std::string name = read_upload(report).passed.at(0);
+  EXPECT_LE(name.size(), 2048);
+  EXPECT_THAT(read_upload(packed("tar -c a b", {{"a", report}, {"b", report}})).passed, ElementsAre(name));
+}
+
 TEST(Upload, XmlInADeclaredWesternEncodingKeepsItsLetters) {
   for (const std::string encoding : {"ISO-8859-1", "windows-1252", "Windows-1252"}) {
     const Report report = read_upload("<?xml version='1.0' encoding='" + encoding +
