@@ -90,10 +90,6 @@ void shrink_reported(const Bench& bench, bool golden, Replay& replay) {
   replay.shrunk = spec::case_text(*smallest);
 }
 
-bool is_unexplained(const std::optional<Inspection>& tensor) {
-  return tensor && tensor->outside && tensor->variant.empty();
-}
-
 }  // namespace
 
 void find_variants(const Bench& bench, Replay& replay) {

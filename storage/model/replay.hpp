@@ -46,6 +46,11 @@ struct Inspection {
   std::string variant;  // where it is outside: a form of the op that frameworks use, and that would explain it
 };
 
+/// Outside the envelope, with no variant that would explain it.
+inline bool is_unexplained(const std::optional<Inspection>& tensor) {
+  return tensor && tensor->outside && tensor->variant.empty();
+}
+
 /// Errors measured against bounds of one form, `factor * (atol + rtol * |expected|)`: the statistics, over trials,
 /// of the least factor that holds.
 struct Spread {

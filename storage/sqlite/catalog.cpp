@@ -27,18 +27,14 @@ void Roster::add(TestNumber test) {
   bitmap_[test / 8] |= 1 << (test % 8);
 }
 
-std::vector<TestNumber> Roster::members() const {
+std::optional<std::vector<TestNumber>> Roster::members_if_few() const {
+  constexpr std::size_t kFew = 500;
   std::vector<TestNumber> tests;
   for (TestNumber test = 0; test < bitmap_.size() * 8; ++test) {
     if (has(test)) tests.push_back(test);
+    if (tests.size() > kFew) return std::nullopt;
   }
   return tests;
-}
-
-std::optional<std::vector<TestNumber>> Roster::members_if_few() const {
-  constexpr std::size_t kFew = 500;
-  std::vector<TestNumber> all = members();
-  return all.size() <= kFew ? std::optional(std::move(all)) : std::nullopt;
 }
 
 Id Roster::save(Db& db) const {

@@ -19,7 +19,6 @@ class Roster {
   void add(TestNumber test);
   bool has(TestNumber test) const { return test / 8 < bitmap_.size() && (bitmap_[test / 8] >> (test % 8) & 1); }
 
-  std::vector<TestNumber> members() const;
   /// Nothing if they are many: a scan then fills a page sooner than looking each one up.
   std::optional<std::vector<TestNumber>> members_if_few() const;
 

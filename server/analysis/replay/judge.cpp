@@ -89,7 +89,7 @@ void show_tensors(const Replay& replay, const Reading& reading, Finding& finding
   const std::optional<Inspection>& shown = most_telling_tensor(replay, reading);
   if (!shown) return;
   finding.tensors = shown->sample;
-  if (!shown->outside || !shown->variant.empty() || !replay.lookalike.empty()) return;
+  if (!is_unexplained(shown) || !replay.lookalike.empty()) return;
   const TensorSample& sample = shown->sample;
   if (const auto pattern = find_pattern(sample.expected, sample.actual, replay.envelope,
                                         sample.shape.empty() ? 0 : sample.shape.back())) {

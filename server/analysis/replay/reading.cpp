@@ -18,11 +18,11 @@ Reading::Reading(const Replay& replay) {
   actual_fails = replay.actual && replay.actual->deviation.over_bound > 1;
   // Golden values may be printed short, which is harmless for as long as every output is inside the bound.
   if (replay.expected && replay.expected->outside && anything_fails()) {
-    golden_wrong = replay.expected->variant.empty();
+    golden_wrong = is_unexplained(replay.expected);
     if (!golden_wrong) of_variant = &*replay.expected;
   }
   if (replay.actual && replay.actual->outside) {
-    actual_wrong = replay.actual->variant.empty();
+    actual_wrong = is_unexplained(replay.actual);
     if (!actual_wrong) of_variant = &*replay.actual;
   }
   const auto experiment = std::ranges::find(replay.experiments, true, &ReplayExperiment::wrong_result);

@@ -21,9 +21,9 @@ bool shows_failed_dots(std::string_view line) {
 }  // namespace
 
 Context::Context(std::string_view test, Evidence& evidence) : evidence_(evidence) {
-  const std::string_view scope = test.substr(0, test.substr(0, test.find_first_of("[( ")).rfind('.') + 1);
+  const std::string_view leaf = leaf_of(test);
+  const std::string_view scope = test.substr(0, test.size() - leaf.size());
   // A test's own name says more than its module's or its class's.
-  const std::string_view leaf = test.substr(scope.size());
   read_op(leaf, evidence_);
   if (evidence_.op.empty()) read_op(scope, evidence_);
   evidence_.dtype = dtype_in(leaf);

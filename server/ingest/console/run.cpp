@@ -12,11 +12,6 @@ namespace {
 // How many failures that share their last component are searched for a match.
 constexpr std::size_t kMostNamesakes = 200;
 
-// The last component of a name, with its parameters.
-std::string_view leaf_of(std::string_view test) {
-  return test.substr(before(before(before(test, "["), "("), " ").rfind('.') + 1);
-}
-
 bool is_tail_of(std::string_view tail, std::string_view name) {
   return name.ends_with(tail) && (name.size() == tail.size() || name[name.size() - tail.size() - 1] == '.');
 }

@@ -61,6 +61,11 @@ constexpr std::string_view leading_name(std::string_view text) {
   return text.substr(0, end);
 }
 
+/// The last component of a test's name, with its parameters.
+inline std::string_view leaf_of(std::string_view test) {
+  return test.substr(before(before(before(test, "["), "("), " ").rfind('.') + 1);
+}
+
 /// Whether the line is a long row of one character.
 constexpr bool is_rule(std::string_view line, char rule) {
   return line.size() >= 40 && line.find_first_not_of(rule) == std::string_view::npos;
