@@ -116,19 +116,19 @@ std::optional<Report> Collector::join(const Job& job, std::optional<Report> repo
   }
 
   drop_failures(log, [&](const Failure& failure) {
-    return failure.test == ingest::kJob && (job.failure.empty() || (failure_reported && says_nothing(failure)));
+    return failure.test == kJob && (job.failure.empty() || (failure_reported && says_nothing(failure)));
   });
   const bool explained = failure_reported || log.counts.failed > 0;
-  drop_failures(log, [&](const Failure& failure) { return failure.test != ingest::kJob && known.has(failure.test); });
+  drop_failures(log, [&](const Failure& failure) { return failure.test != kJob && known.has(failure.test); });
   const Machine machine = log.machine;
   results.merge(passes_reported ? only_failures(std::move(log)) : std::move(log));
 
   // The tests that an interrupted job did report say nothing of the rest.
   const std::string_view interruption = interruption_of(job);
-  if (!job.failure.empty() && !results.knows(ingest::kJob) && (!explained || !interruption.empty())) {
+  if (!job.failure.empty() && !results.knows(kJob) && (!explained || !interruption.empty())) {
     const std::string_view cause =
         interruption.empty() ? "Neither its reports nor its log name a failed test." : interruption;
-    results.add(std::string(ingest::kJob), ingest::Outcome::failed,
+    results.add(std::string(kJob), ingest::Outcome::failed,
                 fmt::format("CI says that the job ended as \"{}\". {}", job.failure, cause));
   }
   return results.empty() ? std::nullopt : std::optional(results.finish(machine));

@@ -13,9 +13,6 @@ enum class Outcome { passed, failed, skipped };
 /// Shared, because a whole run's results have the same one. Null means unknown.
 using MachineRef = std::shared_ptr<const Machine>;
 
-/// The name of a failure outside any test.
-constexpr std::string_view kJob = "(job)";
-
 /// Gathers results into a report. Results of one name are attempts of one test, and the last is its outcome.
 class Results {
  public:

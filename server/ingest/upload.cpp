@@ -91,10 +91,15 @@ Report read_any(std::string bytes, UnpackBudget& budget, int depth) {
 
 }  // namespace
 
-Report read_upload(std::string bytes, const Machine& stated) {
+Report read_upload(std::string bytes, const Machine& stated, std::optional<int> status) {
   UnpackBudget budget;
   if (!is_packed(bytes)) budget.spend(bytes.size());
   Report report = read_any(std::move(bytes), budget, 0);
+  if (status.value_or(0) != 0 && report.counts.failed == 0) {
+    const std::string text = fmt::format("The runner exited with status {}, and reported no failed test.", *status);
+    report.failures.push_back({.test = std::string(kJob), .attempts = {{.text = text}}});
+    report.counts += {.total = 1, .failed = 1};
+  }
   fill_in(report, stated);
   return report;
 }

@@ -9,8 +9,9 @@ namespace opflake::ingest {
 
 /// Reads a report, log or op case, alone, compressed or in an archive; the format is found from the content.
 /// What `stated` knows of the machine fills in what the file does not say. Every string in the result is valid UTF-8.
+/// `status` is the runner's exit status; one that no failure accounts for becomes a failure of the job.
 /// Throws InputError naming the cause, or LimitError.
-Report read_upload(std::string bytes, const Machine& stated = {});
+Report read_upload(std::string bytes, const Machine& stated = {}, std::optional<int> status = {});
 
 /// The machine that a text describes: lscpu, /proc/cpuinfo, a library's banner, a cap in a command.
 Machine read_machine(std::string_view text);

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "storage/model/machine.hpp"
@@ -13,7 +14,11 @@ struct Attempt {
   bool passed = false;
   std::string text;  // what it printed, as UTF-8 without colour or line prefixes; empty for a pass
   Machine machine;
+  std::string program;  // or environment, where one upload holds several that run this test; theirs are no retries
 };
+
+/// The name of a failure outside any test. It stands for whatever keeps a run from being complete.
+constexpr std::string_view kJob = "(job)";
 
 /// What becomes a finding: a test that failed or needed a retry, or an op case. Verdicts are derived from this
 /// record and its replays alone, so they can be made again when the rules change.
@@ -39,13 +44,19 @@ struct RejectedFile {
   std::string reason;
 };
 
+/// Whether a failure kept other tests from running. A report whose last result is a failure may have been cut there.
+enum class Ending { normal, on_failure, cut_short };
+constexpr auto names_of(Ending) { return name_list("normal", "on-failure", "cut-short"); }
+
 /// Everything read from one upload.
 struct Report {
   Counts counts;                    // includes passes that a log counts without naming them
-  std::vector<std::string> passed;  // tests that passed at every attempt
+  std::vector<std::string> passed;  // tests that passed at every attempt, once for each program that ran them
   std::vector<Failure> failures;
   Machine machine;
   std::vector<RejectedFile> rejected;
+  std::vector<std::string> skipped;
+  Ending ending = Ending::normal;
 };
 
 }  // namespace opflake
