@@ -15,6 +15,7 @@ set(plugin_files
   opflake_trial/server.py
   opflake_trial/tensors.py
   opflake_trial/user_code.py
+  opflake_trial/warming.py
   startup/sitecustomize.py
 )
 set(plugin_zip ${CMAKE_CURRENT_BINARY_DIR}/plugin.zip)

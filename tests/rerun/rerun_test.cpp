@@ -115,6 +115,28 @@ TEST(RerunPytest, SwitchesOnednnWhereTheFrameworkHasIt) {
   EXPECT_EQ(finding.machine.onednn, true);
 }
 
+TEST(RerunPytest, ImportsOnceWhatTestsImportLateUnlessATestCouldTell) {
+  const TempDir folder;
+  folder.write("library/__init__.py", "");
+  folder.write("library/late.py", "with open(__file__ + '.loads', 'a') as log: log.write('x')\n");
+  folder.write("library/old.py", "import warnings\nwarnings.warn('old')\n");
+  const auto file = folder.write("test_a.py", R"(
+import library, pytest, warnings
+def test_late():
+    import library.late
+def test_warned():
+    with pytest.warns(UserWarning):
+        import library.old
+@pytest.mark.filterwarnings("error")
+def test_filtered():
+    warnings.warn("an error here")
+)");
+  const auto findings = rerun_findings(joined({"--cpu=host", "--trials=2"}, pytest_on(file)));
+  EXPECT_LE(read_file(folder.path() / "library/late.py.loads").size(), 4) << "the first trial, and once a process";
+  EXPECT_EQ(findings.at("test_a.test_warned").verdict.class_, Class::stable);
+  EXPECT_NE(findings.at("test_a.test_filtered").verdict.class_, Class::stable);
+}
+
 TEST(RerunPytest, ReportsHangsAndBrokenFilesAndRefusesAnEmptySuite) {
   const TempDir folder;
   folder.write("suite/test_broken.py", "raise ValueError('no')\n");

@@ -24,6 +24,13 @@ class Forked:
     timed_out: bool = False
 
 
+def fork() -> int:
+    sys.stdout.flush()
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")  # that the process has threads
+        return os.fork()
+
+
 def _work_in_child(work: Callable[[], Iterable[Json]], descriptor: int) -> None:
     try:
         with open(descriptor, "w") as pipe:
@@ -40,10 +47,7 @@ def _work_in_child(work: Callable[[], Iterable[Json]], descriptor: int) -> None:
 def run_forked(work: Callable[[], Iterable[Json]], timeout: float) -> Forked:
     """`timeout` is for each result that `work` yields."""
     read_end, write_end = os.pipe()
-    sys.stdout.flush()
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore")  # that the process has threads
-        child = os.fork()
+    child = fork()
     if child == 0:
         _work_in_child(work, write_end)
     os.close(write_end)

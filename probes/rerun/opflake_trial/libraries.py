@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import ctypes
-import importlib
 import os
 import re
 import sys
@@ -22,12 +21,6 @@ def _loaded(pattern: str) -> Iterator[ctypes.CDLL]:
     for path in paths:
         if re.search(pattern, os.path.basename(path)) and os.path.exists(path):
             yield ctypes.CDLL(path)
-
-
-def preload() -> None:
-    """NumPy imports these on first use, which every fork would otherwise repeat."""
-    for name in ("numpy.random", "numpy.testing", "numpy.ma", "numpy.fft") if "numpy" in sys.modules else ():
-        importlib.import_module(name)
 
 
 def switch() -> str:

@@ -17,6 +17,7 @@ from _pytest.runner import runtestprotocol
 from . import comparisons, libraries, noise, seeds, user_code
 from .forking import Forked, Json, run_forked
 from .hooks import hook
+from .warming import Warming
 
 MOST_TEXT = 16_000
 MOST_CAUSES = 4
@@ -57,6 +58,12 @@ def _brief_failure(failure: pytest.ExceptionInfo[BaseException]) -> str:
     return "".join(lines)
 
 
+def _prepare_to_fork() -> None:
+    libraries.release_threads()
+    gc.freeze()  # or the collector would make each fork copy every page
+    gc.enable()
+
+
 class Server:
     def __init__(self, control: str) -> None:
         self._control = control
@@ -87,8 +94,14 @@ class Server:
             setattr(item, "repr_failure", _brief_failure)
         libraries.use_onednn(request["onednn"])
         seeds.begin(request["seed"])
-        runtestprotocol(item, log=False, nextitem=None)
+        item.config.hook.pytest_runtest_protocol(item=item, nextitem=None)
         return bool(self._result["outcome"] == "pass")
+
+    @hook(tryfirst=True)
+    def pytest_runtest_protocol(self, item: pytest.Item) -> bool:
+        """Inside the hook's wrappers, which set the warning filters, but in place of plugins that retry or fork."""
+        runtestprotocol(item, log=False, nextitem=None)
+        return True
 
     def _trials(self, item: pytest.Item, request: Json) -> Iterator[Json]:
         if request["threads"]:
@@ -117,17 +130,17 @@ class Server:
 
     @hook(tryfirst=True)
     def pytest_runtestloop(self, session: pytest.Session) -> None:
-        libraries.preload()
         items = {item.nodeid: item for item in session.items}
         greeting = {"tests": list(items), "uncollected": self._uncollected, "drew_at_import": seeds.drew_unseeded(),
                     "onednn_switch": libraries.switch(), "start_seconds": time.process_time()}
         seeds.save()
-        libraries.release_threads()
-        gc.freeze()  # or the collector would make each fork copy every page
-        gc.enable()
+        warming = Warming(f"{self._control}/../imports")
+        _prepare_to_fork()
         with open(f"{self._control}/requests") as requests, open(f"{self._control}/replies", "w") as replies:
             print(json.dumps(greeting), file=replies, flush=True)
             for request in map(json.loads, requests):
+                if warming.catch_up():
+                    _prepare_to_fork()
                 item = items.get(request["test"])
                 print(json.dumps(self._answer(item, request) if item else _NOT_COLLECTED), file=replies, flush=True)
         os._exit(0)
