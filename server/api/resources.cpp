@@ -12,6 +12,7 @@ json::value finding_json(app::ShownFinding shown, json::object more, Detail deta
   if (detail == Detail::brief) {
     shown.finding.tensors.reset();
     shown.finding.opcase.clear();
+    shown.finding.trace.clear();
   }
   json::value finding = json::encode(shown.context);
   json::object& members = finding.get_object();

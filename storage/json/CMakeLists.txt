@@ -4,5 +4,6 @@ opflake_library(json SOURCES
   records.cpp
   replay.cpp
   time.cpp
+  trace.cpp
   trial.cpp
 )

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "storage/model/cell.hpp"
+#include "storage/model/culprit.hpp"
 #include "storage/model/dtype.hpp"
 #include "storage/model/verdict.hpp"
 
@@ -53,6 +54,8 @@ struct Finding {
   std::string opcase;      // JSON of a case that replays it; for a wrong result, a small one that still fails
   std::string excerpt;     // the lines of the log that hold the figures
   std::string signature;   // the failure without its test name and figures; equal for failures of one cause
+  std::optional<Culprit> culprit;
+  std::vector<TracePoint> trace;  // each op's error, in the order of the test
 };
 
 }  // namespace opflake

@@ -1,0 +1,3 @@
+#include "storage/json/trace.hpp"
+
+OPFLAKE_JSON_DEFINE(opflake::trace::Trace);
