@@ -44,7 +44,7 @@ def _imports_unnoticed(name: str) -> bool:
 
 
 class Warming:
-    """The forks of every CPU's server list their imports in one file."""
+    """The forks of every CPU's server list their imports in one file, where a minus sign marks the refused."""
 
     def __init__(self, path: str) -> None:
         self._list = open(path, "a+", buffering=1, errors="surrogateescape")
@@ -62,9 +62,10 @@ class Warming:
     def catch_up(self) -> bool:
         """Imports what is new on the list, and says whether there was any. That is done in a fork, which goes on as
         the server if all went well, so an import that warns, draws, starts a thread or crashes is left to the tests."""
-        names = [name for name in dict.fromkeys(self._read.read().split()) if name not in self._tried]
+        listed = dict.fromkeys(self._read.read().split())
+        self._tried.update(name[1:] for name in listed if name.startswith("-"))
+        names = [name for name in listed if name[0] != "-" and name not in self._tried and name not in sys.modules]
         self._tried.update(names)
-        names = [name for name in names if name not in sys.modules]
         while names and self._forks < MOST_FORKS:
             self._forks += 1
             read_end, write_end = os.pipe()
@@ -79,7 +80,7 @@ class Warming:
             os.waitpid(child, 0)
             if imported == len(names):
                 os._exit(0)
-            del names[imported]
+            self._list.write(f"-{names.pop(imported)}\n")
         return False
 
     def _succeed(self, names: list[str], progress: int) -> None:
