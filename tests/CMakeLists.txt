@@ -25,6 +25,7 @@ endfunction()
 
 add_subdirectory(support)
 add_subdirectory(system)
+add_subdirectory(verdict)
 add_subdirectory(ingest)
 add_subdirectory(probes)
 add_subdirectory(rerun)

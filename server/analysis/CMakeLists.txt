@@ -1,3 +1,4 @@
+add_subdirectory(verdict)
 add_subdirectory(log)
 add_subdirectory(replay)
 add_subdirectory(rerun)

@@ -8,7 +8,7 @@
 namespace opflake {
 
 /// Raised whenever a rule changes, so that stored verdicts are made again.
-constexpr int kRulesVersion = 2;
+constexpr int kRulesVersion = 3;
 
 struct Assessment {
   Finding finding;

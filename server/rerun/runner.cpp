@@ -128,6 +128,7 @@ std::string job_request(std::string_view test, std::string_view commit) {
 
 std::string run_job(const Runner& runner, std::string_view request_json, const std::stop_token& stop) {
   JobResult result = checkout_of(runner);
+  result.protocol = kProtocol;
   try {
     const json::value request = json::parse(request_json, "the request");
     const json::value* test = request.is_object() ? request.get_object().if_contains("test") : nullptr;

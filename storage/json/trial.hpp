@@ -11,8 +11,9 @@ BOOST_DESCRIBE_STRUCT(Comparison, (),
                        sum_noise, wide_error, index, must_fail, path, line))
 BOOST_DESCRIBE_STRUCT(Noise, (), (deep, complete, fails_later, comparisons))
 BOOST_DESCRIBE_STRUCT(Trial, (),
-                      (outcome, repeat, text, bits, draws, dispatch, hints, onednn_switch, signal, seconds, comparison))
-BOOST_DESCRIBE_STRUCT(JobResult, (), (commit, dirty, finding, problem, host))
+                      (outcome, repeat, text, bits, draws, dispatch, hints, onednn_switch, signal, margin, seconds,
+                       comparison))
+BOOST_DESCRIBE_STRUCT(JobResult, (), (commit, dirty, finding, problem, host, protocol))
 
 }  // namespace opflake::rerun
 

@@ -11,6 +11,9 @@
 /// What rerunning a test observed. The pytest plugin writes comparisons, noise and trials as JSON.
 namespace opflake::rerun {
 
+/// The version of what the plugin and opflake tell each other. A measurement of another version clears nothing.
+constexpr int kProtocol = 2;
+
 /// A comparison of two tensors that did not hold.
 struct Comparison {
   bool structural = false;   // the shapes, types or exact values differ; no figures are filled in
@@ -80,6 +83,7 @@ struct Trial {
   std::vector<std::string> hints;  // what its code uses that could vary: "hash", "threads", "process", "import"
   std::string onednn_switch;       // "trial" or "start" where the framework has oneDNN
   int signal = 0;
+  double margin = 0;  // the greatest share of its bound that a comparison which held has used
   double seconds = 0;
   double start_seconds = 0;  // that a new process takes before its first trial
   std::optional<Comparison> comparison;
@@ -104,6 +108,7 @@ struct JobResult {
   std::optional<Finding> finding;
   std::string problem;  // why there is no finding
   std::string host;     // the fleet's worker that ran it, if one did
+  int protocol = 0;     // by which it was measured
 };
 
 }  // namespace opflake::rerun

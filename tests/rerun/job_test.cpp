@@ -145,7 +145,8 @@ TEST(RerunFold, ClearsOnlyTheSameFailureOfTheSameCode) {
           Finding{.verdict = {.class_ = Class::tolerance_marginal, .severity = Severity::rounding, .cleared = true},
                   .cells = {{.host = "haswell"}},
                   .envelope = 4e-6},
-      .host = "rack1"};
+      .host = "rack1",
+      .protocol = kProtocol};
   const auto folded = [&](const std::function<void(Finding&, JobResult&, std::string&)>& change) {
     auto [finding, result, failing] = std::tuple(own, harmless, commit);
     change(finding, result, failing);
@@ -160,6 +161,7 @@ TEST(RerunFold, ClearsOnlyTheSameFailureOfTheSameCode) {
            folded([](auto&, auto& result, auto& failing) { failing = result.commit = ""; }),
            folded([](auto&, auto& result, auto&) { result.dirty = true; }),
            folded([](auto&, auto& result, auto&) { result.finding.reset(); }),
+           folded([](auto&, auto& result, auto&) { result.protocol = 0; }),
            folded([](auto&, auto& result, auto&) { result.finding->verdict = {.class_ = Class::stable}; }),
            folded([](auto& finding, auto&, auto&) { finding.error->value = 1e-3; }),
            folded([](auto& finding, auto&, auto&) { finding.error->value = NAN; }),

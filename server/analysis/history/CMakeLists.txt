@@ -6,4 +6,4 @@ opflake_library(analysis_history SOURCES
   outcomes.cpp
   statistics.cpp
   wording.cpp
-)
+USES opflake_analysis_verdict)

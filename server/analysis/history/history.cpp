@@ -5,10 +5,9 @@
 #include <algorithm>
 #include <cmath>
 #include <functional>
-#include <set>
 
-#include "server/analysis/history/combine.hpp"
 #include "server/analysis/history/wording.hpp"
+#include "server/analysis/verdict/decide.hpp"
 
 namespace opflake::analysis {
 namespace history {
@@ -143,20 +142,23 @@ class Judge {
 
     const State state = state_at(place.commit, &cause.sides);
     const Outcomes inside = on_side(outcomes_, cause.sides, Side::inside);
-    std::set<Class> classes;
-    if (cause.follows_cpu()) classes.insert(Class::isa_dependent);
-    if (cause.group.onednn) classes.insert(Class::backend_dependent);
-    if (classes.empty()) {
+    Claims claims;
+    const auto claim = [&](Shows shows) { claims.push_back({shows, Basis::history}); };
+    if (cause.follows_cpu()) claim(Shows::follows_isa);
+    if (cause.group.onednn) claim(Shows::follows_backend);
+    if (claims.empty()) {
       if (state.broke()) return call_defect(result, state, where(cause.group));
       judge_chance(result, state, inside);
       result.verdict.summary = fmt::format("It fails {}{}, which neither the ISA level nor oneDNN accounts for.",
                                            where(cause.group), since(state));
       return;
     }
-    if (std::ranges::count(cause.confounded, Factor::onednn)) classes.insert(Class::backend_dependent);
-    if (state.broke()) classes.insert(Class::defect);
-    if (!state.broken && std::ranges::any_of(inside, &Outcome::flipped)) classes.insert(Class::nondeterministic);
-    set_classes(result.verdict, classes);
+    if (std::ranges::count(cause.confounded, Factor::onednn)) claim(Shows::follows_backend);
+    if (state.broke()) claim(Shows::regression);
+    if (!state.broken && std::ranges::any_of(inside, &Outcome::flipped)) claim(Shows::varies);
+    const Verdict decided = decide(claims);
+    result.verdict.class_ = decided.class_;
+    result.verdict.also = decided.also;
     record(result, state);
     result.verdict.summary = fmt::format("In CI it {} {}{}{}, and {} elsewhere.", result.fixed ? "failed" : "fails",
                                          state.broken ? "" : "at times ", where(cause.group), since(state),

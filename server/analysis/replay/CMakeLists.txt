@@ -6,4 +6,5 @@ opflake_library(analysis_replay SOURCES
   summary.cpp
 USES
   opflake_analysis_log
+  opflake_analysis_verdict
 )

@@ -8,6 +8,7 @@
 #include "server/analysis/log/pattern.hpp"
 #include "server/analysis/replay/safe_bound.hpp"
 #include "server/analysis/replay/wording.hpp"
+#include "server/analysis/verdict/decide.hpp"
 #include "storage/model/words.hpp"
 
 namespace opflake::analysis {
@@ -49,24 +50,23 @@ std::string source_of_variation(const Replay& replay, const Reading& reading) {
              : "";
 }
 
-std::vector<Class> classes_that_hold(const Reading& reading, bool varies) {
-  if (reading.in_doubt) return {Class::inconclusive};
-  std::vector<Class> classes;
-  if (varies) classes.push_back(Class::nondeterministic);
-  if (depends_on_isa(reading)) classes.push_back(Class::isa_dependent);
-  if (depends_on_backend(reading)) classes.push_back(Class::backend_dependent);
-  if (reading.anything_wrong()) {
-    classes.push_back(Class::defect);
-  } else {
-    classes.push_back(reading.anything_fails() ? Class::tolerance_marginal : Class::stable);
-  }
-  return classes;
+Shows harm_shown(const Reading& reading) {
+  const bool only_crashes = !reading.actual_wrong && !reading.golden_wrong && !reading.wrong_experiment &&
+                            std::ranges::all_of(reading.wrong, &ReplayCell::kernel_died);
+  if (reading.anything_wrong()) return only_crashes ? Shows::crash : Shows::wrong_result;
+  if (reading.actual_fails) return Shows::rounding;
+  // Without CI's output, only opflake's own kernels were measured.
+  return reading.anything_fails() ? Shows::looks_like_rounding : Shows::passes;
 }
 
-Severity severity_of(const Reading& reading) {
-  if (reading.crashed) return Severity::crash;
-  if (reading.anything_wrong()) return Severity::wrong_result;
-  return reading.anything_fails() && !reading.in_doubt ? Severity::rounding : Severity::unknown;
+Claims claims_of(const Replay& replay, const Reading& reading) {
+  if (reading.in_doubt) return {{Shows::doubt, Basis::op_replay}};
+  Claims claims{{harm_shown(reading), Basis::op_replay}};
+  if (std::string source = source_of_variation(replay, reading); !source.empty())
+    claims.push_back({.shows = Shows::varies, .basis = Basis::op_replay, .source = std::move(source)});
+  if (depends_on_isa(reading)) claims.push_back({Shows::follows_isa, Basis::op_replay});
+  if (depends_on_backend(reading)) claims.push_back({Shows::follows_backend, Basis::op_replay});
+  return claims;
 }
 
 std::optional<ErrorFigure> error_of(const Replay& replay, const Reading& reading) {
@@ -131,14 +131,7 @@ Finding judge_replay(const Replay& replay) {
                   .dtype = replay.dtype,
                   .shape = replay.shape,
                   .envelope = replay.envelope};
-  Verdict& verdict = finding.verdict;
-  verdict.basis = Basis::op_replay;
-  if (!reading.in_doubt) verdict.source = source_of_variation(replay, reading);
-  const std::vector<Class> classes = classes_that_hold(reading, !verdict.source.empty());
-  verdict.class_ = classes[0];
-  verdict.also.assign(classes.begin() + 1, classes.end());
-  verdict.severity = severity_of(reading);
-  verdict.cleared = verdict.severity == Severity::rounding && reading.actual_fails;
+  Verdict& verdict = finding.verdict = decide(claims_of(replay, reading));
   verdict.summary = summary_of(replay, reading, finding);
   verdict.evidence = evidence_for(replay, reading);
   verdict.next_step = next_step_for(replay, reading, verdict);

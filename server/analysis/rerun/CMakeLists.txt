@@ -6,4 +6,4 @@ opflake_library(analysis_rerun SOURCES
   recorded.cpp
   trials.cpp
   variation.cpp
-USES opflake_analysis_log)
+USES opflake_analysis_log opflake_analysis_verdict)

@@ -3,8 +3,10 @@
 #include <boost/algorithm/string/predicate.hpp>
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <cmath>
-#include <utility>
+
+#include "server/analysis/verdict/decide.hpp"
 
 namespace opflake::rerun {
 namespace {
@@ -21,14 +23,13 @@ std::string code_of(const JobResult& result) {
 }
 
 // Why the rerun's harmless failure may not be the one that CI saw; empty if it is.
-std::string_view doubt_about_rounding(const Finding& own, const Finding& rerun) {
-  if (own.verdict.severity >= Severity::crash) {
-    return "CI's failure was of another kind";
-  }
-  if (!own.error || own.error->metric != "absolute" || !rerun.envelope) {
+std::string_view doubt_about_rounding(const Finding& own, const JobResult& result) {
+  if (result.protocol != kProtocol) return "it was measured by another version of opflake";
+  if (own.verdict.severity >= Severity::crash) return "CI's failure was of another kind";
+  const std::optional<double>& envelope = result.finding->envelope;
+  if (!own.error || own.error->metric != "absolute" || !envelope)
     return "CI's report gives no absolute error to hold against the measured noise";
-  }
-  return std::abs(own.error->value) <= *rerun.envelope ? "" : "CI's error is greater than the measured noise";
+  return std::abs(own.error->value) <= *envelope ? "" : "CI's error is greater than the measured noise";
 }
 
 }  // namespace
@@ -59,21 +60,23 @@ Finding with_rerun(Finding own, JobResult result, std::string_view failing_commi
   if (found.class_ == Class::infrastructure || found.class_ == Class::inconclusive) {
     return noted(fmt::format("A rerun of {} was {}: {}", code, name_of(found.class_), found.summary));
   }
-  if (const std::string_view doubt = doubt_about_rounding(own, rerun);
+  if (const std::string_view doubt = doubt_about_rounding(own, result);
       found.severity == Severity::rounding && !doubt.empty()) {
     return noted(
         fmt::format("A rerun of {} failed by rounding alone ({}), but {}.", code, name_of(found.class_), doubt));
   }
 
-  const Verdict logged = std::exchange(own.verdict, found);
-  if (found.severity == Severity::unknown && logged.severity != Severity::rounding)
-    own.verdict.severity = logged.severity;
+  analysis::Claims claims = analysis::claims_of(own.verdict);
+  std::ranges::move(analysis::claims_of(found), std::back_inserter(claims));
+  own.verdict.evidence = found.evidence;
+  own.verdict.next_step = found.next_step;
+  own.advice = rerun.advice;
+  analysis::decide_into(own, claims);
   if (!own.error) own.error = rerun.error;
   if (!rerun.pattern.empty()) own.pattern = rerun.pattern;
   if (rerun.tensors) own.tensors = std::move(rerun.tensors);
   own.envelope = rerun.envelope;
-  own.advice = rerun.advice;
-  return noted(fmt::format("The test was rerun at {}. CI's report alone said: {}", code, logged.summary));
+  return noted(fmt::format("The test was rerun at {}.", code));
 }
 
 }  // namespace opflake::rerun

@@ -1,0 +1,1 @@
+opflake_library(analysis_verdict SOURCES decide.cpp restate.cpp)
