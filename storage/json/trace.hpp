@@ -6,7 +6,7 @@
 namespace opflake::trace {
 
 BOOST_DESCRIBE_STRUCT(Recheck, (), (held, error, bits))
-BOOST_DESCRIBE_STRUCT(Suspect, (), (call, terms, repaired))
+BOOST_DESCRIBE_STRUCT(Suspect, (), (call, repaired))
 BOOST_DESCRIBE_STRUCT(Fingerprint, (), (op, place, bits, projections, norm))
 BOOST_DESCRIBE_STRUCT(Trace, (),
                       (version, problem, compiled, ops, unchecked, suspects, series, failed, traced, untraced, together,

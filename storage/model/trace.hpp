@@ -20,7 +20,6 @@ struct Recheck {
 /// A call that stood out, and what came of repairing it.
 struct Suspect {
   Culprit call;
-  double terms = 1;  // in the longest sum behind one element of its result
   std::optional<Recheck> repaired;
 };
 
