@@ -23,10 +23,13 @@ opflake_library(ingest SOURCES
   assertions/tensor.cpp
   assertions/torch.cpp
   assertions/vocabulary.cpp
+  console/bazel.cpp
   console/console.cpp
+  console/ctest.cpp
   console/gtest.cpp
   console/names.cpp
   console/op_suites.cpp
+  console/programs.cpp
   console/protocols.cpp
   console/pytest.cpp
   console/run.cpp
@@ -34,6 +37,7 @@ opflake_library(ingest SOURCES
   console/stream.cpp
   console/unittest.cpp
   cpu_models.cpp
+  file_report.cpp
   machine.cpp
   reports/ctest_xml.cpp
   reports/json.cpp

@@ -4,12 +4,14 @@
 
 #include <algorithm>
 #include <deque>
+#include <map>
 #include <unordered_map>
 #include <utility>
 
 #include "server/ingest/machine.hpp"
 #include "server/ingest/name_table.hpp"
 #include "server/ingest/text/clean.hpp"
+#include "server/ingest/text/scan.hpp"
 #include "server/ingest/text/shorten.hpp"
 #include "storage/model/errors.hpp"
 
@@ -17,11 +19,14 @@ namespace opflake::ingest {
 namespace {
 
 constexpr std::size_t kLongestName = 2048;
+constexpr std::size_t kLongestProgramName = 512;
 constexpr std::size_t kMostNameBytes = 256 << 20;
 
-struct TestState {
+/// What one test did in one program.
+struct TestInProgram {
   MachineRef first_pass;      // where it first passed, if it has
   std::int32_t failure = -1;  // its place among the failures
+  ProgramIndex program = 0;
   Outcome outcome = Outcome::skipped;
 };
 
@@ -39,32 +44,44 @@ void make_room(std::vector<Attempt>& attempts, Attempt& next) {
   attempts.erase(std::next(alike).base());
 }
 
+// The names under which runners report a failed import or a fixture of many tests.
+bool stands_for_many(std::string_view test) {
+  return has_any(test, {"setUpClass", "setUpModule", "setup_module", "loader._FailedTest", "initializationError",
+                        ".classMethod", "\"before all\" hook", "\"before each\" hook"});
+}
+
 }  // namespace
 
 struct Results::State {
   NameTable names;
-  std::deque<TestState> tests;
-  std::unordered_map<TestIndex, std::vector<MachineRef>> later_passes;  // of tests that have not failed yet
-  Report report;
+  NameTable programs;
+  std::deque<TestInProgram> tests;  // each in the first program that ran it
+  std::map<std::pair<TestIndex, ProgramIndex>, TestInProgram> in_other_programs;
+  std::unordered_map<const TestInProgram*, std::vector<MachineRef>> later_passes;  // of tests that have not failed yet
+  std::unordered_map<TestIndex, int> failing_programs;
+  FileReport report;
   std::size_t attempts_seen = 0;
+  int unnamed_files = 0;
 
   void count_attempt() {
     if (++attempts_seen > kMostTests)
       throw LimitError(fmt::format("more than {} attempts of failed tests in one upload", kMostTests));
   }
 
-  TestIndex index_of(std::string name) {
+  std::pair<TestIndex, TestInProgram&> find_or_add(std::string name, ProgramIndex program) {
     // Escapes can take a name past the limit, so they come first.
     if (name.size() <= kLongestName) name = escaped_utf8(std::move(name));
     if (name.size() > kLongestName) {
       name = fmt::format("{}...{:x}", valid_utf8(name.substr(0, kLongestName - 20)), std::hash<std::string>()(name));
     }
     const TestIndex index = names.add(std::move(name));
-    if (names.bytes() > kMostNameBytes)
+    if (names.bytes() + programs.bytes() > kMostNameBytes)
       throw LimitError(fmt::format("the tests' names come to over {} MiB", kMostNameBytes >> 20));
-    if (names.size() > kMostTests) throw LimitError(fmt::format("more than {} tests in one upload", kMostTests));
-    if (index == tests.size()) tests.emplace_back();
-    return index;
+    if (names.size() + in_other_programs.size() > kMostTests)
+      throw LimitError(fmt::format("more than {} tests in one upload", kMostTests));
+    if (index == tests.size()) return {index, tests.emplace_back(TestInProgram{.program = program})};
+    if (tests[index].program == program) return {index, tests[index]};
+    return {index, in_other_programs.try_emplace({index, program}, TestInProgram{.program = program}).first->second};
   }
 
   Failure& add_failure(Failure failure) {
@@ -74,62 +91,115 @@ struct Results::State {
     return report.failures.emplace_back(std::move(failure));
   }
 
-  void begin_failure(TestIndex index) {
-    TestState& test = tests[index];
+  void begin_failure(TestIndex index, TestInProgram& test) {
     test.failure = static_cast<std::int32_t>(report.failures.size());
     std::vector<Attempt>& attempts = add_failure({.test = names[index]}).attempts;
     if (test.outcome == Outcome::passed) attempts.push_back(passing_attempt(test.first_pass));
-    if (const auto later = later_passes.extract(index))
+    if (const auto later = later_passes.extract(&test))
       std::ranges::transform(later.mapped(), std::back_inserter(attempts), passing_attempt);
     attempts_seen += attempts.size();
   }
 
-  void fail(TestIndex index, Attempt attempt) {
+  void fail(std::string name, ProgramIndex program, Attempt attempt) {
     count_attempt();
-    TestState& test = tests[index];
-    if (test.failure < 0) begin_failure(index);
+    const auto [index, test] = find_or_add(std::move(name), program);
+    if (test.failure < 0) begin_failure(index, test);
     std::vector<Attempt>& attempts = report.failures[test.failure].attempts;
     make_room(attempts, attempt);
     attempts.push_back(std::move(attempt));
-    test.outcome = Outcome::failed;
+    if (std::exchange(test.outcome, Outcome::failed) != Outcome::failed) ++failing_programs[index];
   }
 
-  void pass(TestIndex index, const MachineRef& machine, bool may_recover) {
-    TestState& test = tests[index];
+  void pass(std::string name, const Origin& origin, bool may_recover) {
+    const auto [index, test] = find_or_add(std::move(name), origin.program);
     if (test.failure < 0) {
       if (std::exchange(test.outcome, Outcome::passed) != Outcome::passed) {
-        test.first_pass = machine;
-      } else if (std::vector<MachineRef>& later = later_passes[index]; later.size() + 1 < kMostAttempts / 2) {
-        later.push_back(machine);
+        test.first_pass = origin.machine;
+      } else if (std::vector<MachineRef>& later = later_passes[&test]; later.size() + 1 < kMostAttempts / 2) {
+        later.push_back(origin.machine);
       }
       return;
     }
     std::vector<Attempt>& attempts = report.failures[test.failure].attempts;
     count_attempt();
-    Attempt attempt = passing_attempt(machine);
+    Attempt attempt = passing_attempt(origin.machine);
     // A pass under other settings is no retry: the failure stands.
     const bool last =
         test.outcome == Outcome::passed || (may_recover && same_settings(attempts.back().machine, attempt.machine));
     make_room(attempts, attempt);
     attempts.insert(last ? attempts.end() : attempts.end() - 1, std::move(attempt));
-    if (last) test.outcome = Outcome::passed;
+    if (last && std::exchange(test.outcome, Outcome::passed) == Outcome::failed && --failing_programs[index] == 0)
+      failing_programs.erase(index);
+  }
+
+  // Makes one result of a test that several programs ran. Returns in how many it passed, if it never failed.
+  std::size_t join(std::vector<TestInProgram*> runs) {
+    TestInProgram& first = *runs.front();
+    std::erase_if(runs, [](const TestInProgram* run) { return run->outcome == Outcome::skipped; });
+    if (runs.empty()) return 0;
+    // A failure that stands comes last.
+    std::ranges::stable_sort(runs, {},
+                             [](const TestInProgram* run) { return std::pair(run->outcome, run->failure >= 0); });
+    const TestInProgram worst = *runs.back();
+    std::vector<Attempt> attempts;
+    for (const TestInProgram* run : worst.failure < 0 ? std::span<TestInProgram*>() : runs) {
+      std::vector<Attempt> own = run->failure < 0 ? std::vector{passing_attempt(run->first_pass)}
+                                                  : std::exchange(report.failures[run->failure].attempts, {});
+      for (Attempt& attempt : own) {
+        attempt.program = programs[run->program];
+        make_room(attempts, attempt);
+        attempts.push_back(std::move(attempt));
+      }
+    }
+    first = worst;
+    if (worst.failure < 0) return runs.size();
+    report.failures[worst.failure].attempts = std::move(attempts);
+    return 0;
+  }
+
+  // Returns the tests that passed in several programs, once for each after the first.
+  std::vector<std::string> join_programs() {
+    std::vector<std::string> again;
+    for (auto other = in_other_programs.begin(); other != in_other_programs.end();) {
+      const TestIndex index = other->first.first;
+      std::vector runs{&tests[index]};
+      for (; other != in_other_programs.end() && other->first.first == index; ++other) runs.push_back(&other->second);
+      if (const std::size_t passes = join(std::move(runs)); passes > 1)
+        again.insert(again.end(), passes - 1, names[index]);
+    }
+    std::erase_if(report.failures,
+                  [](const Failure& failure) { return failure.attempts.empty() && failure.opcase.empty(); });
+    return again;
   }
 };
 
-Results::Results() : state_(std::make_unique<State>()) {}
+Results::Results() : state_(std::make_unique<State>()) { program(""); }
 Results::~Results() = default;
 
-void Results::add(std::string test, Outcome outcome, std::string text, const MachineRef& machine) {
-  const TestIndex index = state_->index_of(std::move(test));
-  if (outcome == Outcome::passed) state_->pass(index, machine, true);
-  if (outcome != Outcome::failed) return;
-  if (text.size() > kLongestAttempt + 1024) text = shorten(text);
-  state_->fail(index, {.text = valid_utf8(std::move(text)), .machine = machine ? *machine : Machine()});
+ProgramIndex Results::program(std::string name) {
+  if (name.size() > kLongestProgramName)
+    name = fmt::format("{}...{:x}", name.substr(0, kLongestProgramName - 20), std::hash<std::string>()(name));
+  if (state_->programs.size() > kMostTests)
+    throw LimitError(fmt::format("more than {} programs in one upload", kMostTests));
+  return state_->programs.add(valid_utf8(std::move(name)));
 }
 
-void Results::add_other_pass(std::string test, const MachineRef& machine) {
-  state_->pass(state_->index_of(std::move(test)), machine, false);
+const std::string& Results::program_name(ProgramIndex program) const { return state_->programs[program]; }
+
+void Results::add(std::string test, Outcome outcome, std::string text, const Origin& origin) {
+  if (outcome == Outcome::passed) return state_->pass(std::move(test), origin, true);
+  if (outcome == Outcome::skipped) {
+    state_->find_or_add(std::move(test), origin.program);
+    return;
+  }
+  if (text.size() > kLongestAttempt + 1024) text = shorten(text);
+  if (test == kJob) return add_gaps({.stopped = text.empty() ? "The run failed outside its tests." : std::move(text)});
+  if (stands_for_many(test)) note_ending(Ending::cut_short);
+  state_->fail(std::move(test), origin.program,
+               {.text = valid_utf8(std::move(text)), .machine = origin.machine ? *origin.machine : Machine()});
 }
+
+void Results::add_other_pass(std::string test, const Origin& origin) { state_->pass(std::move(test), origin, false); }
 
 void Results::add_opcase(std::string test, std::string opcase) {
   state_->add_failure({.test = std::move(test), .opcase = std::move(opcase)});
@@ -144,55 +214,88 @@ void Results::count(const Counts& unnamed) {
   }
 }
 
-void Results::merge(Report other) {
+void Results::add_gaps(const Gaps& gaps) { state_->report.gaps.add(gaps); }
+
+void Results::note_ending(Ending ending) { state_->report.ending = std::max(state_->report.ending, ending); }
+
+void Results::merge(Report other, std::string name) {
+  if (name.empty()) name = fmt::format("file {}", ++state_->unnamed_files);
   const MachineRef machine = other.machine == Machine() ? nullptr : std::make_shared<Machine>(other.machine);
-  other.counts.total -= std::ssize(other.passed) + std::ssize(other.failures);
-  for (std::string& test : other.passed) add_other_pass(std::move(test), machine);
+  const auto inner = [&](std::string_view inner_name) {
+    return program(inner_name.empty() ? name : fmt::format("{}: {}", name, inner_name));
+  };
+  const Origin origin{machine, inner("")};
+  other.counts.total -= std::ssize(other.skipped) + std::ssize(other.failures);
+  other.counts.skipped -= std::ssize(other.skipped);
+  // A name comes again for each further program that passed it.
+  std::map<TestIndex, int> repeats;
+  for (std::string& passed : other.passed) {
+    const auto [index, test] = state_->find_or_add(std::move(passed), origin.program);
+    if (test.outcome == Outcome::skipped) {
+      test = {machine, -1, origin.program, Outcome::passed};
+      --other.counts.total;
+    } else {
+      add_other_pass(state_->names[index], {machine, inner(std::to_string(++repeats[index] + 1))});
+    }
+  }
+  for (std::string& test : other.skipped) add(std::move(test), Outcome::skipped, {}, origin);
   for (Failure& failure : other.failures) {
     if (!failure.opcase.empty()) {
       add_opcase(std::move(failure.test), std::move(failure.opcase));
       continue;
     }
-    const TestIndex test = state_->index_of(std::move(failure.test));
-    const bool may_recover = state_->tests[test].outcome != Outcome::failed;
     other.counts.failed -= failure.attempts.back().passed ? 0 : 1;
     for (Attempt& attempt : failure.attempts) {
+      const ProgramIndex where = inner(std::exchange(attempt.program, {}));
       if (attempt.passed) {
-        state_->pass(test, std::make_shared<Machine>(std::move(attempt.machine)), may_recover);
+        state_->pass(failure.test, {std::make_shared<Machine>(std::move(attempt.machine)), where}, true);
       } else {
-        state_->fail(test, std::move(attempt));
+        state_->fail(failure.test, where, std::move(attempt));
       }
     }
   }
   count(other.counts);
+  note_ending(other.ending);
   fill_in(state_->report.machine, other.machine);
   std::ranges::move(other.rejected, std::back_inserter(state_->report.rejected));
 }
 
 bool Results::knows(std::string_view test) const { return state_->names.find(test).has_value(); }
 
-bool Results::failing(std::string_view test) const {
-  const auto index = state_->names.find(test);
-  return index && state_->tests[*index].outcome == Outcome::failed;
+bool Results::empty() const {
+  return state_->tests.empty() && state_->report.counts.total == 0 && state_->report.gaps.stopped.empty();
 }
 
-bool Results::empty() const { return state_->tests.empty() && state_->report.counts.total == 0; }
+bool Results::failing(std::string_view test, ProgramIndex program) const {
+  if (state_->failing_programs.empty()) return false;
+  const auto index = state_->names.find(test);
+  if (!index) return false;
+  if (const TestInProgram& first = state_->tests[*index]; first.program == program)
+    return first.outcome == Outcome::failed;
+  const auto other = state_->in_other_programs.find({*index, program});
+  return other != state_->in_other_programs.end() && other->second.outcome == Outcome::failed;
+}
 
-Report Results::finish(const Machine& machine) {
-  Report report = std::move(state_->report);
+Counts Results::named() const { return {std::ssize(state_->tests), std::ssize(state_->failing_programs)}; }
+
+FileReport Results::take(const Machine& machine) {
+  std::vector<std::string> again = state_->join_programs();
+  FileReport report = std::move(state_->report);
   std::vector<std::string> names = state_->names.take_all();
   report.counts.total += std::ssize(names);
   auto name = names.begin();
   auto kept = names.begin();
-  for (const TestState& test : state_->tests) {
+  for (const TestInProgram& test : state_->tests) {
     report.counts.failed += test.outcome == Outcome::failed ? 1 : 0;
-    report.counts.skipped += test.outcome == Outcome::skipped ? 1 : 0;
+    if (test.outcome == Outcome::skipped) report.skipped.push_back(std::move(*name));
     if (test.outcome == Outcome::passed && test.failure < 0) std::iter_swap(kept++, name);
     ++name;
   }
   names.erase(kept, names.end());
+  std::ranges::move(again, std::back_inserter(names));
+  report.counts.skipped += std::ssize(report.skipped);
   report.passed = std::move(names);
-  state_ = std::make_unique<State>();
+  state_.reset();
   fill_in(report, machine);
   return report;
 }

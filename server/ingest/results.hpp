@@ -1,10 +1,11 @@
 #pragma once
 
+#include <cstdint>
 #include <memory>
 #include <string>
 #include <string_view>
 
-#include "storage/model/report.hpp"
+#include "server/ingest/file_report.hpp"
 
 namespace opflake::ingest {
 
@@ -13,7 +14,17 @@ enum class Outcome { passed, failed, skipped };
 /// Shared, because a whole run's results have the same one. Null means unknown.
 using MachineRef = std::shared_ptr<const Machine>;
 
-/// Gathers results into a report. Results of one name are attempts of one test, and the last is its outcome.
+/// From Results::program(). Zero is the file's only program.
+using ProgramIndex = std::uint32_t;
+
+/// Where a result comes from.
+struct Origin {
+  MachineRef machine;
+  ProgramIndex program = 0;
+};
+
+/// Gathers results into a report. One program's results of one name are attempts of a test, and the last is its outcome
+/// there. A test has failed if it has in any program.
 class Results {
  public:
   static constexpr std::size_t kMostTests = 2'000'000;
@@ -23,26 +34,38 @@ class Results {
   Results();
   ~Results();
 
-  /// `text` is already clean. Throws LimitError.
-  void add(std::string test, Outcome outcome, std::string text = {}, const MachineRef& machine = {});
+  /// The name must be the same from run to run.
+  ProgramIndex program(std::string name);
+  const std::string& program_name(ProgramIndex program) const;
 
-  /// A pass that leaves the test's outcome as it is: it came earlier, or in another job.
-  void add_other_pass(std::string test, const MachineRef& machine);
+  /// `text` is already clean. A failure named kJob is a gap. Throws LimitError.
+  void add(std::string test, Outcome outcome, std::string text = {}, const Origin& origin = {});
+
+  /// A pass that leaves the test's outcome as it is, since it came earlier.
+  void add_other_pass(std::string test, const Origin& origin);
 
   void add_opcase(std::string test, std::string opcase);
 
   /// Tests that are counted but not named.
   void count(const Counts& unnamed);
 
-  /// Another file's results. A pass there does not undo a failure here: it may be another job's.
-  void merge(Report other);
+  void add_gaps(const Gaps& gaps);
+  /// The worst one holds.
+  void note_ending(Ending ending);
+
+  /// The results of another file, or of a program's output. `name` leads the names of its programs.
+  void merge(Report other, std::string name = {});
 
   bool knows(std::string_view test) const;
-  bool failing(std::string_view test) const;
   bool empty() const;
+  bool failing(std::string_view test, ProgramIndex program) const;
+  /// How many tests have a name, and how many of those have failed.
+  Counts named() const;
 
-  /// `machine` fills in what an attempt does not know.
-  Report finish(const Machine& machine = {});
+  /// `machine` fills in what an attempt does not know. It is the last call.
+  FileReport take(const Machine& machine = {});
+  /// The same, with the gaps as a failure of the job.
+  Report finish(const Machine& machine = {}) { return close_report(take(machine), {}, {}); }
 
  private:
   struct State;

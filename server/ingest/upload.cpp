@@ -1,6 +1,10 @@
 #include "server/ingest/upload.hpp"
 
 #include <fmt/format.h>
+#include <re2/re2.h>
+
+#include <map>
+#include <utility>
 
 #include "server/ingest/archive.hpp"
 #include "server/ingest/console/console.hpp"
@@ -8,10 +12,14 @@
 #include "server/ingest/reports/reports.hpp"
 #include "server/ingest/text/clean.hpp"
 #include "server/ingest/text/scan.hpp"
+#include "server/ingest/text/shorten.hpp"
 #include "storage/model/errors.hpp"
 
 namespace opflake::ingest {
 namespace {
+
+// `opflake run` packs the command's output under this name, beside the reports of the same execution.
+constexpr std::string_view kConsoleFile = "opflake-console.log";
 
 // Where an XML report starts, if only a few lines of prose or a code fence stand above it.
 std::size_t xml_start(std::string_view text) {
@@ -34,7 +42,7 @@ std::string_view json_part(std::string_view text) {
   return has_any(text, {"\"opcase\"", "\"testsuites\""}) ? text : std::string_view();
 }
 
-Report read_text(std::string bytes, UnpackBudget& budget) {
+FileReport read_text(std::string bytes, UnpackBudget& budget) {
   std::string text = without_byte_order_mark(std::move(bytes));
   const std::string_view start = trim_front(text);
   if (start.empty()) throw InputError("the file is empty");
@@ -50,56 +58,93 @@ Report read_text(std::string bytes, UnpackBudget& budget) {
              : "not a test report, an op case or a log with any trace of a test or a failed job");
 }
 
-Report read_any(std::string bytes, UnpackBudget& budget, int depth) {
-  if (!is_packed(bytes)) return read_text(std::move(bytes), budget);
-  if (depth == UnpackBudget::kDeepest) {
-    throw LimitError(fmt::format("archives and compression are nested more than {} deep", UnpackBudget::kDeepest));
-  }
-  Results results;
-  std::optional<Report> stream;
-  std::vector<RejectedFile> rejected;
-  bool read_one = false;
-  unpack(bytes, budget, [&](PackedFile file) {
-    // What macOS adds beside each file.
-    if (file.name.starts_with("._") || has(file.name, "/._")) return;
-    try {
-      if (!file.error.empty()) throw InputError(file.error);
-      Report report = read_any(std::move(file.bytes), budget, depth + 1);
-      read_one = true;
-      if (file.name.empty()) {
-        stream = std::move(report);
-        return;
-      }
-      for (RejectedFile& inner : report.rejected) inner.file = file.name + "/" + inner.file;
-      results.merge(std::move(report));
-    } catch (const LimitError&) {
-      throw;
-    } catch (const InputError& error) {
-      if (file.name.empty()) throw;
-      rejected.push_back({file.name, valid_utf8(error.what())});
-    }
-  });
-  if (stream) return std::move(*stream);
-  if (!read_one) {
-    throw InputError(rejected.empty() ? "the archive holds no files"
-                                      : fmt::format("no file in the archive could be read; {}: {}",
-                                                    rejected.front().file, rejected.front().reason));
-  }
-  results.merge({.rejected = std::move(rejected)});
-  return results.finish();
+// A file's path, without the parts that change from run to run.
+std::string lasting_name(std::string path) {
+  static const RE2 passing(
+      R"(^(\./|/)+|\b(tmp|temp|opflake-)[^/]*/|[-_.]?(\d{4}-\d\d-\d\d[-\dT:.]*\d|[0-9a-f-]*\d{5}[0-9a-f-]*|[0-9a-f-]{12,}))");
+  RE2::GlobalReplace(&path, passing, "");
+  return path;
 }
+
+/// Reads one upload, and the archives inside it.
+class UploadReader {
+ public:
+  explicit UploadReader(std::optional<int> status) : status_(status) {}
+
+  Report read(std::string bytes) {
+    if (!is_packed(bytes)) budget_.spend(bytes.size());
+    FileReport report = read_any(std::move(bytes), 0);
+    std::string output_end;
+    if (console_) {
+      constexpr std::size_t kQuotedBytes = 8192;
+      output_end =
+          last_lines(clean_text(console_->substr(console_->size() - std::min(console_->size(), kQuotedBytes))), 40);
+      if (std::optional<FileReport> console = read_console(*console_, {}, status_ == 0)) {
+        add_console(report, std::move(*console));
+      } else {
+        fill_in(report, read_machine(*console_));
+      }
+    }
+    return close_report(std::move(report), status_, output_end);
+  }
+
+ private:
+  FileReport read_any(std::string bytes, int depth) {
+    if (!is_packed(bytes)) return read_text(std::move(bytes), budget_);
+    if (depth == UnpackBudget::kDeepest) {
+      throw LimitError(fmt::format("archives and compression are nested more than {} deep", UnpackBudget::kDeepest));
+    }
+    std::vector<std::pair<std::string, FileReport>> first;  // a lone file needs no merging
+    Results results;
+    std::vector<RejectedFile> rejected;
+    std::map<std::string, int> files_named;
+    bool read_one = false;
+    unpack(bytes, budget_, [&](PackedFile file) {
+      // What macOS adds beside each file.
+      if (file.name.starts_with("._") || has(file.name, "/._")) return;
+      try {
+        if (!file.error.empty()) throw InputError(file.error);
+        if (!console_ && (file.name == kConsoleFile || file.name.ends_with(fmt::format("/{}", kConsoleFile)))) {
+          console_ = without_byte_order_mark(std::move(file.bytes));
+          return;
+        }
+        FileReport report = read_any(std::move(file.bytes), depth + 1);
+        for (RejectedFile& inner : report.rejected)
+          inner.file = file.name.empty() ? inner.file : file.name + "/" + inner.file;
+        std::string name = lasting_name(file.name);
+        if (const int uses = ++files_named[name]; uses > 1) name += fmt::format(" ({})", uses);
+        first.emplace_back(std::move(name), std::move(report));
+        if (!std::exchange(read_one, true)) return;
+        for (auto& [program, held] : std::exchange(first, {})) {
+          results.add_gaps(held.gaps);
+          results.merge(std::move(held), std::move(program));
+        }
+      } catch (const LimitError&) {
+        throw;
+      } catch (const InputError& error) {
+        if (file.name.empty()) throw;
+        rejected.push_back({file.name, valid_utf8(error.what())});
+      }
+    });
+    if (!read_one && !console_) {
+      throw InputError(rejected.empty() ? "the archive holds no files"
+                                        : fmt::format("no file in the archive could be read; {}: {}",
+                                                      rejected.front().file, rejected.front().reason));
+    }
+    FileReport report = first.empty() ? results.take() : std::move(first.front().second);
+    std::ranges::move(rejected, std::back_inserter(report.rejected));
+    return report;
+  }
+
+  std::optional<int> status_;
+  UnpackBudget budget_;
+  std::optional<std::string> console_;
+};
 
 }  // namespace
 
 Report read_upload(std::string bytes, const Machine& stated, std::optional<int> status) {
-  UnpackBudget budget;
-  if (!is_packed(bytes)) budget.spend(bytes.size());
-  Report report = read_any(std::move(bytes), budget, 0);
-  if (status.value_or(0) != 0 && report.counts.failed == 0) {
-    const std::string text = fmt::format("The runner exited with status {}, and reported no failed test.", *status);
-    report.failures.push_back({.test = std::string(kJob), .attempts = {{.text = text}}});
-    report.counts += {.total = 1, .failed = 1};
-  }
+  Report report = UploadReader(status).read(std::move(bytes));
   fill_in(report, stated);
   return report;
 }

@@ -93,12 +93,13 @@ enum class OpKind { unknown, exact, elementwise, accumulating, selecting };
 /// What the text of one failed attempt says.
 struct Evidence {
   std::vector<Comparison> comparisons;
-  std::optional<Sign> sign;  // an infrastructure sign is here only if it accounts for every complaint
-  std::string exception;     // the last one that is not an assertion
-  std::string unmeasured;    // a failed assertion that gave no figures
-  std::string doubt;         // why a sign of infrastructure trouble may be the code's own fault
-  bool shortened = false;    // text that may have held comparisons was dropped
-  bool unfinished = false;   // the log never gives the test's result
+  std::optional<Sign> sign;         // an infrastructure sign is here only if it accounts for every complaint
+  std::string exception;            // the last one that is not an assertion
+  std::string unmeasured;           // a failed assertion that gave no figures
+  std::string doubt;                // why a sign of infrastructure trouble may be the code's own fault
+  std::vector<std::string> checks;  // each that failed, and the source lines that led to it, without figures
+  bool shortened = false;           // text that may have held comparisons was dropped
+  bool unfinished = false;          // the log never gives the test's result
 
   std::string op;
   OpKind op_kind = OpKind::unknown;

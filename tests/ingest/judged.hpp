@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <map>
 #include <string>
 #include <vector>
 
@@ -12,6 +13,13 @@
 namespace opflake::test {
 
 inline std::string fixture(const std::string& name) { return read_file(source_path("tests/ingest/fixtures/" + name)); }
+
+/// The output of a shell command, run in a folder that holds the files.
+inline std::string packed(const std::string& command, const std::map<std::string, std::string>& files) {
+  const TempDir folder;
+  for (const auto& [name, bytes] : files) folder.write(name, bytes);
+  return capture({.argv = {"sh", "-c", "cd \"$0\" && " + command, folder.path()}}, std::chrono::minutes(2)).out;
+}
 
 inline std::vector<Finding> findings_of(const Report& report) {
   std::vector<Finding> findings;

@@ -25,13 +25,6 @@ auto refused(const std::string& upload, const char* cause) {
   EXPECT_THAT([&] { read_upload(upload); }, testing::ThrowsMessage<Error>(HasSubstr(cause)));
 }
 
-// The output of a shell command, run in a folder that holds the files.
-std::string packed(const std::string& command, const std::map<std::string, std::string>& files) {
-  const TempDir folder;
-  for (const auto& [name, bytes] : files) folder.write(name, bytes);
-  return capture({.argv = {"sh", "-c", "cd \"$0\" && " + command, folder.path()}}, std::chrono::minutes(2)).out;
-}
-
 std::string repeated(std::string_view piece, int times) {
   std::string text;
   while (times-- > 0) text += piece;
@@ -201,7 +194,7 @@ TEST(Upload, AnEscapedNameKeepsToTheLimitAndIsTheSameInAnArchive) {
   const std::string report = "<testsuite><testcase name='" + std::string(600, '\xE9') + "'/></testsuite>";
   const std::string name = read_upload(report).passed.at(0);
   EXPECT_LE(name.size(), 2048);
-  EXPECT_THAT(read_upload(packed("tar -c a b", {{"a", report}, {"b", report}})).passed, ElementsAre(name));
+  EXPECT_THAT(read_upload(packed("tar -c a b", {{"a", report}, {"b", report}})).passed, ElementsAre(name, name));
 }
 
 TEST(Upload, XmlInADeclaredWesternEncodingKeepsItsLetters) {

@@ -1,5 +1,6 @@
 #include "server/analysis/log/describe.hpp"
 
+#include <boost/crc.hpp>
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
@@ -82,7 +83,11 @@ std::string signature_of(const Finding& finding, const Evidence& evidence) {
                                       std::string_view(finding.pattern)}) {
     if (!part.empty()) signature.append(part) += ' ';
   }
-  return signature + mask_numbers(first_bytes(cause_in_words(evidence), 160));
+  signature += mask_numbers(first_bytes(cause_in_words(evidence), 160));
+  if (evidence.checks.empty()) return signature;
+  boost::crc_32_type digest;
+  for (const std::string& check : evidence.checks) digest.process_bytes(check.c_str(), check.size() + 1);
+  return fmt::format("{} @{:08x}", signature, digest.checksum());
 }
 
 }  // namespace opflake::analysis

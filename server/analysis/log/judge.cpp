@@ -40,7 +40,9 @@ void compare_attempts(const Failure& failure, Finding& finding) {
   for (const Attempt& passed : failure.attempts) {
     if (!passed.passed) continue;
     for (const Attempt& failed : failure.attempts) {
-      if (failed.passed) continue;
+      // Under the same settings, another program's pass says nothing of this failure.
+      if (failed.passed || (passed.program != failed.program && same_settings(passed.machine, failed.machine)))
+        continue;
       const Machine& a = passed.machine;
       const Machine& b = failed.machine;
       pass = &passed;

@@ -1,6 +1,7 @@
 #include "server/ingest/assertions/complaints.hpp"
 
 #include <algorithm>
+#include <set>
 #include <utility>
 
 #include "server/ingest/text/scan.hpp"
@@ -21,10 +22,28 @@ bool asks_for_a_terabyte(std::string_view line) {
   return std::ranges::any_of(read_integers(after(line, "alloc")), huge);
 }
 
+// The words of the check that fails here, without what the test printed after it.
+std::string wording_of(Lines lines) {
+  constexpr std::size_t kLongest = 300;
+  const std::string_view first = lines.line;
+  if (!first.ends_with(": Failure") && !first.ends_with("FAILED:"))
+    return std::string(before(has(first, "): ") ? after(first, "): ") : first, " has failed").substr(0, kLongest));
+  // These name only the place, and give the check on the next line.
+  std::string wording;
+  for (int wanted = 1; wanted > 0 && lines.next() && !lines.starts_complaint();) {
+    if (lines.line.empty() || lines.line.starts_with("Which is: ")) continue;
+    wording.append(before(lines.line, ", actual: ").substr(0, kLongest)) += ' ';
+    if (wording == "Expected equality of these values: ") wanted += 2;
+    if (wording != "Failed ") --wanted;
+  }
+  return wording;
+}
+
 }  // namespace
 
 void Complaints::read(const Lines& lines) {
-  if (lines.starts_complaint() || (!open_ && lines.line.starts_with("assert "))) open(lines);
+  if (lines.starts_complaint() || ((!open_ || !all_.back().assertion) && lines.line.starts_with("assert ")))
+    open(lines);
   if (open_ && has_any(lines.line, {"C++ exception", "due to unexpected exception"}))
     all_.back() = {.line = lines.line, .assertion = false, .measured = all_.back().measured};
 }
@@ -35,7 +54,7 @@ void Complaints::open(const Lines& lines) {
   if (captured_ && !all_.empty() && !type.empty()) return;
   const bool assertion = type.empty() || has_any(type, {"Assertion", "Gradcheck", "TestFailed"}) || type == "Failed";
   const bool measured = std::exchange(loose_figures_, false) && assertion;
-  all_.push_back({.line = lines.line, .assertion = assertion, .measured = measured});
+  all_.push_back({.line = lines.line, .assertion = assertion, .measured = measured, .wording = wording_of(lines)});
   open_ = true;
 }
 
@@ -48,6 +67,12 @@ void Complaints::add_figures() { (open_ ? all_.back().measured : loose_figures_)
 
 void Complaints::add_sign(Stop stop, std::string_view line) {
   if (!is_crash(stop)) {
+    // An assertion's text is the test's own, unless it passes on what the system logged. pytest-timeout reports through
+    // one.
+    constexpr std::size_t kTelltaleEnd = 48;
+    if (!open_ && line.size() > kTelltaleEnd) logged_ = line.substr(line.size() - kTelltaleEnd);
+    const bool relayed = (!logged_.empty() && has(line, logged_)) || line.starts_with("Failed: Timeout");
+    if (open_ && all_.back().assertion && !relayed) return;
     if (open_) all_.back().has_sign = true;
     if (captured_ && !all_.empty()) return;
   }
@@ -68,6 +93,13 @@ void Complaints::finish(bool counts_rounds) {
     std::int64_t rounds = 0;
     if (counts_rounds && scan(complaint.line, "^AssertionError: {}$", &rounds) && rounds > 0)
       evidence_.repeats = rounds;
+  }
+  // A check that fails in each round of a loop is one check.
+  std::set<std::pair<std::string_view, std::string>> seen;
+  for (const Complaint& complaint : all_) {
+    const std::string_view place = complaint.line.substr(0, complaint.line.find(": "));
+    std::string words = without_figures(complaint.wording);
+    if (seen.emplace(place, words).second) evidence_.checks.push_back(std::move(words));
   }
   note_unmeasured();
   if (evidence_.sign) weigh_sign();

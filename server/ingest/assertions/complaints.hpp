@@ -1,5 +1,6 @@
 #pragma once
 
+#include <string>
 #include <string_view>
 #include <vector>
 
@@ -34,6 +35,7 @@ class Complaints {
     bool assertion = true;
     bool measured = false;
     bool has_sign = false;
+    std::string wording;
   };
 
   void open(const Lines& lines);
@@ -42,7 +44,8 @@ class Complaints {
 
   Evidence& evidence_;
   std::vector<Complaint> all_;
-  bool open_ = false;  // the current line belongs to the last complaint
+  std::string_view logged_;  // the end of the latest sign outside any complaint
+  bool open_ = false;        // the current line belongs to the last complaint
   bool captured_ = false;
   bool loose_figures_ = false;  // printed before the check that they fail
   bool fault_ = false;          // a signal that the program did not raise itself

@@ -94,12 +94,20 @@ void Context::read_layer_gradient(std::string_view line) {
   if (line.ends_with("***") && (!gradient_ || !(noisiness(check) <= noisiness(*gradient_)))) gradient_ = check;
 }
 
+void Context::read_frame(std::string_view place, std::string_view source) {
+  constexpr std::size_t kMostFrames = 64;
+  if (!has_any(place, {"-packages/", "/lib/python"}) && evidence_.checks.size() < kMostFrames)
+    evidence_.checks.push_back(without_figures(source.substr(0, 300)));
+}
+
 void Context::read_source(std::string_view line) {
   line = trim(line);
   const bool failing = skip(line, ">");
   line = trim_front(line);
   std::string_view name;
   if (failing) failing_call_ = line;
+  const std::string_view frame = std::exchange(short_frame_, has(line, ": in ") && has(line, ".py:") ? line : "");
+  if (failing || !frame.empty()) read_frame(frame, line);
   if (scan(line, "^for {} in range(", &name)) {
     counter_ = name;
   } else if (failing && !counter_.empty() && line.ends_with(fmt::format(", {}", counter_)) &&

@@ -16,6 +16,8 @@ class Context {
   void read(std::string_view line);
   /// A line of the test's own code, as pytest lists it.
   void read_source(std::string_view line);
+  /// A frame of a traceback, and its line of source.
+  void read_frame(std::string_view place, std::string_view source);
   void finish();
 
   /// The finite difference that was logged for the next assertion.
@@ -34,6 +36,7 @@ class Context {
   std::optional<FiniteDifference> gradient_;
   std::string_view failing_call_;
   std::string_view counter_;
+  std::string_view short_frame_;  // "test_a.py:7: in test_b", whose source comes next
   bool several_dtypes_ = false;
   bool counts_rounds_ = false;
 };

@@ -46,8 +46,10 @@ class EvidenceReader {
  private:
   // A traceback's frames, each with a line of source below it.
   bool skip_frame() {
-    const bool below_frame = std::exchange(in_frame_, lines_.line.starts_with("File \""));
-    return in_frame_ || (below_frame && lines_.raw.starts_with("  ") && lines_.exception_type().empty());
+    const std::string_view frame = std::exchange(frame_, lines_.line.starts_with("File \"") ? lines_.line : "");
+    const bool source = !frame.empty() && lines_.raw.starts_with("  ") && lines_.exception_type().empty();
+    if (frame_.empty() && source && !complaints_.in_captured_output()) context_.read_frame(frame, lines_.line);
+    return !frame_.empty() || source;
   }
 
   // Beside pytest's margin is the test's source, which may hold any words at all.
@@ -58,6 +60,7 @@ class EvidenceReader {
 
   void read_line() {
     const std::string_view line = lines_.line;
+    if (line.starts_with(kRecordMark)) return;
     if (line.starts_with("[opflake ")) {
       evidence_.shortened |= line == kFailuresDropped;
       evidence_.unfinished |= line == kUnfinished;
@@ -119,7 +122,7 @@ class EvidenceReader {
   Complaints complaints_{evidence_};
   Lines lines_;
   const bool has_margin_;
-  bool in_frame_ = false;
+  std::string_view frame_;  // the line before, if it names a frame
   std::size_t listed_ = 0;  // the comparisons that an earlier list has closed
   std::size_t reread_ = 0;
 };

@@ -17,7 +17,7 @@ bool Lines::next() {
 bool Lines::starts_complaint() const {
   // As GoogleTest, Catch2 and Boost.Test report a failed check.
   return !exception_type().empty() || line.ends_with(": Failure") || line.ends_with("FAILED:") ||
-         has_any(line, {"): error: ", "): fatal error: ", "): error in \""});
+         line.starts_with("assertion ") || has_any(line, {"): error: ", "): fatal error: ", "): error in \""});
 }
 
 std::string_view Lines::exception_type() const {

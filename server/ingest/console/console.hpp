@@ -10,9 +10,10 @@ namespace opflake::ingest {
 
 /// Reads a console log, which it cleans in place. Empty if the log has no trace of a test or of a failed job.
 /// `program` names a failure outside any test, where the log is known to be one program's output.
-std::optional<Report> read_console(std::string& text, std::string_view program = {});
+/// `succeeded`: the command exited with status 0, so what merely looks like a failure is none.
+std::optional<FileReport> read_console(std::string& text, std::string_view program = {}, bool succeeded = false);
 
-/// How ctest's progress line words a status from its closing list or its XML, such as "SEGFAULT".
-std::string ctest_ending(std::string_view status);
+/// What Bazel exits with when it built everything and tests failed.
+constexpr int kBazelFailureStatus = 3;
 
 }  // namespace opflake::ingest

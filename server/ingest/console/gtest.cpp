@@ -14,6 +14,12 @@ class GtestRunner : public Runner {
 
   bool read(std::string_view line) override {
     if (std::string_view rest = line; skip(rest, "[====")) return read_banner(trim(after(rest, "]")));
+    if (line.front() == 'N' && line.starts_with("Note: Google Test filter")) filtered_ = true;
+    if (line.back() == 'e' && in_run_ && running_.empty() && !outside_ && line.ends_with(": Failure")) {
+      stream_.begin(*this);
+      return outside_ = true;
+    }
+    if (outside_ && line.starts_with("[---")) stream_.end();
     if (!stream_.line_has(kMidLine.bit("[ "))) return false;
     // A test's output may leave its line unfinished, so the marker can stand anywhere.
     std::size_t at = line.find("[ ");
@@ -29,20 +35,30 @@ class GtestRunner : public Runner {
 
   void block_ended() override {
     if (!running_.empty()) stream_.fail_unfinished(std::exchange(running_, {}), stream_.text());
+    if (std::exchange(outside_, false))
+      stream_.note_gap("A set-up or tear-down failed, outside any test.\n" + stream_.text());
   }
 
-  void output_ended() override { close_run(); }
+  void output_ended() override {
+    close_run();
+    in_run_ = false;
+  }
 
  private:
   bool read_banner(std::string_view text) {
     std::int64_t count = 0;
     if (text.starts_with("Running ")) {
       close_run();
-      stream_.start_run();
+      scan(text, "^Running {} test", &count);
+      stream_.start_run(count);
+      if (!std::exchange(filtered_, false)) stream_.identify("program", text);
+      in_run_ = true;
     } else if (scan(text, "^{} test", &count) && has(text, " ran.")) {
       stream_.end();
       totals_ = Counts{.total = count};
       listed_ = 0;
+      // --gtest_fail_fast reports the tests that it did not run as skipped.
+      if (std::exchange(in_run_, false) && !last_skipped_) stream_.note_all_ran();
     }
     return true;
   }
@@ -54,14 +70,18 @@ class GtestRunner : public Runner {
       close_run();
       stream_.begin(*this);
       running_ = test;
+      last_skipped_ = false;
     } else if (marker != "OK" && marker != "FAILED" && marker != "SKIPPED" && marker != "PASSED") {
       return false;
     } else if (scan(text, "^{} test", &count)) {
       read_count(marker, count);
+    } else if (text.ends_with(": SetUpTestSuite or TearDownTestSuite")) {
+      stream_.note_gap(text);
     } else if (marker == "FAILED" && !test.empty()) {
       read_failure(std::string(test), text);
     } else if (!test.empty() && !(totals_ && marker == "SKIPPED")) {
       running_.clear();
+      last_skipped_ = marker != "OK";
       stream_.end();
       stream_.record(std::string(test), marker == "OK" ? Outcome::passed : Outcome::skipped);
     }
@@ -96,6 +116,10 @@ class GtestRunner : public Runner {
   std::optional<Counts> totals_;  // set while the closing lines are read
   std::int64_t counted_ = 0;
   std::int64_t listed_ = 0;
+  bool in_run_ = false;
+  bool last_skipped_ = false;
+  bool filtered_ = false;  // the next run selects tests, as a retry does
+  bool outside_ = false;   // the block is a failure outside any test
 };
 
 }  // namespace

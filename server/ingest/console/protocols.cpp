@@ -42,6 +42,7 @@ class TapRunner : public Runner {
     if (active_ && line.starts_with("Bail out!")) {
       stream_.begin(*this);
       if (!stream_.has_failures()) failing_ = kJob;
+      stream_.note_cut_short();
       planned_.reset();
       return true;
     }
@@ -64,6 +65,7 @@ class TapRunner : public Runner {
       stream_.fail_unfinished(std::string(kJob), fmt::format("{} of {} planned tests reported a result.\n{}", points_,
                                                              *planned_, stream_.text()));
     }
+    if (planned_ && points_ < *planned_) stream_.note_cut_short();
     if (active_) stream_.end_run({});
     planned_.reset();
     points_ = 0;
@@ -92,6 +94,7 @@ class TapRunner : public Runner {
     std::string subtests = failed && !stream_.in_block() ? stream_.text() : "";
     stream_.end();
     if (!failed || skipped) return stream_.record(std::move(test), skipped ? Outcome::skipped : Outcome::passed);
+    stream_.note_failure_status(++failures_);  // as Perl's tests count them
     stream_.begin(*this);
     failing_ = std::move(test);
     subtests_ = has(subtests, "not ok") ? std::move(subtests) : "";
@@ -105,6 +108,7 @@ class TapRunner : public Runner {
   std::unordered_map<std::string, int> uses_;
   std::optional<std::int64_t> planned_;
   std::int64_t points_ = 0;
+  std::int64_t failures_ = 0;
   std::size_t indent_ = 0;
   std::string failing_;
   std::string subtests_;

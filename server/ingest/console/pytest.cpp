@@ -1,3 +1,5 @@
+#include <fmt/format.h>
+
 #include <utility>
 
 #include "server/ingest/console/names.hpp"
@@ -27,11 +29,20 @@ class PytestRunner : public Runner {
 
   bool read(std::string_view line) override {
     const char first = line.front();
+    // It is surer than the count of collected tests, since plugins drop some without saying so.
+    if (line.back() == ']' && line.ends_with("[100%]")) all_ran_ = true;
     if (first == '=' && line.ends_with('=')) return read_heading(title(line, '='));
     if (first == '_' && line.ends_with('_')) return read_test_heading(title(line, '_'));
-    if (is_digit(first)) return read_totals(line);
+    if (is_digit(first) && read_totals(line)) return true;
+    if (first == 'n' && line.starts_with("no tests ran in ")) return read_totals(line);
     if (first == '[' && line.starts_with("[gw")) return read_worker_result(line);
-    if (first == '!' && part_ == Part::summary && line.starts_with("!!!")) stream_.end();
+    if (first == '!' && line.starts_with("!!!")) return read_interruption(title(line, '!'));
+    if (first == 'I' && line.starts_with("INTERNALERROR>")) {
+      if (stream_.owned_by(*this)) close();
+      stream_.note_gap(line);
+      return true;
+    }
+    if (part_ == Part::progress && !stream_.in_block()) read_session_line(line);
     const bool capitals = first >= 'E' && first <= 'X' && line.size() > 4 && line[1] >= 'A' && line[1] <= 'Z';
     if (capitals && (read_failed_subtest(line) || read_result(line))) return true;
     if (part_ != Part::progress || !stream_.line_has(kMidLine.bit(".py"))) return false;
@@ -62,6 +73,9 @@ class PytestRunner : public Runner {
   void output_ended() override {
     part_ = Part::progress;
     crash_dump_.clear();
+    platform_.clear();
+    collected_ = 0;
+    all_ran_ = false;
   }
 
  private:
@@ -97,11 +111,44 @@ class PytestRunner : public Runner {
     if (has(earlier, "Fatal Python error")) crash_dump_ = earlier.substr(earlier.find("Fatal Python error"), 2048);
   }
 
+  // The header, and the progress of a run that does not name its tests.
+  void read_session_line(std::string_view line) {
+    const bool percent = line.back() == ']' && line.ends_with("%]");
+    if (percent || line.back() == '.' || line.back() == 'F' || line.back() == 'E') {
+      std::string_view marks = percent ? trim(line.substr(0, line.rfind('['))) : line;
+      if (const std::size_t file = marks.find(".py "); file != std::string_view::npos) marks.remove_prefix(file + 4);
+      const std::size_t last = marks.find_last_of(".FE");
+      if (last != std::string_view::npos && (percent || marks.size() > 3) &&
+          marks.find_first_not_of(".FEsxXRu,") == std::string_view::npos)
+        stream_.note_progress(marks[last] != '.');
+    }
+    if (!in_header_) return;
+    if (line.starts_with("platform ")) platform_ = line;
+    if (line.starts_with("rootdir: ") || line.starts_with("cachedir: "))
+      stream_.identify("session", platform_.append(line));
+    in_header_ = !scan(line, "/ {} selected", &collected_) && !scan(line, "collected {} item", &collected_) &&
+                 !scan(line, "workers [{} item", &collected_);
+  }
+
+  // "!!! KeyboardInterrupt !!!", "!!! stopping after 1 failures !!!"
+  bool read_interruption(std::string_view reason) {
+    if (!has_any(reason, {"Interrupt", "Exit: ", "stopping after ", "session-timeout"})) return false;
+    if (stream_.owned_by(*this)) close();
+    if (!has(reason, "Exit: ") && has_any(reason, {"stopping after ", " during collection", "Test failed"})) {
+      if (!all_ran_) stream_.note_cut_short();
+      if (has(reason, "Interrupted")) stream_.note_failure_status(2);
+    } else {
+      stream_.note_gap(fmt::format("pytest was interrupted before the end of its tests: {}", reason));
+    }
+    collected_ = 0;
+    return true;
+  }
+
   bool read_heading(std::string_view heading) {
     if (heading == "test session starts") {
       stream_.start_run();
       output_ended();
-      return true;
+      return in_header_ = true;
     }
     if (heading.empty() || read_totals(heading)) return !heading.empty();
     const Part part = part_named(heading);
@@ -122,6 +169,7 @@ class PytestRunner : public Runner {
       return false;
     if (part_ != Part::reruns) part_ = Part::failures;
     const bool file = skip(heading, "ERROR collecting ");
+    if (file) stream_.note_cut_short();
     if (!skip(heading, "ERROR at setup of ")) skip(heading, "ERROR at teardown of ");
     const bool node = file || starts_with_node(heading);
     open({.test = node ? dotted_node(heading) : std::string(heading),
@@ -184,6 +232,7 @@ class PytestRunner : public Runner {
       if (!verbose_) stream_.record(dotted_node(take_node(line)), word == "XFAIL" ? Outcome::skipped : Outcome::passed);
       return true;
     }
+    if (!starts_with_node(line)) stream_.note_cut_short();  // a whole file
     std::string test = dotted_node(take_node(line));
     open_summary(std::move(test), line, !failed);
     return true;
@@ -214,18 +263,27 @@ class PytestRunner : public Runner {
     const std::string_view duration = after(line, " in ");
     if (duration.empty() || !is_digit(duration.front()) || !has(duration, "s")) return false;
     Counts totals;
+    std::int64_t retries = 0;
     for (std::string_view items = before(line, " in "); !items.empty() && items != "no tests ran";) {
       std::int64_t count = 0;
       std::string_view word;
       if (!scan(trim(take_until(items, ',')), "^{} {}", &count, &word)) return false;
       const bool failed = word == "failed" || word.starts_with("error");
       const bool skipped = word == "skipped" || word == "xfailed";
+      retries += word == "rerun" ? count : 0;
       totals.failed += failed ? count : 0;
       totals.skipped += skipped ? count : 0;
       totals.total += failed || skipped || word == "passed" || word == "xpassed" ? count : 0;
     }
     if (stream_.in_block()) close();
-    stream_.end_run(totals, std::exchange(subject_, {}));
+    const bool all_ran = std::exchange(all_ran_, false) || (collected_ > 0 && totals.total >= collected_);
+    if (all_ran) stream_.note_all_ran();
+    if (!all_ran && collected_ > 0 && totals.failed > 0) stream_.note_cut_short();
+    if (!all_ran && collected_ > 0 && totals.failed == 0 && !stream_.has_gap())
+      stream_.note_gap(fmt::format("pytest collected {} tests, and reported {}.", collected_, totals.total));
+    collected_ = 0;
+    in_header_ = false;
+    stream_.end_run(totals, std::exchange(subject_, {}), retries);
     part_ = Part::progress;
     verbose_ = false;
     return true;
@@ -235,6 +293,10 @@ class PytestRunner : public Runner {
   std::optional<Mention> open_;  // whose text the current block is
   std::string subject_;
   std::string crash_dump_;
+  std::string platform_;
+  std::int64_t collected_ = 0;
+  bool all_ran_ = false;
+  bool in_header_ = false;
   bool verbose_ = false;
   bool ending_own_block_ = false;
 };

@@ -38,25 +38,25 @@ Repeats::Series& Repeats::series_of(const Totals& totals, const MachineRef& mach
   return series_.emplace_front(Series{totals});
 }
 
-void Repeats::add(const Totals& totals, Counts unnamed, const std::set<std::string>& failed, const MachineRef& machine,
+void Repeats::add(const Totals& totals, Counts unnamed, const std::set<std::string>& failed, const Origin& origin,
                   Results& results) {
   if (totals.counts.total == 0) return;
-  Series& series = series_of(totals, machine);
+  Series& series = series_of(totals, origin.machine);
   const bool silent = unnamed.total > unnamed.skipped + unnamed.failed;
   for (const std::string& test : failed) {
     if (series.failed.contains(test)) continue;
-    for (const MachineRef& earlier : series.silent_runs) results.add_other_pass(test, earlier);
+    for (const Origin& earlier : series.silent_runs) results.add_other_pass(test, earlier);
   }
   const bool records_passes = silent && unnamed.failed == 0 && series.silent_runs.size() < Results::kMostAttempts / 2;
   if (records_passes) {
     for (const std::string& test : series.failed) {
-      if (!failed.contains(test)) results.add(test, Outcome::passed, {}, machine);
+      if (!failed.contains(test)) results.add(test, Outcome::passed, {}, origin);
     }
-    series.silent_runs.push_back(machine);
+    series.silent_runs.push_back(origin);
   }
   const bool repeat = series.last_machine != nullptr;
   series.failed.insert(failed.begin(), failed.end());
-  series.last_machine = machine ? machine : std::make_shared<Machine>();
+  series.last_machine = origin.machine ? origin.machine : std::make_shared<Machine>();
   if (repeat)
     unnamed.total = std::min({unnamed.total, series.unnamed.total, totals.counts.total - std::ssize(series.failed)});
   unnamed.total = std::max<std::int64_t>(unnamed.total, 0);
@@ -64,14 +64,14 @@ void Repeats::add(const Totals& totals, Counts unnamed, const std::set<std::stri
   series.unnamed = unnamed;
 }
 
-void Run::add(std::string test, Outcome outcome, const MachineRef& machine) {
+void Run::add(std::string test, Outcome outcome, const Origin& origin) {
   // It must keep its place after a failure of the same test.
   if (!entries_.empty() && failures_by_leaf_.contains(leaf_of(test))) {
-    return entries_.push_back({.mention = {.test = std::move(test)}, .outcome = outcome, .machine = machine});
+    return entries_.push_back({.mention = {.test = std::move(test)}, .outcome = outcome, .origin = origin});
   }
   ++named_.total;
   named_.skipped += outcome == Outcome::skipped ? 1 : 0;
-  results_.add(std::move(test), outcome, {}, machine);
+  results_.add(std::move(test), outcome, {}, origin);
 }
 
 Run::Entry* Run::earlier_mention(const Mention& mention) {
@@ -94,7 +94,7 @@ Run::Entry* Run::earlier_mention(const Mention& mention) {
   return found == candidates.end() ? nullptr : *found;
 }
 
-void Run::fail(Mention mention, const MachineRef& machine) {
+void Run::fail(Mention mention, const Origin& origin) {
   const unsigned telling = bit_of(mention.telling);
   if (Entry* entry = earlier_mention(mention)) {
     Mention& known = entry->mention;
@@ -107,7 +107,7 @@ void Run::fail(Mention mention, const MachineRef& machine) {
     entry->tellings |= telling;
     return;
   }
-  entries_.push_back({.mention = std::move(mention), .machine = machine, .tellings = telling});
+  entries_.push_back({.mention = std::move(mention), .origin = origin, .tellings = telling});
   failures_by_leaf_[std::string(leaf_of(entries_.back().mention.test))].push_back(&entries_.back());
 }
 
@@ -124,15 +124,17 @@ void Run::complete_name(Entry& entry) {
   if (!mention.module.empty()) mention.test = mention.module + "." + mention.test;
 }
 
-std::set<std::string> Run::commit(const Totals* totals, const MachineRef& machine) {
+Committed Run::commit(const Totals* totals, const Origin& origin) {
   for (Entry& entry : entries_) complete_name(entry);
   std::set<std::string> failed;
   std::set<std::string> retried;
+  std::int64_t retries = 0;
   Counts named = std::exchange(named_, {});
   for (Entry& entry : entries_) {
     std::string& test = entry.mention.test;
     if (entry.mention.retried) {
       retried.insert(test);
+      ++retries;
     } else {
       if (!retried.empty()) retried.erase(test);
       if (entry.outcome == Outcome::failed) failed.insert(test);
@@ -140,25 +142,25 @@ std::set<std::string> Run::commit(const Totals* totals, const MachineRef& machin
       named.failed += entry.outcome == Outcome::failed ? 1 : 0;
       named.skipped += entry.outcome == Outcome::skipped ? 1 : 0;
     }
-    results_.add(std::move(test), entry.outcome, std::move(entry.mention.text), entry.machine);
+    results_.add(std::move(test), entry.outcome, std::move(entry.mention.text), entry.origin);
   }
   entries_.clear();
   failures_by_leaf_.clear();
-  if (totals == nullptr) return failed;
+  if (totals == nullptr) return {std::move(failed)};
 
   const auto beyond = [&](std::int64_t Counts::* count) {
     return std::max<std::int64_t>(totals->counts.*count - named.*count, 0);
   };
   for (const std::string& test : retried) {
     if (failed.contains(test) || beyond(&Counts::failed) > 0) continue;
-    results_.add(test, Outcome::passed, {}, machine);
+    results_.add(test, Outcome::passed, {}, origin);
     ++named.total;
   }
   Counts unnamed{beyond(&Counts::total), beyond(&Counts::failed), beyond(&Counts::skipped)};
   unnamed.total = std::max(unnamed.total, unnamed.failed + unnamed.skipped);
-  repeats_.add(*totals, unnamed, failed, machine, results_);
+  repeats_.add(*totals, unnamed, failed, origin, results_);
   results_.count({.failed = unnamed.failed});
-  return failed;
+  return {std::move(failed), unnamed.failed, std::max<std::int64_t>(totals->retries - retries, 0)};
 }
 
 }  // namespace opflake::ingest

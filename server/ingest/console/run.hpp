@@ -27,13 +27,14 @@ struct Totals {
   Counts counts;
   std::string command;  // that started the run, if the log echoes it
   std::string subject;  // such as its first file
+  std::int64_t retries = 0;
 };
 
 /// Recognises a repeat of an earlier run, where a test that fails in one and goes unnamed in the other passed there.
 class Repeats {
  public:
   /// Counts the run's unnamed tests, once for all its repeats.
-  void add(const Totals& totals, Counts unnamed, const std::set<std::string>& failed, const MachineRef& machine,
+  void add(const Totals& totals, Counts unnamed, const std::set<std::string>& failed, const Origin& origin,
            Results& results);
 
  private:
@@ -41,7 +42,7 @@ class Repeats {
     Totals totals;
     Counts unnamed;
     std::set<std::string> failed;
-    std::vector<MachineRef> silent_runs;  // those that left passes unnamed
+    std::vector<Origin> silent_runs;  // those that left passes unnamed
     MachineRef last_machine;
   };
   Series& series_of(const Totals& totals, const MachineRef& machine);
@@ -49,16 +50,23 @@ class Repeats {
   std::deque<Series> series_;
 };
 
+/// What a run gave.
+struct Committed {
+  std::set<std::string> failed;
+  std::int64_t unnamed_failures = 0;  // that its totals count, and no line names
+  std::int64_t unnamed_retries = 0;
+};
+
 /// One run of a test program. Its failures are held until the mentions of each have been matched up.
 class Run {
  public:
   Run(Results& results, Repeats& repeats) : results_(results), repeats_(repeats) {}
 
-  void add(std::string test, Outcome outcome, const MachineRef& machine);
-  void fail(Mention mention, const MachineRef& machine);
+  void add(std::string test, Outcome outcome, const Origin& origin);
+  void fail(Mention mention, const Origin& origin);
 
-  /// Moves everything to `results` and returns the tests that failed. `totals` is null for a run that was cut off.
-  std::set<std::string> commit(const Totals* totals, const MachineRef& machine);
+  /// Moves everything to `results`. `totals` is null for a run that was cut off.
+  Committed commit(const Totals* totals, const Origin& origin);
 
   std::size_t size() const { return entries_.size(); }
 
@@ -66,7 +74,7 @@ class Run {
   struct Entry {
     Mention mention;
     Outcome outcome = Outcome::failed;
-    MachineRef machine;
+    Origin origin;
     unsigned tellings = 0;
   };
 

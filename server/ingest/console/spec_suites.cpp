@@ -112,12 +112,20 @@ class Catch2Runner : public FailureBlocks {
     }
     if (stream_.owned_by(*this) && line.ends_with("FAILED:")) failing_ = test_;
     if (first == '=' && stream_.owned_by(*this) && is_rule(line, '=')) stream_.end();
-    return (first == 't' || first == 'A') && read_totals(line);
+    return (first == 't' || first == 'A' || first == 'a') && read_totals(line);
   }
 
  private:
   bool read_totals(std::string_view line) {
     Counts totals;
+    if (line.front() == 'a') {
+      // Catch2 2 exits with this number.
+      for (std::string_view items = line.starts_with("assertions: ") ? after(line, "|") : ""; !items.empty();) {
+        if (scan(trim(take_until(items, '|')), "^{} failed$", &totals.failed))
+          stream_.note_failure_status(totals.failed);
+      }
+      return false;
+    }
     if (!scan(line, "^All tests passed ({} in {} test case", nullptr, &totals.total) &&
         !scan(line, "^test cases: {} |", &totals.total)) {
       return false;

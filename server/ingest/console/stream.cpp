@@ -1,5 +1,7 @@
 #include "server/ingest/console/stream.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <utility>
 
@@ -19,10 +21,28 @@ constexpr std::uint64_t kSettings = kMidLine.bit("CPU_") | kMidLine.bit("ENABLE"
                                     kMidLine.bit("dnn") | kMidLine.bit("x_isa") | kMidLine.bit("DNN c") |
                                     kMidLine.bit("LDNN=");
 
+constexpr std::string_view kNoSummary = "The log stops before its runner's summary.";
+
 // A run is committed in parts of this size, so that memory does not grow with the log.
 constexpr std::size_t kLongestRun = 200'000;
 
+// Whether a command, or its runner's banner, asks for some of an earlier run's tests again.
+bool selects_tests(std::string_view command) {
+  return has_any(command,
+                 {"--lf", "--last-failed", "::", " -k ", "--gtest_filter", "--rerun-failed", "--rs=", "--sc="});
+}
+
 }  // namespace
+
+std::string Log::numbered(std::string_view kind, std::string_view key) {
+  auto& keys = numbers[std::string(kind)];
+  return fmt::format("{} {}", kind, keys.try_emplace(std::string(key), keys.size() + 1).first->second);
+}
+
+Origin Log::origin(std::string_view program) {
+  const std::string_view separator = environment.empty() || program.empty() ? "" : ": ";
+  return {machine.current(), results.program(fmt::format("{}{}{}", environment, separator, program))};
+}
 
 Stream::Stream(Log& log) : log_(log), run_(log.results, log.repeats) {
   for (RunnerFactory* make : kRunners) runners_.push_back(make(*this));
@@ -36,7 +56,9 @@ void Stream::read(std::string_view line) {
   const std::string_view bare = trim(in_block() ? line : without_error_margin(line));
   if (!bare.empty()) {
     anchors_ = kMidLine.find(bare);
-    const bool command = read_command(bare);
+    const bool command = read_command(bare) || read_environment(bare);
+    if (!in_block() && bare.starts_with("SUMMARY: ") && read_sign(bare))
+      note_gap(fmt::format("{}\n{}", last_lines(text(), 40), bare));
     if (command || std::ranges::none_of(runners_, [&](const auto& runner) { return runner->read(bare); })) {
       // What a failing test prints of a setting is not that setting taking effect.
       if (!in_block() || !(line.starts_with(' ') || line.starts_with('>') || line.starts_with("E ")))
@@ -59,16 +81,50 @@ bool Stream::read_command(std::string_view line) {
   if (in_block() || line.size() > 4096) return false;  // a diff
   log_.machine.start_command();
   std::string command;
+  std::string settings;
   while (!line.empty()) {
     const std::string_view word = take_until(line, ' ');
     const bool setting = word == "env" || (has(word, "=") && std::ranges::all_of(before(word, "="), is_word));
-    if ((!command.empty() || !setting) && !has(word, "_env=")) command.append(word) += ' ';
+    if ((!command.empty() || !setting) && !has(word, "_env=")) {
+      command.append(word) += ' ';
+    } else if (has(word, "=") && !has(word, "SEED")) {
+      settings.append(word) += ' ';
+    }
   }
-  if (!command.empty()) set_command(command);
+  if (command.empty()) return true;
+  command_ = command;
+  if (running_ || selects_tests(command)) return true;
+  invoked_ = settings + command;
+  origin_.reset();
   return true;
 }
 
-void Stream::set_command(std::string_view command) { command_ = command; }
+// tox 4's "py312: commands[0]> pytest", and tox 3's "py39 run-test: commands[0] | pytest".
+bool Stream::read_environment(std::string_view line) {
+  if (!line_has(kMidLine.bit("0]")) || in_block() || !has(line.substr(0, 200), ": commands[0]")) return false;
+  log_.environment = before(before(line, ":"), " ");
+  origin_.reset();
+  return true;
+}
+
+void Stream::enter_program(std::string_view program) {
+  command_ = wrapped_ = program;
+  origin_.reset();
+}
+
+void Stream::identify(std::string_view kind, std::string_view key) {
+  identity_ = log_.numbered(kind, key);
+  origin_.reset();
+}
+
+const Origin& Stream::origin() {
+  if (!origin_) {
+    const std::string command = invoked_.empty() ? "" : log_.numbered("command", invoked_) + " ";
+    origin_ = log_.origin(wrapped_.empty() ? trim(command + identity_) : wrapped_);
+  }
+  if (origin_->machine != log_.machine.current()) origin_->machine = log_.machine.current();
+  return *origin_;
+}
 
 void Stream::begin(Runner& owner) {
   end();
@@ -108,7 +164,8 @@ std::string Stream::captured_output() const {
 void Stream::record(std::string test, Outcome outcome) {
   log_.has_tests = true;
   ++recorded_;
-  run_.add(std::move(test), outcome, log_.machine.current());
+  if (outcome == Outcome::passed) note_progress(false);
+  run_.add(std::move(test), outcome, origin());
   if (run_.size() > kLongestRun) commit(nullptr);
 }
 
@@ -116,74 +173,127 @@ void Stream::fail(Mention mention) {
   log_.has_tests = log_.has_failures = has_failures_ = true;
   const Deaths told = signs_in(last_lines(mention.text, 8));
   told_ = {told_.crash || told.crash, told_.infrastructure || told.infrastructure};
-  run_.fail(std::move(mention), log_.machine.current());
+  if (mention.telling == Telling::progress) note_progress(true);
+  log_.last_failed |= !shows_progress_;
+  run_.fail(std::move(mention), origin());
   if (run_.size() > kLongestRun) commit(nullptr);
 }
 
 void Stream::fail_unfinished(std::string test, std::string text) {
   death_explained_ = true;
+  if (announced_ != 1) note_cut_short();
   if (ending_ != nullptr) text.append(ending_->line) += '\n';
   fail({.test = std::move(test), .text = text.append(kUnfinished)});
 }
 
-void Stream::start_run() {
-  end();
-  commit(nullptr);
-  log_.has_tests = running_ = true;
+void Stream::note_progress(bool failed) {
+  shows_progress_ = true;
+  log_.last_failed = failed;
 }
 
-void Stream::end_run(const Counts& totals, std::string_view subject) {
+void Stream::note_gap(std::string_view text) {
+  log_.has_tests = true;
+  if (gap_.size() < kLongestAttempt) gap_.append(trim(text)) += '\n';
+}
+
+void Stream::note_cut_short() { log_.results.note_ending(Ending::cut_short); }
+
+void Stream::note_failure_status(std::int64_t status) {
+  log_.results.add_gaps({.failure_statuses = {static_cast<int>(std::min<std::int64_t>(status, 255))}});
+}
+
+void Stream::start_run(std::int64_t tests) {
+  const std::string earlier = running_ && !in_block() ? text() : "";
+  const bool nested = in_block();
+  end();
+  if (running_ && !nested && !death_explained_) note_gap(fmt::format("{}\n{}", kNoSummary, last_lines(earlier, 40)));
+  commit(nullptr);
+  announced_ = tests;
+  log_.has_tests = running_ = true;
+  death_explained_ = shows_progress_ = false;
+}
+
+void Stream::end_run(const Counts& totals, std::string_view subject, std::int64_t retries) {
   const std::string loose = in_block() || totals.failed == 0 ? "" : text();
   end();
   log_.has_tests = true;
-  running_ = false;
+  running_ = shows_progress_ = false;
   ++recorded_;
-  const Totals run{totals, std::exchange(command_, {}), std::string(subject)};
-  commit(&run);
-  if (totals.failed > 0 && !has_failures_) unnamed_failure_ = loose + std::string(line_);
+  const Totals run{totals, std::exchange(command_, {}), std::string(subject), retries};
+  const Committed committed = commit(&run);
+  if (totals.failed > 0 && !has_failures_) {
+    unnamed_failure_ = loose + std::string(line_);
+  } else if (committed.unnamed_failures > 0) {
+    log_.results.add_gaps({.undescribed = fmt::format("The summary counts {} more failures than the log names.",
+                                                      committed.unnamed_failures)});
+  }
+  // A test that failed in the end may account for any number of retries.
+  if (committed.unnamed_retries > 0 && totals.failed == 0) {
+    log_.results.add_gaps(
+        {.undescribed = fmt::format("The summary counts {} retries that the log does not describe, so a test failed "
+                                    "and then passed. Run pytest with -rR, or upload its JUnit file.",
+                                    committed.unnamed_retries)});
+  }
 }
 
-void Stream::commit(const Totals* totals) {
-  failed_.merge(run_.commit(totals, totals != nullptr ? log_.machine.current() : nullptr));
+Committed Stream::commit(const Totals* totals) {
+  Committed committed = run_.commit(totals, totals != nullptr ? origin() : Origin());
+  failed_.merge(committed.failed);
+  return committed;
 }
 
-std::set<std::string> Stream::settle(const Ending& ending) {
+std::set<std::string> Stream::settle(const ProgramEnd& ending) {
   ending_ = &ending;
   // A list of failures runs on into whatever the job printed next.
   std::string text = !ending.program.empty() && !ending.failed ? "" : this->text();
   if (in_block()) text = last_lines(text, 12);
   end();
   for (const auto& runner : runners_) runner->output_ended();
-  if (!death_explained_ && (ending.failed || ending.program.empty())) fail_outside_tests(ending, std::move(text));
+  if (ending.failed || ending.program.empty()) fail_outside_tests(ending, std::move(text));
+  if (!gap_.empty() && (ending.failed || ending.program == kJob))
+    fail({.test = ending.program, .text = std::exchange(gap_, {})});
+  if (ending.program.empty()) log_.results.add_gaps({.stopped = gap_});
   commit(nullptr);
+  gap_.clear();
+  wrapped_.clear();
+  origin_.reset();
+  announced_ = 0;
   ending_ = nullptr;
   unnamed_failure_.clear();
   recorded_ = 0;
   told_ = {};
-  has_failures_ = running_ = death_explained_ = false;
+  has_failures_ = running_ = death_explained_ = shows_progress_ = false;
   return std::exchange(failed_, {});
 }
 
-void Stream::fail_outside_tests(const Ending& ending, std::string text) {
+void Stream::fail_outside_tests(const ProgramEnd& ending, std::string text) {
+  if (death_explained_) return;
   const bool job = ending.program.empty();
-  const bool explained = job ? log_.has_failures : has_failures_;
+  const bool explained = !gap_.empty() || (job ? log_.has_failures : has_failures_);
   text.append(ending.line);
   const std::string_view last = last_lines(text, 60);
-  const Deaths deaths = reported_deaths(last);
+  if (explained && has(last, "make") && has(last, ": *** ")) note_failure_status(2);
+  const Deaths deaths = gap_.empty() ? reported_deaths(last) : Deaths();
   const bool died = (deaths.crash && !told_.crash) || (deaths.infrastructure && !told_.infrastructure && !told_.crash);
-  const bool cut_off = running_ && !has_failures_;
-  const auto failed = [&] {
-    return ending.failed || !unnamed_failure_.empty() || reports_failed_job(last) ||
-           !read_evidence("", text).comparisons.empty();
+  // A test that tells of its own crash or timeout has the finding.
+  const bool cut_off = running_ && gap_.empty() && !told_.crash && !told_.infrastructure;
+  const auto looks_failed = [&] {
+    return !log_.succeeded && (reports_failed_job(last) || !read_evidence("", text).comparisons.empty());
   };
-  if (!died && !cut_off && (explained || !failed())) return;
-  if (!unnamed_failure_.empty()) {
-    text.insert(0, unnamed_failure_ + "\n");
-    log_.results.count({.total = -1, .failed = -1});  // it is one of those that the run counted
-  }
+  if (running_ && announced_ != 1 && (has_failures_ || died)) note_cut_short();
+  if (!died && !cut_off && (explained || !(ending.failed || !unnamed_failure_.empty() || looks_failed()))) return;
+  if (cut_off && has_failures_ && !died) text = kNoSummary;
+  if (!unnamed_failure_.empty()) text.insert(0, unnamed_failure_ + "\n");
   if (running_) text.append("\n").append(kUnfinished);
   std::string test = job || has(text, "Fatal Python error") ? guess_test(text) : ending.program;
   if (!job && test == kJob) test = ending.program;
+  if (test == kJob && !died && !cut_off) {
+    log_.has_tests = true;
+    if (unnamed_failure_.empty()) log_.results.count({.total = 1, .failed = 1});
+    return log_.results.add_gaps({.undescribed = std::move(text)});
+  }
+  if (!unnamed_failure_.empty())
+    log_.results.count({.total = -1, .failed = -1});  // it is one of those that the run counted
   fail({.test = std::move(test), .text = std::move(text)});
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <memory>
 #include <set>
 #include <string>
@@ -15,8 +16,8 @@
 namespace opflake::ingest {
 
 /// What runners, and the reader of settings, look for in the middle of a line.
-inline constexpr Anchors kMidLine{
-    "[ ", ".py", " ...", "##t", "\": ", "\"; ", "):", "CPU_", "ENABLE", "CORETY", "dnn", "x_isa", "DNN c", "LDNN="};
+inline constexpr Anchors kMidLine{"[ ",     ".py",    " ...", "##t",   "\": ",  "\"; ",  "):", "CPU_",
+                                  "ENABLE", "CORETY", "dnn",  "x_isa", "DNN c", "LDNN=", "0]"};
 
 class Stream;
 
@@ -42,15 +43,24 @@ class Runner {
 /// What all the streams of one log share.
 struct Log {
   const char* start = nullptr;
+  bool succeeded = false;  // the command's exit status is known, and is 0
   Results results;
   MachineReader machine;
   Repeats repeats;
+  std::string environment;  // such as one of tox's, or a build directory
+  std::map<std::string, std::map<std::string, std::size_t, std::less<>>, std::less<>> numbers;
   bool has_tests = false;
   bool has_failures = false;
+  bool last_failed = false;  // the latest test that ran
+
+  /// "build 2" for the second distinct `key` of that kind. The key itself may hold a path that changes with each run.
+  std::string numbered(std::string_view kind, std::string_view key);
+  void enter_environment(std::string_view kind, std::string_view key) { environment = numbered(kind, key); }
+  Origin origin(std::string_view program);
 };
 
 /// How a program that a wrapper such as ctest ran came to an end.
-struct Ending {
+struct ProgramEnd {
   std::string program;  // empty for the job itself
   bool failed = false;
   std::string line;  // the wrapper's own words
@@ -67,12 +77,13 @@ class Stream {
 
   /// Ends the program's output, and returns the tests that failed in it. A failure that no test accounts for gets the
   /// program's name.
-  std::set<std::string> settle(const Ending& ending);
+  std::set<std::string> settle(const ProgramEnd& ending);
 
-  /// Tells a repeat of a run from another run with the same totals.
-  void set_command(std::string_view command);
+  /// The output from here to settle() is that of a program which a wrapper runs.
+  void enter_program(std::string_view program);
 
   bool has_failures() const { return has_failures_; }
+  bool has_gap() const { return !gap_.empty(); }
   /// How many results and runs the program has reported.
   std::size_t recorded() const { return recorded_; }
 
@@ -100,9 +111,22 @@ class Stream {
   void fail(Mention mention);
   /// A test began, and the output ended before its result.
   void fail_unfinished(std::string test, std::string text);
-  void start_run();
+  /// A result that the runner shows without its test's name.
+  void note_progress(bool failed);
+  /// The runner's own count shows that every test ran.
+  void note_all_ran() { log_.last_failed = false; }
+  /// The run is not complete, for the reason that the text gives.
+  void note_gap(std::string_view text);
+  /// A failure kept other tests from running.
+  void note_cut_short();
+  /// What the runner exits with for the failures that it has reported.
+  void note_failure_status(std::int64_t status);
+  /// `tests` is how many it announces, if it does.
+  void start_run(std::int64_t tests = 0);
+  /// What tells this run's program from others that may have tests of the same names.
+  void identify(std::string_view kind, std::string_view key);
   /// `subject` is what else identifies the run, such as its first file.
-  void end_run(const Counts& totals, std::string_view subject = {});
+  void end_run(const Counts& totals, std::string_view subject = {}, std::int64_t retries = 0);
 
  private:
   struct Span {
@@ -111,8 +135,10 @@ class Stream {
   };
 
   bool read_command(std::string_view line);
-  void commit(const Totals* totals);
-  void fail_outside_tests(const Ending& ending, std::string text);
+  bool read_environment(std::string_view line);
+  const Origin& origin();
+  Committed commit(const Totals* totals);
+  void fail_outside_tests(const ProgramEnd& ending, std::string text);
 
   Log& log_;
   std::vector<std::unique_ptr<Runner>> runners_;
@@ -121,14 +147,21 @@ class Stream {
   std::string_view line_;
   std::uint64_t anchors_ = 0;
   Run run_;
-  std::string command_;
+  std::string command_;  // tells a repeat of a run from another run with the same totals
+  std::string wrapped_;  // the program, where a wrapper names it
+  std::string invoked_;  // or else what its command and its banner make of it
+  std::string identity_;
+  std::optional<Origin> origin_;
+  std::string gap_;
+  std::int64_t announced_ = 0;
   std::set<std::string> failed_;
-  const Ending* ending_ = nullptr;
+  const ProgramEnd* ending_ = nullptr;
   std::string unnamed_failure_;  // the text of a run that counted failures and named none
   Deaths told_;                  // that some failed test already tells of
   std::size_t recorded_ = 0;
   bool has_failures_ = false;
   bool running_ = false;
+  bool shows_progress_ = false;
   bool line_taken_ = false;
   bool death_explained_ = false;
 };

@@ -20,7 +20,8 @@ std::string unittest_name(std::string_view text) {
   std::string_view rest;
   if (!scan(text.substr(method.size()), "^ ({}){}", &scope, &rest) || !is_identifier(before(scope, "."))) {
     const std::string_view path = before(method, "(");
-    return has(path, ".") && has(path, "est") && is_identifier(path, ".") ? std::string(text) : "";
+    return !path.ends_with(".py") && has(path, ".") && has(path, "est") && is_identifier(path, ".") ? std::string(text)
+                                                                                                    : "";
   }
   if (!has(scope, ".") && !method.starts_with("test") && !method.starts_with("setUp")) return "";
   skip(scope, "__main__.");

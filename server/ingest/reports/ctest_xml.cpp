@@ -3,7 +3,6 @@
 
 #include <array>
 
-#include "server/ingest/console/console.hpp"
 #include "server/ingest/reports/reports.hpp"
 #include "server/ingest/text/clean.hpp"
 #include "server/ingest/text/scan.hpp"
@@ -50,28 +49,34 @@ std::string measurement(const pugi::xml_node& results, const char* name) {
 
 }  // namespace
 
-Report read_ctest_xml(const pugi::xml_node& site, UnpackBudget& budget) {
+FileReport read_ctest_xml(const pugi::xml_node& site, UnpackBudget& budget) {
   if (!site.child("Testing")) throw InputError("a CTest file without <Testing>: upload Test.xml");
   Results results;
+  Ending ending = Ending::normal;
+  const auto listed = site.child("Testing").child("TestList").children("Test");
+  std::int64_t unreported = std::distance(listed.begin(), listed.end());
   for (const pugi::xml_node test : site.child("Testing").children("Test")) {
     std::string name(trim(text_of(test.child("Name"))));
+    --unreported;
     if (name.empty()) name = kJob;
     const std::string_view status = test.attribute("Status").value();
     const pugi::xml_node details = test.child("Results");
     const std::string completion = measurement(details, "Completion Status");
     if (status == "passed") {
       results.add(std::move(name), Outcome::passed);
+      ending = Ending::normal;
     } else if (status == "notrun" && (completion == "Disabled" || completion.starts_with("SKIP_"))) {
       results.add(std::move(name), Outcome::skipped);
     } else {
       const std::string code = measurement(details, "Exit Code");
-      add_failed_program(results, std::move(name), test_output(details, budget),
-                         ctest_ending(code.empty() ? completion : code));
+      ending = Ending::on_failure;
+      add_failed_program(results, name, test_output(details, budget), "***" + (code.empty() ? completion : code));
     }
   }
+  results.note_ending(unreported > 0 && ending == Ending::on_failure ? Ending::cut_short : ending);
   Machine machine = machine_from_model(site.attribute("ModelName").value());
   if (machine.vendor.empty()) machine.vendor = vendor_name(valid_utf8(site.attribute("VendorString").value()));
-  return results.finish(machine);
+  return results.take(machine);
 }
 
 }  // namespace opflake::ingest

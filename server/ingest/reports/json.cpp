@@ -21,23 +21,26 @@ std::span<const json::value> items_at(const json::value& object, std::string_vie
   return {member->get_array().data(), member->get_array().size()};
 }
 
-void read_gtest_case(const json::value& test, std::string_view suite, Results& results) {
+Outcome read_gtest_case(const json::value& test, std::string_view suite, Results& results) {
   std::string name = dotted_name(suite, string_at(test, "name"));
-  if (name.empty()) name = kJob;  // a failure in the global set-up
+  if (string_at(test, "name").empty()) name = kJob;  // a failure in the set-up of a suite, or of them all
   std::string text;
   for (const json::value& failure : items_at(test, "failures"))
     text.append(as_printed(std::string(string_at(failure, "failure")))) += '\n';
   if (text.empty()) {
     const bool skipped = string_at(test, "status") == "NOTRUN" || string_at(test, "result") == "SKIPPED";
-    return results.add(std::move(name), skipped ? Outcome::skipped : Outcome::passed);
+    const Outcome outcome = skipped ? Outcome::skipped : Outcome::passed;
+    if (name != kJob) results.add(std::move(name), outcome);
+    return outcome;
   }
   text += parameters_as_printed(string_at(test, "type_param"), string_at(test, "value_param"));
   results.add(std::move(name), Outcome::failed, clean_text(std::move(text)));
+  return Outcome::failed;
 }
 
 }  // namespace
 
-Report read_json_report(std::string_view text) {
+FileReport read_json_report(std::string_view text) {
   // A parsed value takes 24 bytes, and as much again while its array is being built.
   constexpr std::int64_t kMostValues = 8'000'000;
   if (std::ranges::count_if(text, [](char c) { return c == ',' || c == '[' || c == '{'; }) > kMostValues) {
@@ -49,14 +52,16 @@ Report read_json_report(std::string_view text) {
     const std::string_view name = string_at(document, "name");
     results.add_opcase(std::string(name.empty() ? string_at(document, "op") : name), std::string(text));
   } else if (document.as_object().contains("testsuites")) {
+    Ending ending = Ending::normal;
     for (const json::value& suite : items_at(document, "testsuites")) {
       for (const json::value& test : items_at(suite, "testsuite"))
-        read_gtest_case(test, string_at(suite, "name"), results);
+        follow_ending(ending, read_gtest_case(test, string_at(suite, "name"), results));
     }
+    results.note_ending(ending);
   } else {
     throw InputError(R"(JSON that is neither an op case (no "opcase") nor a GoogleTest report (no "testsuites"))");
   }
-  return results.finish();
+  return results.take();
 }
 
 }  // namespace opflake::ingest

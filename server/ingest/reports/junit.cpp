@@ -5,6 +5,7 @@
 #include <cstring>
 #include <map>
 
+#include "server/ingest/console/console.hpp"
 #include "server/ingest/machine.hpp"
 #include "server/ingest/reports/reports.hpp"
 #include "server/ingest/text/clean.hpp"
@@ -59,42 +60,109 @@ struct CaseAttributes {
   }
 };
 
+/// What a suite's elements show, to hold against its header.
+struct Shown {
+  std::int64_t cases = 0;
+  std::int64_t complaints = 0;
+};
+
+/// The <testsuite> element that is being read.
+struct Suite {
+  std::string_view name;
+  Origin origin;
+  bool pytest = false;
+  std::map<std::string, int> retries;
+};
+
+// unittest-xml-reporting ends a suite's name with the time.
+std::string_view without_time(std::string_view suite) {
+  const std::size_t end = suite.find_last_not_of("0123456789");
+  return end != std::string_view::npos && suite[end] == '-' && suite.size() - end > 8 ? suite.substr(0, end) : suite;
+}
+
+// ctest fails a test that it cannot start, yet writes it as skipped. A skip that was asked for names its property.
+bool could_not_start(const pugi::xml_node& element, std::string_view message) {
+  return std::string_view(element.attribute("status").value()) == "notrun" &&
+         starts_with_any(message,
+                         {"Unable to find", "Required Files", "Failed to ", "Fixture dependency", "Missing Config",
+                          "Insufficient resources", "Invalid resource", "Unknown parameter"});
+}
+
+// --gtest_fail_fast skips each later test at the line that defines it.
+bool skipped_unstarted(const pugi::xml_node& element, std::string_view message) {
+  const std::string_view line = element.attribute("line").value();
+  return !line.empty() && trim(message).ends_with(fmt::format(":{}", line));
+}
+
 class JunitReader {
  public:
-  Report read(const pugi::xml_node& root) {
+  FileReport read(const pugi::xml_node& root) {
     read_suite(root, 0);
-    return results_.finish(machine_.current() ? *machine_.current() : Machine());
+    results_.note_ending(ending_);
+    if (undescribed_ > 0) {
+      results_.add_gaps({.undescribed = fmt::format(
+                             "The report's header counts {} more failures than its elements show.", undescribed_)});
+    }
+    return results_.take(machine_.current() ? *machine_.current() : Machine());
   }
 
  private:
-  void read_suite(const pugi::xml_node& suite, int depth) {
+  void read_suite(const pugi::xml_node& element, int depth) {
     if (depth > kDeepestSuite) throw LimitError(fmt::format("test suites are nested more than {} deep", kDeepestSuite));
-    const std::string_view name = suite.attribute("name").value();
-    std::map<std::string, int> retries = pytest_retries(suite);
-    for (pugi::xml_node child = suite.first_child(); child; child = child.next_sibling()) {
+    Suite suite{.name = element.attribute("name").value()};
+    suite.pytest =
+        suite.name == "pytest" || std::string_view(element.parent().attribute("name").value()) == "pytest tests";
+    if (suite.pytest) suite.retries = pytest_retries(element);
+    // A merged file has a suite for each program, and often the same name for all.
+    std::string program(without_time(suite.name));
+    if (const int uses = ++suites_named_[program]; uses > 1 || program.empty()) program += fmt::format("({})", uses);
+    suite.origin.program = results_.program(std::move(program));
+    const Shown earlier = shown_;
+    for (pugi::xml_node child = element.first_child(); child; child = child.next_sibling()) {
       const std::string_view tag = child.name();
       if (tag == "testcase") {
-        read_case(child, name, retries);
+        read_case(child, suite);
       } else if (tag == "testsuite" || tag == "testsuites" || tag == "testrun") {
         read_suite(child, depth + 1);
       } else if (tag == "error" || tag == "failure") {
-        fail(std::string(name.empty() ? kJob : name), complaint_text(child), "");
+        ++shown_.complaints;
+        results_.note_ending(Ending::cut_short);
+        fail(std::string(suite.name.empty() ? kJob : suite.name), complaint_text(child), "", suite);
       } else if (tag == "properties") {
         read_properties(child);
       } else if (tag == "system-out") {
         read_machine_lines(text_of(child));
       }
     }
+    if (suite.pytest) results_.note_ending(ending_);
+    check_header(element, suite, {shown_.cases - earlier.cases, shown_.complaints - earlier.complaints});
+  }
+
+  // Headers count subtests and attempts among their tests, so that figure is held only against an empty suite.
+  void check_header(const pugi::xml_node& element, const Suite& suite, const Shown& shown) {
+    const auto claimed = [&](const char* key) {
+      return std::clamp<std::int64_t>(element.attribute(key).as_llong(), 0, INT32_MAX);
+    };
+    const std::int64_t failures = claimed("failures") + claimed("errors");
+    const std::int64_t missing = std::max<std::int64_t>(failures - shown.complaints, 0);
+    undescribed_ += missing;
+    shown_.complaints += missing;
+    if (shown.cases == 0 && failures == 0 && claimed("tests") > claimed("skipped") + claimed("disabled")) {
+      results_.add_gaps({.undescribed = fmt::format("The header of suite \"{}\" counts {} tests, and it shows none.",
+                                                    clipped(suite.name), claimed("tests"))});
+      ++shown_.cases;
+    }
+    // Catch2 2 and Mocha exit with the number of their failures.
+    const bool counts_in_status =
+        suite.name == "Mocha Tests" || std::string_view(element.attribute("hostname").value()) == "tbd";
+    if (counts_in_status)
+      results_.add_gaps({.failure_statuses = {static_cast<int>(std::min<std::int64_t>(failures, 255))}});
   }
 
   // pytest-rerunfailures writes each failed attempt but the last as an empty element, which looks like a pass. The
   // header, which leaves them out, gives them away.
   static std::map<std::string, int> pytest_retries(const pugi::xml_node& suite) {
     std::map<std::string, int> retries;
-    if (std::string_view(suite.attribute("name").value()) != "pytest" &&
-        std::string_view(suite.parent().attribute("name").value()) != "pytest tests") {
-      return retries;
-    }
     const auto cases = suite.children("testcase");
     if (std::distance(cases.begin(), cases.end()) <= suite.attribute("tests").as_llong(INT64_MAX)) return retries;
     for (const pugi::xml_node element : cases) {
@@ -104,42 +172,74 @@ class JunitReader {
     return retries;
   }
 
-  void read_case(const pugi::xml_node& element, std::string_view suite, std::map<std::string, int>& retries) {
+  void read_case(const pugi::xml_node& element, Suite& suite) {
     CaseAttributes attributes(element);
+    ++shown_.cases;
     std::string test =
-        dotted_name(attributes.classname.empty() && suite != "pytest" ? suite : attributes.classname, attributes.name);
-    if (test.empty()) test = fmt::format("(unnamed case {})", ++unnamed_);
-    const bool retried = !retries.empty() && --retries[test] > 0;
+        dotted_name(attributes.classname.empty() && !suite.pytest ? suite.name : attributes.classname, attributes.name);
+    const bool nameless = attributes.name.empty() && attributes.classname.empty();
+    if (nameless || (suite.pytest && test == "pytest.internal")) test = kJob;
+    const bool retried = !suite.retries.empty() && --suite.retries[test] > 0;
     std::string complaints;
+    bool expected_to_fail = false;
     std::vector<pugi::xml_node> later_attempts;
     for (pugi::xml_node child = element.first_child(); child; child = child.next_sibling()) {
       const std::string_view tag = child.name();
       const std::string_view message = child.attribute("message").value();
-      // ctest fails a test whose program is missing, yet writes it as skipped.
-      if (tag == "failure" || tag == "error" || (tag == "skipped" && message == "Unable to find executable")) {
+      if (tag == "failure" || tag == "error" || (tag == "skipped" && could_not_start(element, message))) {
         attributes.failed = true;
         // Every further element is another failure, even where its words do not show that.
         if (!complaints.empty() && !before(complaints, "\n").ends_with(": Failure")) complaints += "next: Failure\n";
         complaints.append(complaint_text(child)) += '\n';
+        if (message == "collection failure") cut_short({2});  // pytest's status for it
       } else if (tag == "skipped") {
         attributes.skipped = true;
+        expected_to_fail |= has(message, "tagged with !");  // Catch2's [!mayfail] and [!shouldfail]
+        if (ending_ == Ending::on_failure && skipped_unstarted(element, message)) cut_short({});
       } else if (is_one_of(tag, {"flakyFailure", "flakyError", "rerun"})) {
-        fail(test, complaint_text(child), captured_output(child));
+        fail(test, complaint_text(child), captured_output(child), suite);
       } else if (is_one_of(tag, {"rerunFailure", "rerunError"})) {
         later_attempts.push_back(child);
-      } else if (tag == "system-out" && !described_) {
-        described_ = read_onednn_banner(text_of(child));
+      } else {
+        if (tag == "system-out" && !described_) described_ = read_onednn_banner(text_of(child));
+        continue;
       }
+      shown_.complaints += tag == "skipped" && !attributes.failed ? 0 : 1;
     }
-    if (!attributes.failed && later_attempts.empty()) {
-      const Outcome ran = retried ? Outcome::failed : Outcome::passed;
-      return results_.add(std::move(test), attributes.skipped ? Outcome::skipped : ran);
+    if (expected_to_fail || (!attributes.failed && later_attempts.empty())) {
+      if (nameless)
+        return results_.add_gaps(
+            {.stopped = "The report has a test case without a name or a result, as an interrupted run leaves."});
+      return add_unfailed(std::move(test),
+                          attributes.skipped ? Outcome::skipped
+                          : retried          ? Outcome::failed
+                                             : Outcome::passed,
+                          suite);
     }
-    if (attributes.failed) fail_case(element, test, std::move(complaints));
-    for (const pugi::xml_node attempt : later_attempts) fail(test, complaint_text(attempt), captured_output(attempt));
+    ending_ = Ending::on_failure;
+    shown_.complaints += complaints.empty() ? 1 : 0;
+    if (attributes.name.empty()) cut_short({});  // a class's set-up
+    if (attributes.failed) fail_case(element, test, std::move(complaints), suite);
+    for (const pugi::xml_node attempt : later_attempts)
+      fail(test, complaint_text(attempt), captured_output(attempt), suite);
   }
 
-  void fail_case(const pugi::xml_node& element, const std::string& test, std::string complaints) {
+  void add_unfailed(std::string test, Outcome outcome, const Suite& suite) {
+    follow_ending(ending_, outcome);
+    // pytest writes no retry this way: two runs were merged into one suite.
+    if (suite.pytest && suite.retries.empty() && results_.failing(test, suite.origin.program)) {
+      return results_.add(std::move(test), outcome, {},
+                          {.program = results_.program(fmt::format("{}(merged)", suite.name))});
+    }
+    results_.add(std::move(test), outcome, {}, suite.origin);
+  }
+
+  void cut_short(std::set<int> statuses) {
+    results_.note_ending(Ending::cut_short);
+    results_.add_gaps({.failure_statuses = std::move(statuses)});
+  }
+
+  void fail_case(const pugi::xml_node& element, const std::string& test, std::string complaints, const Suite& suite) {
     std::string output = captured_output(element);
     const std::string_view ending = trim(complaints);
     // ctest and Bazel say only how the program ended. Bazel keeps its output in the suite.
@@ -147,16 +247,17 @@ class JunitReader {
     if (program) {
       const bool alone = !element.next_sibling("testcase") && !element.previous_sibling("testcase");
       if (output.empty() && alone) output = captured_output(element.parent());
-      return add_failed_program(results_, test, std::move(output), ending);
+      if (ending.starts_with("exited with error code")) results_.add_gaps({.failure_statuses = {kBazelFailureStatus}});
+      return add_failed_program(results_, test, std::move(output), ending, suite.origin.program);
     }
     complaints +=
         parameters_as_printed(element.attribute("type_param").value(), element.attribute("value_param").value());
-    fail(test, std::move(complaints), output);
+    fail(test, std::move(complaints), output, suite);
   }
 
-  void fail(std::string test, std::string text, std::string_view output) {
+  void fail(std::string test, std::string text, std::string_view output, const Suite& suite) {
     if (!trim(output).empty()) text.append("\n").append(kCapturedOutput).append(output);
-    results_.add(std::move(test), Outcome::failed, clean_text(std::move(text)));
+    results_.add(std::move(test), Outcome::failed, clean_text(std::move(text)), suite.origin);
   }
 
   // oneDNN prints its banner once, into whichever test first uses it.
@@ -179,11 +280,14 @@ class JunitReader {
   Results results_;
   MachineReader machine_;
   bool described_ = false;
-  int unnamed_ = 0;
+  std::map<std::string, int> suites_named_;
+  Shown shown_;
+  std::int64_t undescribed_ = 0;
+  Ending ending_ = Ending::normal;
 };
 
 }  // namespace
 
-Report read_junit(const pugi::xml_node& root) { return JunitReader().read(root); }
+FileReport read_junit(const pugi::xml_node& root) { return JunitReader().read(root); }
 
 }  // namespace opflake::ingest

@@ -9,24 +9,21 @@
 
 namespace opflake::ingest {
 
-void add_failed_program(Results& results, std::string name, std::string output, std::string_view ending) {
+void add_failed_program(Results& results, const std::string& name, std::string output, std::string_view ending,
+                        ProgramIndex suite) {
   output.append("\n").append(ending);
   std::string text = shorten(clean_text(output));
-  std::optional<Report> inner = read_console(output, name);
+  std::optional<FileReport> inner = read_console(output, name);
+  if (inner && inner->ending == Ending::cut_short) results.note_ending(Ending::cut_short);
   if (!inner || inner->counts.failed == 0 || inner->failures.empty())
-    return results.add(std::move(name), Outcome::failed, std::move(text));
-  Counts surplus{.total = 1, .failed = 1};
-  for (Failure& failure : inner->failures) {
-    const std::string& test = failure.test;
-    surplus.total -= results.knows(test) ? 0 : 1;
-    surplus.failed += results.failing(test) ? 1 : 0;
-    for (Attempt& attempt : failure.attempts) {
-      results.add(test, attempt.passed ? Outcome::passed : Outcome::failed, std::move(attempt.text),
-                  std::make_shared<Machine>(std::move(attempt.machine)));
-    }
-    surplus.failed -= results.failing(test) ? 1 : 0;
-  }
-  results.count(surplus);
+    return results.add(name, Outcome::failed, std::move(text), {.program = suite});
+  const Counts earlier = results.named();
+  Report failures{.failures = std::move(inner->failures)};
+  results.add_gaps(inner->gaps);
+  for (const Failure& failure : failures.failures) failures.counts += {1, failure.attempts.back().passed ? 0 : 1};
+  results.merge(std::move(failures), suite == 0 ? name : fmt::format("{}: {}", results.program_name(suite), name));
+  const Counts now = results.named();
+  results.count({1 + earlier.total - now.total, 1 + earlier.failed - now.failed});
 }
 
 std::string as_printed(std::string failure) {

@@ -14,20 +14,26 @@ class xml_node;
 namespace opflake::ingest {
 
 /// Parses in place. Like the other readers, it throws InputError or LimitError.
-Report read_xml_report(std::span<char> markup, UnpackBudget& budget);
+FileReport read_xml_report(std::span<char> markup, UnpackBudget& budget);
 
 /// A GoogleTest report or an op case.
-Report read_json_report(std::string_view text);
+FileReport read_json_report(std::string_view text);
 
-Report read_junit(const pugi::xml_node& root);
-Report read_ctest_xml(const pugi::xml_node& site, UnpackBudget& budget);
+FileReport read_junit(const pugi::xml_node& root);
+FileReport read_ctest_xml(const pugi::xml_node& site, UnpackBudget& budget);
 
 /// All the text and CDATA directly inside an element.
 std::string text_of(const pugi::xml_node& element);
 
 /// A failed program, such as a ctest test or a Bazel target. It counts as one test, but the failures in its output are
 /// the findings.
-void add_failed_program(Results& results, std::string name, std::string output, std::string_view ending);
+void add_failed_program(Results& results, const std::string& name, std::string output, std::string_view ending,
+                        ProgramIndex suite = 0);
+
+/// Follows a report's results in order. If the last that ran is a failure, the run may have been cut there.
+inline void follow_ending(Ending& ending, Outcome outcome) {
+  if (outcome != Outcome::skipped) ending = outcome == Outcome::failed ? Ending::on_failure : Ending::normal;
+}
 
 /// GoogleTest's reports begin a failure with its file and line alone. This restores the console's form.
 std::string as_printed(std::string failure);

@@ -28,7 +28,7 @@ pugi::xml_encoding encoding_of(std::string_view text) {
 
 }  // namespace
 
-Report read_xml_report(std::span<char> markup, UnpackBudget& budget) {
+FileReport read_xml_report(std::span<char> markup, UnpackBudget& budget) {
   std::string_view text(markup.data(), markup.size());
   check_markup_size(text);
   text = text.substr(0, std::min(text.rfind('>'), text.size() - 1) + 1);

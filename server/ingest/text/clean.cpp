@@ -74,6 +74,7 @@ bool skip_docker_step(std::string_view& line) {
 bool skip_package(std::string_view& line) {
   std::size_t end = 0;
   while (end < line.size() && (is_word(line[end]) || line[end] == '.' || line[end] == '-')) ++end;
+  if (line.starts_with("INTERNALERROR>")) return false;
   line.remove_prefix(end);
   return skip(line, ">") && skip_gap(line);
 }

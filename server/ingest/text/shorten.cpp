@@ -15,15 +15,7 @@ bool may_report_failure(std::string_view line) {
   return kWords.find(line) != 0 || line.starts_with("E ");
 }
 
-}  // namespace
-
-std::string_view last_lines(std::string_view text, int count) {
-  std::size_t at = text.size();
-  while (count-- > 0 && at != 0 && at != std::string_view::npos) at = text.rfind('\n', at - 1);
-  return at == std::string_view::npos ? text : text.substr(at);
-}
-
-std::string shorten(std::string_view text) {
+std::string shorten_output(std::string_view text) {
   if (text.size() <= kLongestAttempt) return std::string(text);
   constexpr std::size_t kEdge = kLongestAttempt / 4;
   constexpr std::size_t kLongestLine = 4096;
@@ -44,6 +36,40 @@ std::string shorten(std::string_view text) {
     if (context > 0) kept.append(line.substr(0, whole_words)) += '\n';
   }
   return kept.append(lost ? kFailuresDropped : kOutputDropped).append(text.substr(tail));
+}
+
+}  // namespace
+
+std::string_view last_lines(std::string_view text, int count) {
+  std::size_t at = text.size();
+  while (count-- > 0 && at != 0 && at != std::string_view::npos) at = text.rfind('\n', at - 1);
+  return at == std::string_view::npos ? text : text.substr(at);
+}
+
+std::string shorten(std::string_view text) {
+  if (text.size() <= kLongestAttempt || !has(text, kRecordMark)) return shorten_output(text);
+  std::string output;
+  std::string records;
+  while (!text.empty()) {
+    const std::string_view line = take_until(text, '\n');
+    const bool record = has(line.substr(0, 64), kRecordMark) && records.size() + line.size() < kMostRecordBytes;
+    (record ? records : output).append(line) += '\n';
+  }
+  return shorten_output(output).append("\n").append(records);
+}
+
+std::string without_figures(std::string_view check) {
+  std::string words;
+  while (!check.empty()) {
+    const std::string_view word =
+        check.substr(0, std::max<std::size_t>(std::ranges::find_if_not(check, is_word) - check.begin(), 1));
+    check.remove_prefix(word.size());
+    const bool subscript =
+        words.size() > 1 && words.back() == '[' && is_word(words[words.size() - 2]) && check.starts_with(']');
+    const bool figure = (is_digit(word.front()) && !subscript) || word == "nan" || word == "inf" || word == "e";
+    if (!figure && !has(" ,.+-", word)) words += word;
+  }
+  return words;
 }
 
 std::string clipped(std::string_view text, std::size_t size) {

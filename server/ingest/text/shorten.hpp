@@ -17,8 +17,16 @@ constexpr std::string_view kCapturedOutput = "----- Captured output -----\n";
 /// Ends the text of a test whose result the log never gives.
 constexpr std::string_view kUnfinished = "[opflake found no result for this test]";
 
-/// At most about kLongestAttempt bytes: the start, the end, and the failures between them.
+/// Leads a line of measurements that the pytest plugin adds to a failure. It is no evidence itself.
+constexpr std::string_view kRecordMark = "opflake-record: ";
+constexpr std::size_t kMostRecordBytes = 4 << 20;
+
+/// Whole records, and at most about kLongestAttempt bytes of the rest: the start, the end, and the failures between
+/// them.
 std::string shorten(std::string_view text);
+
+/// What stays of a check from run to run: its words and operators, and of its numbers only a subscript.
+std::string without_figures(std::string_view check);
 
 /// The start of a text, marked with dots if there is more.
 std::string clipped(std::string_view text, std::size_t size = 300);
