@@ -15,6 +15,7 @@
 #include <ranges>
 
 #include "probes/cpu/cpuid_sites.hpp"
+#include "server/system/cache.hpp"
 #include "server/system/files.hpp"
 #include "storage/json/codec.hpp"
 
@@ -23,17 +24,10 @@ namespace {
 
 using Sites = std::vector<std::uint64_t>;
 
-std::filesystem::path site_cache_folder() {
-  const char* cache = std::getenv("XDG_CACHE_HOME");
-  const char* home = std::getenv("HOME");
-  if (cache && *cache) return std::filesystem::path(cache) / "opflake/cpuid-sites-1";
-  return home && *home ? std::filesystem::path(home) / ".cache/opflake/cpuid-sites-1" : "";
-}
-
 // A framework's libraries take a second to scan, so the offsets in large files are kept between runs.
 Sites cached_scan(const std::string& path, std::size_t size, const std::string& identity) {
   const auto scan = [&] { return find_cpuid_sites(MappedFile(path).bytes()); };
-  const std::filesystem::path folder = site_cache_folder();
+  const std::filesystem::path folder = cache_folder("cpuid-sites-1");
   if (size < 1 << 20 || folder.empty()) return scan();
   try {
     return json::from_text<Sites>(read_file(folder / identity));

@@ -7,6 +7,7 @@ opflake_program(opflake SOURCES
   analyze.cpp
   as_cpu.cpp
   backup.cpp
+  bisect.cpp
   doctor.cpp
   gate.cpp
   main.cpp
@@ -21,6 +22,7 @@ USES
   opflake_api
   opflake_app
   opflake_assess
+  opflake_bisect
   opflake_ci
   opflake_cli_parser
   opflake_cpu

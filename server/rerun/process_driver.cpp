@@ -70,7 +70,11 @@ Trial trial_of_exit(const Captured& ran) {
   Trial trial{.outcome = Outcome::fail, .text = ingest::valid_utf8(ran.out + ran.err), .signal = ran.exit.signal};
   if (ran.timed_out)
     return {.outcome = Outcome::timeout, .text = trial.text + "\nTimeout: the test did not end in time"};
-  if (ran.exit.status == 0) return {.outcome = Outcome::pass};
+  if (ran.exit.status == 0) {
+    constexpr std::size_t kKeptOfAPass = 4096;  // its end may state the error, which a bisection follows
+    const std::size_t cut = trial.text.size() - std::min(trial.text.size(), kKeptOfAPass);
+    return {.outcome = Outcome::pass, .text = ingest::valid_utf8(trial.text.substr(cut))};
+  }
   if (ran.exit.signal == 0) return trial;
   trial.outcome = Outcome::crash;
   trial.text += fmt::format("\nFatal signal {}: {}", ran.exit.signal, ::sigdescr_np(ran.exit.signal) ?: "");
@@ -152,6 +156,7 @@ class ProcessDriver : public Driver {
         trial = trial_of_exit(ran);
         if (dialect_ && trial.outcome == Outcome::pass && report.passed.empty()) trial = {.text = "skipped"};
       }
+      if (!dialect_) trial.status = ran.exit.status;
       trial.setting = order->setting;
       trial.seconds = seconds / orders.size();
       trial.onednn_switch = onednn_switch;

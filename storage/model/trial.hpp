@@ -83,6 +83,7 @@ struct Trial {
   std::vector<std::string> hints;  // what its code uses that could vary: "hash", "threads", "process", "import"
   std::string onednn_switch;       // "trial" or "start" where the framework has oneDNN
   int signal = 0;
+  int status = 0;     // of a plain command
   double margin = 0;  // the greatest share of its bound that a comparison which held has used
   double seconds = 0;
   double start_seconds = 0;  // that a new process takes before its first trial

@@ -1,0 +1,20 @@
+#pragma once
+
+#include <optional>
+
+#include "server/analysis/bisect/search.hpp"
+#include "server/analysis/bisect/survey.hpp"
+
+namespace opflake::bisect {
+
+/// All that a bisection established.
+struct Discoveries {
+  std::optional<Symptom> symptom;  // none if no test failed at the bad commit
+  std::string test;
+  SearchResult search;  // for the failure, or without one for the rise of the error
+  std::optional<ErrorJump> jump;
+};
+
+Conclusion conclude(const Notebook& notebook, const Discoveries& found);
+
+}  // namespace opflake::bisect

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "storage/model/bisection.hpp"
+
+namespace opflake::bisect {
+
+/// The steps that a bisection has taken, with their results: all that it needs to resume. Its text has a line for each.
+class Journal {
+ public:
+  /// A line that was cut short is left out.
+  explicit Journal(std::string_view text);
+
+  std::optional<StepResult> result_of(const Step& step) const;
+  std::size_t size() const { return entries_.size(); }
+
+  static std::string line_of(const Step& step, const StepResult& result);
+
+  struct Entry {
+    Step step;
+    StepResult result;
+  };
+
+ private:
+  std::vector<Entry> entries_;
+};
+
+}  // namespace opflake::bisect

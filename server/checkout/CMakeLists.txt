@@ -1,0 +1,5 @@
+opflake_library(checkout SOURCES
+  git.cpp
+  lock.cpp
+  worktree.cpp
+USES opflake_ingest opflake_system)
