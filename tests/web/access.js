@@ -47,7 +47,7 @@ export function accessSuite(test) {
     await visitor.page.goto(`${daemon.url}/#/p/history/clusters`);
     await visitor.field("Token").fill("wrong");
     await visitor.button("Sign in").click();
-    await visitor.page.getByRole("alert").waitFor();
+    await visitor.sees("This token is not accepted.");
     visitor.expectRefusal(401);
     await visitor.checkAccessibility();
     for (const pasted of [` ${daemon.token} `, `Bearer ${daemon.token}`, `${daemon.url}/?token=${daemon.token}`]) {
@@ -80,6 +80,17 @@ export function accessSuite(test) {
     await reader.page.evaluate(() => location.assign("#/p/cases/runs"));
     await reader.sees("Your token is no longer accepted");
     reader.expectRefusal(401);
+  });
+
+  test("tells tokens of one name apart, and audits those for all projects", async ({ daemon, arrive }) => {
+    const twin = { name: "twin", scope: "read" };
+    const ids = [(await daemon.api("tokens", twin)).id, (await daemon.api("tokens", twin)).id];
+    const visitor = await arrive();
+    await visitor.signIn(daemon.token, "#/p/cases/settings/tokens");
+    for (const id of ids) await visitor.sees(new RegExp(`^token ${id}$`));
+    await visitor.link("Audit log").click();
+    await visitor.field("Audit log of").selectOption("all");
+    for (const id of ids) await visitor.sees(`twin (token ${id}) with scope read`);
   });
 
   test("shows names and logs as text", async ({ daemon, arrive }) => {

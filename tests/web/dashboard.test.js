@@ -1,10 +1,11 @@
-// Usage: tests/web/run dashboard.test.js build/bin/opflake
+// Usage: tests/web/run dashboard.test.js build/bin/opflake [a pattern for tests' names]
 // The suites share one daemon and one browser; each test has a browser profile of its own.
 import { after, before, describe, it } from "node:test";
 import { accessSuite } from "./access.js";
 import { fillHistory, tightMatmul, wrongSoftmax } from "./fixtures.js";
 import { Daemon, launchBrowser } from "./harness.js";
 import { journeySuite } from "./journey.js";
+import { uploadsSuite } from "./uploads.js";
 import { viewsSuite } from "./views.js";
 import { Visitor } from "./visitor.js";
 
@@ -23,6 +24,7 @@ describe("The dashboard", () => {
 
   /** A test also fails on a console error, an uncaught exception, or a request to another host. */
   function test(name, body) {
+    if (!name.match(process.argv[3] ?? "")) return;
     it(name, async () => {
       const visitors = [];
       async function arrive(url = world.daemon.url, options = {}) {
@@ -37,5 +39,5 @@ describe("The dashboard", () => {
     });
   }
 
-  for (const suite of [journeySuite, accessSuite, viewsSuite]) suite(test);
+  for (const suite of [journeySuite, uploadsSuite, accessSuite, viewsSuite]) suite(test);
 });

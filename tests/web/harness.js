@@ -8,7 +8,7 @@ import { createInterface } from "node:readline";
 import { setTimeout as sleep } from "node:timers/promises";
 import { chromium } from "playwright-core";
 
-export const DEADLINE_MS = 120_000;
+export const DEADLINE_MS = Number(process.env.OPFLAKE_TEST_DEADLINE_MS ?? 120_000);
 
 export function launchBrowser() {
   const executablePath = execFileSync("sh", ["-c", "command -v chromium"], { encoding: "utf8" }).trim();

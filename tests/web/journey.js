@@ -1,6 +1,5 @@
 import assert from "node:assert/strict";
 import { once } from "node:events";
-import { readFileSync } from "node:fs";
 import { createServer } from "node:http";
 import { commitOf, exampleCheckout, junitOf, PYTEST, pytestLog, wrongResult, wrongSoftmax } from "./fixtures.js";
 import { Daemon, until } from "./harness.js";
@@ -12,11 +11,6 @@ async function ownDaemon(program, settings, body) {
   } finally {
     await daemon.stop();
   }
-}
-
-async function saved(visitor, button) {
-  const [download] = await Promise.all([visitor.page.waitForEvent("download"), visitor.button(button).click()]);
-  return readFileSync(await download.path(), "utf8");
 }
 
 export function journeySuite(test) {
@@ -46,7 +40,7 @@ export function journeySuite(test) {
     const finding = await daemon.api(`projects/journey/findings/${id}`);
     await page.getByRole("button", { name: /Reproduce it/ }).click();
     assert.equal(await page.evaluate(() => navigator.clipboard.readText()), finding.reproducer);
-    assert.equal(await saved(visitor, "Op case"), finding.opcase);
+    assert.equal(await visitor.saved("Op case"), finding.opcase);
 
     await link("Overview").click();
     await sees("Do not ship: 1cccccc");
@@ -62,7 +56,7 @@ export function journeySuite(test) {
     await link("Release").click();
     await sees("Clear to ship: 1cccccc");
     assert.deepEqual(await visitor.listed(visitor.card("Excused (1)")), ["test_softmax_rows"]);
-    assert.match(await saved(visitor, "Export report"), /: pass\n[\s\S]*A fix is in review/);
+    assert.match(await visitor.saved("Export report"), /: pass\n[\s\S]*A fix is in review/);
 
     await visitor.open("#/p/journey/settings/quarantine");
     await button("Lift").click();

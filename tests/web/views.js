@@ -3,7 +3,7 @@ import { spawnSync } from "node:child_process";
 import { readFileSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { gzipSync } from "node:zlib";
-import { BREAKING_COMMIT, commitOf, exampleCheckout, LATEST_COMMIT, PYTEST } from "./fixtures.js";
+import { BREAKING_COMMIT, commitOf, exampleCheckout, junitOf, LATEST_COMMIT, PYTEST, wrongResult } from "./fixtures.js";
 
 async function findingOf(daemon, project, test) {
   const { items } = await daemon.api(`projects/${project}/findings?test=${test}`);
@@ -119,6 +119,71 @@ export function viewsSuite(test) {
     await visitor.open("#/p/history/findings/999999");
     await visitor.link("Go to the overview").waitFor();
     visitor.expectRefusal(404);
+  });
+
+  test("goes back to a list's filters and scroll position", async ({ daemon, arrive }) => {
+    const visitor = await arrive(daemon.url, { viewport: { width: 1000, height: 500 } });
+    const { page } = visitor;
+    await visitor.signIn(daemon.token, "#/p/history/tests");
+    await visitor.field("Search by test name").fill(" pass_1 ");
+    await page.waitForFunction(() => document.querySelectorAll(".entries li").length === 11);
+    const last = visitor.link("ops.test_pass_19");
+    await last.scrollIntoViewIfNeeded();
+    const top = await page.evaluate(() => scrollY);
+    assert.ok(top > 0);
+    await last.click();
+    await visitor.sees("No failures");
+    assert.match(await page.locator(".crumbs a").getAttribute("href"), /q=\+pass_1/);
+    await page.goBack();
+    await page.waitForFunction((top) => scrollY === top, top);
+  });
+
+  test("names the nearer side of a comparison in the log, and offers to copy only commands", async ({
+    daemon,
+    arrive,
+  }) => {
+    const failure = `AssertionError:
+Not equal to tolerance rtol=1e-06, atol=0
+
+Mismatched elements: 1 / 2 (50%)
+Max absolute difference: 0.003
+Max relative difference: 2.999997e-06
+ x: array([1000.004, 2.5])
+ y: array([1000.001, 2.5])`;
+    await daemon.api("projects/sides/runs", junitOf({ "Near one": failure }));
+    const visitor = await arrive();
+    await visitor.signIn(daemon.token, (await findingOf(daemon, "sides", "ops.Near one")).hash);
+    assert.equal(await visitor.page.locator("mark.expected").textContent(), "1000.001");
+    assert.equal(await visitor.page.locator("mark.actual").textContent(), "1000.004");
+    assert.equal(await visitor.page.locator(".copyable", { hasText: "TEST_COMMAND" }).count(), 0);
+  });
+
+  test("exports every row of a list that is longer than a page", async ({ daemon, arrive }) => {
+    const tests = Object.fromEntries(Array.from({ length: 10_050 }, (_, count) => [`test_${count}`, ""]));
+    await daemon.api("projects/long/runs", junitOf(tests));
+    const visitor = await arrive();
+    await visitor.signIn(daemon.token, "#/p/long/tests");
+    const rows = (await visitor.saved("Export CSV")).trimEnd().split("\r\n");
+    assert.equal(rows.length, 1 + 10_050);
+    assert.equal(new Set(rows).size, rows.length);
+  });
+
+  test("says that a failure stays excused when one of two quarantines is lifted", async ({ daemon, arrive }) => {
+    await daemon.api("projects/twice/runs?commit=v1", junitOf({ test_known: wrongResult() }));
+    const { id, hash } = await findingOf(daemon, "twice", "ops.test_known");
+    const expires = new Date(Date.now() + 5 * 86_400_000);
+    for (const owner of ["kernels", "release"]) {
+      await daemon.api("projects/twice/quarantines", { finding: id, owner, reason: "known", expires });
+    }
+    const visitor = await arrive();
+    await visitor.signIn(daemon.token, hash);
+    await visitor.sees(`by kernels, until ${expires.toLocaleDateString("en", { dateStyle: "medium" })}`);
+    await visitor.button("Lift").first().click();
+    await visitor.sees("The gate will still excuse");
+    await visitor.button("Lift it").click();
+    await visitor.page.getByText("by release").waitFor({ state: "detached" });
+    await visitor.button("Lift").click();
+    await visitor.sees("The gate will stop excusing");
   });
 
   test("compares two commits", async ({ daemon, arrive }) => {

@@ -1,4 +1,5 @@
 import assert from "node:assert/strict";
+import { readFileSync } from "node:fs";
 import axe from "axe-core";
 import { DEADLINE_MS } from "./harness.js";
 
@@ -47,6 +48,12 @@ export class Visitor {
   async listed(within = this.page) {
     await this.settle();
     return within.locator(".entries a.name").allTextContents();
+  }
+
+  /** The text of the file that a button downloads. */
+  async saved(button) {
+    const [download] = await Promise.all([this.page.waitForEvent("download"), this.button(button).click()]);
+    return readFileSync(await download.path(), "utf8");
   }
 
   /** The browser logs each refused request as an error, so a test that asks for one says so. */

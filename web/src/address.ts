@@ -23,7 +23,27 @@ function parse(): Address {
 }
 
 export const address = new Store(parse());
-addEventListener("hashchange", () => address.set(parse()));
+
+// Each entry of the tab's history has a key, under which its scroll position is kept.
+const scrolled = new Map<number, number>();
+let entry = 0;
+/** The filters and page that each list last had. */
+const lastQueries = new Map<string, Params>();
+
+function arrive(): void {
+  scrolled.set(entry, scrollY);
+  if (!history.state) history.replaceState(Math.random(), "");
+  entry = history.state;
+  const now = parse();
+  if (!now.item) lastQueries.set(`${now.project}/${now.view}`, now.query);
+  address.set(now);
+}
+history.scrollRestoration = "manual";
+addEventListener("hashchange", arrive);
+arrive();
+
+/** Where this entry of the history was left; the top for a new one. */
+export const scrollWhenLeft = (): number => scrolled.get(entry) ?? 0;
 
 export const useAddress = (): Address => useStore(address);
 
@@ -39,6 +59,9 @@ export const projectLink = (project: string): string => `#/p/${project}`;
 export const link = (path: string, params: Params = {}): string =>
   `${projectLink(address.value.project)}${path && "/"}${path}${queryString(params)}`;
 
+/** A list as it was last seen. */
+export const linkBack = (view: string): string => link(view, lastQueries.get(`${address.value.project}/${view}`));
+
 export const testLink = (test: string): string => link("tests/history", { test });
 
 /** This view with other parameters, from its first page. */
@@ -48,6 +71,6 @@ export function relink(changes: Params): string {
 }
 
 export function navigate(href: string, how: "push" | "replace" = "push"): void {
-  history[`${how}State`](null, "", href);
-  address.set(parse());
+  history[`${how}State`](how === "replace" ? entry : null, "", href);
+  arrive();
 }

@@ -1,9 +1,10 @@
 import type { JSX } from "preact";
 import { useErrorBoundary, useLayoutEffect, useRef } from "preact/hooks";
-import { link, navigate, useAddress } from "./address";
+import { link, navigate, scrollWhenLeft, useAddress } from "./address";
 import { Header } from "./header";
 import { View } from "./parts/page";
 import { Empty, Loading, Problem } from "./parts/states";
+import { UploadNotices } from "./parts/upload_notices";
 import { session } from "./session";
 import { useStore } from "./store";
 import { Clusters } from "./views/clusters";
@@ -68,19 +69,36 @@ function searchOnSlash(event: KeyboardEvent): void {
   else navigate(link("tests"));
 }
 
+/** The page grows as its data arrives, so this follows it until it gets there, or the reader takes over. */
+function scrollBackTo(top: number): () => void {
+  const following = new AbortController();
+  const growth = new ResizeObserver(() => {
+    scrollTo(0, top);
+    if (scrollY >= top - 1) stop();
+  });
+  function stop(): void {
+    growth.disconnect();
+    following.abort();
+  }
+  scrollTo(0, top);
+  growth.observe(document.body);
+  for (const type of ["wheel", "keydown", "pointerdown"]) addEventListener(type, stop, { signal: following.signal });
+  return stop;
+}
+
 function Workspace(): JSX.Element {
   const { project, view, item, query } = useAddress();
   const main = useRef<HTMLElement>(null);
   const place = [project, view, item, query.cursor, view === "tests" && query.test].join("/");
   const arrived = useRef(place);
 
-  // A new view starts at its top, for the eye and for the keyboard.
+  // A new view starts at its top, for the eye and for the keyboard, and one that is gone back to where it was left.
   useLayoutEffect(() => {
     if (arrived.current === place) return;
     arrived.current = place;
-    scrollTo(0, 0);
     const search = view === "tests" ? main.current?.querySelector("input") : null;
     (search ?? main.current)?.focus({ preventScroll: true });
+    return scrollBackTo(scrollWhenLeft());
   }, [place, view]);
 
   useLayoutEffect(() => {
@@ -92,6 +110,7 @@ function Workspace(): JSX.Element {
     <>
       <Header tabs={SECTIONS} skip={() => main.current?.focus()} />
       <main ref={main} tabIndex={-1}>
+        <UploadNotices />
         <CurrentView key={place} />
       </main>
     </>

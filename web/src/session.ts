@@ -1,10 +1,15 @@
 import { storageKey } from "./address";
-import { bearer, send, urlOf } from "./api/client";
+import { ApiError, bearer, send, urlOf } from "./api/client";
 import type { Scope, Token } from "./api/types";
 import { Store } from "./store";
 
 const KEY = storageKey("token");
 const WEAKEST_FIRST: Scope[] = ["worker", "read", "upload", "admin"];
+
+const REFUSALS: Record<number, string> = {
+  401: "This token is not accepted. It may be mistyped or revoked, or belong to another daemon.",
+  403: "This is a worker's token, which can't open the dashboard. Ask an admin for one with the read scope.",
+};
 
 type Session = { state: "checking" } | { state: "out"; error?: Error } | { state: "in"; token: Token };
 
@@ -20,7 +25,10 @@ bearer.subscribe((token) => {
 export async function signIn(pasted: string): Promise<void> {
   const secret = /(?:token=|bearer\s+|^\s*)([\w.~+/-]+)(?:#\S*)?\s*$/i.exec(pasted)?.[1];
   if (!secret) throw new Error("That is not a token. Paste the token alone, or the whole sign-in link.");
-  const token: Token = await (await send(urlOf("/session", {}), {}, secret)).json();
+  const reply = await send(urlOf("/session", {}), {}, secret).catch((error) => {
+    throw error instanceof ApiError ? new Error(REFUSALS[error.status] ?? error.message) : error;
+  });
+  const token: Token = await reply.json();
   localStorage.setItem(KEY, secret);
   bearer.set(secret);
   session.set({ state: "in", token });
@@ -35,7 +43,7 @@ export function signOut(): void {
 /** Signs in with the link's token, which leaves the address bar and the history first, or else with the kept one. */
 export function resumeSession(): void {
   const linked = new URLSearchParams(location.search).get("token");
-  if (linked !== null) history.replaceState(null, "", location.pathname + location.hash);
+  if (linked !== null) history.replaceState(history.state, "", location.pathname + location.hash);
   const secret = linked || localStorage.getItem(KEY);
   if (!secret) session.set({ state: "out" });
   else signIn(secret).catch((error: Error) => session.set({ state: "out", error }));

@@ -19,15 +19,16 @@ export const bearer = new Store("");
 export const changes = new Store(0);
 export const noteChange = (): void => changes.set(changes.value + 1);
 
-/** Parameters fill the route's `{places}`, and the rest make its query. */
+/** Parameters fill the route's `{places}`, and the rest make its query. `project` is by default the one in view. */
 export function urlOf(route: Route, params: Params): string {
-  const rest = { ...params };
+  const { project = address.value.project, ...rest } = params;
+  if (typeof rest.q === "string") rest.q = rest.q.trim();
   const path = route.replace(/{(\w+)}/g, (_, name: string) => {
     delete rest[name];
     return encodeURIComponent(String(params[name]));
   });
-  const project = route.startsWith("/") ? "" : `/projects/${encodeURIComponent(address.value.project)}/`;
-  return `${BASE_URL}api/v1${project}${path}${queryString(rest)}`;
+  const realm = route.startsWith("/") ? "" : `/projects/${encodeURIComponent(String(project))}/`;
+  return `${BASE_URL}api/v1${realm}${path}${queryString(rest)}`;
 }
 
 export async function send(url: string, init: RequestInit = {}, token = bearer.value): Promise<Response> {
@@ -53,9 +54,21 @@ export async function write<R extends Route, M extends "post" | "delete">(
   return reply;
 }
 
+/** A long table comes in pages, each with the heading and a link to the next. */
+async function pagesFrom(url: string, isFirst = true): Promise<Blob[]> {
+  const response = await send(url);
+  const next = /^<(\?.*)>; rel="next"/.exec(response.headers.get("link") ?? "")?.[1];
+  const page = isFirst ? await response.blob() : new Blob([(await response.text()).replace(/^.*\r\n/, "")]);
+  return next ? [page, ...(await pagesFrom(new URL(next, url).href, false))] : [page];
+}
+
 /** A plain link would not carry the token. */
 export async function download(route: Route, params: Params, name: string): Promise<void> {
-  const href = URL.createObjectURL(await (await send(urlOf(route, params))).blob());
+  save(await pagesFrom(urlOf(route, params)), name);
+}
+
+export function save(parts: BlobPart[], name: string): void {
+  const href = URL.createObjectURL(new Blob(parts));
   Object.assign(document.createElement("a"), { href, download: name }).click();
   URL.revokeObjectURL(href);
 }

@@ -13,6 +13,7 @@ export type Gate = Schemas["Gate"];
 export type History = Schemas["History"];
 export type Isa = Schemas["Isa"];
 export type Machine = Schemas["Machine"];
+export type Quarantine = Schemas["Quarantine"];
 export type Real = Schemas["Real"];
 export type Run = Schemas["Run"];
 export type Scope = Schemas["Scope"];

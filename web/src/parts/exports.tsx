@@ -39,14 +39,15 @@ interface DownloadProps {
   route: Route;
   params: Params;
   format: keyof typeof EXTENSIONS;
+  /** Of the file, without its extension. */
   name: string;
   children: ComponentChildren;
 }
 
 export function Download({ route, params, format, name, children }: DownloadProps): JSX.Element {
   const { busy, error, run } = useAction();
-  const file = `${address.value.project}-${name}.${EXTENSIONS[format]}`;
-  const asked = { ...params, cursor: null, limit: null, format: format === "json" ? null : format };
+  const file = `${name}.${EXTENSIONS[format]}`;
+  const asked = { ...params, cursor: null, format: format === "json" ? null : format };
   return (
     <>
       <button type="button" aria-disabled={busy} onClick={() => run(() => download(route, asked, file))}>
@@ -59,7 +60,7 @@ export function Download({ route, params, format, name, children }: DownloadProp
 }
 
 export const CsvExport = ({ route, params }: { route: Route; params: Params }): JSX.Element => (
-  <Download route={route} params={params} format="csv" name={route}>
+  <Download route={route} params={{ ...params, limit: null }} format="csv" name={`${address.value.project}-${route}`}>
     Export CSV
   </Download>
 );

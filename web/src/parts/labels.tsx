@@ -33,6 +33,13 @@ export const When = ({ time }: { time: string }): JSX.Element => (
   </time>
 );
 
+/** For a time that people plan by. */
+export const Day = ({ time }: { time: string }): JSX.Element => (
+  <time dateTime={time} title={new Date(time).toString()}>
+    {new Date(time).toLocaleDateString("en", { dateStyle: "medium" })}
+  </time>
+);
+
 export const CommitLink = ({ commit }: { commit: string }): JSX.Element => (
   <a class="mono" href={link("release", { commit })} title={commit}>
     {shortCommit(commit)}

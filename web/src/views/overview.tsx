@@ -1,4 +1,5 @@
 import type { JSX } from "preact";
+import { useRef } from "preact/hooks";
 import { link, useAddress } from "../address";
 import { useGet } from "../api/hooks";
 import type { Commit } from "../api/types";
@@ -11,6 +12,8 @@ import { Card, View } from "../parts/page";
 import { QueueNotice } from "../parts/queue";
 import { Empty, Listing, Loaded } from "../parts/states";
 import { ClassTrend } from "../plots/class_trend";
+import { useStore } from "../store";
+import { drafts } from "../uploads";
 import { UploadWays } from "./upload";
 
 const TREND_COMMITS = 30;
@@ -67,9 +70,15 @@ const RecentCommits = ({ commits }: { commits: Commit[] }): JSX.Element => (
 );
 
 export function Overview(): JSX.Element {
-  const { branch } = useAddress().query;
+  const { project, query } = useAddress();
+  const { branch } = query;
   const commits = useGet("commits", { limit: TREND_COMMITS, branch });
-  if (commits.data?.items.length === 0 && !branch && !commits.stale) {
+  const hasRuns = commits.data?.items.length !== 0 || Boolean(branch) || commits.stale;
+  // A first run from elsewhere must not take the form away from someone who is filling it in.
+  const showedForm = useRef(false);
+  const isPasting = Boolean(useStore(drafts)[project]);
+  showedForm.current = !hasRuns || (showedForm.current && isPasting);
+  if (showedForm.current) {
     return (
       <View title="Send your first run" note="This project has no runs yet. One failing log is enough for a verdict.">
         <UploadWays />

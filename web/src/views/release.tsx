@@ -49,7 +49,7 @@ function Decision({ commit }: { commit: string }): JSX.Element {
       <a class="button" href={link("runs", { commit })}>
         Its runs
       </a>
-      <Download route="gate" params={{ commit }} format="markdown" name={`gate-${shortCommit(commit)}`}>
+      <Download route="gate" params={{ commit, limit: 10_000 }} format="markdown" name={`gate-${shortCommit(commit)}`}>
         Export report
       </Download>
     </>

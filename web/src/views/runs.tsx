@@ -1,5 +1,5 @@
 import type { JSX } from "preact";
-import { link, useAddress } from "../address";
+import { link, linkBack, useAddress } from "../address";
 import { useGet } from "../api/hooks";
 import type { Run } from "../api/types";
 import { joined, machineName, plural, sentence, whole } from "../format";
@@ -75,7 +75,7 @@ function RunDetails({ run }: { run: Run }): JSX.Element {
   return (
     <View
       title={runName(run)}
-      above={<a href={link("runs")}>Runs</a>}
+      above={<a href={linkBack("runs")}>Runs</a>}
       note={[<When key="started" time={run.started} />, <CiLink key="ci" url={run.url} />]}
     >
       <div class="stack">

@@ -1,5 +1,5 @@
 import type { JSX } from "preact";
-import { link, useAddress } from "../address";
+import { link, linkBack, useAddress } from "../address";
 import { useGet } from "../api/hooks";
 import type { Finding, History, Test } from "../api/types";
 import { figure, joined, machineName, percent, plural, whole } from "../format";
@@ -100,7 +100,7 @@ export function TestView(): JSX.Element {
   const history = useGet("history", { test });
   const findings = useGet("findings", { test, cursor, limit: 10 }, anyPending);
   return (
-    <View title={test || "Test"} above={<a href={link("tests")}>Tests</a>}>
+    <View title={test || "Test"} above={<a href={linkBack("tests")}>Tests</a>}>
       <Loaded query={history}>
         {(data) => (
           <div class="stack">

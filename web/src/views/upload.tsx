@@ -1,36 +1,28 @@
 import type { JSX } from "preact";
 import { useState } from "preact/hooks";
-import { address, BASE_URL, link, navigate, type Params } from "../address";
-import { write } from "../api/client";
-import { useAction } from "../api/hooks";
+import { address, BASE_URL, link, type Params } from "../address";
 import { shellWord } from "../format";
 import { Copyable } from "../parts/exports";
 import { Field, Form } from "../parts/forms";
 import { Icon } from "../parts/icon";
 import { Card, View } from "../parts/page";
-import { Empty, Problem } from "../parts/states";
+import { Empty } from "../parts/states";
 import { may } from "../session";
+import { useStore } from "../store";
+import { drafts, upload } from "../uploads";
 
-/** Each file is a run. One that is refused stops the rest, and is named. */
-async function upload(files: File[], labels: Params): Promise<void> {
-  let target = link("runs");
-  for (const file of files) {
-    const run = await write("post", "runs", labels, file).catch((error: Error) => {
-      const stored = files.indexOf(file) ? ", but the files before it were" : "";
-      throw new Error(`The upload of ${file.name} was not stored${stored}: ${error.message}`);
-    });
-    if (files.length === 1) target = link(`runs/${run.id}`);
-  }
-  navigate(target);
-}
+// Without a job's name, two jobs that differ would read as one that flakes.
+// biome-ignore lint/suspicious/noTemplateCurlyInString: it is the shell's
+const JOB_IN_CI = "${GITHUB_JOB:-${CI_JOB_NAME:-${BUILDKITE_LABEL:-${JOB_NAME:-tests}}}}";
 
 function UploadForm(): JSX.Element {
-  const { busy, error, run } = useAction();
+  const { project } = address.value;
   const [over, setOver] = useState(false);
   const [labels, setLabels] = useState<Params>({});
+  const draft = useStore(drafts)[project] ?? "";
+  const setDraft = (text: string): void => drafts.set({ ...drafts.value, [project]: text });
   const take = (files?: FileList | null): void => {
-    const taken = [...(files ?? [])];
-    if (taken.length) run(() => upload(taken, labels));
+    if (files?.length) upload([...files], labels);
   };
   const label = (name: string, title: string): JSX.Element => (
     <Field label={title}>
@@ -58,8 +50,8 @@ function UploadForm(): JSX.Element {
         {label("job", "Job (optional)")}
       </div>
       <label class={over ? "drop over" : "drop"}>
-        {busy ? <span class="spinner" /> : <Icon name="upload" />}
-        <strong>{busy ? "Uploading…" : "Drop a file here, or choose one"}</strong>
+        <Icon name="upload" />
+        <strong>Drop a file here, or choose one</strong>
         <span class="muted">A console log, a test report, an op case, or an archive of them</span>
         <input
           class="unseen"
@@ -71,10 +63,18 @@ function UploadForm(): JSX.Element {
           }}
         />
       </label>
-      <Problem error={error} />
-      <Form submit="Analyse" onSubmit={({ log = "" }) => upload([new File([log], "the pasted text")], labels)}>
+      <Form
+        submit="Analyse"
+        onSubmit={() => upload([new File([draft], "the pasted text")], labels, () => setDraft(""))}
+      >
         <Field label="Or paste a log">
-          <textarea name="log" rows={6} required spellcheck={false} />
+          <textarea
+            rows={6}
+            required
+            spellcheck={false}
+            value={draft}
+            onInput={({ currentTarget }) => setDraft(currentTarget.value)}
+          />
         </Field>
       </Form>
     </div>
@@ -91,6 +91,7 @@ export function UploadWays(): JSX.Element {
     "curl --fail-with-body --data-binary @report.xml",
     '-H "Authorization: Bearer $OPFLAKE_TOKEN"',
     '--url-query "commit=$(git rev-parse HEAD)"',
+    `--url-query "job=${JOB_IN_CI}"`,
     shellWord(`${BASE_URL}api/v1/projects/${project}/runs`),
   ];
   return (
@@ -110,6 +111,9 @@ export function UploadWays(): JSX.Element {
           </p>
           <Copyable label="With the client" text={command.join("\n")} />
           <Copyable label="With curl" text={curl.join(" \\\n  ")} />
+          <p class="muted">
+            Give each job a name of its own, and each leg of a matrix a <code>variant</code>.
+          </p>
         </div>
       </Card>
     </div>

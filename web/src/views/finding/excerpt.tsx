@@ -11,8 +11,11 @@ function namedFigures({ error, tensors }: WholeFinding): Record<string, Real | n
   return { error: error?.value, bound: error?.bound, expected: worst?.expected, actual: worst?.actual };
 }
 
-const spells = (text: string, real: Real): boolean =>
-  typeof real === "number" ? Math.abs(Number(text) / real - 1) < SAME_FIGURE : text.toLowerCase().startsWith(real);
+/** As a share of the figure. */
+function distance(text: string, real: Real | null | undefined): number {
+  if (typeof real === "number") return Math.abs(Number(text) / real - 1);
+  return real && text.toLowerCase().startsWith(real) ? 0 : Number.POSITIVE_INFINITY;
+}
 
 /** The figures that the verdict rests on are marked and named; other measurements are only set off from the words. */
 export function Excerpt({ finding }: { finding: WholeFinding }): JSX.Element {
@@ -20,7 +23,12 @@ export function Excerpt({ finding }: { finding: WholeFinding }): JSX.Element {
   function nameOf(text: string): string | undefined {
     // A single digit is more often an index or a count than the figure that it equals.
     if (/^-?\d$/.test(text)) return undefined;
-    return named.find(([, real]) => real != null && spells(text, real))?.[0];
+    // The two sides of a comparison often agree in all but their last digits.
+    const [nearest] = named
+      .map(([name, real]) => ({ name, off: distance(text, real) }))
+      .filter(({ off }) => off < SAME_FIGURE)
+      .sort((a, b) => a.off - b.off);
+    return nearest?.name;
   }
   function mark(text: string, position: number): JSX.Element | string {
     if (position % 2 === 0) return text;

@@ -1,11 +1,10 @@
 import type { JSX } from "preact";
 import { useState } from "preact/hooks";
-import { link, testLink, useAddress } from "../../address";
+import { link, linkBack, testLink, useAddress } from "../../address";
 import { write } from "../../api/client";
 import { useAction, useGet } from "../../api/hooks";
 import type { WholeFinding } from "../../api/types";
-import { joined, machineName, toNumber, whole } from "../../format";
-import { Copyable, Download } from "../../parts/exports";
+import { joined, machineName } from "../../format";
 import { Icon } from "../../parts/icon";
 import { CiLink, CommitLink, When } from "../../parts/labels";
 import { Card, View } from "../../parts/page";
@@ -17,9 +16,10 @@ import { may } from "../../session";
 import { Excerpt } from "./excerpt";
 import { Experiments } from "./experiments";
 import { Matrix } from "./matrix";
+import { NextSteps } from "./next_steps";
 import { Onset } from "./onset";
 import { ReplayProgress } from "./progress";
-import { QuarantineButton, QuarantineNotice } from "./quarantine";
+import { QuarantineButton, QuarantineNotices } from "./quarantine";
 
 interface FindingProps {
   finding: WholeFinding;
@@ -42,38 +42,6 @@ const Context = ({ finding }: FindingProps): JSX.Element => (
     <CiLink url={finding.url} />
   </>
 );
-
-function NextSteps({ finding }: FindingProps): JSX.Element | null {
-  const { advice, reproducer, opcase, id, verdict } = finding;
-  if (!advice && !reproducer && !opcase && !verdict.next_step) return null;
-  const rate = toNumber(advice?.failure_rate ?? 0);
-  const opcaseFile = opcase && (
-    <Download route="findings/{id}/opcase" params={{ id }} format="json" name={`case-${id}`}>
-      {/* A failure that came as text has no inputs of its own. */}
-      {finding.excerpt ? "Stand-in case" : "Op case"}
-    </Download>
-  );
-  return (
-    <Card title="What to do" actions={opcaseFile}>
-      <div class="padded stack">
-        {advice && (
-          <div class="stack tight">
-            <Copyable label="Advised bound" text={advice.snippet} />
-            {rate > 0 && (
-              <p class="muted">
-                With it, rounding should fail about 1 run in {whole(Number((1 / rate).toPrecision(2)))} on new inputs.
-              </p>
-            )}
-          </div>
-        )}
-        {reproducer && <Copyable label="Reproduce it" text={reproducer} />}
-        {verdict.next_step && verdict.next_step !== reproducer && (
-          <Copyable label="The experiment that would tell more" text={verdict.next_step} />
-        )}
-      </div>
-    </Card>
-  );
-}
 
 function FindingDetails({ finding }: FindingProps): JSX.Element {
   const replay = useAction();
@@ -108,7 +76,7 @@ function FindingDetails({ finding }: FindingProps): JSX.Element {
   );
   const above = (
     <>
-      <a href={link("findings")}>Findings</a> / {id}
+      <a href={linkBack("findings")}>Findings</a> / {id}
     </>
   );
   return (
@@ -116,7 +84,7 @@ function FindingDetails({ finding }: FindingProps): JSX.Element {
       <div class="stack">
         <Problem error={replay.error} />
         <ReplayProgress pending={pending} asked={asked !== undefined} />
-        {finding.quarantine !== null && <QuarantineNotice id={finding.quarantine} />}
+        {finding.quarantine !== null && <QuarantineNotices finding={finding} />}
         <VerdictBanner verdict={verdict}>
           <Onset finding={finding} />
         </VerdictBanner>

@@ -1,10 +1,11 @@
 import type { JSX } from "preact";
 import { write } from "../../api/client";
 import { useGet } from "../../api/hooks";
-import type { Finding } from "../../api/types";
+import type { Finding, Quarantine } from "../../api/types";
 import { Ask, Field } from "../../parts/forms";
 import { Icon } from "../../parts/icon";
-import { When } from "../../parts/labels";
+import { Day } from "../../parts/labels";
+import { Loading } from "../../parts/states";
 import { may } from "../../session";
 import { harmOf, ISAS } from "../../words";
 
@@ -54,33 +55,55 @@ export function QuarantineButton({ finding }: { finding: Finding }): JSX.Element
   );
 }
 
-export const LiftButton = ({ id }: { id: number }): JSX.Element | null =>
+/** Those in force for a test. */
+const useQuarantines = (test: string): Quarantine[] | undefined =>
+  useGet("quarantines", { limit: 10_000 }).data?.items.filter((item) => item.test === test);
+
+function EffectOfLifting({ lifted }: { lifted: Quarantine }): JSX.Element {
+  const others = useQuarantines(lifted.test)?.filter(
+    ({ id, isa }) => id !== lifted.id && (!isa || !lifted.isa || isa === lifted.isa),
+  );
+  if (!others) return <Loading />;
+  if (!others.length) return <p class="muted">The gate will stop excusing the failure.</p>;
+  return (
+    <>
+      <p class="muted">The gate will still excuse what this test's other quarantines cover:</p>
+      {others.map((other) => (
+        <Terms key={other.id} {...other} />
+      ))}
+    </>
+  );
+}
+
+export const LiftButton = ({ quarantine }: { quarantine: Quarantine }): JSX.Element | null =>
   may("admin") ? (
     <Ask
       button="Lift"
       title="Lift this quarantine?"
       submit="Lift it"
-      onSubmit={() => write("delete", "quarantines/{id}", { id })}
+      onSubmit={() => write("delete", "quarantines/{id}", { id: quarantine.id })}
     >
-      <p class="muted">The gate will stop excusing the failure.</p>
+      <EffectOfLifting lifted={quarantine} />
     </Ask>
   ) : null;
 
-export function QuarantineNotice({ id }: { id: number }): JSX.Element {
-  const quarantine = useGet("quarantines", { limit: 10_000 }).data?.items.find((item) => item.id === id);
-  return (
-    <div class="notice quiet" role="status">
-      <Icon name="shield" />
-      <p>
-        <strong>Quarantined</strong>
-        {quarantine && (
-          <>
-            {` by ${quarantine.owner}, ending `}
-            <When time={quarantine.expires} />: {quarantine.reason}
-          </>
-        )}
-      </p>
-      <LiftButton id={id} />
-    </div>
-  );
-}
+const Terms = ({ owner, isa, expires, reason }: Quarantine): JSX.Element => (
+  <p>
+    <strong>Quarantined</strong> by {owner}
+    {isa && ` on ${ISAS[isa]}`}, until <Day time={expires} />: {reason}
+  </p>
+);
+
+export const QuarantineNotices = ({ finding }: { finding: Finding }): JSX.Element => (
+  <>
+    {useQuarantines(finding.test)
+      ?.filter(({ isa }) => !isa || isa === finding.machine.isa)
+      .map((quarantine) => (
+        <div key={quarantine.id} class="notice quiet" role="status">
+          <Icon name="shield" />
+          <Terms {...quarantine} />
+          <LiftButton quarantine={quarantine} />
+        </div>
+      ))}
+  </>
+);

@@ -1,16 +1,16 @@
 import type { JSX } from "preact";
 import { link, useAddress } from "../../address";
 import { useGet } from "../../api/hooks";
-import type { Reply } from "../../api/types";
+import type { Quarantine } from "../../api/types";
 import { Choice } from "../../parts/filters";
-import { TestName, When } from "../../parts/labels";
+import { Day, TestName } from "../../parts/labels";
 import { Card } from "../../parts/page";
 import { Empty, Listing, PAGE_SIZE } from "../../parts/states";
 import { type Column, Table } from "../../parts/table";
 import { ISAS } from "../../words";
 import { LiftButton } from "../finding/quarantine";
 
-const COLUMNS: Column<Reply<"quarantines">["items"][number]>[] = [
+const COLUMNS: Column<Quarantine>[] = [
   {
     title: "Test",
     kind: "main",
@@ -25,15 +25,15 @@ const COLUMNS: Column<Reply<"quarantines">["items"][number]>[] = [
   },
   { title: "Owner", cell: ({ owner }) => owner },
   { title: "Covers", cell: ({ isa }) => (isa ? ISAS[isa] : "Every ISA") },
-  { title: "Ends", cell: ({ expires, lifted }) => <When time={lifted ?? expires} /> },
+  { title: "Ends", cell: ({ expires, lifted }) => <Day time={lifted ?? expires} /> },
   {
     title: "State",
     kind: "action",
-    cell: ({ id, expires, lifted }) =>
-      lifted || Date.parse(expires) < Date.now() ? (
-        <span class="muted">{lifted ? "Lifted" : "Expired"}</span>
+    cell: (quarantine) =>
+      quarantine.lifted || Date.parse(quarantine.expires) < Date.now() ? (
+        <span class="muted">{quarantine.lifted ? "Lifted" : "Expired"}</span>
       ) : (
-        <LiftButton key={id} id={id} />
+        <LiftButton key={quarantine.id} quarantine={quarantine} />
       ),
   },
 ];

@@ -1,18 +1,20 @@
 import type { JSX } from "preact";
 import { link, useAddress } from "../../address";
 import { useGet } from "../../api/hooks";
+import { Choice } from "../../parts/filters";
 import { When } from "../../parts/labels";
 import { Card, View } from "../../parts/page";
 import { Empty, Listing, PAGE_SIZE } from "../../parts/states";
 import { Table } from "../../parts/table";
+import { currentToken, may } from "../../session";
 import { Quarantines } from "./quarantines";
 import { Tokens } from "./tokens";
 import { Webhooks } from "./webhooks";
 
-function Audit(): JSX.Element {
-  const entries = useGet("audit", { limit: PAGE_SIZE, cursor: useAddress().query.cursor });
+function AuditCard({ route, title, note }: { route: "audit" | "/audit"; title: string; note: string }): JSX.Element {
+  const entries = useGet(route, { limit: PAGE_SIZE, cursor: useAddress().query.cursor });
   return (
-    <Card title="Audit log" note="Who changed tokens, quarantines and deliveries, and when.">
+    <Card title={title} note={note} actions={<AuditRealm />}>
       <Listing query={entries} empty={<Empty title="Nothing yet">Each such change is recorded here.</Empty>}>
         {(items) => (
           <Table
@@ -32,6 +34,26 @@ function Audit(): JSX.Element {
     </Card>
   );
 }
+
+const AuditRealm = (): JSX.Element | null =>
+  may("admin") && !currentToken()?.project ? (
+    <Choice name="of" label="Audit log of" unset="This project" options={{ all: "All projects' tokens" }} />
+  ) : null;
+
+const Audit = (): JSX.Element =>
+  useAddress().query.of === "all" ? (
+    <AuditCard
+      route="/audit"
+      title="Audit log for all projects"
+      note="Who issued and revoked the tokens that open every project."
+    />
+  ) : (
+    <AuditCard
+      route="audit"
+      title="Audit log"
+      note="Who changed this project's tokens, or what its gate requires, and when."
+    />
+  );
 
 const PANELS = [
   { path: "tokens", name: "Tokens", Panel: Tokens },

@@ -21,7 +21,7 @@ function Revoke({ route, token }: { route: TokenRoute; token: Token }): JSX.Elem
   return (
     <Ask
       button={["Revoke", <span key="name" class="unseen">{` ${token.name}`}</span>]}
-      title={`Revoke ${token.name}?`}
+      title={`Revoke ${token.name} (token ${token.id})?`}
       submit="Revoke it"
       onSubmit={() => write("delete", `${route}/{id}`, { id: token.id })}
     >
@@ -35,7 +35,7 @@ function Revoke({ route, token }: { route: TokenRoute; token: Token }): JSX.Elem
 
 function TokenCard({ route, title }: { route: TokenRoute; title: string }): JSX.Element {
   const tokens = useGet(route, { limit: 1000 });
-  const [issued, setIssued] = useState<{ name: string; token: string }>();
+  const [issued, setIssued] = useState<{ id: number; name: string; token: string }>();
   const scopes = keysOf(SCOPES).filter((scope) => scope !== "worker" || route === "/tokens");
   const columns: Column<Token>[] = [
     {
@@ -44,6 +44,7 @@ function TokenCard({ route, title }: { route: TokenRoute; title: string }): JSX.
       cell: ({ name, id }) => (
         <p class="entry-title">
           <strong>{name}</strong>
+          <span class="muted">token {id}</span>
           {id === currentToken()?.id && <span class="tag">Yours</span>}
         </p>
       ),
@@ -82,7 +83,10 @@ function TokenCard({ route, title }: { route: TokenRoute; title: string }): JSX.
     <Card title={title} actions={issue}>
       {issued && (
         <div class="padded" role="status">
-          <Copyable label={`The token for ${issued.name}. Copy it now: it is not shown again.`} text={issued.token} />
+          <Copyable
+            label={`The token for ${issued.name} (token ${issued.id}). Copy it now: it is not shown again.`}
+            text={issued.token}
+          />
         </div>
       )}
       <Loaded query={tokens}>
