@@ -1,5 +1,5 @@
 // The API's terms in plain words. Each table is checked against the API's description, so none can miss a term.
-import type { Cell, Change, Class, Gate, Isa, Scope, Severity, Verdict } from "./api/types";
+import type { Cell, Change, Class, Culprit, Gate, Isa, Scope, Severity, Verdict } from "./api/types";
 
 /** A tone is a colour and an icon; it never stands without words. */
 export type Tone = "bad" | "warn" | "good" | "info" | "quiet";
@@ -60,6 +60,14 @@ export const CELL_STATUSES: Record<Cell["status"], Status> = {
   timeout: { name: "Timeout", tone: "warn" },
   unsupported: { name: "Unsupported", tone: "quiet" },
   unavailable: { name: "Not run", tone: "quiet" },
+};
+
+export const FAULTS: Record<Culprit["fault"], string> = {
+  "own-error": "On the inputs that it was given, it errs more than rounding explains.",
+  cancellation: "It is sound by itself, but cancels the digits that the ops before it kept.",
+  overflow: "Its exact result is finite, but does not fit its type.",
+  narrowing: "It is the first in a coarser type than the test compares in.",
+  race: "Its bits vary on equal inputs.",
 };
 
 export const DECISIONS: Record<Gate["decision"], Status> = {

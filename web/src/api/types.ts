@@ -8,6 +8,7 @@ export type Cell = Schemas["Cell"];
 export type Change = Schemas["Change"];
 export type Class = Schemas["Class"];
 export type Commit = Schemas["Commit"];
+export type Culprit = Schemas["Culprit"];
 export type Finding = Schemas["Finding"];
 export type Gate = Schemas["Gate"];
 export type History = Schemas["History"];

@@ -3,6 +3,7 @@ import type { JSX } from "preact";
 import type { Cell } from "../../api/types";
 import { overBound } from "../../cells";
 import { figure, joined, plural, times, toNumber } from "../../format";
+import { Details } from "../../parts/details";
 import { Icon } from "../../parts/icon";
 import { CELL_STATUSES, ISAS, type Status } from "../../words";
 
@@ -77,9 +78,5 @@ export function CellDetails({ cell }: { cell: Cell }): JSX.Element {
     Bits: cell.bits,
     Detail: cell.detail,
   };
-  return (
-    <dl class="details">
-      {Object.entries(details).map(([name, text]) => text && [<dt key={name}>{name}</dt>, <dd key={text}>{text}</dd>])}
-    </dl>
-  );
+  return <Details details={details} />;
 }

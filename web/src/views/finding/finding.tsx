@@ -13,6 +13,7 @@ import { Evidence, VerdictBanner } from "../../parts/verdict";
 import { ErrorPlot, errorRows } from "../../plots/error_plot";
 import { HeatMaps } from "../../plots/heat_maps";
 import { may } from "../../session";
+import { CulpritCard } from "./culprit";
 import { Excerpt } from "./excerpt";
 import { Experiments } from "./experiments";
 import { Matrix } from "./matrix";
@@ -88,6 +89,7 @@ function FindingDetails({ finding }: FindingProps): JSX.Element {
         <VerdictBanner verdict={verdict}>
           <Onset finding={finding} />
         </VerdictBanner>
+        <CulpritCard finding={finding} />
         <div class="columns even level">
           {cells_from && cells.length > 0 && (
             <Card title={GRID_TITLES[cells_from]} note={op}>

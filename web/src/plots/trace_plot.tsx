@@ -1,0 +1,89 @@
+import type { JSX } from "preact";
+import type { Culprit, WholeFinding } from "../api/types";
+import { figure, joined, plural, toNumber } from "../format";
+import { logAxis, tickLabel } from "./log_axis";
+import { Key, Mark, MarkKey } from "./marks";
+
+type Point = WholeFinding["trace"][number];
+
+// Below this, differences between sound ops are noise, and would take most of a log scale.
+const LEAST_SHOWN = 0.01;
+const MOST_LABELS = 6;
+
+const shortOp = (op: string): string => op.replace(/^\w+\./, "");
+
+const describe = ({ op, line, floors, amplification }: Point): string =>
+  joined([op, line > 0 && `line ${line}`, `${figure(floors)} floors`, `amplifies ${figure(amplification)}×`]);
+
+/** In a long trace a point stands for its neighbours too, so the culprit's is the nearest. */
+function positionOf(culprit: Culprit, trace: Point[]): number {
+  const distances = trace.map(({ index }) => Math.abs(index - culprit.index));
+  return distances.indexOf(Math.min(...distances));
+}
+
+export function TracePlot({ trace, culprit }: { trace: Point[]; culprit: Culprit | null }): JSX.Element {
+  // An op that cancels is sound by itself. What marks it out is how it amplifies the errors before it.
+  const cancels = culprit?.fault === "cancellation";
+  const values = trace.map((point) => Math.max(LEAST_SHOWN, toNumber(cancels ? point.amplification : point.floors)));
+  const axis = logAxis([...values, 1], 5);
+  const guilty = culprit ? positionOf(culprit, trace) : -1;
+  const x = (position: number): string => `${((position + 0.5) / trace.length) * 100}%`;
+  const y = (value: number): string => `${100 - axis.at(value)}%`;
+  const step = Math.ceil(trace.length / MOST_LABELS);
+  return (
+    <div class="stack tight">
+      <div class="timeline trace">
+        <div class="tall">
+          <span />
+          <svg role="img">
+            <title>{`${cancels ? "The amplification" : "The own error"} of ${plural(trace.length, "op")}, in order`}</title>
+            {axis.ticks.map((tick) => (
+              <g key={tick}>
+                <line class="rule" x2="100%" y1={y(tick)} y2={y(tick)} />
+                <text x={-8} y={y(tick)} dy={4} text-anchor="end">
+                  {tickLabel(tick)}
+                </text>
+              </g>
+            ))}
+            <rect class="envelope" width="100%" y={y(1)} height={`${axis.at(1)}%`} opacity={0.6} />
+            {trace.map((point, position) => (
+              <g key={point.index}>
+                <title>{describe(point)}</title>
+                <Mark x={x(position)} y={y(values[position] ?? 0)} kind={position === guilty ? "failed" : "neutral"} />
+              </g>
+            ))}
+          </svg>
+        </div>
+        <div class="axis" aria-hidden="true">
+          <span />
+          <svg class="mono" aria-hidden="true">
+            {trace.map(
+              ({ index, op }, position) =>
+                (position - Math.max(guilty, 0)) % step === 0 && (
+                  <text
+                    key={index}
+                    x={x(position)}
+                    y={16}
+                    text-anchor="middle"
+                    class={position === guilty ? "named" : ""}
+                  >
+                    {shortOp(op)}
+                  </text>
+                ),
+            )}
+          </svg>
+        </div>
+      </div>
+      <p class="legend">
+        {culprit && <MarkKey name="The op at fault" kind="failed" />}
+        <MarkKey
+          name={cancels ? "How much an op amplifies earlier errors" : "An op's own error, in floors"}
+          kind="neutral"
+        />
+        <Key name={cancels ? "Not amplified" : "One floor: what a sound kernel may err"}>
+          <rect class="envelope" y="15%" width="100%" height="70%" />
+        </Key>
+      </p>
+    </div>
+  );
+}
