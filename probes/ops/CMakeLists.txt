@@ -4,10 +4,16 @@ pkg_check_modules(XXHASH REQUIRED IMPORTED_TARGET GLOBAL libxxhash)
 
 opflake_library(ops SOURCES
   array.cpp
+  attention.cpp
   axes.cpp
   binary.cpp
   call.cpp
   convolution.cpp
+  cumsum.cpp
+  distance.cpp
+  embedding_bag.cpp
+  fused_call.cpp
+  fusion.cpp
   lrn.cpp
   math/wide.cpp
   matmul.cpp
@@ -17,8 +23,10 @@ opflake_library(ops SOURCES
   pool.cpp
   quantize.cpp
   reduce.cpp
+  resize.cpp
   scatter_add.cpp
   softmax.cpp
+  taps.cpp
   transpose.cpp
   unary.cpp
   window.cpp

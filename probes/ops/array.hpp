@@ -68,6 +68,10 @@ Array reduce(Reduction reduction, Array x, const Shape& kept);
 Array sum(Array x, const Shape& kept);
 Array mean(Array x, const Shape& kept);
 
+/// Running sums along an axis.
+Array scan(const Array& x, std::size_t axis);
+/// 0, 1, 2 and so on.
+Array counting(const Math& math, Shape shape);
 Array permute(const Array& x, const Shape& order);
 /// Swaps the last two axes.
 Array flip(const Array& x);

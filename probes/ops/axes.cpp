@@ -57,6 +57,18 @@ Array mean(Array x, const Shape& kept) {
   return sum(std::move(x), kept) / terms;
 }
 
+Array scan(const Array& x, std::size_t axis) {
+  Array out(x.math(), x.shape());
+  x.math().scan(x.at(0), axis_of(x.shape(), axis, axis + 1), out.at(0));
+  return out;
+}
+
+Array counting(const Math& math, Shape shape) {
+  std::vector<std::int32_t> numbers(spec::product(shape));
+  std::iota(numbers.begin(), numbers.end(), 0);
+  return {math, std::move(shape), Dtype::s32, numbers.data()};
+}
+
 Array permute(const Array& x, const Shape& order) {
   Shape shape, strides;
   for (Count axis : order) {

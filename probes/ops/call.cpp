@@ -3,7 +3,6 @@
 #include <algorithm>
 
 namespace opflake::ops {
-namespace {
 
 Operand operand_of(const spec::Tensor& tensor, const std::string& input, const spec::Shape& shape) {
   Operand operand{.input = input, .dtype = tensor.dtype, .layout = tensor.layout};
@@ -11,7 +10,14 @@ Operand operand_of(const spec::Tensor& tensor, const std::string& input, const s
   return operand;
 }
 
-}  // namespace
+std::vector<double> fixed_values(const spec::OpCase& opcase, std::string_view input, double absent) {
+  if (!opcase.has(input)) return {absent};
+  const spec::Tensor& tensor = opcase.input(input);
+  if (tensor.random()) return {};
+  return tensor.fill == spec::Fill::data ? tensor.numbers : std::vector{tensor.numbers[0]};
+}
+
+Call no_primitive(const spec::OpCase& opcase) { throw Unsupported("it has no " + std::string(opcase.forward_op)); }
 
 void reshape(Operand& operand, const spec::Shape& shape) {
   operand.shape = spec::with_rank(shape, 1);

@@ -45,6 +45,7 @@ std::optional<double> typical_magnitudes(const Inputs& in, std::string_view firs
                                          Count terms) {
   constexpr Count kLongSum = 128, kSample = 4096;
   if (terms < kLongSum || !in.opcase.input(first).random() || !in.opcase.input(second).random()) return std::nullopt;
+  if (!in.replaced.empty()) return std::nullopt;
   const auto mean_size = [&](std::string_view name) {
     const spec::Tensor& tensor = in.opcase.input(name);
     return mean(

@@ -4,6 +4,7 @@
 #include <omp.h>
 
 #include <cstring>
+#include <span>
 
 #include "probes/ops/onednn_passes.hpp"
 
@@ -19,12 +20,6 @@ constexpr std::array kCaps{dnnl::cpu_isa::sse41,
                            dnnl::cpu_isa::avx512_core_bf16,
                            dnnl::cpu_isa::avx512_core_amx};
 
-// In the order of Role.
-constexpr std::array kArguments{DNNL_ARG_SRC,       DNNL_ARG_SRC_1,      DNNL_ARG_WEIGHTS,   DNNL_ARG_BIAS,
-                                DNNL_ARG_SCALE,     DNNL_ARG_SHIFT,      DNNL_ARG_MEAN,      DNNL_ARG_VARIANCE,
-                                DNNL_ARG_DST,       DNNL_ARG_DIFF_DST,   DNNL_ARG_DIFF_SRC,  DNNL_ARG_DIFF_WEIGHTS,
-                                DNNL_ARG_DIFF_BIAS, DNNL_ARG_DIFF_SCALE, DNNL_ARG_DIFF_SHIFT};
-
 // A tensor of the case, and its copy in the layout that the primitive wants, where that is another.
 struct Binding {
   int argument = 0;
@@ -32,6 +27,7 @@ struct Binding {
   dnnl::memory plain;
   dnnl::memory wanted;
   dnnl::reorder reorder;
+  std::vector<float> factors;  // that the copy is multiplied by, in turn
 };
 
 // What the last pass that uses an argument wants of it; empty where none does.
@@ -49,6 +45,11 @@ std::optional<Passes> try_passes(const Call& call, Arguments& arguments) {
     if (error.status == dnnl_out_of_memory) throw std::bad_alloc();
     return std::nullopt;
   }
+}
+
+void multiply(const dnnl::memory& memory, const std::vector<float>& factors) {
+  const std::span values(static_cast<float*>(memory.get_data_handle()), memory.get_desc().get_size() / sizeof(float));
+  for (std::size_t i = 0; i < values.size(); ++i) values[i] *= factors[i % factors.size()];
 }
 
 bool is_optimised(const std::optional<Passes>& passes) {
@@ -85,7 +86,7 @@ struct Kernel::State {
   }
 
   void bind(const Call& call, const Passes& passes, Role role) {
-    const int argument = kArguments[static_cast<std::size_t>(role)];
+    const int argument = argument_of(role);
     const auto operand = call.operands.find(role);
     const bool known = operand != call.operands.end();
     // Version 2 describes a scale and a shift as one tensor.
@@ -98,7 +99,8 @@ struct Kernel::State {
       return;
     }
     Binding binding{argument, operand->second.input, dnnl::memory(plain_desc(operand->second), engine(), nullptr)};
-    const bool as_it_lies = desc == binding.plain.get_desc();
+    binding.factors = operand->second.factors;
+    const bool as_it_lies = desc == binding.plain.get_desc() && binding.factors.empty();
     arguments[argument] = binding.wanted = as_it_lies ? binding.plain : dnnl::memory(desc, engine());
     if (role == call.result) {
       if (!as_it_lies) binding.reorder = dnnl::reorder(binding.wanted, binding.plain);
@@ -107,6 +109,20 @@ struct Kernel::State {
       if (!as_it_lies) binding.reorder = dnnl::reorder(binding.plain, binding.wanted);
       inputs.push_back(std::move(binding));
     }
+  }
+
+  void bind_post_op(const Call& call, int position) {
+    Operand operand = call.post_ops[position].operand;
+    if (operand.input.empty()) return;
+    // A sum finds its operand's bytes in the output.
+    const bool sum = call.post_ops[position].primitive == Primitive::sum;
+    if (sum) operand.dtype = call.operands.at(Role::dst).dtype;
+    Binding binding{DNNL_ARG_ATTR_MULTIPLE_POST_OP(position) | DNNL_ARG_SRC_1, operand.input,
+                    dnnl::memory(plain_desc(operand), engine(), nullptr),
+                    sum ? output.wanted : dnnl::memory(wanted_desc(Role::src1, operand), engine())};
+    binding.reorder = dnnl::reorder(binding.plain, binding.wanted);
+    if (!sum) arguments[binding.argument] = binding.wanted;
+    inputs.push_back(std::move(binding));
   }
 };
 
@@ -121,13 +137,15 @@ std::optional<Isa> cap(Isa level) {
   return effective == kCaps.end() ? std::nullopt : std::optional(static_cast<Isa>(effective - kCaps.begin()));
 }
 
-Kernel::Kernel(const Call& call, int threads) : state_(std::make_unique<State>()) {
+Kernel::Kernel(Call call, int threads) : state_(std::make_unique<State>()) {
   omp_set_num_threads(state_->threads = threads);
+  if (call.operands.contains(Role::bias)) call.operands[Role::bias].factors = bias_factors(call);
   const Passes passes = state_->choose_passes(call);
   state_->name = passes.back().impl_info_str();
   try {
     for (const auto& pass : passes) state_->primitives.emplace_back(pass.get());
     for (std::size_t role = 0; role < kArguments.size(); ++role) state_->bind(call, passes, static_cast<Role>(role));
+    for (int position = 0; position < std::ssize(call.post_ops); ++position) state_->bind_post_op(call, position);
   } catch (const dnnl::error& error) {
     if (error.status == dnnl_out_of_memory) throw std::bad_alloc();
     throw Unsupported(error.what());
@@ -149,6 +167,7 @@ void Kernel::run(const Stored& inputs, void* output, int filler) {
   for (Binding& input : state_->inputs) {
     input.plain.set_data_handle(const_cast<void*>(inputs.at(input.input)));
     if (input.reorder) input.reorder.execute(state_->stream, input.plain, input.wanted);
+    if (!input.factors.empty()) multiply(input.wanted, input.factors);
     if (inputs.at(input.input) == output && input.wanted.get_desc() == written.get_desc()) written = input.wanted;
   }
   state_->arguments[result.argument] = written;

@@ -7,7 +7,7 @@
 
 #include "probes/ops/call.hpp"
 
-/// Everything that differs between oneDNN 2.6 and 3.x.
+/// How oneDNN 2.6 and 3.x differ in describing a primitive.
 namespace opflake::ops::onednn {
 
 using Desc = dnnl::memory::desc;
@@ -16,6 +16,16 @@ using Arguments = std::unordered_map<int, dnnl::memory>;
 inline const dnnl::engine& engine() {
   static const dnnl::engine cpu(dnnl::engine::kind::cpu, 0);
   return cpu;
+}
+
+#define OPFLAKE_ONEDNN_SINCE(major, minor) (DNNL_VERSION_MAJOR * 100 + DNNL_VERSION_MINOR >= (major) * 100 + (minor))
+
+inline dnnl::normalization_flags rms_flag() {
+#if OPFLAKE_ONEDNN_SINCE(3, 9)
+  return dnnl::normalization_flags::rms_norm;
+#else
+  throw Unsupported("it has no RMS norm before version 3.9");
+#endif
 }
 
 #if DNNL_VERSION_MAJOR >= 3
@@ -29,8 +39,8 @@ inline void add_newer_algorithms(std::vector<dnnl::algorithm>& known) {
 }
 
 template <class Primitive, class... Args>
-typename Primitive::primitive_desc describe(const Args&... args) {
-  return {engine(), args...};
+typename Primitive::primitive_desc describe(const dnnl::primitive_attr& attr, const Args&... args) {
+  return {engine(), args..., attr};
 }
 
 template <class Primitive, class Forward, class... Args>
@@ -40,31 +50,15 @@ typename Primitive::primitive_desc describe_backward(const Forward& forward, con
 
 /// For the primitives that had one descriptor for a tensor and its result before version 3.
 template <class Primitive, class Leading, class... Args>
-auto describe_pair(const Leading& leading, const Desc& src, const Desc& dst, const Args&... args) {
-  return std::apply([&](auto... first) { return describe<Primitive>(first..., src, dst, args...); }, leading);
+auto describe_pair(const dnnl::primitive_attr& attr, const Leading& leading, const Desc& src, const Desc& dst,
+                   const Args&... args) {
+  return std::apply([&](auto... first) { return describe<Primitive>(attr, first..., src, dst, args...); }, leading);
 }
 
 template <class Primitive, class Forward, class Kind, class... Args>
 auto describe_backward_pair(const Forward& forward, Kind kind, const Desc& diff_src, const Desc& diff_dst,
                             const Args&... args) {
   return describe_backward<Primitive>(forward, kind, diff_src, diff_dst, args...);
-}
-
-template <class Number>
-dnnl::memory constants(const std::vector<Number>& numbers, dnnl::memory::data_type type) {
-  dnnl::memory memory({{std::ssize(numbers)}, type, dnnl::memory::format_tag::a}, engine());
-  std::ranges::copy(numbers, static_cast<Number*>(memory.get_data_handle()));
-  return memory;
-}
-
-inline void set_scales(dnnl::primitive_attr& attr, int mask, const std::vector<float>& scales, Arguments& arguments) {
-  attr.set_scales_mask(DNNL_ARG_SRC, mask);
-  arguments[DNNL_ARG_ATTR_SCALES | DNNL_ARG_SRC] = constants(scales, dnnl::memory::data_type::f32);
-}
-
-inline void set_zero_point(dnnl::primitive_attr& attr, int argument, std::int32_t zero, Arguments& arguments) {
-  attr.set_zero_points_mask(argument, 0);
-  arguments[DNNL_ARG_ATTR_ZERO_POINTS | argument] = constants(std::vector{zero}, dnnl::memory::data_type::s32);
 }
 
 #else
@@ -76,8 +70,8 @@ using SoftmaxBackward = dnnl::softmax_v2_backward;
 inline void add_newer_algorithms(std::vector<dnnl::algorithm>&) {}
 
 template <class Primitive, class... Args>
-typename Primitive::primitive_desc describe(const Args&... args) {
-  return {typename Primitive::desc(args...), engine()};
+typename Primitive::primitive_desc describe(const dnnl::primitive_attr& attr, const Args&... args) {
+  return {typename Primitive::desc(args...), attr, engine()};
 }
 
 template <class Primitive, class Forward, class... Args>
@@ -91,9 +85,10 @@ inline void require_one_type(const Desc& first, const Desc& second) {
 
 /// For the primitives that have one descriptor for a tensor and its result before version 3.
 template <class Primitive, class Leading, class... Args>
-auto describe_pair(const Leading& leading, const Desc& src, const Desc& dst, const Args&... args) {
+auto describe_pair(const dnnl::primitive_attr& attr, const Leading& leading, const Desc& src, const Desc& dst,
+                   const Args&... args) {
   require_one_type(src, dst);
-  return std::apply([&](auto... first) { return describe<Primitive>(first..., src, args...); }, leading);
+  return std::apply([&](auto... first) { return describe<Primitive>(attr, first..., src, args...); }, leading);
 }
 
 template <class Primitive, class Forward, class Kind, class... Args>
@@ -101,14 +96,6 @@ auto describe_backward_pair(const Forward& forward, Kind kind, const Desc& diff_
                             const Args&... args) {
   require_one_type(diff_src, diff_dst);
   return describe_backward<Primitive>(forward, kind, diff_dst, args...);
-}
-
-inline void set_scales(dnnl::primitive_attr& attr, int mask, const std::vector<float>& scales, Arguments&) {
-  attr.set_output_scales(mask, scales);
-}
-
-inline void set_zero_point(dnnl::primitive_attr& attr, int argument, std::int32_t zero, Arguments&) {
-  attr.set_zero_points(argument, 0, {zero});
 }
 
 #endif

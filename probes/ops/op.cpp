@@ -36,7 +36,7 @@ bool has_independent_rows(const spec::OpCase& opcase) {
 void compute_part(const spec::OpCase& opcase, const Level& level, const Stored& stored, double* reference,
                   double* envelope) {
   const Math& math = accumulator_of(opcase) == Dtype::f64 ? wide_math() : level.f64;
-  const Result result = op_of(opcase).evaluate({opcase, math, stored, true});
+  const Result result = evaluate({opcase, math, stored, true});
   const Count count = spec::product(opcase.output.shape);
   result.value.store(Dtype::f64, reference, count);
   result.envelope.store(Dtype::f64, envelope, count);
@@ -46,12 +46,22 @@ void compute_part(const spec::OpCase& opcase, const Level& level, const Stored& 
 }  // namespace
 
 Array Inputs::operator[](std::string_view input) const {
+  if (const auto found = replaced.find(input); found != replaced.end()) return found->second;
   const spec::Tensor& tensor = opcase.input(input);
   return {math, tensor.shape, tensor.dtype, stored.find(input)->second};
 }
 
 Array Inputs::parameter(std::string_view input, double absent) const {
   return opcase.has(input) ? (*this)[input].reshaped(spec::parameter_shape(opcase, input)) : absent;
+}
+
+std::vector<std::int32_t> Inputs::indices(std::string_view input) const {
+  const spec::Tensor& tensor = opcase.input(input);
+  std::vector<std::int32_t> places(spec::product(tensor.shape));
+  spec::with_stored_type(tensor.dtype, [&]<class Element>(Element*) {
+    std::copy_n(static_cast<const Element*>(stored.find(input)->second), places.size(), places.begin());
+  });
+  return places;
 }
 
 double Inputs::attribute(std::string_view name) const {
@@ -67,6 +77,12 @@ const Op& op_of(const spec::OpCase& opcase) {
                                                            {softmax, &kSoftmax},
                                                            {layer_norm, &kNorm},
                                                            {batch_norm, &kNorm},
+                                                           {group_norm, &kNorm},
+                                                           {attention, &kAttention},
+                                                           {cumsum, &kCumsum},
+                                                           {distance, &kDistance},
+                                                           {resize, &kResize},
+                                                           {embedding_bag, &kEmbeddingBag},
                                                            {lrn, &kLrn},
                                                            {unary, &kUnary},
                                                            {binary, &kBinary},
@@ -78,19 +94,22 @@ const Op& op_of(const spec::OpCase& opcase) {
 }
 
 Dtype accumulator_of(const spec::OpCase& opcase) {
-  return std::ranges::any_of(opcase.inputs, [](const auto& input) { return input.second.dtype == Dtype::f64; })
-             ? Dtype::f64
-             : Dtype::f32;
+  // PyTorch keeps the scales of integers in f64, and its kernels round them to f32.
+  const auto is_wide = [](const auto& input) {
+    return input.second.dtype == Dtype::f64 && !input.first.ends_with("_scale");
+  };
+  return std::ranges::any_of(opcase.inputs, is_wide) ? Dtype::f64 : Dtype::f32;
 }
 
 bool on_integers(const spec::OpCase& opcase) {
-  return std::ranges::all_of(opcase.inputs, [](const auto& input) { return is_integer(input.second.dtype); });
+  return opcase.post_ops.empty() &&
+         std::ranges::all_of(opcase.inputs, [](const auto& input) { return is_integer(input.second.dtype); });
 }
 
 void run_native(const spec::OpCase& opcase, const Level& level, const Stored& stored, int threads, void* output) {
   // f64 holds sums of integers exactly.
   const bool wide = accumulator_of(opcase) == Dtype::f64 || is_integer(opcase.src().dtype);
-  const Result result = op_of(opcase).evaluate({opcase, wide ? level.f64 : level.f32, stored, false, threads});
+  const Result result = evaluate({opcase, wide ? level.f64 : level.f32, stored, false, threads});
   result.value.store(opcase.output.dtype, output, spec::product(opcase.output.shape));
 }
 

@@ -18,10 +18,12 @@ struct Inputs {
   const Stored& stored;
   bool reference = false;  // the envelope is wanted too
   int threads = 1;
+  std::map<std::string, Array, std::less<>> replaced;  // stand in for the stored ones
 
   Array operator[](std::string_view input) const;
   /// Shaped to broadcast against `src`; `absent` where the case does not have it.
   Array parameter(std::string_view input, double absent) const;
+  std::vector<std::int32_t> indices(std::string_view input) const;
   /// Rounded to the kernels' precision, as they get it.
   double attribute(std::string_view name) const;
 };
@@ -40,14 +42,18 @@ struct Op {
 };
 
 extern const Op kMatmul, kConvolution, kPool, kSoftmax, kNorm, kLrn, kUnary, kBinary, kReduce, kTranspose, kQuantize,
-    kScatterAdd;
+    kScatterAdd, kAttention, kCumsum, kDistance, kResize, kEmbeddingBag;
 
 const Op& op_of(const spec::OpCase& opcase);
+
+/// These add the case's scales, zero points and post-ops to its op.
+Result evaluate(const Inputs& in);
+Call onednn_call(const spec::OpCase& opcase);
 
 /// The type that kernels sum in: f64 where the case has any, and else f32.
 Dtype accumulator_of(const spec::OpCase& opcase);
 
-/// Whether every input holds integers.
+/// Whether every input holds integers, and no post-op takes them to floating point.
 bool on_integers(const spec::OpCase& opcase);
 
 /// Runs the op in the level's own arithmetic, and stores its output.

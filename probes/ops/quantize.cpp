@@ -6,17 +6,9 @@
 namespace opflake::ops {
 namespace {
 
-// The values of a scale or a zero point that does not change from trial to trial.
-std::vector<double> constants_of(const spec::OpCase& opcase, std::string_view input, double absent) {
-  if (!opcase.has(input)) return {absent};
-  const spec::Tensor& tensor = opcase.input(input);
-  if (tensor.random()) return {};
-  return tensor.fill == spec::Fill::data ? tensor.numbers : std::vector{tensor.numbers[0]};
-}
-
 // Then a value that lies halfway between two steps does so in every kernel, and must go to the even one.
 bool divides_exactly(const spec::OpCase& opcase) {
-  const std::vector<double> scales = constants_of(opcase, "scale", 1);
+  const std::vector<double> scales = fixed_values(opcase, "scale", 1);
   int exponent = 0;
   return !scales.empty() &&
          std::ranges::all_of(scales, [&](double scale) { return std::frexp(scale, &exponent) == 0.5; });
@@ -40,7 +32,7 @@ Result evaluate_quantize(const Inputs& in) {
 
 Call call_quantize(const spec::OpCase& opcase) {
   const bool quantizes = opcase.op == "quantize";
-  const std::vector<double> scales = constants_of(opcase, "scale", 1), zeros = constants_of(opcase, "zero_point", 0);
+  const std::vector<double> scales = fixed_values(opcase, "scale", 1), zeros = fixed_values(opcase, "zero_point", 0);
   if (scales.empty() || zeros.empty() || std::ranges::count(zeros, zeros[0]) != std::ssize(zeros)) {
     throw Unsupported("its reorder is called with fixed scales and one zero point");
   }
@@ -48,9 +40,11 @@ Call call_quantize(const spec::OpCase& opcase) {
     throw Unsupported("it adds an odd zero point before it rounds, so its ties are not ONNX's");
   }
   Call call = call_for(opcase, Primitive::reorder);
-  for (double scale : scales) call.scales.push_back(quantizes ? 1 / scale : scale);
-  if (scales.size() > 1) call.axis = opcase.axis(opcase.whole("axis"));
-  (quantizes ? call.dst_zero_point : call.src_zero_point) = zeros[0];
+  Constants<float>& factors = call.quantised[Role::src].scales;
+  for (double scale : scales) factors.values.push_back(quantizes ? 1 / scale : scale);
+  if (scales.size() > 1) factors.mask = 1 << opcase.axis(opcase.whole("axis"));
+  if (zeros[0] != 0)
+    call.quantised[quantizes ? Role::dst : Role::src].zero_points = {{static_cast<std::int32_t>(zeros[0])}};
   return call;
 }
 

@@ -1,17 +1,13 @@
 #include <algorithm>
 
 #include "probes/ops/noise.hpp"
-#include "probes/spec/numbers.hpp"
 
 namespace opflake::ops {
 namespace {
 
 Result evaluate_scatter_add(const Inputs& in) {
   const spec::Tensor& given = in.opcase.input("index");
-  std::vector<std::int32_t> index(spec::product(given.shape));
-  spec::with_stored_type(given.dtype, [&]<class Element>(Element*) {
-    std::copy_n(static_cast<const Element*>(in.stored.at("index")), index.size(), index.begin());
-  });
+  std::vector<std::int32_t> index = in.indices("index");
   Array x = in["src"];
   Count size = in.opcase.whole("size");
   // An index for each element moves it along the first axis alone.
@@ -27,10 +23,8 @@ Result evaluate_scatter_add(const Inputs& in) {
   return {y, sum_noise(in, add_at(sizes, 0, index, size), y, add_at(sizes > 0, 0, index, size))};
 }
 
-Call call_scatter_add(const spec::OpCase&) { throw Unsupported("it has no scatter_add"); }
-
 }  // namespace
 
-const Op kScatterAdd{evaluate_scatter_add, call_scatter_add};
+const Op kScatterAdd{evaluate_scatter_add, no_primitive};
 
 }  // namespace opflake::ops

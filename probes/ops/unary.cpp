@@ -66,6 +66,8 @@ Array swish_slope(X x, In in) {
 const auto kFunctions = std::to_array<Function>({
     {"abs", [](X x, In) { return abs(x); }, {},
             [](X x, In) { return (x > 0) - (0 > x); }, {}, "eltwise_abs"},
+    {"affine", [](X x, In in) { return in.attribute("alpha") * x + in.attribute("beta"); }, {2},
+               [](X, In in) { return Array(in.attribute("alpha")); }, {}, "eltwise_linear", "alpha", "beta"},
     {"clip", [](X x, In in) { return min(max(x, in.attribute("min")), in.attribute("max")); }, {1},
              [](X x, In in) { return inside(x, in.attribute("min"), in.attribute("max")); }, {},
              "eltwise_clip_v2", "min", "max"},
@@ -76,6 +78,8 @@ const auto kFunctions = std::to_array<Function>({
             [](X x, In) { return 2 * std::numbers::inv_sqrtpi * exp(0 - x * x); }, {16, 20, 1}},
     {"exp", [](X x, In) { return exp(x); }, {16, 2},
             [](X x, In) { return exp(x); }, {16, 2}, "eltwise_exp"},
+    {"expm1", [](X x, In) { return apply(Unary::expm1, x); }, {16, 2},
+              [](X x, In) { return exp(x); }, {16, 2, 16}},
     {"gelu", [](X x, In) { return x * normal_cdf(x); }, {16, 0, 0, 16},
              [](X x, In) { return normal_cdf(x) + x * (kRootTwoOverPi / 2) * exp(-0.5 * x * x); }, {16, 0, 24},
              "eltwise_gelu_erf"},
@@ -93,6 +97,8 @@ const auto kFunctions = std::to_array<Function>({
                    "eltwise_relu", "alpha"},
     {"log", [](X x, In) { return log(x); }, {16, 0, kLogarithmNoise},
             [](X x, In) { return 1 / x; }, {4}, "eltwise_log"},
+    {"log1p", [](X x, In) { return apply(Unary::log1p, x); }, {16},
+              [](X x, In) { return 1 / (1 + x); }, {4}},
     {"mish", [](X x, In) { return x * tanh_of(softplus(x)); }, {32, 0, 0, 8},
              mish_slope, {32, 0, 16, 32}, "eltwise_mish"},
     {"neg", [](X x, In) { return -1 * x; }, {},
@@ -148,9 +154,10 @@ Array noise_of(const Accuracy& accuracy, X x, X y, In in) {
 
 // Frameworks take some slopes from the stored forward output, or compose them of other ops, storing each step.
 Array stored_slope_noise(const Function& function, X x, X slope, In in) {
-  if (function.name == "tanh" || function.name == "sigmoid") return 2 * storage_noise(in, function.value(x, in));
+  if (std::ranges::count(name_list("tanh", "sigmoid", "expm1"), function.name))
+    return 2 * storage_noise(in, function.value(x, in));
   if (function.name == "erf") return storage_noise(in, slope) * 2 + storage_noise(in, slope * x * x);
-  static const std::map<std::string_view, double> kRoundings{{"pow", 2}, {"reciprocal", 3}, {"rsqrt", 5}};
+  static const std::map<std::string_view, double> kRoundings{{"log1p", 1}, {"pow", 2}, {"reciprocal", 3}, {"rsqrt", 5}};
   const auto roundings = kRoundings.find(function.name);
   return roundings == kRoundings.end() ? 0 : roundings->second * storage_noise(in, slope);
 }
@@ -161,6 +168,8 @@ Result evaluate_unary(In in) {
   if (!in.opcase.backward()) {
     const Array y = function.value(x, in);
     if (!in.reference || !function.value_accuracy.relative) return {.value = y, .exact = true};
+    // The product is rounded before a constant that may cancel it.
+    if (function.name == "affine") return {y, 2 * abs(y) + storage_noise(in, y - in.attribute("beta"))};
     return {y, noise_of(function.value_accuracy, x, y, in)};
   }
   const Array slope = function.slope(x, in), dy = in["diff_dst"];

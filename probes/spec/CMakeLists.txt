@@ -2,15 +2,19 @@ opflake_library(spec SOURCES
   arguments.cpp
   case.cpp
   cuts.cpp
+  fusion.cpp
   geometry.cpp
   infer.cpp
   messages.cpp
   neighbours.cpp
   npy.cpp
+  onednn/attributes.cpp
   onednn/benchdnn.cpp
   onednn/descriptor.cpp
   onednn/draft.cpp
+  onednn/post_ops.cpp
   onednn/primitives.cpp
+  onednn/scales.cpp
   onednn/to_case.cpp
   onednn/verbose.cpp
   onednn/windows.cpp

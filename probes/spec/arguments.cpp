@@ -2,6 +2,8 @@
 
 #include <fmt/ranges.h>
 
+#include "probes/spec/fusion.hpp"
+#include "probes/spec/geometry.hpp"
 #include "probes/spec/tensor.hpp"
 #include "probes/spec/words.hpp"
 
@@ -10,15 +12,21 @@ namespace {
 
 // Each row is a canonical name and then its other spellings, best first.
 constexpr auto kInputSpellings = name_list(
-    "src x input data a src0 lhs updates self", "weights weight w wei filter kernel b src1 other rhs y",
-    "scale gamma weight weights y_scale x_scale", "bias b c beta shift bia offset", "mean input_mean running_mean",
-    "var variance input_var running_var", "zero_point y_zero_point x_zero_point zp", "index indices",
+    "src x input data a src0 lhs updates self q query x1 table",
+    "weights weight w wei filter kernel b src1 other rhs y", "scale gamma weight weights y_scale x_scale",
+    "bias b c beta shift bia offset", "mean input_mean running_mean", "var variance input_var running_var",
+    "zero_point y_zero_point x_zero_point zp", "index indices", "key k", "value v", "attn_mask mask",
+    "src_scale x_scale a_scale input_scale", "src_zero_point x_zero_point a_zero_point input_zero_point",
+    "weights_scale w_scale b_scale weight_scale", "weights_zero_point w_zero_point b_zero_point weight_zero_point",
+    "other_scale b_scale", "other_zero_point b_zero_point", "dst_scale y_scale c_scale output_scale",
+    "dst_zero_point y_zero_point c_zero_point output_zero_point",
     "diff_dst dy grad grad_output grad_out out_grad dout");
 constexpr auto kAttrSpellings =
     name_list("group groups", "strides stride", "pads padding pad", "dilations dilation",
               "kernel_shape kernel_size kernel", "epsilon eps", "axis dim", "axes axis dim dims", "keepdims keepdim",
               "alpha negative_slope", "bias k", "size local_size", "perm dims axes", "exponent power factor p y beta",
-              "scale y_scale x_scale", "zero_point y_zero_point x_zero_point", "training_mode training");
+              "scale y_scale x_scale", "zero_point y_zero_point x_zero_point", "training_mode training",
+              "num_groups groups group", "is_causal causal", "sizes size output_size", "scales scale_factor");
 
 // Removes and returns the member that has the name, in any of its spellings.
 std::optional<json::value> take_member(json::object& members, std::string_view name,
@@ -78,10 +86,16 @@ void read_attrs(json::object given, const std::string& declared, std::string_vie
                                opcase.op, names.empty() ? "none" : fmt::to_string(fmt::join(names, ", "))));
 }
 
+Tensor read_input(std::string_view name, const json::value& json) {
+  const bool zero_point = name.ends_with("zero_point");
+  const Dtype usual = zero_point || name == "index" || name == "offsets" ? Dtype::s32 : Dtype::f32;
+  const bool bare_numbers = (zero_point || name.ends_with("_scale")) && !json.is_object();
+  return bare_numbers ? read_tensor(json::object{{"data", json}}, usual) : read_tensor(json, usual);
+}
+
 void read_inputs(json::object given, const std::string& declared, OpCase& opcase) {
   const auto add = [&](std::string_view name, const json::value& tensor) {
-    const Dtype usual = name == "index" ? Dtype::s32 : Dtype::f32;
-    opcase.inputs.emplace(name, reading(name, [&] { return read_tensor(tensor, usual); }));
+    opcase.inputs.emplace(name, reading(name, [&] { return read_input(name, tensor); }));
   };
   std::vector<std::string_view> names, missing;
   for (std::string_view word : words_of(declared)) {
@@ -104,13 +118,15 @@ void read_inputs(json::object given, const std::string& declared, OpCase& opcase
 
 // ONNX gives some constants as inputs, which are attributes here.
 void move_constants(json::object& inputs, json::object& attrs, const OpRow& row) {
-  for (std::string_view name : {"axes", "min", "max", "exponent"}) {
-    if (row.attrs.find(name) == std::string_view::npos) continue;
+  for (std::string_view word : words_of(row.attrs)) {
+    const std::string_view name = cut(word, '=').first;
+    const bool list = name == "axes" || name == "scales" || name == "sizes";
+    if (!list && std::ranges::count(name_list("axis", "min", "max", "exponent"), name) == 0) continue;
     json::object rest = inputs;
     const std::optional<json::value> found = take_member(rest, name, kAttrSpellings);
     if (!found) continue;
-    const Tensor tensor = reading(name, [&] { return read_tensor(*found, Dtype::f32); });
-    if (tensor.fill != Fill::data || (name != "axes" && tensor.numbers.size() > 1)) continue;
+    const Tensor tensor = reading(name, [&] { return read_tensor(*found, list ? Dtype::f64 : Dtype::f32); });
+    if (tensor.fill != Fill::data || (!list && tensor.numbers.size() > 1)) continue;
     attrs[name] = json::encode(tensor.numbers);
     inputs = std::move(rest);
   }
@@ -160,10 +176,35 @@ void read_arguments(const json::object& keys, OpCase& opcase) {
     declared_inputs += " diff_dst";
     if (opcase.family == Family::softmax) declared_attrs += " from_output=0";
     move_forward_output(inputs, attrs, opcase);
+  } else {
+    for (const std::string& tensor : quantisable_tensors(opcase.family))
+      declared_inputs += fmt::format(" {0}_scale? {0}_zero_point?", tensor);
   }
   read_attrs(std::move(attrs), declared_attrs, op->implied, opcase);
   read_inputs(std::move(inputs), declared_inputs, opcase);
   if (opcase.family == Family::quantize) move_quantisation(opcase);
+}
+
+void read_post_op(const json::value& json, OpCase& opcase) {
+  json::object keys = json.is_string() ? json::object{{"op", json}} : object_with(json, "op attrs inputs");
+  json::object inputs = members_at(keys, "inputs");
+  OpCase stage;
+  if (keys.contains("op") && keys.at("op") == "sum") {
+    stage.op = "sum";
+    read_attrs(members_at(keys, "attrs"), "scale=1 zero_point=0", "", stage);
+    read_inputs(std::move(inputs), "other", stage);
+  } else {
+    if (inputs.contains("src")) throw InputError("a post-op's `src` is the result so far; its second input is `other`");
+    inputs["src"] = json::object{{"data", 0}};
+    keys["inputs"] = std::move(inputs);
+    read_arguments(keys, stage);
+    if (stage.backward() || (stage.family != Family::unary && stage.family != Family::binary))
+      throw InputError(stage.op + " is no post-op; those are the element-wise and binary ops, and sum");
+    if (stage.inputs.size() > 1U + stage.has("other")) throw InputError("a post-op has no scales or zero points");
+    infer_output(stage);
+  }
+  append_post_op(opcase, stage.op, stage.attrs,
+                 stage.has("other") ? std::optional(std::move(stage.inputs.at("other"))) : std::nullopt);
 }
 
 }  // namespace opflake::spec

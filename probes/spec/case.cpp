@@ -23,6 +23,27 @@ json::value attribute_json(const Attribute& attr) {
   return numbers.size() == 1 ? json::encode(numbers[0]) : json::encode(numbers);
 }
 
+json::object attributes_json(const Attributes& attrs) {
+  json::object members;
+  for (const auto& [name, attr] : attrs) members[name] = attribute_json(attr);
+  return members;
+}
+
+// Moves each post-op's operand from the case's inputs to its own.
+json::array post_ops_json(const OpCase& opcase, json::object& inputs) {
+  json::array list;
+  for (const PostOp& post_op : opcase.post_ops) {
+    json::object keys{{"op", post_op.op}};
+    if (!post_op.attrs.empty()) keys["attrs"] = attributes_json(post_op.attrs);
+    if (!post_op.operand.empty()) {
+      keys["inputs"].emplace_object()["other"] = std::move(inputs.at(post_op.operand));
+      inputs.stable_erase(post_op.operand);
+    }
+    list.push_back(std::move(keys));
+  }
+  return list;
+}
+
 }  // namespace
 
 const Tensor& OpCase::input(std::string_view input) const {
@@ -38,7 +59,7 @@ bool OpCase::random() const {
 bool OpCase::can_run_in_place() const {
   using enum Family;
   const Tensor& first = input(overwritten());
-  return std::ranges::count(std::array{unary, binary, softmax, layer_norm, batch_norm}, family) &&
+  return (is_norm(family) || family == unary || family == binary || family == softmax) && post_ops.empty() &&
          first.shape == output.shape && first.dtype == output.dtype;
 }
 
@@ -54,11 +75,15 @@ const std::string& OpCase::text(std::string_view attr) const {
   return attribute_of<std::string>(*this, attr, "a string");
 }
 
-Shape OpCase::wholes(std::string_view attr) const {
+std::vector<double> OpCase::numbers(std::string_view attr) const {
   if (!attrs.contains(attr)) return {};
-  const auto& numbers = attribute_of<std::vector<double>>(*this, attr, "a list of whole numbers");
-  Shape values(numbers.size());
-  std::ranges::transform(numbers, values.begin(), as_whole);
+  return attribute_of<std::vector<double>>(*this, attr, "a list of numbers");
+}
+
+Shape OpCase::wholes(std::string_view attr) const {
+  const std::vector<double> given = numbers(attr);
+  Shape values(given.size());
+  std::ranges::transform(given, values.begin(), as_whole);
   return values;
 }
 
@@ -75,10 +100,10 @@ std::string case_text(const OpCase& opcase) {
   keys["opcase"] = 1;
   keys["name"] = opcase.name;
   keys["op"] = opcase.op;
-  json::object& attrs = keys["attrs"].emplace_object();
-  for (const auto& [name, attr] : opcase.attrs) attrs[name] = attribute_json(attr);
+  keys["attrs"] = attributes_json(opcase.attrs);
   json::object& inputs = keys["inputs"].emplace_object();
   for (const auto& [name, tensor] : opcase.inputs) inputs[name] = tensor_json(tensor);
+  if (json::array post_ops = post_ops_json(opcase, inputs); !post_ops.empty()) keys["post_ops"] = std::move(post_ops);
   json::object& output = keys["output"].emplace_object() = tensor_json(opcase.output);
   output.erase("shape");
   if (opcase.seed) keys["seed"] = *opcase.seed;
@@ -89,6 +114,7 @@ std::string case_text(const OpCase& opcase) {
   if (opcase.in_place) keys["in_place"] = true;
   if (!opcase.framework.empty()) keys["framework"] = opcase.framework;
   if (!opcase.notes.empty()) keys["notes"] = json::encode(opcase.notes);
+  if (opcase.assertion) keys["assertion"] = {{"id", opcase.assertion->id}, {"of", opcase.assertion->of}};
   return json::print(keys);
 }
 

@@ -19,6 +19,8 @@ constexpr double kMostWork = 0x1p36;                           // multiply-adds 
 constexpr std::size_t kMostAxes = 8;
 constexpr int kMostThreads = 256;
 constexpr int kMostTrials = 1'000'000;
+/// A case is written with longer tensors as `npy`: nobody reads such a list, and it takes ten times as long to parse.
+constexpr std::size_t kLongestList = 4096;
 
 enum class Fill { uniform, normal, data };
 
@@ -36,14 +38,24 @@ struct Tensor {
 /// One number is a list of one.
 using Attribute = std::variant<std::vector<double>, std::string>;
 
+using Attributes = std::map<std::string, Attribute, std::less<>>;
+
+/// An element-wise or binary op that is fused after the case's own, or `sum`, which adds to what the output held.
+struct PostOp {
+  std::string op;
+  Attributes attrs;
+  std::string operand;  // the case's input that is its second one; empty for an element-wise op
+};
+
 /// A checked op case, under canonical names and with the attributes' defaults filled in.
 struct OpCase {
   std::string name;
   std::string op;
   std::string_view forward_op;  // the op without "_backward"
   Family family = Family::unary;
-  std::map<std::string, Attribute, std::less<>> attrs;
+  Attributes attrs;
   std::map<std::string, Tensor, std::less<>> inputs;
+  std::vector<PostOp> post_ops;
   Tensor output;  // its type, shape and layout
   std::optional<std::uint64_t> seed;
   std::optional<Tolerance> tolerance;
@@ -53,6 +65,7 @@ struct OpCase {
   bool in_place = false;
   std::string framework;
   std::vector<std::string> notes;
+  std::optional<FailedAssertion> assertion;
   double work = 0;  // of one trial, in multiply-adds or their equal
   // Widens the envelope for kernels that keep partial results in the inputs' type. No case's JSON can set it.
   bool narrow_steps = false;
@@ -62,6 +75,8 @@ struct OpCase {
   const Tensor& src() const { return input("src"); }
   bool backward() const { return op != forward_op; }
   bool random() const;
+  /// Whether a tensor, such as "weights" or "dst", has a scale or a zero point.
+  bool quantised(const std::string& tensor) const { return has(tensor + "_scale") || has(tensor + "_zero_point"); }
   /// The input that the output overwrites, in place.
   std::string overwritten() const { return backward() ? "diff_dst" : "src"; }
   bool can_run_in_place() const;
@@ -71,6 +86,7 @@ struct OpCase {
   std::int64_t whole(std::string_view attr) const;
   const std::string& text(std::string_view attr) const;
   /// Empty where the attribute is absent.
+  std::vector<double> numbers(std::string_view attr) const;
   Shape wholes(std::string_view attr) const;
   /// An axis of `src`, counted from the front.
   std::size_t axis(std::int64_t axis) const;

@@ -76,6 +76,8 @@ std::optional<OpCase> apply_cut(const OpCase& opcase, const Cut& cut) try {
   for (std::optional<Tensor>* result : {&smaller.actual, &smaller.expected}) {
     if (*result) cut_values(**result, smaller.output.shape, cut.keep_end);
   }
+  // Some values have rules of their own, as offsets do.
+  infer_output(smaller);
   return smaller;
 } catch (const InputError&) {
   return std::nullopt;

@@ -3,6 +3,7 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <cmath>
 #include <numeric>
 
 #include "storage/model/errors.hpp"
@@ -155,6 +156,84 @@ Shape permutation_of(const OpCase& opcase) {
   for (std::int64_t& axis : order) axis = opcase.axis(axis);
   if (!std::ranges::is_permutation(order, axes)) throw InputError("`perm` must name each axis of src once");
   return order;
+}
+
+Heads heads_of(const OpCase& opcase) {
+  Shape query = opcase.src().shape, key = opcase.input("key").shape, value = opcase.input("value").shape;
+  const InputError disagree(fmt::format("the shapes of src {}, key {} and value {} disagree", query, key, value));
+  const std::size_t given_rank = query.size();
+  if (given_rank < 2 || key.size() != given_rank || value.size() != given_rank) throw InputError(disagree);
+  const bool packed = given_rank == 3 && opcase.attrs.contains("q_num_heads");
+  for (Shape* shape : {&query, &key, &value}) {
+    if (!packed) {
+      *shape = with_rank(*shape, 3);
+      continue;
+    }
+    const std::int64_t heads = opcase.whole(shape == &query ? "q_num_heads" : "kv_num_heads");
+    if (heads < 1 || shape->back() % heads) throw InputError("the number of heads must divide the last axis");
+    *shape = {shape->at(0), heads, shape->at(1), shape->back() / heads};
+  }
+  const std::size_t head = query.size() - 3;
+  if (!std::equal(key.begin(), key.end() - 1, value.begin()) ||
+      !std::equal(key.begin(), key.end() - 3, query.begin()) || query[head] % key[head] || query.back() != key.back()) {
+    throw InputError(disagree);
+  }
+  Heads heads{product(query, 0, head),
+              query[head],
+              key[head],
+              query[head + 1],
+              key[head + 1],
+              key.back(),
+              value.back(),
+              packed,
+              query};
+  heads.scores.back() = heads.keys;
+  if (opcase.has("attn_mask") && broadcast(opcase.input("attn_mask").shape, heads.scores) != heads.scores) {
+    throw InputError(fmt::format("the shape of attn_mask {} disagrees with the scores', {}",
+                                 opcase.input("attn_mask").shape, heads.scores));
+  }
+  return heads;
+}
+
+std::vector<Stretch> stretches_of(const OpCase& opcase) {
+  const Shape &src = opcase.src().shape, sizes = opcase.wholes("sizes");
+  const std::vector<double> scales = opcase.numbers("scales");
+  const std::size_t count = std::max(sizes.size(), scales.size());
+  Shape axes = opcase.wholes("axes");
+  for (std::int64_t axis = -count; !opcase.attrs.contains("axes") && axis < 0; ++axis) axes.push_back(axis);
+  if (count == 0 || axes.size() != count || (sizes.size() % count) || (scales.size() % count))
+    throw InputError("resize needs `sizes` or `scales`, with a number for each of `axes` or of the last axes");
+  std::vector<Stretch> stretches;
+  for (const std::int64_t size : src) stretches.push_back({size});
+  for (std::size_t i = 0; i < count; ++i) {
+    Stretch& stretch = stretches[opcase.axis(axes[i])];
+    if (!scales.empty()) stretch.factor = scales[i];
+    const double size = sizes.empty() ? std::floor(stretch.size * scales[i]) : sizes[i];
+    const double factor = stretch.factor.value_or(1);
+    if (!(size >= 1 && size <= kMostElements && factor * kMostElements >= 1 && factor <= kMostElements))
+      throw InputError(fmt::format("`sizes` and `scales` must leave from 1 to {} elements", kMostElements));
+    stretch.size = static_cast<std::int64_t>(size);
+  }
+  return stretches;
+}
+
+Shape bag_bounds(const OpCase& opcase) {
+  const Shape& index = opcase.input("index").shape;
+  if (index.size() != (opcase.has("offsets") ? 1 : 2))
+    throw InputError("index has one axis with `offsets`, and without them a row for each bag");
+  Shape bounds;
+  if (!opcase.has("offsets")) {
+    for (std::int64_t bag = 0; bag <= index[0]; ++bag) bounds.push_back(bag * index[1]);
+    return bounds;
+  }
+  const Tensor& offsets = opcase.input("offsets");
+  if (offsets.fill != Fill::data || !is_integer(offsets.dtype))
+    throw InputError("offsets must hold integers, as `data` or `npy`");
+  bounds.assign(offsets.numbers.begin(), offsets.numbers.begin() + product(offsets.shape));
+  if (!opcase.whole("include_last_offset")) bounds.push_back(index[0]);
+  if (bounds.size() < 2 || bounds[0] != 0 || !std::ranges::is_sorted(bounds) || bounds.back() > index[0])
+    throw InputError(fmt::format("offsets must rise from 0 to at most {}, and give at least one bag", index[0]));
+  return bounds;
 }
 
 Shape parameter_shape(const OpCase& opcase, std::string_view input) {

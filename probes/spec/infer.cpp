@@ -1,8 +1,11 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <utility>
 
+#include "probes/spec/fusion.hpp"
 #include "probes/spec/geometry.hpp"
+#include "probes/spec/words.hpp"
 #include "storage/model/errors.hpp"
 
 namespace opflake::spec {
@@ -59,6 +62,85 @@ Inferred infer_reduce(const OpCase& opcase) {
   return {shape};
 }
 
+void check_indices(const Tensor& index, std::int64_t size) {
+  const auto [least, most] = std::ranges::minmax(index.numbers);
+  if (!is_integer(index.dtype) || index.fill == Fill::normal || least < 0 || most >= size) {
+    throw InputError(fmt::format("index must hold integers from 0 to {}, as `data`, `npy` or `uniform`", size - 1));
+  }
+}
+
+void check_choice(const OpCase& opcase, std::string_view attr, std::string_view choices) {
+  std::vector<std::string_view> words = words_of(choices);
+  if (std::ranges::count(words, opcase.text(attr))) return;
+  const std::string_view last = words.back();
+  words.pop_back();
+  throw InputError(fmt::format("`{}` is {} or {}", attr, fmt::join(words, ", "), last));
+}
+
+Inferred infer_attention(const OpCase& opcase) {
+  const Heads heads = heads_of(opcase);
+  if (opcase.attrs.contains("scale")) opcase.number("scale");
+  Shape shape = opcase.src().shape;
+  shape.back() = heads.value_size * (heads.packed ? heads.query_heads : 1);
+  const double scores = product(heads.scores), sizes = heads.key_size + heads.value_size;
+  // The scores are held for one head at a time, in several forms.
+  return {shape, scores * (3 * sizes + kWorkPerElement) * (opcase.backward() ? 3 : 1),
+          8.0 * heads.queries * heads.keys + sizes * heads.batch * heads.query_heads * heads.keys};
+}
+
+Inferred infer_distance(const OpCase& opcase) {
+  const Shape &src = opcase.src().shape, &other = opcase.input("other").shape;
+  if (!(opcase.number("p") >= 0)) throw InputError("`p` must be at least 0");
+  const bool all_pairs = opcase.op == "cdist";
+  if (std::min(src.size(), other.size()) < 1U + all_pairs || (all_pairs && src.back() != other.back()))
+    throw InputError(fmt::format("the shapes of src {} and other {} disagree in the length of a row", src, other));
+  if (!all_pairs) {
+    Shape shape = broadcast(src, other);
+    const double differences = product(shape);
+    shape.back() = 1;
+    if (!opcase.whole("keepdims")) shape.pop_back();
+    return {shape, 20 * differences, differences};
+  }
+  Shape shape = broadcast({src.begin(), src.end() - 2}, {other.begin(), other.end() - 2});
+  shape.insert(shape.end(), {src.end()[-2], other.end()[-2]});
+  const double differences = 1.0 * product(shape) * src.back();
+  return {shape, 20 * differences, differences / src.end()[-2]};
+}
+
+Inferred infer_resize(const OpCase& opcase) {
+  check_choice(opcase, "mode", "nearest linear cubic");
+  check_choice(opcase, "nearest_mode", "round_prefer_floor round_prefer_ceil floor ceil");
+  check_choice(opcase, "coordinate_transformation_mode",
+               "half_pixel half_pixel_symmetric pytorch_half_pixel align_corners asymmetric");
+  Inferred inferred{opcase.src().shape};
+  const std::vector<Stretch> stretches = stretches_of(opcase);
+  for (std::size_t axis = 0; axis < stretches.size(); ++axis) {
+    const auto [size, factor] = stretches[axis];
+    const double before = std::exchange(inferred.shape[axis], size);
+    if (!stretches[axis].changes(before)) continue;
+    const double widening = opcase.whole("antialias") ? std::max({1.0, before / size, 1 / factor.value_or(1)}) : 1;
+    const double taps = (opcase.text("mode") == "cubic" ? 6 : 4) * widening * product(inferred.shape);
+    inferred.work += 20 * taps;
+    inferred.scratch = std::max(inferred.scratch, taps);
+  }
+  return inferred;
+}
+
+Inferred infer_embedding_bag(const OpCase& opcase) {
+  const Shape& table = opcase.src().shape;
+  const Tensor& index = opcase.input("index");
+  if (table.size() != 2) throw InputError(fmt::format("src is the table, of two axes, not {}", table));
+  check_choice(opcase, "mode", "sum mean max");
+  check_indices(index, table[0]);
+  if (opcase.attrs.contains("padding_idx")) opcase.whole("padding_idx");
+  if (opcase.has("per_sample_weights") &&
+      (opcase.text("mode") != "sum" || opcase.input("per_sample_weights").shape != index.shape)) {
+    throw InputError("per_sample_weights needs the mode sum, and the shape of index");
+  }
+  const double picked = 1.0 * product(index.shape) * table[1];
+  return {{std::ssize(bag_bounds(opcase)) - 1, table[1]}, 20 * picked, picked};
+}
+
 Inferred infer_scatter_add(const OpCase& opcase) {
   Shape shape = opcase.src().shape;
   const Tensor& index = opcase.input("index");
@@ -66,10 +148,7 @@ Inferred infer_scatter_add(const OpCase& opcase) {
     throw InputError(fmt::format("the shape of index {} disagrees with src {}", index.shape, shape));
   }
   const std::int64_t size = opcase.whole("size");
-  const auto [least, most] = std::ranges::minmax(index.numbers);
-  if (!is_integer(index.dtype) || index.fill == Fill::normal || least < 0 || most >= size) {
-    throw InputError(fmt::format("index must hold integers from 0 to {}, as `data`, `npy` or `uniform`", size - 1));
-  }
+  check_indices(index, size);
   shape[0] = size;
   return {shape};
 }
@@ -83,6 +162,21 @@ Inferred infer_forward(const OpCase& opcase) {
     case Family::conv_transpose:
     case Family::pool:
       return infer_windowed(opcase);
+    case Family::attention:
+      return infer_attention(opcase);
+    case Family::distance:
+      return infer_distance(opcase);
+    case Family::resize:
+      return infer_resize(opcase);
+    case Family::embedding_bag:
+      return infer_embedding_bag(opcase);
+    case Family::group_norm: {
+      const std::int64_t channels = src[opcase.axis(1)], groups = groups_of(opcase);
+      if (groups < 1 || channels % groups)
+        throw InputError(fmt::format("`num_groups` must divide the {} channels of src", channels));
+      return {src};
+    }
+    case Family::cumsum:
     case Family::softmax:
     case Family::layer_norm:
       opcase.axis(opcase.whole("axis"));
@@ -99,9 +193,7 @@ Inferred infer_forward(const OpCase& opcase) {
     }
     case Family::unary:
       if (opcase.forward_op == "pow") opcase.number("exponent");
-      if (opcase.forward_op == "gelu" && opcase.text("approximate") != "none" && opcase.text("approximate") != "tanh") {
-        throw InputError("`approximate` is none or tanh");
-      }
+      if (opcase.forward_op == "gelu") check_choice(opcase, "approximate", "none tanh");
       return {src};
     case Family::binary:
       return {broadcast(src, opcase.input("other").shape)};
@@ -126,8 +218,8 @@ void infer_gradient(OpCase& opcase) {
         fmt::format("the shape of diff_dst {} disagrees with the forward output's, {}", diff_dst, opcase.output.shape));
   }
   const std::string& wrt = opcase.text("wrt");
-  if (!opcase.has(wrt) || !std::ranges::count(name_list("src", "weights", "scale", "bias"), wrt)) {
-    throw InputError("`wrt` must name one of the case's inputs src, weights, scale and bias");
+  if (!opcase.has(wrt) || !std::ranges::count(name_list("src", "weights", "scale", "bias", "key", "value"), wrt)) {
+    throw InputError("`wrt` must name one of the case's inputs src, weights, scale, bias, key and value");
   }
   opcase.output.shape = opcase.input(wrt).shape;
 }
@@ -142,13 +234,15 @@ void infer_output(OpCase& opcase) {
     if (opcase.has(input) && opcase.family != Family::matmul) parameter_shape(opcase, input);
   }
 
+  check_fusion(opcase);
   double elements = product(opcase.output.shape);
   for (const auto& [name, tensor] : opcase.inputs) elements += product(tensor.shape);
   if (elements + inferred.scratch > kMostElements) {
     throw LimitError(fmt::format("the case needs {:.0f} elements, past the memory limit of {}",
                                  elements + inferred.scratch, kMostElements));
   }
-  opcase.work = inferred.work * (opcase.src().dtype == Dtype::f64 ? kWideSlowdown : 1) + kWorkPerElement * elements;
+  opcase.work = inferred.work * (opcase.src().dtype == Dtype::f64 ? kWideSlowdown : 1) +
+                kWorkPerElement * (elements + 1.0 * product(opcase.output.shape) * opcase.post_ops.size());
   if (opcase.work > kMostWork) {
     throw LimitError(
         fmt::format("the case needs {:.3g} multiply-adds, past the work limit of {:.3g}", opcase.work, kMostWork));

@@ -39,6 +39,7 @@ struct Order {
   int slots = 0;
   int first_trial = 0;
   int trials = 0;
+  int hashed_trial = 0;  // the one whose bits are compared
   Backend backend = Backend::native;
   Variation variation;
   double typical = 0;  // size of an output element, which the forms of the spreads are scaled by

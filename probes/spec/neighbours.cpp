@@ -31,7 +31,8 @@ OpCase with_exact_selu_constants(const OpCase& opcase) {
 
 bool may_take_narrow_steps(const OpCase& opcase) {
   return opcase.family == Family::conv_transpose || opcase.op == "batch_norm" || opcase.op == "conv_backward" ||
-         opcase.op == "layer_norm_backward";
+         (is_norm(opcase.family) && opcase.backward()) || opcase.op == "instance_norm" ||
+         opcase.family == Family::attention || opcase.family == Family::embedding_bag || opcase.op == "resize_backward";
 }
 
 }  // namespace
@@ -52,8 +53,21 @@ std::vector<Neighbour> lookalikes_of(const OpCase& opcase) {
             {"LRN whose alpha is not divided by the size",
              with_attribute(opcase, "alpha", opcase.number("alpha") * opcase.number("size"))}};
   }
-  if (opcase.family == Family::layer_norm || opcase.family == Family::batch_norm)
-    return {{"a norm without its epsilon", with_attribute(opcase, "epsilon", 0.0)}};
+  if (is_norm(opcase.family)) return {{"a norm without its epsilon", with_attribute(opcase, "epsilon", 0.0)}};
+  if (opcase.family == Family::attention) {
+    const bool causal = opcase.whole("is_causal");
+    return {{causal ? "attention without the causal mask" : "causal attention",
+             with_attribute(opcase, "is_causal", causal ? 0.0 : 1.0)},
+            {"attention without its scale", with_attribute(opcase, "scale", 1.0)}};
+  }
+  if (opcase.family == Family::resize) {
+    std::vector<Neighbour> other_grids;
+    for (const char* grid : {"half_pixel", "align_corners", "asymmetric"}) {
+      other_grids.push_back({fmt::format("a resize with {} coordinates", grid),
+                             with_attribute(opcase, "coordinate_transformation_mode", grid)});
+    }
+    return other_grids;
+  }
   if (opcase.family != Family::softmax) return {};
   std::vector<Neighbour> other_axes;
   for (std::size_t axis = 0; axis < opcase.src().shape.size(); ++axis) {

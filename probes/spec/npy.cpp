@@ -1,4 +1,4 @@
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <cstring>
 
@@ -27,10 +27,11 @@ constexpr auto kNpyTypes = std::to_array<NpyType>({
     {"f8", Dtype::f64, read_stored<double>},
     {"f4", Dtype::f32, read_stored<float>},
     {"f2", Dtype::f16, read_stored<F16>},
-    {"i8", Dtype::s32, read_stored<std::int64_t>},
     {"i4", Dtype::s32, read_stored<std::int32_t>},
+    {"i8", Dtype::s32, read_stored<std::int64_t>},
     {"i1", Dtype::s8, read_stored<std::int8_t>},
     {"u1", Dtype::u8, read_stored<std::uint8_t>},
+    {"b1", Dtype::u8, read_stored<std::uint8_t>},
     {"V2", Dtype::bf16, read_stored<Bf16>},
 });
 
@@ -85,6 +86,26 @@ Tensor read_npy(std::string_view base64, bool as_bf16) {
     tensor.numbers[i] = type->read(element);
   }
   return tensor;
+}
+
+std::string npy_text(const Tensor& tensor) {
+  constexpr std::size_t kAlignment = 64, kBeforeHeader = 10;
+  std::string header =
+      fmt::format("{{'descr': '<{}', 'fortran_order': False, 'shape': ({},), }}",
+                  std::ranges::find(kNpyTypes, tensor.dtype, &NpyType::dtype)->code, fmt::join(tensor.shape, ", "));
+  header.append(kAlignment - (kBeforeHeader + header.size()) % kAlignment, ' ').back() = '\n';
+  std::string file =
+      std::string("\x93NUMPY\1", 8) + static_cast<char>(header.size()) + static_cast<char>(header.size() >> 8) + header;
+  const std::size_t start = file.size();
+  file.resize(start + tensor.numbers.size() * size_of(tensor.dtype));
+  with_stored_type(tensor.dtype, [&]<class Stored>(Stored*) {
+    char* next = &file[start];
+    for (const double number : tensor.numbers) {
+      const Stored element = narrow<Stored>(number);
+      std::memcpy(std::exchange(next, next + sizeof element), &element, sizeof element);
+    }
+  });
+  return to_base64(file);
 }
 
 }  // namespace opflake::spec

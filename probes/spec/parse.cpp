@@ -11,6 +11,15 @@
 namespace opflake::spec {
 namespace {
 
+// Past the closing quote. By searches, since a tensor in base64 is megabytes long.
+std::size_t end_of_string(std::string_view text, std::size_t start) {
+  for (std::size_t quote = start; (quote = text.find('"', quote)) != std::string_view::npos; ++quote) {
+    const std::size_t backslashes = quote - 1 - text.find_last_not_of('\\', quote - 1);
+    if (backslashes % 2 == 0) return quote + 1;
+  }
+  return text.size();
+}
+
 // Python writes NaN and Infinity bare, and the JSON library can miss a long number's last bit, which matters in f64.
 // Both are put in quotes, for read_number.
 std::string quote_hard_numbers(std::string_view text) {
@@ -23,8 +32,7 @@ std::string quote_hard_numbers(std::string_view text) {
   for (std::size_t at = 0, end = 0; at < text.size(); at = end) {
     end = at + 1;
     if (text[at] == '"') {
-      while (end < text.size() && text[end] != '"') end += text[end] == '\\' ? 2 : 1;
-      ++end;
+      end = end_of_string(text, end);
     } else if (in_word(text[at])) {
       while (end < text.size() && in_word(text[end])) ++end;
     }
@@ -47,6 +55,12 @@ Dtype usual_output_type(const OpCase& opcase) {
     return opcase.has("zero_point") && opcase.input("zero_point").dtype == Dtype::s8 ? Dtype::s8 : Dtype::u8;
   }
   if (opcase.backward()) return opcase.input(opcase.text("wrt")).dtype;
+  if (opcase.quantised("dst")) {
+    const bool typed = opcase.has("dst_zero_point") && opcase.input("dst_zero_point").dtype > Dtype::s32;
+    return (typed ? opcase.input("dst_zero_point") : opcase.src()).dtype == Dtype::s8 ? Dtype::s8 : Dtype::u8;
+  }
+  const bool scaled = opcase.has("src_scale") || opcase.has("weights_scale") || opcase.has("other_scale");
+  if (scaled && is_integer(opcase.src().dtype)) return Dtype::f32;
   if (!is_integer(opcase.src().dtype) || !opcase.has("weights")) return opcase.src().dtype;
   return is_integer(opcase.input("weights").dtype) ? Dtype::s32 : opcase.input("weights").dtype;
 }
@@ -95,13 +109,26 @@ int read_threads(const json::value& json) {
   return threads;
 }
 
+void read_post_ops(const json::value& json, OpCase& opcase) {
+  if (!json.is_array()) json::refuse(json, "a list");
+  for (const json::value& post_op : json.get_array()) read_post_op(post_op, opcase);
+}
+
+FailedAssertion read_assertion(const json::value& json) {
+  const json::object& keys = object_with(json, "id of");
+  if (keys.size() != 2) throw InputError("it needs `id` and `of`");
+  FailedAssertion assertion{json::decode<std::string>(keys.at("id")), json::decode<int>(keys.at("of"))};
+  if (assertion.id.empty() || assertion.of < 1) throw InputError("`id` must not be empty, and `of` is at least 1");
+  return assertion;
+}
+
 }  // namespace
 
 OpCase parse_case(std::string_view json) {
   const json::value parsed = json::parse(quote_hard_numbers(json), "the op case");
   const json::object& keys = object_with(parsed,
-                                         "opcase name op attrs inputs output seed tolerance expected actual threads "
-                                         "in_place framework notes note comment description");
+                                         "opcase name op attrs inputs post_ops output seed tolerance expected actual "
+                                         "threads in_place framework assertion notes note comment description");
   if (!keys.contains("opcase") || (keys.at("opcase") != 1 && keys.at("opcase") != 1.0))
     throw InputError("an op case needs \"opcase\": 1");
   const auto with = [&](std::string_view key, const std::function<void(const json::value&)>& read) {
@@ -112,6 +139,7 @@ OpCase parse_case(std::string_view json) {
 
   OpCase opcase;
   read_arguments(keys, opcase);
+  with("post_ops", [&](Json post_ops) { read_post_ops(post_ops, opcase); });
   infer_output(opcase);
   opcase.output.dtype = usual_output_type(opcase);
   with("name", [&](Json name) { opcase.name = json::decode<std::string>(name); });
@@ -125,6 +153,7 @@ OpCase parse_case(std::string_view json) {
   with("threads", [&](Json threads) { opcase.threads = read_threads(threads); });
   with("in_place", [&](Json in_place) { opcase.in_place = json::decode<bool>(in_place); });
   with("framework", [&](Json framework) { opcase.framework = json::decode<std::string>(framework); });
+  with("assertion", [&](Json assertion) { opcase.assertion = read_assertion(assertion); });
   with("notes", [&](Json notes) { opcase.notes = json::decode<std::vector<std::string>>(notes); });
   if (opcase.in_place && !opcase.can_run_in_place()) {
     throw InputError(opcase.op + " cannot run in place with these shapes and types");

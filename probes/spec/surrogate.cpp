@@ -1,6 +1,7 @@
 #include "probes/spec/surrogate.hpp"
 
 #include <algorithm>
+#include <numeric>
 
 #include "probes/spec/case.hpp"
 #include "probes/spec/numbers.hpp"
@@ -29,7 +30,8 @@ void add_surrogate_inputs(OpCase& opcase, Dtype dtype, Shape shape, bool backwar
   const auto set = [&](const char* name, double number) { opcase.attrs[name] = std::vector{number}; };
   const bool image = opcase.family == Family::conv || opcase.family == Family::conv_transpose ||
                      opcase.family == Family::pool || opcase.family == Family::lrn ||
-                     opcase.family == Family::batch_norm;
+                     opcase.family == Family::batch_norm || opcase.family == Family::group_norm ||
+                     opcase.family == Family::resize;
   if (image && (shape.size() < 3 || shape.size() > 5)) shape = {2, 16, 8, 8};
   if (shape.empty() || shape.size() >= kMostAxes) shape = {16, 64};
   shape = cut_down(shape);
@@ -60,6 +62,30 @@ void add_surrogate_inputs(OpCase& opcase, Dtype dtype, Shape shape, bool backwar
     case Family::lrn:
       set("size", 5);
       break;
+    case Family::group_norm:
+      if (opcase.forward_op == "group_norm") set("num_groups", std::gcd(shape[1], 4));
+      break;
+    case Family::attention:
+      shape = {2, 32, std::min<std::int64_t>(shape.back(), 128)};
+      if (backward) add("diff_dst", shape);
+      add("key", shape);
+      add("value", shape);
+      break;
+    case Family::cumsum:
+      set("axis", -1);
+      break;
+    case Family::resize:
+      opcase.attrs["mode"] = "linear";
+      set("sizes", shape.back());
+      shape.back() = (shape.back() + 2) / 3;
+      break;
+    case Family::embedding_bag:
+      shape = {kSurrogateTerms, std::min<std::int64_t>(shape.back(), 64)};
+      opcase.inputs["index"] = {Dtype::s32, {16, 32}, Fill::uniform, {0, kSurrogateTerms - 1}};
+      break;
+    case Family::distance:
+      shape = {std::min<std::int64_t>(shape.back(), 64), kSurrogateTerms};
+      [[fallthrough]];
     case Family::binary:
       add("other", shape);
       break;
@@ -86,7 +112,7 @@ void add_surrogate_inputs(OpCase& opcase, Dtype dtype, Shape shape, bool backwar
 Tensor made_up_input(std::string_view op, std::string_view input, Dtype dtype, Shape shape) {
   Tensor tensor{dtype, std::move(shape), Fill::uniform};
   const bool positive_domain =
-      std::ranges::count(name_list("log", "sqrt", "rsqrt", "reciprocal", "pow", "tensor_pow"), op);
+      std::ranges::count(name_list("log", "log1p", "sqrt", "rsqrt", "reciprocal", "pow", "tensor_pow"), op);
   if (op == "div" && input == "other") {
     tensor.numbers = {1, 4};
   } else if (dtype == Dtype::s32) {

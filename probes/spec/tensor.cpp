@@ -3,6 +3,7 @@
 #include <fmt/ranges.h>
 
 #include "probes/spec/numbers.hpp"
+#include "probes/spec/onednn/problem.hpp"
 #include "probes/spec/words.hpp"
 
 namespace opflake::spec {
@@ -11,10 +12,10 @@ namespace {
 // In the order of Dtype. Indices often come as int64; their values are checked against s32.
 constexpr auto kDtypeSpellings =
     name_list("f64 float64 fp64 double", "f32 float32 fp32 float", "bf16 bfloat16", "f16 float16 fp16 half",
-              "s32 i32 int32 int s64 i64 int64 long", "s8 i8 int8", "u8 uint8");
+              "s32 i32 int32 int s64 i64 int64 long", "s8 i8 int8", "u8 uint8 bool");
 
 void flatten(const json::value& json, std::vector<double>& numbers) {
-  if (!json.is_array()) return numbers.push_back(read_number(json));
+  if (!json.is_array()) return numbers.push_back(json.is_bool() ? json.get_bool() : read_number(json));
   for (const json::value& item : json.get_array()) flatten(item, numbers);
 }
 
@@ -96,6 +97,10 @@ Shape read_shape(const json::value& json) {
 std::string read_layout(const json::object& tensor, std::size_t rank) {
   if (!tensor.contains("layout")) return {};
   std::string tag = json::decode<std::string>(tensor.at("layout"));
+  if (const std::string word = folded(tag); word.starts_with("channelslast") || word.starts_with('n')) {
+    const std::string plain = onednn::plain_letters(word[0] == 'c' ? "axb" : tag, rank);
+    if (!plain.empty()) return plain;
+  }
   const std::string order = folded(tag.substr(0, tag.find_first_of("0123456789")));
   // The weights of a grouped convolution have one more axis in oneDNN.
   const std::size_t axes = order.size() == rank + 1 ? rank + 1 : rank;
@@ -113,8 +118,11 @@ Tensor read_tensor(const json::value& json, Dtype dtype) {
   const json::value* named_type = keys.if_contains("dtype");
   if (named_type) dtype = read_dtype(json::decode<std::string>(*named_type));
   Tensor tensor{.dtype = dtype};
+  bool fits_type = false;
   if (const json::value* npy = keys.if_contains("npy")) {
     tensor = read_npy(json::decode<std::string>(*npy), dtype == Dtype::bf16);
+    // Indices may have been stored in 64 bits.
+    fits_type = tensor.dtype != Dtype::s32 && (!named_type || tensor.dtype == dtype);
     if (named_type) tensor.dtype = dtype;
   } else if (const json::value* data = keys.if_contains("data")) {
     flatten(*data, tensor.numbers);
@@ -139,6 +147,7 @@ Tensor read_tensor(const json::value& json, Dtype dtype) {
     throw InputError(fmt::format("the shape {} has {} elements, but there are {} values", tensor.shape,
                                  product(tensor.shape), tensor.numbers.size()));
   }
+  if (fits_type) return tensor;
   for (double& number : tensor.numbers) {
     if (is_integer(tensor.dtype)) check_fits(tensor.dtype, number);
     number = round_to(tensor.dtype, number);
@@ -152,6 +161,10 @@ json::object tensor_json(const Tensor& tensor) {
   keys["shape"] = json::encode(tensor.shape);
   if (!tensor.layout.empty()) keys["layout"] = tensor.layout;
   if (tensor.numbers.empty()) return keys;
+  if (tensor.numbers.size() > kLongestList) {
+    keys["npy"] = npy_text(tensor);
+    return keys;
+  }
   keys[name_list("uniform", "normal", "data")[static_cast<std::size_t>(tensor.fill)]] = json::encode(tensor.numbers);
   return keys;
 }

@@ -24,5 +24,7 @@ json::object tensor_json(const Tensor& tensor);
 
 /// From the base64 of a .npy file. A bf16 tensor may come as its 16-bit patterns, since NumPy has no such type.
 Tensor read_npy(std::string_view base64, bool as_bf16);
+/// What read_npy reads back.
+std::string npy_text(const Tensor& tensor);
 
 }  // namespace opflake::spec

@@ -116,7 +116,7 @@ Session::Runner Session::runner_for(const spec::Order& order, ReplayCell& cell) 
         [&](const ops::Stored& inputs) { ops::run_native(opcase_, level, inputs, variation.threads, output_.get()); };
   }
   if (!kernels_.contains(variation.threads))
-    kernels_.try_emplace(variation.threads, ops::op_of(opcase_).onednn(opcase_), variation.threads);
+    kernels_.try_emplace(variation.threads, ops::onednn_call(opcase_), variation.threads);
   ops::onednn::Kernel& kernel = kernels_.at(variation.threads);
   cell.kernel = kernel.name();
   cell.detail = kernel.remark();
@@ -164,9 +164,8 @@ spec::Answer Session::run(const spec::Order& order) {
       run_once(runner, slot, variation);
       if (variation.spreads) one.spreads = empty_spreads(order.typical);
       record(measure(standard, opcase_.output.dtype, output_.get(), one.spreads), trial, one);
-      // Only the first trial's bits are ever compared.
-      if (trial == 0) one.bits = bits_of(opcase_, output_.get());
-      one.bits_vary = trial == 0 && repeat > 0 && one.bits != cell.bits;
+      if (trial == order.hashed_trial) one.bits = bits_of(opcase_, output_.get());
+      one.bits_vary = trial == order.hashed_trial && repeat > 0 && one.bits != cell.bits;
       spec::accumulate(cell, one);
     }
     if (variation.inspect) answer.output = inspect(standard, opcase_.output.dtype, output_.get());

@@ -52,6 +52,7 @@ opflake_library(ingest SOURCES
 USES
   LibArchive::LibArchive
   opflake_json
+  opflake_spec
   ${RE2_LIBRARY}
   pugixml::pugixml
   ${XXHASH_LIBRARY}

@@ -109,6 +109,7 @@ std::vector<ReplayCell> Bench::sweep(std::span<const Place> places, const spec::
               {.step = spec::Step::run,
                .first_trial = first + done,
                .trials = batch,
+               .hashed_trial = first,
                .variation = variation,
                .typical = typical_},
               cells);

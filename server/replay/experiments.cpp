@@ -3,6 +3,8 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <functional>
+#include <set>
 
 namespace opflake::replay {
 namespace {
@@ -23,6 +25,25 @@ std::string ending_for(const ReplayExperiment& experiment) {
   return experiment.wrong_result ? ", and a failure appears that rounding does not explain." : ".";
 }
 
+bool turns_wrong(const ReplayCell& was, const ReplayCell& now) {
+  return has_run(was) && (now.kernel_died || (is_wrong(now) && !is_wrong(was)));
+}
+
+// A wrong result that only an experiment finds belongs in the table, since the class is read from there. The first
+// such run replaces every cell, so that they stay comparable, and a later one the cells that it alone shows wrong.
+void show_in_matrix(std::span<const ReplayCell> after, const spec::Variation& variation, std::string_view how,
+                    Matrix& matrix) {
+  if (std::ranges::equal(matrix.cells, after, std::not_fn(turns_wrong))) return;
+  const bool first = std::ranges::none_of(matrix.cells, is_wrong);
+  if (first) matrix.variation = variation;
+  for (std::size_t i = 0; i < after.size(); ++i) {
+    ReplayCell& cell = matrix.cells[i];
+    if (!turns_wrong(cell, after[i]) && !(first && has_run(after[i]))) continue;
+    cell = after[i];
+    cell.detail = cell.detail.empty() ? std::string(how) : fmt::format("{}; {}", how, cell.detail);
+  }
+}
+
 // Says whether two sweeps of the same places differ.
 ReplayExperiment contrast(std::string varied, std::string_view how, const Matrix& before,
                           std::span<const ReplayCell> after) {
@@ -31,13 +52,13 @@ ReplayExperiment contrast(std::string varied, std::string_view how, const Matrix
   for (std::size_t i = 0; i < after.size(); ++i) {
     const ReplayCell &was = before.cells[i], &now = after[i];
     if (!has_run(was) || (!has_run(now) && !is_wrong(now))) continue;
-    const bool turns_wrong = now.kernel_died || (is_wrong(now) && !is_wrong(was));
-    experiment.wrong_result |= turns_wrong;
+    const bool newly_wrong = turns_wrong(was, now);
+    experiment.wrong_result |= newly_wrong;
     experiment.changes_bits |= now.bits != was.bits && !was.bits_vary;
     // Where the outcome varies by itself, another outcome proves nothing.
-    if (!turns_wrong && (now.status == was.status || was.status == CellStatus::mixed)) continue;
+    if (!newly_wrong && (now.status == was.status || was.status == CellStatus::mixed)) continue;
     changes.push_back(fmt::format("{} goes from {} to {}{}", label_of(before.places[i]), name_of(was.status),
-                                  name_of(now.status), turns_wrong ? ", which rounding does not explain" : ""));
+                                  name_of(now.status), newly_wrong ? ", which rounding does not explain" : ""));
   }
   experiment.changes_outcome = !changes.empty();
   const bool varied_before = std::ranges::any_of(before.cells, &ReplayCell::bits_vary);
@@ -81,10 +102,14 @@ ReplayExperiment vary_seeds(Bench& bench, Matrix& matrix, bool reported_failing)
   const std::vector<ReplayCell> fresh = matrix.sweep_again(bench, variation, 1, seeds);
 
   ReplayExperiment experiment{{.varied = "seeds", .changes_bits = true}};
+  std::set<int> wrong_trials;
   for (std::size_t i = 0; i < fresh.size(); ++i) {
     ReplayCell& cell = matrix.cells[i];
     const ReplayCell& other = fresh[i];
-    experiment.wrong_result |= (other.kernel_died || other.over_envelope > kClearlyWrong) && !is_wrong(cell);
+    if ((other.kernel_died || other.over_envelope > kClearlyWrong) && !is_wrong(cell)) {
+      experiment.wrong_result = true;
+      if (!other.kernel_died) wrong_trials.insert(other.worst_trial);
+    }
     if (!has_run(other)) continue;
     experiment.changes_outcome |= other.status != cell.status;
     ReplayCell all = cell;
@@ -93,6 +118,16 @@ ReplayExperiment vary_seeds(Bench& bench, Matrix& matrix, bool reported_failing)
   }
   experiment.detail = fmt::format("The worst cell fails on {} of {} new seeds{}",
                                   std::ranges::max(fresh, {}, &Cell::failures).failures, seeds, ending_for(experiment));
+  for (const int trial : wrong_trials) {
+    const std::uint64_t seed = spec::seed_of(bench.opcase(), trial);
+    show_in_matrix(matrix.sweep_again(bench, matrix.variation, trial, 1), matrix.variation,
+                   fmt::format("with seed {}", seed), matrix);
+    experiment.detail += fmt::format(" Every cell was then run with seed {}, and the table shows the worst.", seed);
+  }
+  // A kernel that died cannot say on which seed.
+  for (std::size_t i = 0; i < fresh.size(); ++i) {
+    if (fresh[i].kernel_died) matrix.cells[i] = fresh[i];
+  }
   return experiment;
 }
 
@@ -128,11 +163,14 @@ void run_experiments(Bench& bench, Matrix& matrix, Replay& replay) {
     baseline.cells = matrix.sweep_again(bench, repeated, 0, 1);
   }
   replay.experiments.push_back(vary_repeats(baseline, matrix));
+  show_in_matrix(baseline.cells, matrix.variation, "in repeats on the same inputs", matrix);
 
   const auto vary = [&](const char* varied, const std::string& how, auto member, auto value) {
     spec::Variation variation = baseline.variation;
     variation.*member = value;
-    replay.experiments.push_back(contrast(varied, how, baseline, baseline.sweep_again(bench, variation, 0, 1)));
+    const std::vector<ReplayCell> after = baseline.sweep_again(bench, variation, 0, 1);
+    replay.experiments.push_back(contrast(varied, how, baseline, after));
+    show_in_matrix(after, variation, static_cast<char>(std::tolower(how[0])) + how.substr(1), matrix);
   };
   if (std::ranges::count(replay.experiments, "threads", &Experiment::varied) == 0) {
     const int threads = replay.threads == 1 ? kOtherThreads : 1;

@@ -13,13 +13,18 @@ namespace {
 constexpr int kMostCandidates = 300;
 constexpr double kShrinkWork = 2e10;
 constexpr double kWorkPerWrittenNumber = 5000;  // printing it, and reading it back
+constexpr double kWorkPerEncodedNumber = 500;   // the same in base64
 
 using Check = std::function<bool(const spec::OpCase&)>;
 
 double cost_of(const spec::OpCase& opcase) {
-  double numbers = opcase.actual ? 2.0 * opcase.actual->numbers.size() : 0;
-  for (const auto& [name, tensor] : opcase.inputs) numbers += tensor.numbers.size();
-  return opcase.work + kWorkPerWrittenNumber * numbers;
+  const auto writing = [](const spec::Tensor& tensor) {
+    const std::size_t count = tensor.numbers.size();
+    return count * (count > spec::kLongestList ? kWorkPerEncodedNumber : kWorkPerWrittenNumber);
+  };
+  double work = opcase.work + (opcase.actual ? 2 * writing(*opcase.actual) : 0);
+  for (const auto& [name, tensor] : opcase.inputs) work += writing(tensor);
+  return work;
 }
 
 // Takes the first cut that still fails, and starts again from there, until none does or the budget is spent.
@@ -49,15 +54,18 @@ void shrink_cell(const Bench& bench, const Matrix& matrix, std::size_t which, Re
   spec::OpCase opcase = bench.opcase();
   if (opcase.random()) opcase.seed = spec::seed_of(opcase, cell.worst_trial);
   opcase.threads = matrix.variation.threads;
+  opcase.in_place = matrix.variation.in_place;
   opcase.actual.reset();
   opcase.expected.reset();
+  const spec::Variation once{
+      .threads = opcase.threads, .in_place = opcase.in_place, .dirty_output = matrix.variation.dirty_output};
   const auto smallest = shrink(opcase, [&](const spec::OpCase& smaller) {
-    const ReplayCell tried = bench.other(smaller).sweep(
-        {&matrix.places[which], 1}, {.threads = smaller.threads, .in_place = smaller.in_place}, 0, 1)[0];
+    const ReplayCell tried = bench.other(smaller).sweep({&matrix.places[which], 1}, once, 0, 1)[0];
     return cell.kernel_died ? tried.kernel_died
                             : shows_wrong_result(tried) && tried.failures >= std::min(cell.failures, 1);
   });
-  if (smallest) replay.shrunk = spec::case_text(*smallest);
+  // Where nothing smaller fails, the case still needs the seed that does.
+  if (smallest || opcase.seed != bench.opcase().seed) replay.shrunk = spec::case_text(smallest.value_or(opcase));
 }
 
 // The first whose envelope holds the golden values, or CI's output.

@@ -34,6 +34,7 @@ Replay describe_case(const spec::OpCase& opcase, const ReplayRequest& request) {
                 .output_shape = opcase.output.shape,
                 .opcase = request.opcase,
                 .framework = opcase.framework,
+                .assertion = opcase.assertion,
                 .notes = opcase.notes,
                 .tolerance = opcase.tolerance,
                 .threads = request.threads.empty() ? opcase.threads : request.threads[0],

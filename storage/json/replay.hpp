@@ -13,8 +13,9 @@ BOOST_DESCRIBE_STRUCT(Inspection, (),
 BOOST_DESCRIBE_STRUCT(Spread, (), (form, typical_bound, trials, greatest, sum, sum_of_squares))
 BOOST_DESCRIBE_STRUCT(ReplayCell, (Cell), (bound, worst_trial, bits_vary, kernel_died, spreads))
 BOOST_DESCRIBE_STRUCT(ReplayExperiment, (Experiment), (wrong_result))
+BOOST_DESCRIBE_STRUCT(FailedAssertion, (), (id, of))
 BOOST_DESCRIBE_STRUCT(Replay, (),
-                      (name, op, dtype, shape, output_shape, opcase, framework, notes, tolerance, threads,
+                      (name, op, dtype, shape, output_shape, opcase, framework, assertion, notes, tolerance, threads,
                        generated_inputs, inputs_vary, reported_failing, cells, experiments, scale, envelope, actual,
                        expected, worst, actual_spreads, lookalike, shrunk))
 

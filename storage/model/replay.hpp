@@ -24,6 +24,12 @@ struct Tolerance {
   double rtol = 0;
 };
 
+/// The failed assertion that left an op case.
+struct FailedAssertion {
+  std::string id;  // its message holds this too
+  int of = 1;      // how many assertions failed in that run of the test, with a case or without
+};
+
 /// How far an output is from what the test expects, and from the reference.
 struct Deviation {
   double error = 0;          // greatest absolute difference from what the test expects
@@ -95,6 +101,7 @@ struct Replay {
   std::vector<std::int64_t> output_shape;
   std::string opcase;
   std::string framework;
+  std::optional<FailedAssertion> assertion;
   std::vector<std::string> notes;      // what the replay could not honour
   std::optional<Tolerance> tolerance;  // none: the envelope is the bound
   int threads = 1;

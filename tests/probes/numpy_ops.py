@@ -124,6 +124,69 @@ def batch_norm(src, scale=1, bias=0, mean=None, var=None, epsilon=1e-5, training
     return (src - mean) / np.sqrt(var + epsilon) * scale + bias
 
 
+def group_norm(src, num_groups, scale=1, bias=0, epsilon=1e-5, ddof=0):
+    normal = layer_norm(src.reshape(len(src), num_groups, -1), epsilon=epsilon, ddof=ddof).reshape(src.shape)
+    return normal * channels(np.array(scale, src.dtype), src) + channels(np.array(bias, src.dtype), src)
+
+
+def rms_norm(src, scale=1, axis=-1, epsilon=1e-5):
+    return src / np.sqrt((src * src).mean(tuple(range(axis % src.ndim, src.ndim)), keepdims=True) + epsilon) * scale
+
+
+def attention(src, key, value, attn_mask=0, is_causal=0, scale=None, softcap=0, q_num_heads=None, kv_num_heads=None):
+    if q_num_heads:
+        apart = (x.reshape(*x.shape[:2], heads, -1).swapaxes(1, 2)
+                 for x, heads in ((src, q_num_heads), (key, kv_num_heads), (value, kv_num_heads)))
+        return attention(*apart, attn_mask, is_causal, scale, softcap).swapaxes(1, 2).reshape(*src.shape[:2], -1)
+    if src.ndim > 2:
+        key, value = (np.repeat(x, src.shape[-3] // x.shape[-3], -3) for x in (key, value))
+    scores = src @ key.swapaxes(-1, -2) * (scale or 1 / np.sqrt(src.dtype.type(src.shape[-1])))
+    scores = (softcap * np.tanh(scores / softcap) if softcap else scores) + attn_mask
+    return softmax(np.where(np.tri(*scores.shape[-2:]), scores, -np.inf) if is_causal else scores) @ value
+
+
+def cumsum(src, axis, exclusive=0, reverse=0):
+    if reverse:
+        return np.flip(cumsum(np.flip(src, axis), axis, exclusive), axis)
+    return np.cumsum(src, axis) - (src if exclusive else 0)
+
+
+def resize(src, sizes=None, scales=None, mode="nearest", coordinate_transformation_mode="half_pixel",
+           nearest_mode="round_prefer_floor", antialias=0, exclude_outside=0, cubic_coeff_a=-0.75):
+    """One axis at a time, by a matrix of weights over the axis and a wide margin."""
+    for axis, wanted in enumerate(sizes or scales, -len(sizes or scales)):
+        size = src.shape[axis]
+        count = wanted if sizes else math.floor(size * wanted)
+        step, samples = np.longdouble(size) / count if sizes else 1 / np.longdouble(wanted), np.arange(count)[:, None]
+        at = {"half_pixel": (samples + 0.5) * step - 0.5, "asymmetric": samples * step,
+              "align_corners": samples * np.longdouble(size - 1) / max(1, count - 1)}[coordinate_transformation_mode]
+        places = np.arange(-4 * size, 5 * size)
+        x, a = np.abs(places - at) / (max(1, step) if antialias else 1), cubic_coeff_a
+        nearest = {"floor": np.floor(at), "ceil": np.ceil(at), "round_prefer_floor": np.ceil(at - 0.5),
+                   "round_prefer_ceil": np.floor(at + 0.5)}[nearest_mode]
+        weights = {"nearest": places == nearest, "linear": np.maximum(0, 1 - x),
+                   "cubic": np.where(x < 1, (a + 2) * x ** 3 - (a + 3) * x ** 2 + 1,
+                                     (x < 2) * a * (x ** 3 - 5 * x ** 2 + 8 * x - 4))}[mode]
+        weights = weights * (((places >= 0) & (places < size)) | (not exclude_outside))
+        edged = np.take(np.moveaxis(src, axis, -1), places, -1, mode="clip")
+        src = np.moveaxis(edged @ (weights / weights.sum(1, keepdims=True)).T, -1, axis)
+    return src
+
+
+def embedding_bag(src, index, offsets=None, per_sample_weights=None, mode="mean", include_last_offset=0,
+                  padding_idx=-1):
+    rows = src[index] if per_sample_weights is None else src[index] * per_sample_weights[..., None]
+    if offsets is not None:
+        rows, index = (np.split(x, offsets[1:])[:-1 if include_last_offset else None] for x in (rows, index))
+    bags = [bag[places != padding_idx] for bag, places in zip(rows, index)]
+    return np.stack([getattr(np, mode)(bag, 0) if len(bag) else 0 * src[0] for bag in bags])
+
+
+def length(differences, p):
+    sizes = np.abs(differences)
+    return sizes.max(-1) if p == "inf" else (sizes > 0).sum(-1) if p == 0 else (sizes ** p).sum(-1) ** (1 / p)
+
+
 def lrn(src, size, alpha=1e-4, beta=0.75, bias=1):
     sums = [(src[:, max(0, c - (size - 1) // 2):c + size // 2 + 1] ** 2).sum(1) for c in range(src.shape[1])]
     return src / (bias + alpha / size * np.stack(sums, 1)) ** beta
@@ -184,7 +247,12 @@ OPS = {
         np.rint(src / along(scale, src, axis)) + along(zero_point, src, axis),
     "dequantize": lambda src, scale, zero_point=0, axis=1:
         (src - along(zero_point, src, axis)) * along(scale, src, axis),
-    "scatter_add": scatter_add,
+    "scatter_add": scatter_add, "embedding_bag": embedding_bag, "attention": attention, "cumsum": cumsum,
+    "group_norm": group_norm, "instance_norm": lambda src, **rest: group_norm(src, src.shape[1], **rest),
+    "rms_norm": rms_norm, "resize": resize, "affine": lambda src, alpha=1, beta=0: alpha * src + beta,
+    "log1p": lambda src: np.log1p(src), "expm1": lambda src: np.expm1(src),
+    "cdist": lambda src, other, p=2: length(src[..., None, :] - other[..., None, :, :], p),
+    "pairwise_distance": lambda src, other, p=2, epsilon=1e-6: length(src - other + epsilon, p),
 }
 
 
@@ -197,7 +265,7 @@ def gradient(op, inputs, diff_dst, wrt="src", **attrs):
         ahead, behind = (OPS[op](**{**wide, wrt: wide[wrt] + sign * shift}, **attrs) for sign in (1, -1))
         return (ahead - behind) / (2 * step) * diff_dst
 
-    if op not in ("conv", "softmax", "log_softmax", "layer_norm", "batch_norm"):
+    if not op.endswith(("conv", "softmax", "norm", "attention", "resize")):
         return change(step)
     shape = inputs[wrt].shape
     return np.reshape([change(step * unit.reshape(shape)).sum() for unit in np.eye(inputs[wrt].size)], shape)

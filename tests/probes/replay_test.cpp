@@ -73,6 +73,28 @@ TEST(Replay, ShrinksASaturatingInt8Matmul) {
       HasSubstr("wrong-result"));
 }
 
+TEST(Replay, ShowsInEveryCellWhatOnlyAnotherSeedFinds) {
+  REQUIRE_LEVEL(Isa::avx2);
+  // Few seeds draw a pair of products that saturates.
+  const std::string inputs = input("src", "2, 8", R"("uniform": [0, 255])", "u8") + ", " +
+                             input("weights", "8, 2", R"("uniform": [-128, 127])", "s8");
+  Pool pool;
+  int found = 0;
+  for (int seed = 0; seed < 200 && found < 3; seed += 10) {
+    const std::string opcase = op_case("matmul", inputs, fmt::format(R"("seed": {})", seed));
+    if (pool.run({opcase, {Isa::avx2}, {Backend::onednn}, {}, 1}).cells[0].failures) continue;
+    const Finding finding = analysis::judge_replay(pool.run({.opcase = opcase}));
+    if (finding.verdict.class_ == Class::stable) continue;
+    ++found;
+    EXPECT_THAT(finding.verdict.class_, testing::AnyOf(Class::isa_dependent, Class::backend_dependent));
+    EXPECT_EQ(cell_at(finding, Isa::avx2, Backend::onednn).status, CellStatus::fail);
+    EXPECT_EQ(cell_at(finding, Isa::avx2, Backend::native).status, CellStatus::pass);
+    EXPECT_THAT(cell_at(finding, Isa::avx2, Backend::native).detail, HasSubstr("with seed"));
+    EXPECT_TRUE(std::ranges::any_of(pool.run({.opcase = finding.opcase, .trials = 1}).cells, is_wrong));
+  }
+  EXPECT_EQ(found, 3);
+}
+
 TEST(Replay, VnniCuresTheInt8Matmul) {
   REQUIRE_LEVEL(Isa::avx512_vnni);
   const Finding finding = finding_for(full_range_int8());

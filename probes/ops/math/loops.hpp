@@ -109,6 +109,17 @@ void reduce(Reduction reduction, const void* in, Axis axis, void* out) {
   }
 }
 
+template <class T>
+void scan(const void* in, Axis axis, void* out) {
+  const Count block = axis.size * axis.inner;
+  for (Count start = 0; start < axis.outer * block; start += block) {
+    const T* terms = static_cast<const T*>(in) + start;
+    T* sums = static_cast<T*>(out) + start;
+    std::copy_n(terms, axis.inner, sums);
+    for (Count i = axis.inner; i < block; ++i) sums[i] = sums[i - axis.inner] + terms[i];
+  }
+}
+
 /// One term after another.
 template <class T>
 void gemm(const void* left, const void* right, void* out, Count rows, Count terms, Count columns) {
@@ -177,7 +188,7 @@ void add_at(const void* in, Axis axis, const std::int32_t* index, Count count, b
 }
 
 template <class T>
-constexpr Math kMath{sizeof(T), load<T>, store<T>, unary<T>, binary<T>,
-                     reduce<T>, gemm<T>, copy<T>,  take<T>,  add_at<T>};
+constexpr Math kMath{sizeof(T), load<T>, store<T>, unary<T>, binary<T>, reduce<T>,
+                     scan<T>,   gemm<T>, copy<T>,  take<T>,  add_at<T>};
 
 }  // namespace opflake::ops::loops

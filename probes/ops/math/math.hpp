@@ -32,6 +32,8 @@ struct Math {
   void (*binary)(Binary function, const void* left, bool left_steps, const void* right, bool right_steps, void* out,
                  Count count);
   void (*reduce)(Reduction reduction, const void* in, Axis axis, void* out);
+  /// Running sums, one term after another.
+  void (*scan)(const void* in, Axis axis, void* out);
   /// Row-major: [rows, terms] by [terms, columns].
   void (*gemm)(const void* left, const void* right, void* out, Count rows, Count terms, Count columns);
   /// out[row * out_stride + column] = in[row * row_stride + column * column_stride]

@@ -61,7 +61,7 @@ void apply_option(std::string_view option, std::string_view value, Problem& prob
   } else if (option == "inplace") {
     problem.in_place = value == "true" || value == "1";
   } else if (option.starts_with("attr")) {
-    problem.attributes.push_back(fmt::format("{}:{}", option, value));
+    read_attributes(option == "attr" ? std::string(value) : fmt::format("{}:{}", option, value), problem);
   } else if (std::ranges::count(words_of("dir alg alpha beta axis flags bia_mask p"), option)) {
     problem.options[std::string(option)] = value;
   } else if (std::ranges::count(words_of(kRunOptions), option) == 0 && value != "cpu") {

@@ -35,11 +35,27 @@ std::string Draft::algorithm(std::string_view usual) const {
 
 Shape Draft::shape() const {
   const std::string& text = problem.descriptor;
-  if (text.starts_with("mb") || text.starts_with("ic")) return Descriptor(text).source_shape();
+  if (text.starts_with("mb") || text.starts_with("ic") || text.starts_with('g')) return Descriptor(text).source_shape();
   return read_dimensions(cut(text, ':').first);
 }
 
 Shape Draft::second_shape() const { return read_dimensions(cut(cut(problem.descriptor, ':').second, ':').first); }
+
+Shape Draft::masked(Shape shape, std::string_view policy) const {
+  constexpr std::string_view kListed = "per_dim_";
+  const std::optional<std::int64_t> mask = is_common(policy) ? 0 : whole_number(policy);
+  if (!mask && policy != "per_oc" && policy != "per_tensor" && !policy.starts_with(kListed))
+    throw InputError(fmt::format("there is no policy \"{:.20}\"", policy));
+  const std::size_t channels = opcase.op == "matmul" ? shape.size() - 1 : 1;
+  for (std::size_t axis = 0; axis < shape.size(); ++axis) {
+    const bool kept = mask ? *mask >> axis & 1
+                      : policy == "per_oc"
+                          ? axis == channels
+                          : policy == "per_tensor" || policy.find('0' + axis) != std::string_view::npos;
+    if (!kept) shape[axis] = 1;
+  }
+  return shape;
+}
 
 Tensor& Draft::add_plain(const std::string& input, const std::string& role, const Shape& shape) {
   return opcase.inputs[input] = made_up_input(opcase.op, input, dtype(role), shape);

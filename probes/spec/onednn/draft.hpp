@@ -20,6 +20,11 @@ struct Draft {
   Shape shape() const;
   Shape second_shape() const;
 
+  /// The shape with 1 for each axis that a mask, or a policy such as "per_oc", leaves out.
+  Shape masked(Shape shape, std::string_view policy) const;
+  /// The element-wise op for a folded algorithm and its constants. Throws InputError where there is none.
+  PostOp function(const std::string& algorithm, double alpha, double beta);
+
   /// Adds a made-up input in its role's type and the plain layout.
   Tensor& add_plain(const std::string& input, const std::string& role, const Shape& shape);
   /// The same in its role's layout.
@@ -36,5 +41,16 @@ struct Draft {
 void draft_primitive(Draft& draft);
 void draft_convolution(Draft& draft);
 void draft_pooling(Draft& draft);
+
+/// These add to a forward op what the problem fuses with it, and note what they cannot.
+void draft_scales(Draft& draft, const Shape& output);
+void draft_post_ops(Draft& draft, const Shape& output);
+
+constexpr auto kBinaryAlgorithms = name_list("add", "sub", "mul", "div", "max", "min");
+
+/// Whether a mask or a policy stands for one value.
+inline bool is_common(std::string_view policy) {
+  return policy == "0" || policy == "common" || policy == "host_scalar";
+}
 
 }  // namespace opflake::spec::onednn

@@ -28,12 +28,8 @@ void draft_matmul(Draft& draft) {
   }
   draft.set("transA", 0);
   draft.set("transB", 0);
-  Shape bias = product_of(draft.opcase).result;
-  const std::int64_t mask = as_whole(draft.option("bia_mask", 2));
-  for (std::size_t axis = 0; axis < bias.size(); ++axis) {
-    if (!(mask >> axis & 1)) bias[axis] = 1;
-  }
-  draft.add_bias(bias);
+  const std::string mask = draft.problem.options.try_emplace("bia_mask", "2").first->second;
+  draft.add_bias(draft.masked(product_of(draft.opcase).result, mask));
 }
 
 void draft_inner_product(Draft& draft) {
@@ -47,39 +43,10 @@ void draft_inner_product(Draft& draft) {
   draft.note("The inner product is replayed as a matmul, in plain layouts.");
 }
 
-// Whether oneDNN's constants give the form that the op has. Versions that have no such constant print 0.
-bool has_usual_form(std::string_view op, double alpha, double beta) {
-  if (op == "pow") return alpha == 1;
-  if (op == "softplus") return alpha == 0 || alpha == 1;
-  if (op == "hard_swish") return alpha == 0 || (std::abs(alpha - 1.0 / 6) < 1e-3 && beta == 0.5);
-  return true;
-}
-
 void draft_eltwise(Draft& draft) {
-  std::string name = draft.algorithm("relu");
-  for (std::string_view ending : {"usedstforbwd", "dst", "v2"}) {
-    if (name.ends_with(ending)) name.erase(name.rfind(ending));
-  }
-  double alpha = draft.option("alpha", 0), beta = draft.option("beta", 0);
-  if (name == "relu" && alpha != 0) name = "leaky_relu";
-  if (name == "boundedrelu") {
-    name = "clip";
-    beta = std::exchange(alpha, 0);
-  }
-  const std::optional<NamedOp> named = find_op(name);
-  if (!named || named->row->family != Family::unary) draft.refuse_algorithm();
-  const std::string& op = draft.opcase.op = named->name();
-
-  if (op == "leaky_relu" || op == "elu" || op == "swish" || op == "hard_sigmoid") draft.set("alpha", alpha);
-  if (op == "hard_sigmoid") draft.set("beta", beta);
-  if (op == "pow") draft.set("exponent", beta);
-  if (op == "gelu" && name != "geluerf") draft.opcase.attrs["approximate"] = "tanh";
-  if (op == "clip") {
-    draft.set("min", alpha);
-    draft.set("max", beta);
-  }
-  if (!has_usual_form(op, alpha, beta))
-    draft.note(fmt::format("The alpha of {} is not honoured: {} has its usual form.", alpha, op));
+  PostOp function = draft.function(draft.algorithm("relu"), draft.option("alpha", 0), draft.option("beta", 0));
+  draft.opcase.op = std::move(function.op);
+  draft.opcase.attrs = std::move(function.attrs);
   draft.add_src();
 }
 
@@ -92,7 +59,12 @@ void draft_softmax(Draft& draft) {
 
 void draft_norm(Draft& draft) {
   const bool layer = draft.problem.primitive == "layer_normalization";
-  draft.opcase.op = layer ? "layer_norm" : "batch_norm";
+  const bool grouped = draft.problem.primitive == "group_normalization";
+  draft.opcase.op = layer ? "layer_norm" : grouped ? "group_norm" : "batch_norm";
+  if (grouped) draft.set("num_groups", Descriptor(draft.problem.descriptor).size("g", 1));
+  std::string& flags = draft.problem.options["flags"];
+  // An RMS norm has no bias.
+  if (layer && flags.find('H') == std::string::npos && std::erase(flags, 'M')) draft.opcase.op = "rms_norm";
   draft.add_src();
   const double epsilon = draft.option("eps", 1e-5);
   draft.set("epsilon", layer ? epsilon : Descriptor(draft.problem.descriptor).find("eps").value_or(epsilon));
@@ -102,13 +74,15 @@ void draft_norm(Draft& draft) {
     const std::int64_t size = layer ? shape.back() : shape[shape.size() > 1];
     draft.opcase.inputs[name] = made_up_input(draft.opcase.op, name, Dtype::f32, {size});
   };
-  for (char flag : draft.problem.options["flags"]) {
+  for (char flag : flags) {
     if (flag == 'C' || flag == 'H' || flag == 'S') {
       if (flag != 'H') add_parameter("scale");
       if (flag != 'C') add_parameter("bias");
-    } else if (flag == 'G' && !layer) {
+    } else if (flag == 'G' && !layer && !grouped) {
       add_parameter("mean");
       add_parameter("var");
+    } else if (flag == 'R' && draft.problem.direction == Direction::forward) {
+      draft.problem.post_ops.insert(draft.problem.post_ops.begin(), "relu");
     } else {
       draft.note(fmt::format("The flag {} is not honoured.", flag));
     }
@@ -128,8 +102,7 @@ void draft_lrn(Draft& draft) {
 
 void draft_binary(Draft& draft) {
   draft.opcase.op = draft.algorithm("add");
-  if (!std::ranges::count(name_list("add", "sub", "mul", "div", "max", "min"), draft.opcase.op))
-    draft.refuse_algorithm();
+  if (!std::ranges::count(kBinaryAlgorithms, draft.opcase.op)) draft.refuse_algorithm();
   draft.add_src();
   draft.add("other", "src1", draft.second_shape());
 }
@@ -159,6 +132,16 @@ void draft_reduction(Draft& draft) {
   draft.add_src();
 }
 
+void draft_resampling(Draft& draft) {
+  const std::string mode = draft.algorithm("nearest");
+  if (mode != "nearest" && mode != "linear") draft.refuse_algorithm();
+  draft.opcase.op = "resize";
+  draft.opcase.attrs = {{"mode", mode}, {"nearest_mode", "round_prefer_ceil"}};
+  const Descriptor sizes(draft.problem.descriptor);
+  for (char axis : sizes.axes()) draft.append("sizes", sizes.size({'o', axis}));
+  draft.add_src();
+}
+
 void draft_reorder(Draft& draft) {
   draft.opcase.op = "reorder";
   draft.add_src();
@@ -173,6 +156,7 @@ void draft_primitive(Draft& draft) {
       {"convolution", draft_convolution},
       {"deconvolution", draft_convolution},
       {"eltwise", draft_eltwise},
+      {"group_normalization", draft_norm},
       {"inner_product", draft_inner_product},
       {"layer_normalization", draft_norm},
       {"logsoftmax", draft_softmax},
@@ -182,6 +166,7 @@ void draft_primitive(Draft& draft) {
       {"prelu", draft_prelu},
       {"reduction", draft_reduction},
       {"reorder", draft_reorder},
+      {"resampling", draft_resampling},
       {"softmax", draft_softmax},
   };
   const auto primitive = kPrimitives.find(draft.problem.primitive);

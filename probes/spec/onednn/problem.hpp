@@ -25,7 +25,9 @@ struct Problem {
   std::map<std::string, Format> formats;       // by "src", "src1", "wei", "bia" and "dst"
   std::map<std::string, std::string> options;  // such as "alg", "alpha", "axis" and "flags"
   std::string descriptor;
-  std::vector<std::string> attributes;  // none of which a case can honour
+  std::map<std::string, std::string> scales;       // "POLICY:VALUE" by the same roles, and "out" for an output scale
+  std::map<std::string, std::string> zero_points;  // likewise
+  std::vector<std::string> post_ops;               // such as "eltwise_relu:0.1"
   std::vector<std::string> notes;
   bool in_place = false;
 };
@@ -33,6 +35,9 @@ struct Problem {
 /// Nothing for a line of another kind.
 std::optional<Problem> read_verbose_line(std::string_view line);
 std::optional<Problem> read_benchdnn_line(std::string_view line);
+
+/// Takes one word of a line's attributes, such as "attr-post-ops:sum+eltwise_relu".
+void read_attributes(std::string_view text, Problem& problem);
 
 ConvertedLine to_case(const Problem& problem);
 

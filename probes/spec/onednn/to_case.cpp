@@ -24,6 +24,8 @@ OpCase finished_case(Draft& draft) {
   const Shape output = checked_case(draft.opcase).output.shape;
   if (draft.problem.direction == Direction::forward) {
     draft.opcase.output = {.dtype = draft.dtype("dst"), .layout = draft.layout("dst", output.size())};
+    draft_scales(draft, output);
+    draft_post_ops(draft, output);
   } else {
     turn_backward(draft, output);
   }
@@ -38,10 +40,6 @@ OpCase finished_case(Draft& draft) {
 
 ConvertedLine to_case(const Problem& problem) {
   Draft draft{problem, {.notes = problem.notes}};
-  for (const std::string& attribute : problem.attributes) {
-    if (attribute.find("scratchpad") == std::string::npos)
-      draft.note(fmt::format("The attribute {} is not honoured.", attribute));
-  }
   try {
     const OpCase opcase = finished_case(draft);
     return {opcase.op, case_text(opcase), opcase.notes};

@@ -87,7 +87,7 @@ std::optional<Problem> read_verbose_line(std::string_view line) {
   if (fields->direction == "backward_weights") problem.direction = Direction::backward_weights;
   for (std::string_view word : words_of(fields->formats))
     (fields->has_types ? read_format : read_old_format)(word, problem);
-  for (std::string_view word : words_of(fields->attributes)) problem.attributes.emplace_back(word);
+  for (std::string_view word : words_of(fields->attributes)) read_attributes(word, problem);
   for (std::string_view word : words_of(fields->options)) {
     const auto [key, value] = cut(word, ':');
     problem.options[std::string(key)] = key == "flags" ? flag_letters(value) : std::string(value);

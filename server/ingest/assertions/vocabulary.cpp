@@ -1,8 +1,11 @@
 #include "server/ingest/assertions/vocabulary.hpp"
 
+#include <algorithm>
 #include <cctype>
+#include <functional>
 #include <unordered_map>
 
+#include "probes/spec/op_table.hpp"
 #include "server/ingest/text/scan.hpp"
 
 namespace opflake::ingest {
@@ -29,71 +32,6 @@ std::vector<std::string> words_of(std::string_view text) {
   return words;
 }
 
-struct OpWords {
-  std::string_view op;
-  OpKind kind;
-  std::string_view words;  // with neighbours joined: "layer_norm" and "LayerNorm" are both "layernorm"
-  bool cancels = true;
-};
-
-// Where a name has several, the earliest row wins: the op whose rounding error is the largest.
-constexpr OpWords kOpWords[] = {
-    {"argmax", OpKind::selecting, "argmax argmin argsort topk top1 top5 nms"},
-    {"conv_transpose", OpKind::accumulating,
-     "convtranspose convtranspose1d convtranspose2d convtranspose3d deconv deconvolution"},
-    {"conv", OpKind::accumulating, "conv conv1d conv2d conv3d convolution qconv dwconv depthwise"},
-    {"attention", OpKind::accumulating, "attention sdpa attn"},
-    {"rnn", OpKind::accumulating, "rnn lstm gru"},
-    {"matmul", OpKind::accumulating,
-     "matmul mulmat gemm sgemm dgemm igemm gemv mm bmm addmm addbmm baddbmm addmv linear qlinear dot einsum dense "
-     "innerproduct"},
-    {"layer_norm", OpKind::accumulating, "layernorm lnorm layernormalization"},
-    {"batch_norm", OpKind::accumulating, "batchnorm bnorm batchnormalization"},
-    {"group_norm", OpKind::accumulating, "groupnorm"},
-    {"rms_norm", OpKind::accumulating, "rmsnorm"},
-    {"lrn", OpKind::accumulating, "lrn"},
-    {"log_softmax", OpKind::accumulating, "logsoftmax crossentropy"},
-    {"softmax", OpKind::accumulating, "softmax", false},
-    {"cumsum", OpKind::accumulating, "cumsum"},
-    {"scatter_add", OpKind::accumulating, "scatteradd indexadd"},
-    {"reduce_sum", OpKind::accumulating, "sum reducesum"},
-    {"reduce_mean", OpKind::accumulating, "mean reducemean"},
-    {"avg_pool", OpKind::accumulating, "avgpool avgpool2d averagepool averagepool2d"},
-    {"fft", OpKind::accumulating, "fft rfft ifft stft"},
-    {"gelu", OpKind::elementwise, "gelu"},
-    {"pow", OpKind::elementwise, "pow power", false},
-    {"tanh", OpKind::elementwise, "tanh"},
-    {"sigmoid", OpKind::elementwise, "sigmoid logistic", false},
-    {"silu", OpKind::elementwise, "silu swish"},
-    {"erf", OpKind::elementwise, "erf"},
-    {"exp", OpKind::elementwise, "exp", false},
-    {"sqrt", OpKind::elementwise, "sqrt", false},
-    {"sin", OpKind::elementwise, "sin"},
-    {"cos", OpKind::elementwise, "cos"},
-    {"div", OpKind::elementwise, "div", false},
-    {"log1p", OpKind::elementwise, "log1p", false},
-    {"expm1", OpKind::elementwise, "expm1", false},
-    {"erfc", OpKind::elementwise, "erfc", false},
-    {"rsqrt", OpKind::elementwise, "rsqrt", false},
-    {"reciprocal", OpKind::elementwise, "reciprocal", false},
-    {"softplus", OpKind::elementwise, "softplus"},
-    {"max_pool", OpKind::exact, "maxpool maxpool1d maxpool2d maxpool3d"},
-    {"transpose", OpKind::exact, "transpose permute"},
-    {"concat", OpKind::exact, "concat"},
-};
-
-const OpWords* op_named(const std::string& word) {
-  static const auto rows = [] {
-    std::unordered_map<std::string_view, const OpWords*> by_word;
-    for (const OpWords& row : kOpWords) {
-      for (std::string_view words = row.words; !words.empty();) by_word[take_until(words, ' ')] = &row;
-    }
-    return by_word;
-  }();
-  const auto found = rows.find(word);
-  return found == rows.end() ? nullptr : found->second;
-}
-
 std::optional<Dtype> dtype_named(std::string_view word) {
   static const std::unordered_map<std::string_view, Dtype> kNames = {
       {"float64", Dtype::f64},    {"f64", Dtype::f64},       {"fp64", Dtype::f64},      {"double", Dtype::f64},
@@ -106,6 +44,17 @@ std::optional<Dtype> dtype_named(std::string_view word) {
       {"qu8", Dtype::u8}};
   const auto found = kNames.find(word);
   return found == kNames.end() ? std::nullopt : std::optional(found->second);
+}
+
+constexpr std::size_t kMostWordsOfAnOp = 3;
+
+bool means_backward(std::string_view word) { return starts_with_any(word, {"grad", "backward", "bwd"}); }
+
+// What a test's name holds beside its subject.
+bool is_filler(std::string_view word) {
+  constexpr auto kFillers = name_list("test", "tests", "op", "ops", "cpu", "kernel", "forward", "onednn", "mkldnn");
+  return word.size() == 1 || is_digit(word.front()) || dtype_named(word) || means_backward(word) ||
+         std::ranges::count(kFillers, word) > 0;
 }
 
 }  // namespace
@@ -135,21 +84,25 @@ std::optional<Dtype> dtype_in(std::string_view text) {
 
 void read_op(std::string_view text, Evidence& evidence) {
   const std::vector<std::string> words = words_of(text);
-  const OpWords* best = nullptr;
-  bool backward = false;
+  const bool backward = std::ranges::any_of(words, means_backward);
+  const bool names_one_thing = std::ranges::count_if(words, std::not_fn(is_filler)) == 1;
+  const spec::OpRow* best = nullptr;
   for (std::size_t i = 0; i < words.size(); ++i) {
-    backward |= starts_with_any(words[i], {"grad", "backward", "bwd"});
     evidence.reduced_precision |=
         starts_with_any(words[i], {"autocast", "tf32", "quant", "fpmath", "fp8", "float8"}) || words[i] == "amp";
-    for (const OpWords* row : {op_named(words[i]), i > 0 ? op_named(words[i - 1] + words[i]) : nullptr}) {
-      if (row != nullptr && (best == nullptr || row < best)) best = row;
+    // "layer_norm" and "LayerNorm" are both "layernorm".
+    std::string joined;
+    for (std::size_t last = i; last < std::min(words.size(), i + kMostWordsOfAnOp); ++last) {
+      const auto [row, ordinary_word] = spec::op_in_logs(joined += words[last]);
+      if (row != nullptr && (names_one_thing || !ordinary_word) && (best == nullptr || row < best)) best = row;
     }
   }
   if (best == nullptr || !evidence.op.empty()) return;
-  evidence.op = best->op;
-  evidence.cancels = best->cancels || backward;
+  const auto [kind, cancels] = best->growth;
+  evidence.op = best->name;
+  evidence.cancels = cancels || backward;
   // The gradient of an op that only moves values can add them.
-  evidence.op_kind = backward && best->kind != OpKind::accumulating ? OpKind::unknown : best->kind;
+  evidence.op_kind = backward && kind != OpKind::accumulating ? OpKind::unknown : kind;
 }
 
 }  // namespace opflake::ingest
