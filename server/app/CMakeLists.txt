@@ -1,7 +1,7 @@
 find_package(OpenSSL REQUIRED)
 find_package(tomlplusplus REQUIRED)
 
-opflake_library(config SOURCES config.cpp USES opflake_ci opflake_json opflake_rerun opflake_system tomlplusplus::tomlplusplus)
+opflake_library(config SOURCES config.cpp USES opflake_ci opflake_json opflake_runner opflake_system tomlplusplus::tomlplusplus)
 
 opflake_library(app SOURCES
   access.cpp
@@ -34,6 +34,7 @@ USES
   opflake_ingest
   opflake_replay
   opflake_rerun
+  opflake_runner
   opflake_sqlite
   OpenSSL::Crypto
 )

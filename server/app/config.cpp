@@ -11,10 +11,11 @@
 
 namespace opflake {
 
-namespace rerun {
+namespace runner {
 BOOST_DESCRIBE_STRUCT(Runner, (),
-                      (folder, command, kind, time_limit_seconds, memory_limit_mb, output_limit_kb, profiles,
-                       environment))
+                      (repository, refs, build, folder, command, kind, bisect, isolation, readable, network,
+                       build_time_limit_seconds, time_limit_seconds, memory_limit_mb, disk_limit_mb, output_limit_kb,
+                       profiles, environment))
 }
 namespace ci {
 BOOST_DESCRIBE_STRUCT(ProviderSettings, (), (secret, api, repository, token, post_status, jobs, artifacts))
@@ -62,7 +63,7 @@ void check_config(const Config& config) {
   for (const auto& [name, project] : config.projects) {
     check_project_name(name);
     try {
-      if (project.runner) rerun::check_runner(*project.runner);
+      if (project.runner) runner::check_runner(*project.runner);
     } catch (const InputError& error) {
       json::refuse_member(fmt::format("projects.{}.runner", name), error);
     }
@@ -78,12 +79,24 @@ const ProjectConfig& Config::project(std::string_view name) const {
   return found == projects.end() ? defaults : found->second;
 }
 
+runner::Site Config::site_of(std::string_view project) const {
+  runner::Site site{.builds = std::filesystem::path(data) / "builds" / project,
+                    .database = database(),
+                    .secrets = {data, file, tls.key, nats.credentials, nats.key}};
+  // A repository on this host has other refs than the listed ones, and may have credentials.
+  for (const auto& [name, settings] : projects) {
+    if (settings.runner) site.secrets.emplace_back(settings.runner->repository);
+  }
+  return site;
+}
+
 Config load_config(const std::string& file) {
   if (file.empty()) return {};
   const std::string text = read_file(file);
   try {
     auto config = json::decode_strictly<Config>(json_of(toml::parse(text)));
     check_config(config);
+    config.file = file;
     return config;
   } catch (const toml::parse_error& error) {
     throw InputError(fmt::format("{}, line {}: {}", file, error.source().begin.line, error.description()));

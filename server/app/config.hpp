@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "server/ci/provider.hpp"
-#include "server/rerun/runner.hpp"
+#include "server/runner/settings.hpp"
 #include "storage/model/machine.hpp"
 
 namespace opflake {
@@ -37,7 +37,7 @@ struct NatsConfig {
 struct ProjectConfig {
   std::optional<std::vector<std::string>> required_jobs;  // absent: those that recent commits all had
   std::vector<Isa> required_isa;
-  std::optional<rerun::Runner> runner;
+  std::optional<runner::Runner> runner;
   std::map<ci::Provider, ci::ProviderSettings> providers;
 };
 
@@ -54,9 +54,12 @@ struct Config {
   ProbeConfig probes;
   NatsConfig nats;
   std::map<std::string, ProjectConfig, std::less<>> projects;
+  std::string file;  // that it was read from, if any
 
   std::filesystem::path database() const { return std::filesystem::path(data) / "opflake.db"; }
   const ProjectConfig& project(std::string_view name) const;
+  /// Where a project's runner works on this host, and what it must keep its code from.
+  runner::Site site_of(std::string_view project) const;
 };
 
 /// The defaults where `file` is empty. Throws InputError, naming the line or key.

@@ -4,6 +4,7 @@
 
 #include "server/app/reading.hpp"
 #include "server/assess/assess.hpp"
+#include "server/runner/jobs.hpp"
 #include "storage/model/errors.hpp"
 #include "storage/sqlite/failures.hpp"
 
@@ -22,8 +23,9 @@ void JobPlanner::plan(const Failure& failure, const std::string& replay_request,
     facts.replay_job =
         job_for({.kind = JobKind::replay, .request = replay_request, .needed = is_case, .shares_result = !is_case});
   }
-  if (settings_.runner && !is_case && facts.own.class_ != Class::infrastructure && reruns_++ < kMostRerunsPerUpload) {
-    const std::string request = rerun::job_request(failure.test, run_.commit);
+  const bool can_rerun = settings_.runner && !(settings_.runner->builds_commits() && run_.commit.empty());
+  if (can_rerun && !is_case && facts.own.class_ != Class::infrastructure && reruns_++ < kMostRerunsPerUpload) {
+    const std::string request = runner::rerun_request(failure.test, run_.commit);
     facts.rerun_job =
         job_for({.kind = JobKind::rerun, .request = request, .needed = false, .shares_result = !run_.commit.empty()});
   }

@@ -3,6 +3,7 @@
 #include <spdlog/spdlog.h>
 
 #include "probes/cpu/profile.hpp"
+#include "server/runner/jobs.hpp"
 #include "server/system/process.hpp"
 #include "storage/model/errors.hpp"
 
@@ -47,9 +48,9 @@ WorkerStatus describe_host(const Config& config) {
 
 JobOutcome execute(const Job& job, replay::Pool& pool, const Config& config, const std::stop_token& stop) try {
   if (job.kind == JobKind::replay) return {.result = pool.run_job(job.request)};
-  const std::optional<rerun::Runner>& runner = config.project(job.project).runner;
+  const auto& runner = config.project(job.project).runner;
   if (!runner) return {.error = "the project no longer has a runner"};
-  return {.result = rerun::run_job(*runner, job.request, stop)};
+  return {.result = runner::run_rerun(*runner, config.site_of(job.project), job.request, stop)};
 } catch (const std::exception& error) {
   if (stop.stop_requested()) throw Unavailable("stopped");
   spdlog::warn("job {} is set aside: {}", job.id, error.what());

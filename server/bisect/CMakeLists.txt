@@ -3,4 +3,4 @@ opflake_library(bisect SOURCES
   local.cpp
   step.cpp
   user_files.cpp
-USES opflake_analysis_bisect opflake_checkout opflake_rerun)
+USES opflake_analysis_bisect opflake_checkout opflake_digest opflake_rerun)

@@ -7,6 +7,7 @@
 #include "server/app/local_workers.hpp"
 #include "server/cli/settings.hpp"
 #include "server/fleet/fleet.hpp"
+#include "server/runner/jobs.hpp"
 #include "storage/json/replay.hpp"
 #include "storage/model/words.hpp"
 
@@ -80,10 +81,10 @@ std::vector<Check> check_profiles() {
 
 std::vector<Check> check_settings(const Config& config) {
   std::vector<Check> checks;
-  for (const auto& [name, project] : config.projects) {
-    if (!project.runner) continue;
-    checks.push_back(
-        {"runner of " + name, Health::ok, shell_line(project.runner->command) + " in " + project.runner->folder});
+  for (const std::string& name : std::views::keys(config.projects)) {
+    if (!config.project(name).runner) continue;
+    checks.push_back(tried("runner of " + name, Health::broken,
+                           [&] { return runner::try_out(*config.project(name).runner, config.site_of(name)); }));
   }
   if (!config.nats.url.empty())
     checks.push_back(tried("NATS", Health::broken, [&] { return fleet::check_broker(config.nats); }));

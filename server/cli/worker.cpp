@@ -10,6 +10,7 @@ class WorkerCommand : public Command {
     return {
         settings_.nats_option(),
         settings_.file_option(),
+        settings_.data_option(),
         settings_.workers_option(),
         settings_.log_option(),
         {"--name NAME", "How cells name this worker (default: HOST:PID)", &worker_.name, false, "OPFLAKE_WORKER_NAME"},

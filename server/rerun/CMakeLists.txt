@@ -4,7 +4,6 @@ opflake_library(rerun SOURCES
   process_driver.cpp
   pytest_driver.cpp
   rerun.cpp
-  runner.cpp
   suite.cpp
   workspace.cpp
 USES opflake_analysis_rerun opflake_as_cpu opflake_assess opflake_ingest opflake_json opflake_plugin opflake_system)

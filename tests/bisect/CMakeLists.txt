@@ -1,6 +1,5 @@
 opflake_tests(bisect SOURCES
   command_test.cpp
-  repository.cpp
   search_test.cpp
   simulation_test.cpp
 USES opflake_analysis_bisect)

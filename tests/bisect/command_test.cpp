@@ -4,8 +4,8 @@
 #include <csignal>
 
 #include "storage/json/bisection.hpp"
-#include "tests/bisect/repository.hpp"
 #include "tests/support/cli.hpp"
+#include "tests/support/repository.hpp"
 #include "tests/support/service.hpp"
 
 namespace opflake::bisect {

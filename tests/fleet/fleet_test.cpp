@@ -175,8 +175,8 @@ TEST(Fleet, ARerunGoesToAWorkerWithTheRunnerAndUsesThatWorkersOwnCommand) {
   const auto plain = rig.worker("plain");
   EXPECT_THAT(json::print(fail(0.5).at("verdict")), HasSubstr("no connected worker has a runner for demo"));
 
-  const auto equipped =
-      rig.worker("equipped", {.config = runner("'/usr/bin/python3', '-B', '-m', 'pytest', 'suite.py'")});
+  const auto equipped = rig.worker(
+      "equipped", {.config = runner("'/usr/bin/python3', '-B', '-m', 'pytest', 'suite.py'") + "isolation = 'user'"});
   rig.await_workers(2);
   const json::value finding = fail(1);
   EXPECT_THAT(hosts_in(finding), ElementsAre(HasSubstr("equipped"))) << finding;

@@ -16,7 +16,6 @@ TEST(SampleConfiguration, LoadsAsItIsAndWithEverySettingSwitchedOn) {
   const TempDir folder;
   std::string text = read_file(file);
   RE2::GlobalReplace(&text, "(?m)^#([^ ])", "\\1");
-  RE2::Replace(&text, "/srv/demo", folder.path().string());
   const Config config = load_config(folder.write("all.toml", text));
   EXPECT_EQ(config.listen, Config().listen);
   EXPECT_EQ(config.nats.lease_seconds, NatsConfig().lease_seconds);

@@ -23,9 +23,9 @@ Rig::Rig(const std::string& config)
 
 std::unique_ptr<Service> Rig::worker(const std::string& name, const WorkerSetup& setup) {
   std::vector<std::string> argv = setup.wrapper;
-  argv.insert(argv.end(),
-              {opflake_path(), "worker", "--nats", nats.url(), "--name", name, "--workers", std::to_string(setup.slots),
-               "--config", folder.write(name + ".toml", "log_level = 'debug'\n" + setup.config)});
+  argv.insert(argv.end(), {opflake_path(), "worker", "--nats", nats.url(), "--name", name, "--workers",
+                           std::to_string(setup.slots), "--data", folder.path() / name, "--config",
+                           folder.write(name + ".toml", "log_level = 'debug'\n" + setup.config)});
   auto worker = std::make_unique<Service>(
       Launch{.argv = argv,
              .environment = {{"OPFLAKE_URL", daemon.url()}, {"OPFLAKE_TOKEN", setup.token.value_or(worker_token)}}});

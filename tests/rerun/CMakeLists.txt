@@ -10,7 +10,7 @@ target_link_libraries(sample_gtest PRIVATE GTest::gtest_main)
 
 opflake_tests(rerun SOURCES
   as_cpu_test.cpp
-  job_test.cpp
+  fold_test.cpp
   judge_test.cpp
   profile_test.cpp
   rerun_test.cpp

@@ -2,6 +2,7 @@ add_library(opflake_test_support STATIC
   cli.cpp
   daemon.cpp
   reports.cpp
+  repository.cpp
   service.cpp
 )
 target_link_libraries(opflake_test_support PUBLIC opflake_http_client opflake_json opflake_system GTest::gmock)

@@ -1,4 +1,4 @@
-#include "tests/bisect/repository.hpp"
+#include "tests/support/repository.hpp"
 
 #include <fmt/format.h>
 
@@ -23,6 +23,11 @@ int main() {
 )";
 
 }  // namespace
+
+bool has_sandbox() {
+  const Launch launch{.argv = {"sh", "-c", "bwrap --unshare-all --ro-bind / / --proc /proc --dev /dev true"}};
+  return capture(launch, std::chrono::minutes(2)).exit.status == 0;
+}
 
 KernelRepository::KernelRepository() {
   shell("git init -q -b main");

@@ -4,24 +4,25 @@
 #include <csignal>
 #include <future>
 
-#include "server/analysis/rerun/fold.hpp"
-#include "server/rerun/runner.hpp"
+#include "server/runner/jobs.hpp"
 #include "storage/json/trial.hpp"
 #include "tests/support/daemon.hpp"
+#include "tests/support/repository.hpp"
 
-namespace opflake::rerun {
+namespace opflake::runner {
 namespace {
 
+using rerun::JobResult;
 using testing::HasSubstr;
 
 constexpr std::string_view kSuite = R"(
-import os, time
+import fcntl, os, time
 import numpy as np
 
 def leave_a_process():
-    child = os.posix_spawnp("sleep", ["sleep", "600"], {}, setsid=True)
-    with open("left.pid", "w") as file:
-        print(child, file=file)
+    lock = os.open("left.lock", os.O_CREAT)
+    fcntl.flock(lock, fcntl.LOCK_SH)
+    os.posix_spawnp("sleep", ["sleep", "600"], {}, setsid=True, file_actions=[(os.POSIX_SPAWN_DUP2, lock, 0)])
 
 def test_tight():
     x = np.arange(1, 99, dtype="f4") / 7
@@ -45,8 +46,9 @@ def test_grows():
 class RerunJob : public testing::Test {
  protected:
   void SetUp() override {
+    if (!test::has_sandbox()) GTEST_SKIP() << "bubblewrap does not work here";
     folder_.write("test_a.py", kSuite);
-    folder_.write(".gitignore", "left.pid\n*.xml\n");
+    folder_.write(".gitignore", "left.lock\n*.xml\n");
     commit_ =
         shell("git init -q && git add . && git -c user.name=a -c user.email=a@b commit -qm a && git rev-parse HEAD")
             .substr(0, 40);
@@ -56,11 +58,12 @@ class RerunJob : public testing::Test {
     return capture({.argv = {"sh", "-c", script}, .directory = folder_.path()}, std::chrono::minutes(2)).out;
   }
   JobResult job(const std::string& test, const std::stop_token& stop = {}) const {
-    return json::from_text<JobResult>(run_job(runner_, job_request(test, commit_), stop));
+    return json::from_text<JobResult>(
+        run_rerun(runner_, {.builds = builds_.path()}, rerun_request(test, commit_), stop));
   }
-  bool left_a_process() const { return !shell("grep -a sleep /proc/$(cat left.pid)/cmdline").empty(); }
+  bool left_a_process() const { return shell("flock -n left.lock echo free").empty(); }
 
-  TempDir folder_;
+  TempDir folder_, builds_;
   std::string commit_;
   Runner runner_{.folder = folder_.path(),
                  .command = {"/usr/bin/python3", "-m", "pytest"},
@@ -98,6 +101,28 @@ TEST_F(RerunJob, EndsAtItsLimits) {
   EXPECT_THAT(job("test_a.test_tight").problem, HasSubstr("time limit of 1 s"));
 }
 
+TEST_F(RerunJob, HidesTheCheckoutsCredentialsAndASecretInsideIt) {
+  folder_.write("test_b.py", R"(import pathlib
+def test_sees():
+    files = [file for file in pathlib.Path().rglob("*") if file.is_file() and file.suffix not in (".py", ".pyc")]
+    assert [file for file in files if b"hunter2" in file.read_bytes()] == [pathlib.Path("public")]
+)");
+  shell(
+      "git remote add origin https://a:hunter2@example.org/a; mkdir data; echo hunter2 | tee public data/token a.toml");
+  const Site site{.builds = builds_.path(), .secrets = {folder_.path() / "data", folder_.path() / "a.toml"}};
+  const auto result = json::from_text<JobResult>(run_rerun(runner_, site, rerun_request("test_b.test_sees", ""), {}));
+  ASSERT_TRUE(result.finding) << result.problem;
+  EXPECT_EQ(result.finding->verdict.class_, Class::stable) << json::to_text(result.finding->verdict);
+}
+
+TEST_F(RerunJob, RunsTheInterpreterOfAVirtualEnvironment) {
+  const TempDir environment;
+  shell("/usr/bin/python3 -m venv --without-pip --system-site-packages " + environment.path().string());
+  runner_.command[0] = environment.path() / "bin/python";
+  const JobResult result = job("test_a.test_environment");
+  EXPECT_TRUE(result.finding) << result.problem;
+}
+
 TEST_F(RerunJob, StopsWhenAsked) {
   const std::stop_source stop;
   auto running = std::async(std::launch::async, [&] { return job("test_a.test_hangs", stop.get_token()); });
@@ -132,48 +157,10 @@ TEST_F(RerunJob, TheDaemonClearsOnlyTheCommitThatItTested) {
     const auto verdict = json::decode<Verdict>(daemon.items("findings?commit=" + commit).at(0).at("verdict"));
     EXPECT_EQ(verdict.cleared, commit == commit_) << json::to_text(verdict);
     EXPECT_EQ(verdict.basis == Basis::test_rerun, commit == commit_);
+    if (commit == other) EXPECT_THAT(verdict.evidence, testing::Contains(HasSubstr("fixed checkout is at commit")));
     EXPECT_EQ(daemon.get("gate?commit=" + commit).at("decision"), commit == commit_ ? "pass" : "block");
   }
 }
 
-TEST(RerunFold, ClearsOnlyTheSameFailureOfTheSameCode) {
-  const std::string commit = "0123456789abcdef";
-  const Finding own{.error = ErrorFigure{1e-6}};
-  const JobResult harmless{
-      .commit = commit,
-      .finding =
-          Finding{.verdict = {.class_ = Class::tolerance_marginal, .severity = Severity::rounding, .cleared = true},
-                  .cells = {{.host = "haswell"}},
-                  .envelope = 4e-6},
-      .host = "rack1",
-      .protocol = kProtocol};
-  const auto folded = [&](const std::function<void(Finding&, JobResult&, std::string&)>& change) {
-    auto [finding, result, failing] = std::tuple(own, harmless, commit);
-    change(finding, result, failing);
-    return with_rerun(finding, result, failing);
-  };
-  const Finding cleared = folded([](auto&, auto&, auto& failing) { failing = "0123456789A"; });
-  EXPECT_TRUE(cleared.verdict.cleared);
-  EXPECT_EQ(cleared.cells.at(0).host, "rack1 as haswell");
-
-  for (const Finding& kept : {
-           folded([](auto&, auto&, auto& failing) { failing = "fedcba9876543210"; }),
-           folded([](auto&, auto& result, auto& failing) { failing = result.commit = ""; }),
-           folded([](auto&, auto& result, auto&) { result.dirty = true; }),
-           folded([](auto&, auto& result, auto&) { result.finding.reset(); }),
-           folded([](auto&, auto& result, auto&) { result.protocol = 0; }),
-           folded([](auto&, auto& result, auto&) { result.finding->verdict = {.class_ = Class::stable}; }),
-           folded([](auto& finding, auto&, auto&) { finding.error->value = 1e-3; }),
-           folded([](auto& finding, auto&, auto&) { finding.error->value = NAN; }),
-           folded([](auto& finding, auto&, auto&) { finding.error.reset(); }),
-           folded([](auto& finding, auto&, auto&) { finding.verdict.severity = Severity::crash; }),
-
-       }) {
-    EXPECT_FALSE(kept.verdict.cleared);
-    EXPECT_EQ(kept.verdict.class_, Class::inconclusive);
-    EXPECT_EQ(kept.verdict.evidence.size(), 1);
-  }
-}
-
 }  // namespace
-}  // namespace opflake::rerun
+}  // namespace opflake::runner

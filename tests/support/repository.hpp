@@ -8,6 +8,9 @@
 
 namespace opflake::test {
 
+/// Whether bubblewrap is installed, and the kernel lets it work.
+bool has_sandbox();
+
 /// A real git repository of a small C++ kernel and the program that tests it.
 class KernelRepository {
  public:
