@@ -1,6 +1,7 @@
 add_subdirectory(verdict)
 add_subdirectory(log)
 add_subdirectory(replay)
+add_subdirectory(trace)
 add_subdirectory(rerun)
 add_subdirectory(history)
 add_subdirectory(release)

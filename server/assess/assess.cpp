@@ -10,6 +10,7 @@
 #include "server/analysis/log/judge.hpp"
 #include "server/analysis/replay/judge.hpp"
 #include "server/analysis/rerun/recorded.hpp"
+#include "server/assess/captured.hpp"
 #include "server/assess/records.hpp"
 #include "server/ingest/assertions/evidence.hpp"
 #include "storage/json/replay.hpp"
@@ -72,7 +73,7 @@ Assessment assess_text(const Failure& failure, const Replay* replay) {
     evidence[i] = ingest::read_evidence(failure.test, failure.attempts[i].text);
     if (StandIn found = stand_in_for(evidence[i]); !found.opcase.empty()) stand_in = std::move(found);
   }
-  if (stand_in.opcase.empty()) return {analysis::judge_log(failure, evidence)};
+  if (stand_in.opcase.empty() || !failure.captured.empty()) return {analysis::judge_log(failure, evidence)};
 
   const auto has_error = [](const Cell& cell) { return cell.error.has_value(); };
   std::optional<analysis::Surrogate> surrogate;
@@ -98,6 +99,9 @@ Assessment assess(const Failure& failure, const Replay* replay) {
   if (!failure.opcase.empty()) return assess_opcase(failure, replay);
   Assessment assessment = assess_text(failure, replay);
   assessment.finding = rerun::with_records(std::move(assessment.finding), records_in(failure));
+  if (failure.captured.empty()) return assessment;
+  assessment.replay_request = request_for(failure.captured);
+  if (replay) assessment.finding = with_captured(std::move(assessment.finding), analysis::judge_replay(*replay));
   return assessment;
 }
 

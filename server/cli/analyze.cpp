@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "server/assess/assess.hpp"
+#include "server/assess/captured.hpp"
 #include "server/ci/client/bundle.hpp"
 #include "server/cli/command.hpp"
 #include "server/cli/print.hpp"
@@ -41,6 +42,7 @@ class AnalyzeCommand : public Command {
 
   int run() override {
     Report report = read_files();
+    join_captured_cases(report);
     std::vector<Finding> findings;
     findings.reserve(report.failures.size());
     for (const Failure& failure : report.failures) {
@@ -61,7 +63,7 @@ class AnalyzeCommand : public Command {
 
   Finding judge(const Failure& failure) {
     Assessment first = assess(failure);
-    const bool surrogate = failure.opcase.empty();
+    const bool surrogate = failure.opcase.empty() && failure.captured.empty();
     if (first.replay_request.empty() || (surrogate && no_surrogates_)) return std::move(first.finding);
     const auto [replay, is_new] = replays_.try_emplace(std::move(first.replay_request));
     try {

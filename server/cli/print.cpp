@@ -1,10 +1,12 @@
 #include "server/cli/print.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <map>
 #include <set>
+#include <sstream>
 
 #include "storage/json/records.hpp"
 
@@ -55,6 +57,30 @@ void print_matrix(const std::vector<Cell>& cells) {
   }
 }
 
+std::string tensors_text(const std::vector<TracedTensor>& tensors) {
+  std::vector<std::string> texts;
+  for (const auto& [shape, dtype, layout] : tensors)
+    texts.push_back(fmt::format("{}[{}]{}", dtype, fmt::join(shape, ", "), layout == "contiguous" ? "" : " " + layout));
+  return fmt::format("{}", fmt::join(texts, ", "));
+}
+
+void print_culprit(const Culprit& culprit) {
+  const auto print_row = [](std::string_view label, const std::string& text) {
+    if (!text.empty()) print_line(fmt::format("    {:9}{}", label, text));
+  };
+  print_line(fmt::format("  Culprit: {} at {}:{} ({}{})", culprit.op, culprit.file, culprit.line,
+                         name_of(culprit.fault), culprit.confirmed ? ", confirmed" : ""));
+  print_row("code", culprit.code);
+  print_row("module", culprit.module);
+  print_row("forward", culprit.forward);
+  print_row("inputs", tensors_text(culprit.inputs));
+  print_row("outputs", tensors_text(culprit.outputs));
+  print_row("kernel", culprit.kernel);
+  if (!culprit.script.empty()) print_line("  This script shows it:");
+  std::istringstream script(culprit.script);
+  for (std::string line; std::getline(script, line);) print_line("    " + line);
+}
+
 void print_finding(const Finding& finding) {
   const Verdict& verdict = finding.verdict;
   std::string classes(name_of(verdict.class_));
@@ -67,6 +93,7 @@ void print_finding(const Finding& finding) {
     print_line(fmt::format("  Error ({}): {:.6g}{}", error->metric, error->value, bound));
   }
   for (const std::string& fact : verdict.evidence) print_line("  - " + fact);
+  if (finding.culprit) print_culprit(*finding.culprit);
   if (finding.cells_from == Basis::surrogate)
     print_line("  A surrogate, on made-up inputs with opflake's own kernels:");
   if (!finding.cells.empty()) print_matrix(finding.cells);

@@ -8,7 +8,7 @@ namespace opflake {
 
 BOOST_DESCRIBE_STRUCT(Machine, (), (cpu, vendor, isa, cap, onednn, onednn_version))
 BOOST_DESCRIBE_STRUCT(Attempt, (), (passed, text, machine, program))
-BOOST_DESCRIBE_STRUCT(Failure, (), (test, attempts, opcase))
+BOOST_DESCRIBE_STRUCT(Failure, (), (test, attempts, opcase, captured))
 BOOST_DESCRIBE_STRUCT(Counts, (), (total, failed, skipped))
 BOOST_DESCRIBE_STRUCT(RejectedFile, (), (file, reason))
 BOOST_DESCRIBE_STRUCT(Verdict, (), (class_, also, severity, basis, summary, evidence, source, next_step, cleared))

@@ -26,6 +26,7 @@ struct Failure {
   std::string test;               // dotted, the same from every format: "test_ops.TestConv.test_groups[2]"
   std::vector<Attempt> attempts;  // in order; none for an op case
   std::string opcase;             // the JSON of an op case
+  std::string captured;           // that of one op which the test ran
 };
 
 struct Counts {

@@ -3,12 +3,16 @@
 #include <cstdint>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "storage/model/culprit.hpp"
 
 /// What the plugin measured by tracing the ops of a failed test.
 namespace opflake::trace {
+
+constexpr int kVersion = 1;                   // VERSION in the plugin's opflake_trace/subject.py
+constexpr std::string_view kNumpy = "numpy";  // stands for the op in an expression of NumPy code
 
 /// What became of the failed comparison in one more run of the test.
 struct Recheck {

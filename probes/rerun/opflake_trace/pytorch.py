@@ -1,0 +1,138 @@
+"""The runs that make up the trace of a PyTorch test. Each is a fork, and stops the search if it removes the failure."""
+
+from __future__ import annotations
+
+import contextlib
+import hashlib
+import json
+import os
+
+from opflake_trial.forking import Json
+from opflake_trial.tensors import json_number
+
+from .calls import Call, Watcher
+from .cases import case_of
+from .fingerprints import Fingerprints
+from .races import Repetition
+from .repairs import Formula, Repair, Replacement, Widening
+from .scripts import script_for
+from .subject import Subject, has_improved
+from .survey import WORTH_REPAIR, Lead, Survey
+
+_MOST_LEADS = 3  # of one kind
+_MOST_TRIES = 3  # for a failure that comes and goes
+
+
+class _Search:
+    def __init__(self, subject: Subject) -> None:
+        self.subject = subject
+        self.trace: Json = {"suspects": []}
+        self._captured = False
+
+    def _run(self, watcher: Watcher) -> Json:
+        with watcher:
+            return self.subject.recheck()
+
+    def _report(self, watcher: Survey | Repetition) -> tuple[Json, list[Lead]]:
+        report = self.subject.in_fork(lambda: {"traced": self._run(watcher), **watcher.report()})
+        return report, [Lead(**lead) for lead in report.pop("leads", [])]
+
+    def _improves(self, repaired: Json | None) -> bool:
+        return bool(repaired and has_improved(self.trace["traced"], repaired))
+
+    def _capture(self, call: Call) -> bool:
+        case = case_of(call, self.subject.name)
+        if case:
+            name = hashlib.sha256(self.subject.name.encode(errors="replace")).hexdigest()[:16]
+            with open(os.path.join(self.subject.cases, f"{name}.json"), "w") as file:
+                json.dump(case, file)
+        return bool(case)
+
+    def _repaired(self, lead: Lead, repair: Repair) -> Json:
+        repaired = self._run(repair)
+        call = {"op": lead.op, "file": lead.file, "line": lead.line, "index": lead.index, **repair.described,
+                "fault": lead.fault, "floors": json_number(repair.floors)}
+        result: Json = {"call": call, "repaired": repaired}
+        race = lead.fault == "race"
+        if repair.call and (race or repaired["bits"] != self.trace["traced"]["bits"] or repaired["held"]):
+            with contextlib.suppress(Exception):  # the call is named all the same
+                call["script"] = script_for(repair.call, race, self.subject.with_values)
+            wants_case = self.subject.cases and not race and (repaired["held"] or not self._captured)
+            with contextlib.suppress(Exception):
+                result["captured"] = bool(wants_case and self._improves(repaired) and self._capture(repair.call))
+        return result
+
+    def _try(self, lead: Lead) -> bool:
+        """Returns whether the search is over."""
+        repair: Repair = Replacement({lead.op}, lead)
+        if lead.fault == "cancellation":
+            repair = Formula(lead)
+        elif lead.fault == "narrowing":
+            repair = Widening(self.subject.step, lead)
+        suspect = self.subject.in_fork(lambda: self._repaired(lead, repair))
+        if "problem" in suspect:
+            self.trace["problem"] = suspect["problem"]
+            return False
+        self._captured |= suspect.pop("captured", False)
+        self.trace["suspects"].append(suspect)
+        stands_out = lead.fault in ("race", "narrowing") or float(suspect["call"]["floors"]) > 2 * WORTH_REPAIR
+        return stands_out and bool(suspect["repaired"]["held"])
+
+    def _try_each(self, leads: list[Lead], fault: str) -> bool:
+        return any(self._try(lead) for lead in [lead for lead in leads if lead.fault == fault][:_MOST_LEADS])
+
+    def _varies(self) -> bool:
+        traced, failed = self.trace["traced"], self.subject.failed
+        if traced["held"] or traced["bits"] != failed["bits"]:
+            untraced = self.subject.in_fork(self.subject.recheck)
+            self.trace["untraced"] = untraced if "held" in untraced else None
+            return self.subject.varies or untraced.get("held", True) or untraced["bits"] != failed["bits"]
+        return self.subject.varies
+
+    def _try_together(self, leads: list[Lead]) -> bool:
+        erring = [lead for lead in leads if lead.fault == "own-error"]
+        if len(erring) > 1:
+            together = self.subject.in_fork(lambda: self._run(Replacement({lead.op for lead in erring})))
+            self.trace["together"] = together if "held" in together else None
+        return self._improves(self.trace.get("together"))
+
+    def _widen(self) -> None:
+        widening = Widening()
+        result = self.subject.in_fork(lambda: {"widened": self._run(widening), "overflow": widening.overflow})
+        overflow = result.pop("overflow", None)
+        self.trace.update(result)
+        if overflow:
+            self.trace["suspects"].append({"call": overflow, "repaired": result["widened"]})
+
+    def run(self) -> Json:
+        report, leads = self._report(Survey(self.subject.step))
+        self.trace.update(report)
+        if "traced" not in report:
+            return self.trace
+        if self._varies():
+            if self._try_each(self._report(Repetition())[1], "race"):
+                return self.trace
+            for _ in range(_MOST_TRIES):
+                if report.get("traced", {}).get("held"):
+                    report, leads = self._report(Survey(self.subject.step))
+                    self.trace.update(report)
+        if self.trace["traced"]["held"] or not self.trace["ops"]:
+            return self.trace
+        if not (self._try_each(leads, "own-error") or self._try_together(leads)
+                or self._try_each(leads, "cancellation") or self._try_each(leads, "narrowing")):
+            self._widen()
+        return self.trace
+
+
+def trace(subject: Subject) -> Json:
+    return _Search(subject).run()
+
+
+def fingerprints(subject: Subject) -> list[Json]:
+    def work() -> Json:
+        with Fingerprints() as watcher:
+            subject.recheck()
+        return {"taken": watcher.taken}
+
+    taken: list[Json] = subject.in_fork(work).get("taken", [])
+    return taken
