@@ -41,6 +41,17 @@ HistoryVerdict judge(const Chart& chart, std::optional<Place> place = {}) {
   return judge_history(timeline, observations, place);
 }
 
+TEST(History, PutsAFailureOnOneModelOfALevelDownToThatCpu) {
+  const auto model = [](std::string cpu) {
+    return analysis::Setup{{.cpu = std::move(cpu), .vendor = "intel", .isa = Isa::avx2}};
+  };
+  const Verdict verdict =
+      judge({.rows = {"......", "FFFFFF", "......"}, .setups = {model("Xeon A"), model("Xeon B"), model("Xeon C")}})
+          .verdict;
+  EXPECT_EQ(verdict.class_, Class::isa_dependent);
+  EXPECT_EQ(verdict.summary, "In CI it fails on Xeon B, and never elsewhere.");
+}
+
 TEST(History, NamesTheClassAndTheFirstBadCommit) {
   struct Row {
     std::string name;
@@ -89,7 +100,7 @@ TEST(History, AWrongResultOnOldCpusIsIsaDependentAfterThreeCommitsInAnyProject) 
   EXPECT_THAT(verdict.also, ElementsAre(Class::defect));
   EXPECT_EQ(verdict.severity, Severity::wrong_result);
   EXPECT_EQ(verdict.basis, Basis::history);
-  EXPECT_THAT(verdict.summary, HasSubstr("at avx to avx2"));
+  EXPECT_THAT(verdict.summary, HasSubstr("at AVX and AVX2"));
   EXPECT_THAT(verdict.evidence, Contains(HasSubstr("cannot tell this apart from the CPU model:")));
 }
 

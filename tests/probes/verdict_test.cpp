@@ -85,8 +85,7 @@ TEST(ReplayVerdict, FollowsTheCells) {
 TEST(ReplayVerdict, NamesTheLevelsOfAnInt8Fault) {
   const Verdict verdict = judge_replay(made_up("wwwwp", "ppppp")).verdict;
   EXPECT_THAT(verdict.also, ElementsAre(Class::backend_dependent, Class::defect));
-  EXPECT_THAT(verdict.summary,
-              HasSubstr("fails with oneDNN at sse41, avx, avx2, avx512, but not with oneDNN at avx512-vnni"));
+  EXPECT_THAT(verdict.summary, HasSubstr("fails with oneDNN below AVX-512 VNNI, but not with oneDNN "));
 }
 
 TEST(ReplayVerdict, KeepsVersionsApart) {
@@ -94,7 +93,7 @@ TEST(ReplayVerdict, KeepsVersionsApart) {
   add_column(replay, Backend::onednn, "pppp", "2.6.3");
   add_column(replay, Backend::onednn, "wwww", "3.13.4");
   EXPECT_EQ(said(replay), "backend-dependent wrong-result");
-  EXPECT_THAT(judge_replay(replay).verdict.summary, HasSubstr("fails with oneDNN 3.13.4 at"));
+  EXPECT_THAT(judge_replay(replay).verdict.summary, HasSubstr("fails with oneDNN 3.13.4 from SSE4.1 to AVX-512"));
 }
 
 TEST(ReplayVerdict, ClearsOnlyAReportedOutputThatRoundingExplains) {
@@ -136,7 +135,7 @@ TEST(ReplayVerdict, NamesAHostOnlyWhereHostsDisagree) {
   for (Cell& cell : hosts[0].cells) cell.host = "old";
   for (Cell& cell : hosts[1].cells) cell.host = "new";
   EXPECT_THAT(judge_replay(replay::merge(hosts)).verdict.summary,
-              HasSubstr("fails with oneDNN at sse41, avx on old, but not with oneDNN at avx on new, avx2,"));
+              HasSubstr("fails with oneDNN at SSE4.1, at AVX on old, but not with oneDNN "));
 }
 
 TEST(ReplayVerdict, GivesTheCaseOnOneQuotedLine) {

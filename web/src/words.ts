@@ -28,7 +28,10 @@ export const BACKENDS: Record<Cell["backend"], string> = { onednn: "With oneDNN"
 
 export const CLASSES: Record<Class, Term> = {
   defect: { name: "Defect", meaning: "Rounding does not explain the error." },
-  "isa-dependent": { name: "ISA-dependent", meaning: "The same inputs fail at some ISA levels and pass at others." },
+  "isa-dependent": {
+    name: "ISA-dependent",
+    meaning: "It fails at some ISA levels or on some CPUs, and passes elsewhere.",
+  },
   "backend-dependent": { name: "Backend-dependent", meaning: "It fails only with oneDNN, or only without." },
   nondeterministic: { name: "Nondeterministic", meaning: "It varies from run to run." },
   "tolerance-marginal": { name: "Bound too tight", meaning: "Rounding alone can exceed it." },

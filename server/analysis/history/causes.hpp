@@ -32,7 +32,7 @@ struct Cause {
   bool proven = false;             // otherwise it is only a lead
   std::vector<Factor> confounded;  // factors outside the description that also part the two sides
 
-  bool follows_cpu() const { return group.levels || !group.vendor.empty(); }
+  bool follows_cpu() const { return group.levels || !group.vendor.empty() || !group.cpu.empty(); }
 };
 
 /// `periods` are those of the main line with all setups together. Setups are compared only within one of them, so

@@ -13,7 +13,7 @@ namespace opflake::analysis {
 namespace history {
 namespace {
 
-constexpr std::string_view kRerun = "opflake rerun -- YOUR_TEST_COMMAND";
+constexpr std::string_view kRerun = "Run the test's own command under opflake rerun.";
 
 bool compared_and_failed(const Observation& seen) { return !seen.passed && seen.class_ != Class::infrastructure; }
 
@@ -256,6 +256,14 @@ HistoryVerdict judge_history(const Timeline& timeline, std::span<const Observati
   if (latest == observations.rend()) return history::judge_infrastructure(observations);
   const history::Judge judge(timeline, observations);
   return place ? judge.at(*place) : judge.overall({latest->commit, latest->setup});
+}
+
+std::function<HistoryVerdict(Place)> judge_of_places(const Timeline& timeline,
+                                                     std::span<const Observation> observations) {
+  if (std::ranges::none_of(observations, history::compared_and_failed)) {
+    return [verdict = history::judge_infrastructure(observations)](Place) { return verdict; };
+  }
+  return [judge = history::Judge(timeline, observations)](Place place) { return judge.at(place); };
 }
 
 }  // namespace opflake::analysis

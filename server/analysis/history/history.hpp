@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <span>
 #include <string>
@@ -76,6 +77,10 @@ struct Place {
 /// the failure there, which may have another cause than the test's latest: a flake before a break, or a broken branch.
 HistoryVerdict judge_history(const Timeline& timeline, std::span<const Observation> observations,
                              std::optional<Place> place = {});
+
+/// The same for many places, sharing the search for a cause. It refers to its arguments.
+std::function<HistoryVerdict(Place)> judge_of_places(const Timeline& timeline,
+                                                     std::span<const Observation> observations);
 
 /// One failure's verdict in the light of its test's history. History may name a cause and never lowers the harm.
 Verdict with_history(Verdict own, const HistoryVerdict& history);

@@ -5,6 +5,8 @@
 
 #include <algorithm>
 
+#include "storage/model/level_words.hpp"
+
 namespace opflake::analysis::history {
 namespace {
 
@@ -12,7 +14,7 @@ std::string setup_place(const Setup& setup) {
   const Machine& machine = setup.machine;
   std::string place = setup.job.empty() ? "" : fmt::format("in job {} ", setup.job);
   if (!machine.cpu.empty()) return place + "on " + machine.cpu;
-  return place + (machine.isa ? fmt::format("at {}", name_of(*machine.isa)) : "on an unnamed machine");
+  return place + (machine.isa ? fmt::format("at {}", title_of(*machine.isa)) : "on an unnamed machine");
 }
 
 std::string share(Tally tally) { return fmt::format("{} of {}", tally.failures, tally.total()); }
@@ -28,11 +30,7 @@ std::string commit_name(const Timeline& timeline, int commit) {
 
 std::string where(const Group& group) {
   std::vector<std::string> parts;
-  if (group.levels) {
-    const auto [low, high] = *group.levels;
-    parts.push_back(fmt::format("at {}", name_of(low)));
-    if (high != low) parts.push_back(fmt::format("to {}", name_of(high)));
-  }
+  if (group.levels) parts.push_back(level_range(group.levels->first, group.levels->second));
   if (!group.vendor.empty()) parts.push_back(fmt::format("on {} CPUs", group.vendor));
   if (group.onednn) parts.emplace_back(*group.onednn ? "with oneDNN" : "without oneDNN");
   if (!group.cpu.empty()) parts.push_back(fmt::format("on {}", group.cpu));

@@ -10,7 +10,7 @@ namespace opflake::analysis::history {
 
 std::string commit_name(const Timeline& timeline, int commit);
 
-/// "at avx to avx2 with oneDNN", "on amd CPUs", "in job unit".
+/// "at AVX and AVX2 with oneDNN", "on amd CPUs", "in job unit".
 std::string where(const Group& group);
 
 /// "in job unit on Xeon Gold 6148", for the first few setups inside.

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "server/analysis/replay/wording.hpp"
+#include "storage/model/level_words.hpp"
 
 namespace opflake::analysis {
 namespace {
@@ -97,22 +98,45 @@ void add_gaps(const Replay& replay, std::vector<std::string>& facts) {
         fmt::format("No result from {} ({}): {}.", name_cells(cells, replay), name_of(why.first), why.second));
 }
 
+// The cells are of one library.
+std::vector<std::string> name_levels(const Cells& cells, const Replay& replay) {
+  std::set<Isa> levels;
+  std::set<std::pair<Isa, std::string>> on_one_host;
+  for (const Cell* cell : cells) {
+    if (hosts_disagree(*cell, cells, replay)) {
+      on_one_host.emplace(cell->isa, cell->host);
+    } else {
+      levels.insert(cell->isa);
+    }
+  }
+  std::vector<std::string> names;
+  while (!levels.empty()) {
+    const Isa low = levels.extract(levels.begin()).value();
+    Isa high = low;
+    while (!levels.empty() && *levels.begin() == level_above(high)) high = levels.extract(levels.begin()).value();
+    const bool tried_above = std::ranges::any_of(replay.cells, [&](const ReplayCell& cell) {
+      return has_run(cell) && cell.backend == cells.front()->backend && cell.isa == level_above(high);
+    });
+    names.push_back(level_range(low, high, tried_above));
+  }
+  for (const auto& [level, host] : on_one_host) names.push_back(fmt::format("at {} on {}", title_of(level), host));
+  return names;
+}
+
 }  // namespace
 
 std::string name_cells(const Cells& cells, const Replay& replay) {
   const bool versions = has_several_versions(replay);
-  std::map<std::string, std::vector<std::string>, std::greater<>> levels;
-  for (const Cell* cell : cells) {
-    std::string backend = "native";
-    if (cell->backend == Backend::onednn) backend = versions ? "oneDNN " + cell->onednn_version : "oneDNN";
-    std::string level(name_of(cell->isa));
-    if (hosts_disagree(*cell, cells, replay)) level += " on " + cell->host;
-    if (std::ranges::count(levels[backend], level) == 0) levels[backend].push_back(level);
+  std::map<std::string, Cells, std::greater<>> by_library;
+  for (const ReplayCell* cell : cells) {
+    std::string library = "native kernels";
+    if (cell->backend == Backend::onednn) library = versions ? "oneDNN " + cell->onednn_version : "oneDNN";
+    by_library[library].push_back(cell);
   }
   std::vector<std::string> groups;
-  groups.reserve(levels.size());
-  for (const auto& [backend, names] : levels)
-    groups.push_back(fmt::format("{} at {}", backend, fmt::join(names, ", ")));
+  groups.reserve(by_library.size());
+  for (const auto& [library, own] : by_library)
+    groups.push_back(fmt::format("{} {}", library, fmt::join(name_levels(own, replay), ", ")));
   return fmt::to_string(fmt::join(groups, " and "));
 }
 

@@ -110,12 +110,11 @@ std::string replay_command(const std::string& opcase) {
 
 std::string next_step_for(const Replay& replay, const Reading& reading, const Verdict& verdict) {
   if (reading.in_doubt) {
-    return replay.reported_failing || reading.of_variant
-               ? "opflake rerun -- THE TEST'S COMMAND"
-               : "opflake replay case.json, on a host that has the missing cells";
+    return replay.reported_failing || reading.of_variant ? "Run the test's own command under opflake rerun."
+                                                         : "Replay the op case on a host that has the missing cells.";
   }
   if (verdict.severity != Severity::rounding || replay.actual) return {};
-  return "opflake replay case.json, with the test's inputs as `data` and CI's output as `actual`";
+  return "Replay the op case with the test's inputs as `data` and CI's output as `actual`.";
 }
 
 }  // namespace

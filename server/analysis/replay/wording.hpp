@@ -7,7 +7,8 @@
 
 namespace opflake::analysis {
 
-/// "oneDNN at avx, avx2 and native at avx2". A host is named only where another host's like cell is not among these.
+/// "oneDNN below AVX-512 and native kernels at AVX2".
+/// A host is named only where another host's like cell is not among these.
 std::string name_cells(const Cells& cells, const Replay& replay);
 
 /// One sentence, for a finding whose class, source and error are set.
