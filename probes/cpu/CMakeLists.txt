@@ -11,6 +11,7 @@ opflake_library(as_cpu SOURCES
   lscpu.cpp
   method.cpp
   patcher.cpp
+  pins.cpp
   profile.cpp
   switches.cpp
   tracee.cpp

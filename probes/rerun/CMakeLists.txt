@@ -7,10 +7,14 @@ set(plugin_files
   opflake_trial/forking.py
   opflake_trial/hooks.py
   opflake_trial/imports.py
+  opflake_trial/leftovers.py
   opflake_trial/libraries.py
+  opflake_trial/names.py
   opflake_trial/noise.py
+  opflake_trial/observing.py
   opflake_trial/perturb.py
   opflake_trial/record.py
+  opflake_trial/running.py
   opflake_trial/seeds.py
   opflake_trial/server.py
   opflake_trial/tensors.py

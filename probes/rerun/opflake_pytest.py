@@ -8,8 +8,9 @@ from typing import Any
 
 import pytest
 
-from opflake_trial import comparisons, record, seeds, server
+from opflake_trial import observing, record, seeds, server
 from opflake_trial.hooks import hook
+from opflake_trial.names import Names
 
 # Taken from the environment, so that a pytest which a test starts runs as usual.
 CONTROL = os.environ.pop("OPFLAKE_CONTROL", "")
@@ -19,7 +20,7 @@ if CONTROL:
     gc.disable()  # until the tests are collected: importing a framework makes little garbage
 if CONTROL or RECORDING:
     seeds.install(int(os.environ.pop("OPFLAKE_SEED")) if CONTROL else None)
-    comparisons.install()
+    observing.install()
 
 
 @hook(hookwrapper=True)
@@ -27,7 +28,15 @@ def pytest_cmdline_main(config: pytest.Config) -> Any:
     if CONTROL:
         vars(config.option).update(numprocesses=0, dist="no", tbstyle="native", usepdb=False,
                                    basetemp=f"{CONTROL}/tmp")
-        config.pluginmanager.register(server.Server(CONTROL))
+        config.pluginmanager.register(server.Server(CONTROL, config))
     elif RECORDING:
         config.pluginmanager.register(record.Recording())
     yield
+
+
+@hook(trylast=True)
+def pytest_collection_modifyitems(config: pytest.Config, items: list[pytest.Item]) -> None:
+    if RECORDING and not CONTROL:  # or namesakes would be one test in the report
+        names = Names(config)
+        for item in items:
+            item._nodeid = names.of(item)

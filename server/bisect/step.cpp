@@ -99,13 +99,12 @@ class TestsOnCpu {
       const std::string& name = tests[i].name;
       if (step.test.empty() ? std::ranges::count(step.ignored, name) == 0 : name == step.test) chosen_.push_back(i);
     }
-    const auto broken = std::ranges::find_if(tests, [](const rerun::Listed& test) { return !test.problem.empty(); });
-    if (chosen_.empty() && broken != tests.end()) problem_ = "its tests cannot be collected\n" + broken->problem;
+    const auto broken = std::ranges::find_if(tests, &rerun::Listed::uncollected);
+    if (chosen_.empty() && broken != tests.end())
+      problem_ = "its tests cannot be collected\n" + trial_of(broken - tests.begin(), {}, false).text;
   }
 
   rerun::Trial trial_of(std::size_t index, const Conditions& conditions, bool survey) {
-    const std::string& problem = driver_->tests()[index].problem;
-    if (!problem.empty()) return {.outcome = rerun::Outcome::error, .text = problem};
     rerun::Order order{.test = index,
                        .setting = {.onednn = conditions.onednn,
                                    .threads = conditions.threads,

@@ -8,6 +8,7 @@ opflake_program(opflake SOURCES
   as_cpu.cpp
   backup.cpp
   bisect.cpp
+  console.cpp
   doctor.cpp
   gate.cpp
   main.cpp
@@ -16,6 +17,8 @@ opflake_program(opflake SOURCES
   rerun.cpp
   serve.cpp
   settings.cpp
+  suite_options.cpp
+  sweep.cpp
   upload.cpp
   worker.cpp
 USES

@@ -3,6 +3,8 @@
 #include <system_error>
 
 #include "probes/cpu/method.hpp"
+#include "probes/cpu/pins.hpp"
+#include "probes/cpu/switches.hpp"
 #include "server/cli/command.hpp"
 #include "storage/model/words.hpp"
 
@@ -17,6 +19,15 @@ void list_cpu_profiles() {
     fmt::print("{:16}{}{}\n", profile.name, cpu::describe(profile),
                missing.empty() ? "" : fmt::format("; this CPU lacks {}", fmt::join(missing, ", ")));
   }
+}
+
+std::vector<std::string> overriding_pins(cpu::Method method, Isa level) {
+  if (method == cpu::Method::native) return {};
+  std::vector<std::string> pins = cpu::pins_in_environment();
+  if (method != cpu::Method::switches) return pins;
+  const auto replaced = cpu::switches_for(level);
+  std::erase_if(pins, [&](const std::string& pin) { return replaced.contains(pin.substr(0, pin.find('='))); });
+  return pins;
 }
 
 class AsCpuCommand : public Command {
@@ -41,6 +52,10 @@ class AsCpuCommand : public Command {
     const cpu::Disguise disguise = cpu::choose_disguise(profile, wanted);
     if (verbose_ || (!wanted && disguise.method == cpu::Method::switches)) {
       fmt::print(stderr, "opflake: running as {} by {}: {}\n", profile.name, name_of(disguise.method), disguise.proof);
+    }
+    if (const auto pins = overriding_pins(disguise.method, cpu::level_of(profile)); !pins.empty()) {
+      fmt::print(stderr, "opflake: the environment's {} overrides the profile {}\n", fmt::join(pins, " and "),
+                 profile.name);
     }
     try {
       cpu::exec_as(profile, disguise.method, command_);

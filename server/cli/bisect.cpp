@@ -5,7 +5,7 @@
 
 #include "server/bisect/local.hpp"
 #include "server/bisect/step.hpp"
-#include "server/cli/command.hpp"
+#include "server/cli/suite_options.hpp"
 #include "server/rerun/rerun.hpp"
 #include "server/rerun/workspace.hpp"
 #include "storage/json/bisection.hpp"
@@ -47,6 +47,7 @@ class BisectCommand : public Command {
 
   int run() override {
     check_options();
+    for (const std::string& caveat : drop_pins_for(asked_.suite.command)) fmt::print(stderr, "{}\n", caveat);
     rerun::Suite& suite = asked_.suite;
     suite.cpus = rerun::choose_cpus(profiles_.empty() ? bisect::usable_cpus({}) : profiles_, {});
     suite.timeout = std::chrono::seconds(timeout_);

@@ -12,7 +12,8 @@ namespace opflake::cli {
 struct Option {
   std::string name;  // "--json", "--trials N", or "FILE" for a positional argument
   std::string help;
-  // A list option takes comma-separated values; a positional list takes the remaining words as they are.
+  // A list option takes comma-separated values, or one at a time if its name ends in "..."; a positional list takes the
+  // remaining words as they are.
   std::variant<bool*, int*, std::optional<int>*, std::string*, std::vector<std::string>*> target;
   bool required = false;
   std::string variable;  // of the environment, read when the option is absent

@@ -10,6 +10,7 @@ std::unique_ptr<Command> analyze_command();
 std::unique_ptr<Command> replay_command();
 std::unique_ptr<Command> as_cpu_command();
 std::unique_ptr<Command> rerun_command();
+std::unique_ptr<Command> sweep_command();
 std::unique_ptr<Command> bisect_command();
 std::unique_ptr<Command> upload_command();
 std::unique_ptr<Command> gate_command();
@@ -23,6 +24,7 @@ constexpr auto kCommands = std::to_array<CommandRow>({
     {"replay", "Run one op case across ISA levels, with and without oneDNN", replay_command},
     {"as-cpu", "Run a command and its children as another CPU", as_cpu_command},
     {"rerun", "Run your own tests across CPUs, backends, threads and seeds", rerun_command},
+    {"sweep", "Run a whole suite once as each CPU, and explain what fails", sweep_command},
     {"bisect", "Find the commit that broke a test, even a flaky one or on another CPU", bisect_command},
     {"upload", "Send reports and logs from CI to the daemon", upload_command},
     {"gate", "Wait for a commit's gate, and exit 0 only if it passes", gate_command},

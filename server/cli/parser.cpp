@@ -37,7 +37,7 @@ void add_option(CLI::App& parser, const Option& option) {
       },
       option.target);
   if (std::holds_alternative<Words*>(option.target) && name.starts_with('-'))
-    added->delimiter(',')->allow_extra_args(false);
+    added->delimiter(option.name.ends_with("...") ? '\0' : ',')->allow_extra_args(false);
   added->type_name(CLI::detail::trim_copy(option.name.substr(space)));
   added->required(option.required)->envname(option.variable);
 }

@@ -13,13 +13,6 @@
 namespace opflake::cli {
 namespace {
 
-// Test names and log text must not reach the terminal as control sequences.
-void print_line(std::string line) {
-  std::ranges::replace_if(line, [](unsigned char byte) { return byte < ' ' || byte == 0x7f; }, ' ');
-  line.erase(line.find_last_not_of(' ') + 1);
-  fmt::print("{}\n", line);
-}
-
 std::string cell_text(const Cell& cell) {
   std::string text(name_of(cell.status));
   if (cell.status == CellStatus::mixed) text += fmt::format(" {}/{}", cell.failures, cell.trials);
@@ -81,6 +74,14 @@ void print_culprit(const Culprit& culprit) {
   for (std::string line; std::getline(script, line);) print_line("    " + line);
 }
 
+}  // namespace
+
+void print_line(std::string line, std::FILE* stream) {
+  std::ranges::replace_if(line, [](unsigned char byte) { return byte < ' ' || byte == 0x7f; }, ' ');
+  line.erase(line.find_last_not_of(' ') + 1);
+  fmt::print(stream, "{}\n", line);
+}
+
 void print_finding(const Finding& finding) {
   const Verdict& verdict = finding.verdict;
   std::string classes(name_of(verdict.class_));
@@ -103,14 +104,15 @@ void print_finding(const Finding& finding) {
   print_line("");
 }
 
-}  // namespace
+json::object findings_json(const Counts& counts, std::span<const Finding> findings,
+                           std::span<const RejectedFile> rejected) {
+  return {{"counts", json::encode(counts)}, {"findings", json::encode(findings)}, {"rejected", json::encode(rejected)}};
+}
 
 void print_findings(const Counts& counts, std::span<const Finding> findings, bool as_json,
                     std::span<const RejectedFile> rejected) {
   if (as_json) {
-    const json::object report{
-        {"counts", json::encode(counts)}, {"findings", json::encode(findings)}, {"rejected", json::encode(rejected)}};
-    fmt::print("{}\n", json::print(report));
+    fmt::print("{}\n", json::print(findings_json(counts, findings, rejected)));
     return;
   }
   for (const Finding& finding : findings) print_finding(finding);

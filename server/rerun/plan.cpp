@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <set>
 
-#include "server/analysis/rerun/harm.hpp"
 #include "server/analysis/rerun/variation.hpp"
+#include "server/rerun/measuring.hpp"
 
 namespace opflake::rerun {
 namespace {
@@ -12,7 +12,9 @@ namespace {
 constexpr int kBatch = 8;
 constexpr int kPairedSeeds = 8;
 constexpr int kConfirmations = 3;
-constexpr int kFewProcesses = 3;
+constexpr double kQuickStartSeconds = 0.5;
+// The share of an experiment's time that goes to looking for a race with no sign of one.
+constexpr double kShareWithoutSign = 0.005;
 
 using Orders = std::vector<Order>;
 
@@ -51,33 +53,51 @@ std::vector<Setting> cells_at(const Subject& subject, int seed) {
 
 Orders first_run(const Subject& subject) { return subject.runs.trials.empty() ? Orders{{.survey = true}} : Orders{}; }
 
+// Its code uses threads, clocks or process ids, or it has failed where these trials pass.
+bool may_be_racy(const Subject& subject) {
+  return subject.runs.has_hint("threads") || subject.runs.has_hint("process") ||
+         (subject.failed_elsewhere && std::ranges::none_of(subject.runs.trials, &Trial::failed));
+}
+
 Orders matrix(const Subject& subject) {
   Orders orders;
   if (subject.runs.trials.front().outcome == Outcome::timeout) return orders;
   for (const Setting& cell : cells_at(subject, 0)) top_up(subject, cell, 1, orders);
-  if (is_worth_exploring(subject)) top_up(subject, {.seed = 1}, 1, orders);
-  if (is_worth_exploring(subject)) top_up(subject, {.threads = 1}, 1, orders);
   return orders;
 }
 
 // Many runs in one process are cheap, but can share state. So they only tell where separate ones are worth their cost.
+// They take the second seed, so that one fork also shows whether the seed matters.
+Orders burst(const Subject& subject) {
+  const TestRuns& runs = subject.runs;
+  if (!is_worth_exploring(subject) || count_at(subject, {.seed = 1}) > 0) return {};
+  const bool parallel = runs.has_hint("parallel");
+  // One thread that has given the same bits again has nothing left to vary with.
+  const bool settled = !parallel && !may_be_racy(subject) && !runs.trials.front().bits.empty();
+  return {{.setting = {.seed = 1},
+           .repeats = affordable(subject, settled ? 2 : subject.effort.trials),
+           .seconds = subject.effort.seconds * (may_be_racy(subject) ? 1 : kShareWithoutSign),
+           .alone = parallel}};
+}
+
 Orders repeats(const Subject& subject) {
   const TestRuns& runs = subject.runs;
   if (!is_worth_exploring(subject)) return {};
-  const int done = count_at(subject, {});
-  if (done == 1) return {{.repeats = affordable(subject, subject.effort.trials)}, {}};
-
   const Variation seen = variation_by(Factor::repeat, runs);
   const Burst burst = burst_of(runs);
+  const bool parallel = runs.has_hint("parallel");
   Orders orders;
   if (seen.outcome || seen.failing_bits) {
-    top_up(subject, {.threads = 1}, affordable(subject, 3 * kBatch), orders);
+    top_up(subject, {.threads = 1}, affordable(subject, parallel ? kBatch : kConfirmations), orders);
     top_up(subject, {}, affordable(subject, 2 * kBatch), orders);
-  } else if (seen.bits || burst.bits || burst.outcome_changes > 0 || runs.has_hint("threads") ||
-             runs.has_hint("process")) {
+  } else if (seen.bits || burst.bits || burst.outcome_changes > 0 || may_be_racy(subject)) {
     const int most = subject.effort.trials * (seen.bits || burst.outcome_changes > 1 ? 4 : 1);
-    top_up(subject, {}, std::min(done + kBatch, affordable(subject, most)), orders);
+    top_up(subject, {}, std::min(count_at(subject, {}) + kBatch, affordable(subject, most)), orders);
+  } else if (variation_by(Factor::seed, runs).bits) {
+    top_up(subject, {}, kConfirmations, orders);  // was it the seed, or the new process?
   }
+  for (Order& order : orders) order.alone = parallel && order.setting.threads == 0;
+  if (orders.empty() && parallel) top_up(subject, {.threads = 1}, 1, orders);
   return orders;
 }
 
@@ -139,14 +159,14 @@ Orders processes(const Subject& subject) {
   const bool unpaired = std::ranges::any_of(runs.trials, [&](const Trial& trial) {
     return trial.setting.seed == 0 && !trial.draws.empty() && trial.draws != runs.trials.front().draws;
   });
-  const bool suspect = unpaired || runs.has_hint("hash") || runs.has_hint("import") || (seen.bits && !again.bits);
-  const bool explained = cpu_contrast(runs) || backend_contrast(runs);
-  const double shared_start = runs.trials.front().start_seconds / 4;  // all tests share it, and lanes run at once
-  const int most = affordable(subject,
-                              suspect     ? subject.effort.trials / 2
-                              : explained ? 0
-                                          : kFewProcesses,
-                              shared_start);
+  const bool varies = unpaired || runs.has_hint("import") || (seen.bits && !again.bits);
+  const double start = runs.trials.front().start_seconds;
+  int wanted = cpu_contrast(runs) || backend_contrast(runs) ? 0 : start < kQuickStartSeconds ? 3 : 2;
+  // Two orders of a set look like one in 8 processes less than once in a hundred, and in 16 once in 30,000.
+  if (runs.has_hint("hash")) wanted = std::min(subject.effort.trials / 2, runs.trials.front().bits.empty() ? 16 : 8);
+  if (varies) wanted = subject.effort.trials / 2;
+  const double shared_start = start / 4;  // all tests share it, and lanes run at once
+  const int most = affordable(subject, wanted, shared_start);
   const int next =
       std::ranges::max(runs.trials, {}, [](const Trial& trial) { return trial.setting.process; }).setting.process + 1;
   Orders orders;
@@ -155,33 +175,16 @@ Orders processes(const Subject& subject) {
   return orders;
 }
 
-Orders noise_orders(const Subject& subject, bool deep) {
-  Orders orders;
-  for (const std::size_t index : telling_failures(subject.runs)) {
-    Trial& trial = subject.runs.trials[index];
-    if (!trial.comparison || harm_of(*trial.comparison).measured) continue;
-    const bool measured = trial.noise && !trial.noise->comparisons.empty();
-    const bool unexplained = measured && harm_of(*trial.noise).severity != Severity::rounding;
-    if (deep ? unexplained && !trial.noise->deep : !trial.noise) {
-      orders.push_back({.setting = trial.setting, .measure = &trial, .deep = deep});
-    }
-  }
-  return orders;
-}
-
-constexpr auto kStages = std::to_array<Stage>({
-    {"first run", first_run},
-    {"CPUs and backends", matrix},
-    {"repeats", repeats, true},
-    {"seeds", seeds},
-    {"confirming", confirmations},
-    {"processes", processes},
-    {"noise", [](const Subject& subject) { return noise_orders(subject, false); }},
-    {"noise of sums", [](const Subject& subject) { return noise_orders(subject, true); }},
-});
+constexpr auto kStages =
+    std::to_array({first_run, matrix, burst, repeats, seeds, confirmations, processes, measurements});
 
 }  // namespace
 
-std::span<const Stage> stages() { return kStages; }
+std::vector<Order> next_orders(const Subject& subject, std::size_t& stage) {
+  for (; stage < kStages.size(); ++stage) {
+    if (Orders orders = kStages[stage](subject); !orders.empty()) return orders;
+  }
+  return {};
+}
 
 }  // namespace opflake::rerun

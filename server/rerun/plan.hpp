@@ -17,15 +17,11 @@ struct Subject {
   TestRuns& runs;
   std::span<const Cpu> cpus;
   Effort effort;
+  bool failed_elsewhere = false;  // among the other tests of its suite
 };
 
-/// A stage is asked again until it orders nothing, so each stops as soon as it has seen enough.
-struct Stage {
-  std::string_view name;
-  std::vector<Order> (*next)(const Subject&);
-  bool alone = false;  // a race shows only while its threads have the cores to themselves
-};
-
-std::span<const Stage> stages();
+/// The test's next trials; none when it has had enough. `stage` starts at 0, and keeps its place in the plan. Each
+/// stage is asked again until it orders nothing, so each stops as soon as it has seen enough.
+std::vector<Order> next_orders(const Subject& subject, std::size_t& stage);
 
 }  // namespace opflake::rerun

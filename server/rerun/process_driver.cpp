@@ -1,15 +1,14 @@
 #include <fmt/format.h>
-#include <re2/re2.h>
 
 #include <algorithm>
 #include <atomic>
-#include <cstring>
-#include <ranges>
+#include <unordered_map>
 
 #include "server/assess/assess.hpp"
 #include "server/ingest/text/clean.hpp"
 #include "server/ingest/upload.hpp"
-#include "server/rerun/driver.hpp"
+#include "server/rerun/transcript.hpp"
+#include "server/rerun/workspace.hpp"
 #include "server/system/files.hpp"
 #include "storage/model/errors.hpp"
 #include "storage/model/words.hpp"
@@ -17,48 +16,8 @@
 namespace opflake::rerun {
 namespace {
 
-// Keeps the filter under the limits for one argument and for one of ctest's patterns.
+// Keeps the selection under the limit for one of ctest's patterns.
 constexpr std::size_t kMostTestsInAProcess = 100;
-
-using Words = std::vector<std::string>;
-
-std::vector<Listed> read_gtest_list(const std::string& output) {
-  static const RE2 kSuite(R"((\S+\.)(?: .*)?)"), kTest(R"(  (\S+)(?: .*)?)");
-  std::vector<Listed> tests;
-  std::string suite, test;
-  for (const auto range : std::views::split(output, '\n')) {
-    const std::string line(range.begin(), range.end());
-    if (RE2::FullMatch(line, kSuite, &suite) || suite.empty() || !RE2::FullMatch(line, kTest, &test)) continue;
-    tests.push_back({suite + test, suite + test});
-  }
-  return tests;
-}
-
-std::vector<Listed> read_ctest_list(const std::string& output) {
-  static const RE2 kTest(R"((?m)^ *Test +#\d+: (.*?)(?: \(Disabled\))?$)");
-  std::vector<Listed> tests;
-  re2::StringPiece rest(output);
-  for (std::string name; RE2::FindAndConsume(&rest, kTest, &name);) tests.push_back({name, RE2::QuoteMeta(name)});
-  return tests;
-}
-
-Words select_gtests(const Words& ids, const std::string& report) {
-  return {fmt::format("--gtest_filter={}", fmt::join(ids, ":")), "--gtest_output=xml:" + report};
-}
-
-Words select_ctests(const Words& ids, const std::string& report) {
-  return {"-R", fmt::format("^({})$", fmt::join(ids, "|")), "--output-on-failure", "--output-junit", report};
-}
-
-/// How a runner lists its tests, and runs some of them with a report.
-struct Dialect {
-  const char* list_option;
-  std::vector<Listed> (*read_list)(const std::string& output);
-  Words (*select)(const Words& ids, const std::string& report);
-};
-
-constexpr Dialect kGtest{"--gtest_list_tests", read_gtest_list, select_gtests};
-constexpr Dialect kCtest{"--show-only", read_ctest_list, select_ctests};
 
 Report report_in(const std::filesystem::path& file) try {
   return ingest::read_upload(read_file(file));
@@ -66,20 +25,7 @@ Report report_in(const std::filesystem::path& file) try {
   return {};  // the runner died before it wrote one
 }
 
-Trial trial_of_exit(const Captured& ran) {
-  Trial trial{.outcome = Outcome::fail, .text = ingest::valid_utf8(ran.out + ran.err), .signal = ran.exit.signal};
-  if (ran.timed_out)
-    return {.outcome = Outcome::timeout, .text = trial.text + "\nTimeout: the test did not end in time"};
-  if (ran.exit.status == 0) {
-    constexpr std::size_t kKeptOfAPass = 4096;  // its end may state the error, which a bisection follows
-    const std::size_t cut = trial.text.size() - std::min(trial.text.size(), kKeptOfAPass);
-    return {.outcome = Outcome::pass, .text = ingest::valid_utf8(trial.text.substr(cut))};
-  }
-  if (ran.exit.signal == 0) return trial;
-  trial.outcome = Outcome::crash;
-  trial.text += fmt::format("\nFatal signal {}: {}", ran.exit.signal, ::sigdescr_np(ran.exit.signal) ?: "");
-  return trial;
-}
+void append(Words& words, const Words& more) { words.insert(words.end(), more.begin(), more.end()); }
 
 /// Starts a process for each trial. Tests that share a setting share the process, and its report tells them apart.
 class ProcessDriver : public Driver {
@@ -89,21 +35,28 @@ class ProcessDriver : public Driver {
   const std::vector<Listed>& tests() override {
     if (!tests_.empty()) return tests_;
     if (!dialect_) return tests_ = {{shell_line(suite_.command)}};
-    Launch launch{.argv = suite_.command};
-    launch.argv.emplace_back(dialect_->list_option);
-    const Captured ran = capture(launch, suite_.timeout);
-    if (ran.exit.status != 0)
-      throw InputError("the command could not list its tests:\n" + ingest::valid_utf8(ran.out + ran.err));
-    return tests_ = dialect_->read_list(ingest::valid_utf8(ran.out));
+    // A suite may choose its tests by the CPU's features.
+    for (std::size_t cpu = 0; cpu < (dialect_->supervises ? 1 : suite_.cpus.size()); ++cpu) {
+      if (!suite_.cpus[cpu].method.empty()) list_as(cpu);
+    }
+    return tests_;
   }
 
-  // Two of ctest in one folder would overwrite each other's logs.
-  Setting lane_of(const Setting& setting) const override { return dialect_ == &kCtest ? Setting{} : setting; }
+  std::size_t width() const override { return kMostTestsInAProcess; }
 
-  void run(std::span<Order* const> lane) override {
-    std::vector<Order*> left(lane.begin(), lane.end());
+  std::vector<Batch> batches(const Batch& orders) const override {
+    std::map<Setting, Batch> by_setting;
+    for (Order* order : orders) by_setting[overlaps_passes() ? order->setting : Setting{}].push_back(order);
+    std::vector<Batch> found;
+    found.reserve(by_setting.size());
+    for (auto& [setting, batch] : by_setting) found.push_back(std::move(batch));
+    return found;
+  }
+
+  void run(std::span<Order* const> batch) override {
+    Batch left(batch.begin(), batch.end());
     while (!left.empty()) {
-      std::vector<Order*> together;
+      Batch together;
       for (Order* order : left) {
         if (order->setting == left.front()->setting && together.size() < kMostTestsInAProcess &&
             std::ranges::count(together, order->test, &Order::test) == 0) {
@@ -115,11 +68,85 @@ class ProcessDriver : public Driver {
     }
   }
 
+  bool overlaps_passes() const override { return !dialect_ || !dialect_->supervises; }
+
+  std::string run_pass(const Pass& pass) override {
+    std::vector<std::size_t> left = pass.tests;
+    for (std::size_t test = 0; pass.tests.empty() && test < tests_.size(); ++test) left.push_back(test);
+    std::string problem;
+    for (bool whole = pass.tests.empty(); dialect_ && !left.empty(); whole = false) {
+      const std::size_t wanted = left.size();
+      if (const Trial end = follow_pass(pass, whole, left); end.failed() && problem.empty()) problem = end.text;
+      if (left.size() == wanted) break;
+    }
+    // The output did not name these: they are disabled, or the program prints in a way of its own.
+    std::vector<Order> orders;
+    orders.reserve(left.size());
+    for (const std::size_t test : left) orders.push_back({.test = test, .setting = pass.setting});
+    for (std::size_t from = 0; from < orders.size(); from += kMostTestsInAProcess) {
+      Batch batch;
+      for (Order& order : std::span(orders).subspan(from, std::min(kMostTestsInAProcess, orders.size() - from)))
+        batch.push_back(&order);
+      run(batch);
+      for (Order* order : batch) {
+        if (order->trials.front().failed()) problem.clear();
+        pass.take({order->test, std::move(order->trials.front())});
+      }
+    }
+    return problem;
+  }
+
  private:
-  Launch launch_of(std::span<Order* const> orders, const std::filesystem::path& report) const {
-    const Setting& setting = orders.front()->setting;
+  void list_as(std::size_t cpu) {
+    Launch launch = suite_.launch({.cpu = cpu});
+    launch.argv.emplace_back(dialect_->list_option);
+    const Captured ran = capture(launch, suite_.timeout);
+    throw_if_stopped();
+    if (ran.exit.status != 0 && cpu == 0)
+      throw InputError("the command could not list its tests:\n" + ingest::valid_utf8(ran.out + ran.err));
+    for (Listed& test : dialect_->read_list(ingest::valid_utf8(ran.out))) {
+      if (index_.try_emplace(test.name, tests_.size()).second) tests_.push_back(std::move(test));
+    }
+  }
+
+  std::filesystem::path new_path() { return suite_.scratch / fmt::format("report-{}.xml", started_++); }
+
+  Launch launch_at(const Setting& setting) const {
     Launch launch = suite_.launch(setting);
     launch.environment["GTEST_RANDOM_SEED"] = std::to_string(setting.seed + 1);  // 0 would mean the clock
+    return launch;
+  }
+
+  /// One process of a pass. Takes the tests that it ran out of `left`.
+  Trial follow_pass(const Pass& pass, bool whole, std::vector<std::size_t>& left) {
+    Launch launch = launch_at(pass.setting);
+    append(launch.argv, dialect_->for_pass(suite_));
+    Words ids;
+    for (const std::size_t test : left) {
+      if (!whole && (!dialect_->supervises || ids.size() < kMostTestsInAProcess)) ids.push_back(tests_[test].id);
+    }
+    if (!whole) append(launch.argv, dialect_->select(ids, new_path()));
+    std::vector<bool> done(tests_.size());
+    Trial end = follow(std::move(launch), *dialect_, suite_, [&](const std::string& name, Trial trial) {
+      const auto listed = index_.find(name);
+      if (listed == index_.end()) return;
+      done[listed->second] = true;
+      pass.take({listed->second, completed(std::move(trial), name, pass.setting)});
+    });
+    std::erase_if(left, [&](std::size_t test) { return done[test]; });
+    return end;
+  }
+
+  static Trial completed(Trial trial, const std::string& name, const Setting& setting) {
+    trial.setting = setting;
+    // The rest of a text may hold times and addresses, so only its figure stands for the bits.
+    const auto error = trial.failed() ? assess({name, {{.text = trial.text}}}).finding.error : std::nullopt;
+    if (error) trial.bits = fmt::format("{}", error->value);
+    return trial;
+  }
+
+  Launch launch_of(std::span<Order* const> orders, const std::filesystem::path& report) {
+    Launch launch = launch_at(orders.front()->setting);
     if (!dialect_) {
       add_python_startup(launch, suite_.scratch);
       launch.environment["OPFLAKE_BACKENDS"] = report;
@@ -127,14 +154,16 @@ class ProcessDriver : public Driver {
     }
     Words ids;
     for (const Order* order : orders) ids.push_back(tests_[order->test].id);
-    std::ranges::copy(dialect_->select(ids, report), std::back_inserter(launch.argv));
+    append(launch.argv, dialect_->select(ids, new_path()));
+    append(launch.argv, dialect_->report_to(report));
     return launch;
   }
 
   void run_once(std::span<Order* const> orders) {
-    const std::filesystem::path file = suite_.scratch / fmt::format("report-{}.xml", started_++);
+    const std::filesystem::path file = new_path();
     const Deadline start = after({});
     const Captured ran = capture(launch_of(orders, file), suite_.timeout, suite_.most_output_bytes);
+    throw_if_stopped();
     const double seconds = std::chrono::duration<double>(after({}) - start).count();
     const Report report = dialect_ ? report_in(file) : Report{};
     const std::string onednn_switch = !dialect_ && std::filesystem::exists(file) ? read_file(file) : "";
@@ -156,31 +185,28 @@ class ProcessDriver : public Driver {
         trial = trial_of_exit(ran);
         if (dialect_ && trial.outcome == Outcome::pass && report.passed.empty()) trial = {.text = "skipped"};
       }
-      if (!dialect_) trial.status = ran.exit.status;
-      trial.setting = order->setting;
       trial.seconds = seconds / orders.size();
       trial.onednn_switch = onednn_switch;
-      trial.draws = std::to_string(trial.setting.seed);  // there is no telling whether it uses the seed
-      if (!dialect_) trial.hints = {"hash"};
-      // The rest of a text may hold times and addresses, so only its figure stands for the bits.
-      const auto error = trial.failed() ? assess({name, {{.text = trial.text}}}).finding.error : std::nullopt;
-      if (error) trial.bits = fmt::format("{}", error->value);
-      order->trials.push_back(std::move(trial));
+      // There is no telling whether it uses the seed, or threads.
+      trial.draws = std::to_string(order->setting.seed);
+      trial.hints = {"parallel"};
+      if (!dialect_) trial.hints.emplace_back("hash");
+      if (!dialect_) trial.status = ran.exit.status;
+      order->trials.push_back(completed(std::move(trial), name, order->setting));
     }
   }
 
   const Suite& suite_;
   const Dialect* dialect_;  // null: the command is one test
   std::vector<Listed> tests_;
+  std::unordered_map<std::string, std::size_t> index_;  // by name
   std::atomic<int> started_ = 0;
 };
 
 }  // namespace
 
 std::unique_ptr<Driver> process_driver(const Suite& suite, RunnerKind kind) {
-  return std::make_unique<ProcessDriver>(suite, kind == RunnerKind::gtest   ? &kGtest
-                                                : kind == RunnerKind::ctest ? &kCtest
-                                                                            : nullptr);
+  return std::make_unique<ProcessDriver>(suite, dialect_of(kind));
 }
 
 }  // namespace opflake::rerun

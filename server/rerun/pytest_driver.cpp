@@ -1,94 +1,29 @@
-#include <fcntl.h>
 #include <fmt/format.h>
-#include <poll.h>
-#include <sys/stat.h>
 
 #include <atomic>
+#include <condition_variable>
 #include <mutex>
+#include <unordered_map>
 
 #include "server/ingest/console/names.hpp"
-#include "server/ingest/text/clean.hpp"
 #include "server/rerun/driver.hpp"
+#include "server/rerun/measuring.hpp"
+#include "server/rerun/pytest_session.hpp"
 #include "storage/json/trial.hpp"
 
 namespace opflake::rerun {
 namespace {
 
-constexpr std::chrono::minutes kCollectionTime{10};
+using SessionPointer = std::unique_ptr<PytestSession>;
 
-Descriptor open_fifo(const std::filesystem::path& path) {
-  checked(::mkfifo(path.c_str(), 0600), "cannot make " + path.string());
-  return Descriptor(checked(::open(path.c_str(), O_RDWR | O_CLOEXEC | O_NONBLOCK), "cannot open " + path.string()));
-}
+// The plugin times each fork itself; a request's own limit is for a plugin that no longer does.
+constexpr int kMostForksOfARequest = 100;
 
-bool append_ready(const Descriptor& from, std::string& text) {
-  std::array<char, 1 << 16> block;
-  const ssize_t got = ::read(from.get(), block.data(), block.size());
-  if (got > 0) text.append(block.data(), got);
-  return got > 0;
-}
-
-/// A pytest process that has collected the tests, and forks for each request. It is reached through named pipes,
-/// since a wrapper such as tox would close inherited ones.
-class Session {
- public:
-  Session(const Suite& suite, const Setting& lane, const std::filesystem::path& folder)
-      : most_output_bytes_(suite.most_output_bytes) {
-    std::filesystem::create_directory(folder);
-    requests_ = open_fifo(folder / "requests");
-    replies_ = open_fifo(folder / "replies");
-    output_ = open_fifo(folder / "output");
-    const Descriptor printed(::open((folder / "output").c_str(), O_WRONLY | O_CLOEXEC));
-    Launch launch = suite.launch(lane);
-    add_pytest_plugin(launch, suite.scratch);
-    launch.environment["OPFLAKE_CONTROL"] = folder;
-    // Uncaptured, the output comes here, where its size is bounded.
-    const char* options = std::getenv("PYTEST_ADDOPTS");
-    launch.environment["PYTEST_ADDOPTS"] = fmt::format("{} --capture=no", options ? options : "");
-    launch.descriptors = {{STDOUT_FILENO, printed.get()}, {STDERR_FILENO, printed.get()}};
-    child_.emplace(launch);
-  }
-
-  /// Null if pytest ended without collecting.
-  const json::value& greeting() {
-    if (!greeting_) greeting_ = exchange("", after(kCollectionTime));
-    return *greeting_;
-  }
-
-  /// Null if pytest has ended.
-  json::value ask(const json::object& request, Deadline deadline) {
-    if (greeting().is_null()) return {};
-    printed_.clear();
-    return exchange(json::print(request) + '\n', deadline);
-  }
-
-  /// The end of what was printed since the last request.
-  std::string printed() const {
-    return printed_.substr(printed_.size() - std::min(printed_.size(), most_output_bytes_));
-  }
-
- private:
-  json::value exchange(std::string_view unsent, Deadline deadline) {
-    std::string reply;
-    while (!reply.ends_with('\n')) {
-      std::array watched{pollfd{unsent.empty() ? -1 : requests_.get(), POLLOUT}, pollfd{replies_.get(), POLLIN},
-                         pollfd{output_.get(), POLLIN}, pollfd{child_->exit_event(), POLLIN}};
-      ::poll(watched.data(), watched.size(), 1000);
-      if (watched[0].revents)
-        unsent.remove_prefix(std::max<ssize_t>(::write(requests_.get(), unsent.data(), unsent.size()), 0));
-      const bool replied = append_ready(replies_, reply);
-      const bool spoke = append_ready(output_, printed_);
-      if (printed_.size() > 2 * most_output_bytes_) printed_ = printed();
-      if ((watched[3].revents && !replied && !spoke) || after({}) > deadline) return {};
-    }
-    return json::parse(reply, "the plugin's reply");
-  }
-
-  std::size_t most_output_bytes_;
-  Descriptor requests_, replies_, output_;
-  std::optional<Child> child_;
-  std::optional<json::value> greeting_;
-  std::string printed_;
+/// The sessions that one start of pytest gives: the first, and a clone for each further thread that has wanted one.
+struct Lane {
+  std::vector<SessionPointer> idle;
+  int lent = 0;
+  int waiting = 0;
 };
 
 class PytestDriver : public Driver {
@@ -96,102 +31,211 @@ class PytestDriver : public Driver {
   explicit PytestDriver(const Suite& suite) : suite_(suite) {
     // Importing a framework is most of the cost, so every CPU begins it now.
     for (std::size_t cpu = 0; cpu < suite.cpus.size(); ++cpu) {
-      if (!suite.cpus[cpu].method.empty()) sessions_[{.cpu = cpu}] = start({.cpu = cpu});
+      if (!suite.cpus[cpu].method.empty()) PytestDriver::expect({.cpu = cpu});
     }
   }
 
   const std::vector<Listed>& tests() override {
     if (!tests_.empty()) return tests_;
-    Session& first = *sessions_.at({});
-    if (first.greeting().is_null()) {
-      throw InputError(
-          fmt::format("pytest ended before it had collected tests:\n{}", ingest::valid_utf8(first.printed())));
-    }
-    for (const std::string& id : json::decode<std::vector<std::string>>(first.greeting().at("tests"))) {
-      tests_.push_back({ingest::dotted_node(id), id});
-    }
-    for (const auto& [id, problem] : first.greeting().at("uncollected").as_object()) {
-      tests_.push_back({id.empty() ? "collection" : ingest::dotted_node(id), id, json::decode<std::string>(problem)});
-    }
-    onednn_fixed_at_start_ = first.greeting().at("onednn_switch") == "start";
+    PytestSession& first = *lanes_.at({}).idle.front();
+    if (first.greeting().is_null())
+      throw InputError(fmt::format("pytest ended before it had collected tests:\n{}", first.printed()));
+    onednn_switch_ = json::decode<std::string>(first.greeting().at("onednn_switch"));
     drew_at_import_ = first.greeting().at("drew_at_import").as_bool();
+    // A suite may choose its tests by the CPU's features.
+    for (const auto& [key, lane] : lanes_) {
+      if (key.process == 0) list(lane.idle.front()->greeting());
+    }
     return tests_;
   }
 
-  Setting lane_of(const Setting& setting) const override {
-    return {.cpu = setting.cpu, .onednn = setting.onednn || !onednn_fixed_at_start_, .process = setting.process};
+  bool has_onednn() const override { return !onednn_switch_.empty(); }
+
+  void expect(const Setting& setting) override {
+    const std::scoped_lock lock(mutex_);
+    Lane& lane = lanes_[lane_of(setting)];
+    if (lane.idle.empty() && lane.lent == 0) lane.idle.push_back(start(lane_of(setting)));
   }
 
-  void run(std::span<Order* const> lane) override {
-    const Setting key = lane_of(lane.front()->setting);
-    std::unique_ptr<Session>& session = slot(key);
-    for (Order* order : lane) {
-      if (!session) session = start(key);
-      if (!carry_out(*order, *session)) session.reset();
+  // Each session holds a framework in memory, so only one besides the CPUs' own is kept.
+  bool starts_anew(const Setting& setting) const override { return setting.process > 1; }
+
+  std::size_t width() const override { return 16; }
+
+  std::vector<Batch> batches(const Batch& orders) const override {
+    std::vector<Batch> found;
+    std::map<Setting, Batch> sharing_a_start;
+    for (Order* order : orders) {
+      (starts_anew(order->setting) ? sharing_a_start[lane_of(order->setting)] : found.emplace_back()).push_back(order);
     }
-    if (key.process != 0) session.reset();
+    for (auto& [lane, batch] : sharing_a_start) found.push_back(std::move(batch));
+    return found;
+  }
+
+  void run(std::span<Order* const> batch) override {
+    Loan loan(*this, batch.front()->setting);
+    for (Order* order : batch) {
+      if (!carry_out(*order, loan.session())) loan.lose();
+    }
+  }
+
+  std::string run_pass(const Pass& pass) override {
+    Loan loan(*this, pass.setting);
+    PytestSession& session = loan.session();
+    if (session.greeting().is_null()) return "pytest did not start: " + session.printed();
+    json::array ids;
+    for (const std::size_t test : pass.tests) ids.emplace_back(tests_[test].id);
+    json::object request = request_for(pass.setting);
+    request["suite"] = ids.empty() ? json::value(true) : ids;
+    request["watch"] = pass.watch;
+    const auto patience = suite_.timeout * kMostForksOfARequest;
+    for (json::value reply = session.ask(request, patience); !reply.is_null(); reply = session.listen(patience)) {
+      for (const json::value& told : reply.at("trials").as_array()) {
+        const auto listed = index_.find(json::decode<std::string>(told.at("test")));
+        if (listed == index_.end()) continue;
+        InSuite result{listed->second, trial_from(told, pass.setting, session)};
+        if (const json::value* changed = told.as_object().if_contains("changed"))
+          result.changed = json::decode<std::vector<std::string>>(*changed);
+        pass.take(std::move(result));
+      }
+      if (!reply.as_object().contains("more")) return "";
+    }
+    const std::string problem = "pytest itself ended: " + session.printed();
+    loan.lose();
+    return problem;
   }
 
  private:
-  std::unique_ptr<Session> start(const Setting& lane) {
-    return std::make_unique<Session>(suite_, lane, suite_.scratch / fmt::format("pytest-{}", started_++));
+  /// One thread's use of a session.
+  class Loan {
+   public:
+    Loan(PytestDriver& driver, const Setting& setting)
+        : driver_(driver), key_(driver.lane_of(setting)), session_(driver.borrow(key_)) {}
+    Loan(const Loan&) = delete;
+    Loan& operator=(const Loan&) = delete;
+    ~Loan() {
+      // An exception may have left a request half answered.
+      if (std::uncaught_exceptions() > 0 || driver_.starts_anew(key_)) lose();
+      driver_.take_back(key_, std::move(session_));
+    }
+
+    PytestSession& session() {
+      if (!session_) session_ = driver_.start(key_);
+      session_->greeting();
+      driver_.share(key_, *session_);
+      return *session_;
+    }
+    void lose() { session_.reset(); }
+
+   private:
+    PytestDriver& driver_;
+    Setting key_;
+    SessionPointer session_;
+  };
+
+  Setting lane_of(const Setting& setting) const {
+    return {.cpu = setting.cpu, .onednn = setting.onednn || onednn_switch_ != "start", .process = setting.process};
   }
 
-  std::unique_ptr<Session>& slot(const Setting& lane) {
+  std::filesystem::path new_folder() { return suite_.scratch / fmt::format("pytest-{}", started_++); }
+  SessionPointer start(const Setting& lane) { return std::make_unique<PytestSession>(suite_, lane, new_folder()); }
+
+  /// Null if the lane has none, and the borrower is to start one.
+  SessionPointer borrow(const Setting& key) {
+    std::unique_lock lock(mutex_);
+    Lane& lane = lanes_[key];
+    ++lane.waiting;
+    returned_.wait(lock, [&] { return !lane.idle.empty() || lane.lent == 0; });
+    --lane.waiting;
+    ++lane.lent;
+    if (lane.idle.empty()) return nullptr;
+    SessionPointer session = std::move(lane.idle.back());
+    lane.idle.pop_back();
+    return session;
+  }
+
+  /// Clones the session if another thread is waiting for one.
+  void share(const Setting& key, PytestSession& session) {
+    std::unique_lock lock(mutex_);
+    Lane& lane = lanes_[key];
+    if (std::ssize(lane.idle) >= lane.waiting) return;
+    lock.unlock();
+    SessionPointer twin = session.clone(new_folder());
+    lock.lock();
+    if (twin) lane.idle.push_back(std::move(twin));
+    returned_.notify_all();
+  }
+
+  void take_back(const Setting& key, SessionPointer session) {
     const std::scoped_lock lock(mutex_);
-    return sessions_[lane];
+    Lane& lane = lanes_[key];
+    --lane.lent;
+    if (session) lane.idle.push_back(std::move(session));
+    returned_.notify_all();
+  }
+
+  void list(const json::value& greeting) {
+    if (greeting.is_null()) return;
+    const json::object& reported_as = greeting.at("reported_as").as_object();
+    int uncollected = json::decode<int>(greeting.at("uncollected"));  // they come first
+    for (const std::string& id : json::decode<std::vector<std::string>>(greeting.at("tests"))) {
+      const bool broken = uncollected-- > 0;
+      if (!index_.try_emplace(id, tests_.size()).second) continue;
+      const json::value* other = reported_as.if_contains(id);
+      tests_.push_back({id.empty() ? "collection" : ingest::dotted_node(id), id,
+                        other ? ingest::dotted_node(other->as_string()) : "", broken});
+      if (tests_.back().reported_as.starts_with('.')) tests_.back().reported_as.erase(0, 1);
+    }
+  }
+
+  json::object request_for(const Setting& setting) const {
+    return {{"seed", setting.seed},
+            {"onednn", setting.onednn},
+            {"threads", setting.threads},
+            {"timeout", suite_.timeout.count()}};
+  }
+
+  static Trial trial_from(const json::value& told, const Setting& setting, PytestSession& session) {
+    auto trial = json::decode<Trial>(told);
+    trial.setting = setting;
+    trial.start_seconds = json::decode<double>(session.greeting().at("start_seconds"));
+    if (trial.outcome == Outcome::crash) trial.text = fmt::format("{}\n{}", session.printed(), trial.text);
+    return trial;
   }
 
   /// False if the session is lost.
-  bool carry_out(Order& order, Session& session) {
-    const Setting& setting = order.setting;
-    if (session.greeting().is_null()) {
-      if (!order.measure)
-        order.trials = {{.setting = setting, .text = "pytest did not start: " + ingest::valid_utf8(session.printed())}};
-      return true;
-    }
-    const json::object request{
-        {"test", tests_[order.test].id},
-        {"seed", setting.seed},
-        {"onednn", setting.onednn},
-        {"threads", setting.threads},
-        {"repeats", order.repeats},
-        {"survey", order.survey},
-        {"timeout", suite_.timeout.count()},
-        {"measure", order.measure ? json::encode(without_tensors(*order.measure->comparison)) : nullptr},
-        {"deep", order.deep}};
-    // The plugin times each fork itself; this is for a plugin that no longer does.
-    constexpr int kMostForksOfARequest = 20;
-    const json::value reply = session.ask(request, after(suite_.timeout * (order.repeats + kMostForksOfARequest)));
+  bool carry_out(Order& order, PytestSession& session) {
+    json::object request = request_for(order.setting);
+    request["test"] = tests_[order.test].id;
+    request["repeats"] = order.repeats;
+    request["seconds"] = order.seconds;
+    request["survey"] = order.survey;
+    if (order.measure) ask_measurement(order, request);
+    const json::value reply = session.ask(request, suite_.timeout * (order.repeats + kMostForksOfARequest));
+    const bool started = !session.greeting().is_null();
     if (order.measure) {
-      order.measure->noise = reply.is_null() ? Noise{} : json::decode<Noise>(reply);
+      keep_measurement(order, reply);
+    } else if (!started) {
+      order.trials = {{.setting = order.setting, .text = "pytest did not start: " + session.printed()}};
     } else if (reply.is_null()) {
-      order.trials = {{.outcome = Outcome::crash, .text = "pytest itself ended"}};
+      order.trials = {{.setting = order.setting, .outcome = Outcome::crash, .text = "pytest itself ended"}};
     } else {
-      for (const json::value& trial : reply.at("trials").as_array()) order.trials.push_back(json::decode<Trial>(trial));
+      for (const json::value& told : reply.at("trials").as_array())
+        order.trials.push_back(trial_from(told, order.setting, session));
+      if (order.survey && drew_at_import_) order.trials.front().hints.emplace_back("import");
     }
-    for (Trial& trial : order.trials) {
-      trial.setting = setting;
-      trial.start_seconds = json::decode<double>(session.greeting().at("start_seconds"));
-      if (trial.outcome == Outcome::crash)
-        trial.text = fmt::format("{}\n{}", ingest::valid_utf8(session.printed()), trial.text);
-      if (order.survey && drew_at_import_) trial.hints.emplace_back("import");
-    }
-    return !reply.is_null();
-  }
-
-  static Comparison without_tensors(Comparison comparison) {
-    comparison.shown.reset();
-    return comparison;
+    return !started || !reply.is_null();
   }
 
   const Suite& suite_;
   std::vector<Listed> tests_;
+  std::unordered_map<std::string, std::size_t> index_;  // by id
   bool drew_at_import_ = false;
-  bool onednn_fixed_at_start_ = false;
+  std::string onednn_switch_;
   std::atomic<int> started_ = 0;
   std::mutex mutex_;
-  std::map<Setting, std::unique_ptr<Session>> sessions_;
+  std::condition_variable returned_;
+  std::map<Setting, Lane> lanes_;
 };
 
 }  // namespace

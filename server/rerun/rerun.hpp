@@ -1,10 +1,7 @@
 #pragma once
 
-#include <functional>
-
 #include "probes/cpu/method.hpp"
-#include "server/rerun/driver.hpp"
-#include "server/rerun/plan.hpp"
+#include "server/rerun/request.hpp"
 #include "storage/model/report.hpp"
 
 namespace opflake::rerun {
@@ -13,24 +10,17 @@ namespace opflake::rerun {
 /// Call before starting threads. Throws InputError.
 std::vector<Cpu> choose_cpus(const std::vector<std::string>& profiles, std::optional<cpu::Method> method);
 
-struct Request {
-  Suite suite;
-  RunnerKind kind = RunnerKind::command;
-  std::string only;  // a test's name; empty for all
-  Effort effort;
-  int jobs = 1;
-  std::function<void(std::string_view stage, std::size_t tests, std::size_t trials)> progress;
-};
-
 struct Results {
   Counts counts;
-  std::vector<Finding> findings;
+  std::vector<Finding> findings;        // in the order of the listing
+  std::vector<std::string> unfinished;  // tests whose experiments were stopped, or never begun
 };
 
 /// Throws InputError if the command has no tests, or not the one asked for.
-Results rerun_tests(const Request& request);
+Results rerun_tests(const Request& request, Listener& listener);
 
-/// Runs each test once. The findings' reproducers come here.
-std::vector<TestRuns> run_once(const Request& request, const Setting& setting);
+/// Runs each test once, alone or after the named ones. The findings' reproducers come here.
+std::vector<TestRuns> run_once(const Request& request, const Setting& setting,
+                               const std::vector<std::string>& after = {});
 
 }  // namespace opflake::rerun

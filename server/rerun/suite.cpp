@@ -50,7 +50,7 @@ RunnerKind kind_of(const std::vector<std::string>& command) {
 }
 
 Launch Suite::launch(const Setting& setting) const {
-  wait_if_ending();
+  throw_if_stopped();
   Launch launch{.argv = command};
   if (const Cpu& as = cpus.at(setting.cpu); as.method != name_of(cpu::Method::native)) {
     launch.argv.insert(launch.argv.begin(), {own_program(), "as-cpu", "--method", as.method, as.profile, "--"});

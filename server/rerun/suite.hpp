@@ -22,6 +22,7 @@ struct Suite {
   std::chrono::seconds timeout{};  // for one trial
   std::size_t most_output_bytes = 0;
   std::filesystem::path scratch;
+  int jobs = 1;  // processes at once
 
   Launch launch(const Setting& setting) const;
 };

@@ -4,14 +4,21 @@
 
 #include <atomic>
 #include <csignal>
+#include <mutex>
 #include <thread>
 
 #include "server/rerun/descendants.hpp"
+#include "server/system/process.hpp"
 
 namespace opflake::rerun {
 namespace {
 
+constexpr int kNotStopped = -1;
+
 std::atomic<bool> ending = false;
+std::atomic<int> stop_cause = kNotStopped;
+std::mutex killing;
+bool working = true;  // under `killing`; afterwards the process may start children that are none of the work's
 
 sigset_t ending_signals() {
   sigset_t signals;
@@ -23,9 +30,23 @@ sigset_t ending_signals() {
   return signals;
 }
 
-[[noreturn]] void end_at_signal(const sigset_t& signals, const std::filesystem::path& folder) {
-  int number = 0;
-  ::sigwait(&signals, &number);
+// Returns the signal that is to end the process.
+int stop_then_wait(const sigset_t& signals, const Patience& patience) {
+  const Deadline deadline = patience.budget ? after(*patience.budget) : Deadline::max();
+  for (const timespec tick{.tv_nsec = 100'000'000};;) {
+    const int number = ::sigtimedwait(&signals, nullptr, &tick);
+    const std::scoped_lock lock(killing);
+    if (number > 0 && (stop_cause > 0 || !working)) return number;
+    if (!working) continue;
+    if (number > 0 || (stop_cause == kNotStopped && after({}) > deadline)) stop_cause = std::max(number, 0);
+    if (stop_cause != kNotStopped) kill_descendants(::getpid());
+  }
+}
+
+[[noreturn]] void end_at_signal(const sigset_t& signals, const std::filesystem::path& folder,
+                                std::optional<Patience> patience) {
+  int number = patience ? stop_then_wait(signals, *patience) : 0;
+  if (!patience) ::sigwait(&signals, &number);
   ending = true;
   kill_descendants(::getpid());
   // The other threads may still be adding and removing files, which makes a pass fail.
@@ -36,20 +57,32 @@ sigset_t ending_signals() {
 
 }  // namespace
 
-Workspace::Workspace() {
+Workspace::Workspace(std::optional<Patience> patience) {
   adopt_orphans();
   const sigset_t signals = ending_signals();
   ::pthread_sigmask(SIG_BLOCK, &signals, nullptr);
-  std::thread(end_at_signal, signals, path()).detach();
+  std::thread(end_at_signal, signals, path(), patience).detach();
 }
 
 Workspace::~Workspace() {
   wait_if_ending();
+  const std::scoped_lock lock(killing);
+  working = false;
   kill_descendants(::getpid());
 }
 
 void wait_if_ending() {
   while (ending) ::pause();
+}
+
+void throw_if_stopped() {
+  wait_if_ending();
+  if (stopped_by()) throw Stopped();
+}
+
+std::optional<int> stopped_by() {
+  const int cause = stop_cause;
+  return cause == kNotStopped ? std::nullopt : std::optional(cause);
 }
 
 }  // namespace opflake::rerun

@@ -73,16 +73,6 @@ pid_t spawn(const Launch& launch) {
   return pid;
 }
 
-// Appends what is ready; false at the end of the stream.
-bool read_tail(int descriptor, std::string& tail, std::size_t most_bytes) {
-  std::array<char, 1 << 16> block;
-  const ssize_t got = ::read(descriptor, block.data(), block.size());
-  if (got <= 0) return false;
-  tail.append(block.data(), got);
-  if (tail.size() > 2 * most_bytes) tail.erase(0, tail.size() - most_bytes);
-  return true;
-}
-
 }  // namespace
 
 std::string host_name() {
@@ -138,6 +128,15 @@ Pipe::Pipe() {
   checked(::pipe2(ends.data(), O_CLOEXEC), "pipe");
   read = Descriptor(ends[0]);
   write = Descriptor(ends[1]);
+}
+
+bool read_tail(int descriptor, std::string& tail, std::size_t most_bytes) {
+  std::array<char, 1 << 16> block;
+  const ssize_t got = ::read(descriptor, block.data(), block.size());
+  if (got <= 0) return false;
+  tail.append(block.data(), got);
+  if (tail.size() > 2 * most_bytes) tail.erase(0, tail.size() - most_bytes);
+  return true;
 }
 
 Captured capture(Launch launch, std::chrono::milliseconds timeout, std::size_t most_bytes) {

@@ -68,6 +68,9 @@ struct Pipe {
   Descriptor write;
 };
 
+/// Appends what is ready, keeping at least the last `most_bytes`. False if there is nothing, as at the stream's end.
+bool read_tail(int descriptor, std::string& tail, std::size_t most_bytes);
+
 struct Captured {
   Exit exit;
   bool timed_out = false;

@@ -14,5 +14,6 @@ opflake_tests(rerun SOURCES
   judge_test.cpp
   profile_test.cpp
   rerun_test.cpp
+  sweep_test.cpp
 USES opflake_rerun)
 add_dependencies(rerun_tests opflake cpu_witness sample_gtest)

@@ -45,20 +45,20 @@ struct Simulated {
 Simulated simulate(const Model& model, const Finding& from_text = {}, const std::vector<Cpu>& cpus = kZen4) {
   TestRuns runs{"test"};
   std::set<std::pair<std::size_t, int>> processes;
-  for (const Stage& stage : stages()) {
-    for (std::vector<Order> orders; !(orders = stage.next({runs, cpus, {}})).empty();) {
-      for (const Order& order : orders) {
-        processes.emplace(order.setting.cpu, order.setting.process);
-        if (order.measure) {
-          order.measure->noise = {.deep = order.deep, .complete = true, .comparisons = {*order.measure->comparison}};
-          order.measure->noise->comparisons[0].step_noise = {1e-6};
-        }
-        for (int repeat = 0; !order.measure && repeat < order.repeats; ++repeat) {
-          Trial& trial = runs.trials.emplace_back(model(order.setting, runs.trials.size()));
-          trial.setting = order.setting;
-          trial.repeat = repeat;
-          trial.onednn_switch = "trial";
-        }
+  std::size_t stage = 0;
+  for (std::vector<Order> orders; !(orders = next_orders({runs, cpus, {}}, stage)).empty();) {
+    for (const Order& order : orders) {
+      processes.emplace(order.setting.cpu, order.setting.process);
+      if (order.measure) {
+        order.measure->noise = {.deep = order.deep, .complete = true, .comparisons = {*order.measure->comparison}};
+        order.measure->noise->comparisons[0].step_noise = {1e-6};
+      }
+      for (int repeat = 0; !order.measure && repeat < order.repeats; ++repeat) {
+        Trial& trial = runs.trials.emplace_back(model(order.setting, runs.trials.size()));
+        trial.setting = order.setting;
+        trial.repeat = repeat;
+        trial.onednn_switch = "trial";
+        trial.hints.emplace_back("parallel");
       }
     }
   }

@@ -3,30 +3,12 @@
 
 #include "probes/cpu/profile.hpp"
 #include "storage/json/records.hpp"
-#include "tests/support/cli.hpp"
+#include "tests/rerun/running.hpp"
 
 namespace opflake::test {
 namespace {
 
 using testing::HasSubstr;
-using Arguments = std::vector<std::string>;
-
-Arguments joined(Arguments first, const Arguments& second) {
-  first.insert(first.end(), second.begin(), second.end());
-  return first;
-}
-
-Arguments pytest_on(const std::filesystem::path& file) {
-  return {"--",        "/usr/bin/python3", "-B", "-m", "pytest", "-p", "no:cacheprovider",
-          "--rootdir", file.parent_path(), file};
-}
-
-std::map<std::string, Finding> findings_in(const json::value& report) {
-  std::map<std::string, Finding> findings;
-  for (const Finding& finding : json::decode<std::vector<Finding>>(report.at("findings")))
-    findings[finding.test] = finding;
-  return findings;
-}
 
 std::map<std::string, Finding> rerun_findings(const Arguments& arguments) {
   return findings_in(opflake_json(joined({"rerun", "--json"}, arguments)));
@@ -54,8 +36,6 @@ void expect_labelled_harm(const Finding& finding) {
   EXPECT_EQ(finding.advice.has_value(), finding.verdict.cleared);
   EXPECT_EQ(finding.verdict.basis, Basis::test_rerun);
 }
-
-bool host_has_avx() { return cpu::level_of(cpu::host_profile()) >= Isa::avx; }
 
 TEST(RerunPytest, TellsRoundingFromBugsByMeasurement) {
   const auto findings =
@@ -100,9 +80,7 @@ TEST(RerunPytest, FindsWhatVariesAndReproducesIt) {
     EXPECT_EQ(finding.cells[1].backend, Backend::native);
     EXPECT_THAT(finding.cells[1].detail, HasSubstr("GenuineIntel family 6 model 26, sse41; NumPy SSE42"));
     if (label == "threads" || label == "stable" || test.ends_with("python")) continue;
-    const Launch again{.argv = {"sh", "-c", finding.reproducer},
-                       .environment = {{"PATH", install_root() / "bin:/bin"}}};
-    EXPECT_THAT(capture(again, std::chrono::minutes(4)).out, HasSubstr(test + ": fail"));
+    EXPECT_THAT(run_reproducer(finding).out, HasSubstr(test + ": fail"));
   }
 }
 
@@ -135,6 +113,25 @@ def test_filtered():
   EXPECT_LE(read_file(folder.path() / "library/late.py.loads").size(), 4) << "the first trial, and once a process";
   EXPECT_EQ(findings.at("test_a.test_warned").verdict.class_, Class::stable);
   EXPECT_NE(findings.at("test_a.test_filtered").verdict.class_, Class::stable);
+}
+
+TEST(RerunPytest, KeepsNamesakesOutsideTheRootApart) {
+  const TempDir library, root;
+  library.write("pack/__init__.py", "");
+  library.write("pack/test_a.py", "def test_x(): assert 1 == 2\n");
+  library.write("pack/test_b.py", "def test_x(): pass\ndef test_y(): pass\n");
+  const Arguments command{"--",          "/usr/bin/python3", "-B",        "-m",        "pytest",
+                          "-p",          "no:cacheprovider", "--rootdir", root.path(), "--pyargs",
+                          "pack.test_a", "pack.test_b"};
+  const auto run = [&](const Arguments& words) {
+    return run_opflake(joined(words, command), {{"PYTHONPATH", library.path()}});
+  };
+  const auto findings = findings_in(json::parse(run({"rerun", "--json", "--cpu=host", "--trials=2"}).out));
+  EXPECT_NE(findings.at("pack.test_a.test_x").verdict.class_, Class::stable);
+  EXPECT_EQ(findings.at("pack.test_b.test_x").verdict.class_, Class::stable);
+  EXPECT_EQ(run({"rerun", "--once", "--only=test_y"}).out, "pack.test_b.test_y: pass\n") << "by pytest's own name";
+  EXPECT_THAT(run({"rerun", "--once", "--only=test_x"}).err, HasSubstr("2 tests named test_x"));
+  EXPECT_THAT(run({"rerun", "--record"}).out, HasSubstr("pack/test_a.py::test_x"));
 }
 
 TEST(RerunPytest, ReportsHangsAndBrokenFilesAndRefusesAnEmptySuite) {
@@ -172,7 +169,9 @@ TEST(RerunGoogleTest, JudgesEachTestDespiteACrash) {
                                                    {"Sample.IsWrong", Class::defect},
                                                    {"Sample.NeedsAvx", Class::isa_dependent},
                                                    {"Sample.DrawsInputs", Class::nondeterministic},
-                                                   {"Sample.Crashes", Class::defect}}));
+                                                   {"Sample.Crashes", Class::defect},
+                                                   {"Later.FlushesToZero", Class::stable},
+                                                   {"Later.NeedsSubnormals", Class::stable}}));
   EXPECT_EQ(findings.at("Sample.Crashes").verdict.severity, Severity::crash);
   EXPECT_EQ(findings.at("Sample.IsWrong").error.value().value, 1.25);
   EXPECT_EQ(findings.at("Sample.IsWrong").verdict.basis, Basis::log);

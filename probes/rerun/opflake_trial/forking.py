@@ -44,8 +44,9 @@ def _work_in_child(work: Callable[[], Iterable[Json]], descriptor: int) -> None:
         os._exit(0)
 
 
-def run_forked(work: Callable[[], Iterable[Json]], timeout: float) -> Forked:
-    """`timeout` is for each result that `work` yields."""
+def run_forked(work: Callable[[], Iterable[Json]], timeout: float,
+               take: Callable[[list[Json]], None] | None = None) -> Forked:
+    """`timeout` is for each result that `work` yields. With `take`, results go there as they come."""
     read_end, write_end = os.pipe()
     child = fork()
     if child == 0:
@@ -63,7 +64,7 @@ def run_forked(work: Callable[[], Iterable[Json]], timeout: float) -> Forked:
                 break
             *lines, received = (received + block).split(b"\n")
             forked.finished = b"null" in lines
-            forked.results += [json.loads(line) for line in lines if line != b"null"]
+            (take or forked.results.extend)([json.loads(line) for line in lines if line != b"null"])
             deadline = time.monotonic() + timeout
         elif had_ended:
             break  # something that it started holds the pipe open

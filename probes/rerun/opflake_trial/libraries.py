@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ctypes
+import functools
 import os
 import re
 import sys
@@ -13,6 +14,8 @@ from . import imports
 FRAMEWORKS = ("torch", "tensorflow", "paddle")
 _THREAD_SETTERS = ("openblas_set_num_threads", "openblas_set_num_threads64_", "scipy_openblas_set_num_threads",
                    "scipy_openblas_set_num_threads64_", "MKL_Set_Num_Threads", "omp_set_num_threads")
+_THREAD_GETTERS = ("openblas_get_num_threads", "openblas_get_num_threads64_", "scipy_openblas_get_num_threads",
+                   "scipy_openblas_get_num_threads64_", "MKL_Get_Max_Threads", "omp_get_max_threads")
 
 
 def _loaded(pattern: str) -> Iterator[ctypes.CDLL]:
@@ -36,12 +39,21 @@ def use_onednn(enabled: bool) -> None:
         imports.when_imported("torch", lambda torch: torch._C._set_mkldnn_enabled(False))
 
 
+@functools.lru_cache(maxsize=2)
+def _thread_functions(names: tuple[str, ...], modules_loaded: int) -> list[Any]:
+    """Another module may have brought another library."""
+    libraries = _loaded("blas|mkl_rt|omp")
+    return [getattr(library, name) for library in libraries for name in names if hasattr(library, name)]
+
+
 def use_threads(count: int) -> None:
-    for library in _loaded("blas|mkl_rt|omp"):
-        for name in _THREAD_SETTERS:
-            if hasattr(library, name):
-                getattr(library, name)(count)
+    for setter in _thread_functions(_THREAD_SETTERS, len(sys.modules)):
+        setter(count)
     imports.when_imported("torch", lambda torch: torch.set_num_threads(count))
+
+
+def thread_counts() -> set[int]:
+    return {getter() for getter in _thread_functions(_THREAD_GETTERS, len(sys.modules))}
 
 
 def release_threads() -> None:

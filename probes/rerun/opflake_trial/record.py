@@ -11,7 +11,7 @@ import pytest
 
 from . import comparisons, libraries, noise, seeds, user_code
 from .hooks import hook
-from .server import parameters_of
+from .observing import parameters_of
 from .tensors import STEP
 
 MARK = "opflake-record: "

@@ -24,6 +24,7 @@ class _Global:
     set_state: Callable[[Any], object]
     digest: Callable[[Any], bytes]
     seeded_by_user: bool = False
+    seedings: int = 0
     saved: Any = None
     at_start: bytes = b""
 
@@ -53,6 +54,7 @@ def _notice_seeding(generator: _Global, owner: Any, name: str) -> None:
 
     @functools.wraps(real)
     def seed(*args: Any, **kwargs: Any) -> Any:
+        generator.seedings += 1
         generator.seeded_by_user = any(value is not None for value in (*args, *kwargs.values()))
         return real(*args, **kwargs)
 
@@ -130,6 +132,20 @@ def begin(seed: int) -> None:
         else:
             generator.seed(seed)
         generator.at_start = generator.now()
+
+
+def rewind_unseeded() -> None:
+    """For the next test of a suite. It draws as it would alone, unless an earlier test has seeded the generator."""
+    _entropy.seed(_seed)
+    _handed_out.clear()
+    for generator in _globals:
+        if not generator.seeded_by_user and _seed is not None:
+            generator.seed(_seed)
+            generator.at_start = generator.now()
+
+
+def seedings() -> int:
+    return sum(generator.seedings for generator in _globals)
 
 
 def draws() -> str:

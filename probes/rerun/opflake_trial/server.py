@@ -1,36 +1,25 @@
-"""Stands in for pytest's loop over the tests: collects once, then runs each trial that opflake asks for in a fork."""
+"""Stands in for pytest's loop over the tests: collects once, then does what opflake asks for in forks."""
 
 from __future__ import annotations
 
 import gc
 import json
-import linecache
 import os
 import signal
 import time
-import traceback
-from typing import Any, Iterator
+from pathlib import Path
+from typing import Any
 
 import pytest
-from _pytest.runner import runtestprotocol
 
-from . import comparisons, libraries, noise, seeds, user_code
-from .forking import Forked, Json, run_forked
+from . import libraries, observing, seeds
+from .forking import Forked, Json, fork, run_forked
 from .hooks import hook
+from .names import Names
+from .running import Running, text_of
 from .warming import Warming
 
-MOST_TEXT = 16_000
-MOST_CAUSES = 4
-_NOT_COLLECTED = {"trials": [{"outcome": "skip", "text": "not collected here"}]}
-
-
-def parameters_of(item: pytest.Item) -> dict[str, Any]:
-    parameters: dict[str, Any] = getattr(getattr(item, "callspec", None), "params", {})
-    return parameters
-
-
-def _text_of(report: pytest.TestReport | pytest.CollectReport) -> str:
-    return report.longreprtext[-MOST_TEXT:].encode(errors="replace").decode()  # JSON has no lone surrogates
+REPORT_SECONDS = 0.03  # between reports on a suite; to wake for each result would slow down quick tests
 
 
 def _death(forked: Forked, timeout: float) -> Json:
@@ -42,22 +31,6 @@ def _death(forked: Forked, timeout: float) -> Json:
     return {"outcome": "crash", "signal": number, "text": f"Fatal signal {number}: {signal.strsignal(number)}"}
 
 
-def _brief_failure(failure: pytest.ExceptionInfo[BaseException]) -> str:
-    """pytest's own account takes longer to write than most op tests take to run."""
-    lines: list[str] = []
-    cause: BaseException | None = failure.value
-    for _ in range(MOST_CAUSES):
-        if cause is None:
-            break
-        places = [f'  File "{frame.f_code.co_filename}", line {line}, in {frame.f_code.co_name}\n'
-                  f"    {linecache.getline(frame.f_code.co_filename, line).strip()}\n"
-                  for frame, line in traceback.walk_tb(cause.__traceback__)
-                  if user_code.is_users(frame.f_code.co_filename)]
-        lines[:0] = ["Traceback (most recent call last):\n", *places, f"{type(cause).__name__}: {cause}\n"]
-        cause = cause.__cause__
-    return "".join(lines)
-
-
 def _prepare_to_fork() -> None:
     libraries.release_threads()
     gc.freeze()  # or the collector would make each fork copy every page
@@ -65,82 +38,104 @@ def _prepare_to_fork() -> None:
 
 
 class Server:
-    def __init__(self, control: str) -> None:
-        self._control = control
-        self._uncollected: dict[str, str] = {}
-        self._result: Json = {}
-        self._measuring = False
+    def __init__(self, control: str, config: pytest.Config) -> None:
+        self._control, self._config = control, config
+        self._names = Names(config)
+        self._running = Running()
+        self._items: dict[str, pytest.Item] = {}
+        self._collected: dict[str, Json] = {}  # a trial for each file or class, which stands for its collection
+
+    @hook(hookwrapper=True)
+    def pytest_make_collect_report(self, collector: pytest.Collector) -> Any:
+        report = (yield).get_result()
+        trial = {"outcome": "error", "text": text_of(report)} if report.failed else {"outcome": "pass"}
+        if report.failed or self._names.of(collector) not in self._collected:
+            self._collected[self._names.of(collector)] = trial
 
     def pytest_collectreport(self, report: pytest.CollectReport) -> None:
-        if report.failed:
-            self._uncollected[report.nodeid] = _text_of(report)
+        """An argument that names nothing fails here alone."""
+        if report.failed and all(trial.get("text") != text_of(report) for trial in self._collected.values()):
+            self._collected[report.nodeid] = {"outcome": "error", "text": text_of(report)}
 
-    @hook(hookwrapper=True, tryfirst=True)
-    def pytest_runtest_makereport(self, call: pytest.CallInfo[None]) -> Any:
-        report = (yield).get_result()
-        if self._result["outcome"] in ("fail", "error") or report.passed:
-            return
-        error = call.excinfo.value if call.excinfo else AssertionError()
-        asserted = isinstance(error, (AssertionError, pytest.fail.Exception))
-        self._result["outcome"] = "skip" if report.skipped else "fail" if asserted else "error"
-        self._result["text"] = _text_of(report)
-        if report.failed and asserted and comparisons.log and not self._measuring:
-            self._result["comparison"] = noise.failed_comparison(comparisons.log, error)
+    def _connect(self, control: str) -> None:
+        self._requests, self._replies = open(f"{control}/requests"), open(f"{control}/replies", "w")
 
-    def _run(self, item: pytest.Item, request: Json) -> bool:
-        self._result = {"outcome": "pass"}
-        user_code.test_file = str(getattr(item, "path", ""))
-        if isinstance(item, pytest.Function):
-            setattr(item, "repr_failure", _brief_failure)
-        libraries.use_onednn(request["onednn"])
-        seeds.begin(request["seed"])
-        item.config.hook.pytest_runtest_protocol(item=item, nextitem=None)
-        return bool(self._result["outcome"] == "pass")
+    def _reply(self, reply: Json) -> None:
+        print(json.dumps(reply), file=self._replies, flush=True)
 
-    @hook(tryfirst=True)
-    def pytest_runtest_protocol(self, item: pytest.Item) -> bool:
-        """Inside the hook's wrappers, which set the warning filters, but in place of plugins that retry or fork."""
-        runtestprotocol(item, log=False, nextitem=None)
-        return True
+    def _clone(self, control: str) -> Json:
+        """A second server, which costs no import."""
+        if child := fork():
+            return {"pid": child}
+        self._requests.close()
+        self._replies.close()
+        self._connect(control)
+        with open(f"{control}/output", "w") as output:
+            os.dup2(output.fileno(), 1)
+            os.dup2(output.fileno(), 2)
+        setattr(getattr(self._config, "_tmp_path_factory", self), "_given_basetemp", Path(control, "tmp"))
+        self._warming.become_server()
+        return {}
 
-    def _trials(self, item: pytest.Item, request: Json) -> Iterator[Json]:
-        if request["threads"]:
-            libraries.use_threads(request["threads"])
-        for repeat in range(request["repeats"]):
-            comparisons.log = log = comparisons.Log()
-            survey = user_code.Survey() if request["survey"] and not repeat else None
-            self._measuring = repeat > 0
-            started = time.monotonic()
-            self._run(item, request)
-            self._result.update(repeat=repeat, bits=log.bits, seconds=time.monotonic() - started)
-            if survey:
-                self._result.update(hints=sorted(survey.finish()), onednn_switch=libraries.switch())
-            if not repeat:
-                self._result.update(draws=seeds.draws(), dispatch=libraries.dispatch())
-            yield self._result
+    def _suite(self, request: Json) -> Json:
+        """Reports as it goes. After a test that crashes or hangs, a new fork takes up the rest."""
+        wanted = [*self._uncollected(), *self._items] if request["suite"] is True else request["suite"]
+        self._reply({"more": True, "trials": [{**self._collected[name], "test": name}
+                                              for name in wanted if name in self._collected]})
+        names = [name for name in wanted if name in self._items]
+        while names:
+            items, left = [self._items[name] for name in names], iter(names)
 
-    def _answer(self, item: pytest.Item, request: Json) -> Json:
-        if request["measure"]:
-            self._measuring = True
-            subject = noise.Subject(lambda: self._run(item, request), parameters_of(item), request["timeout"])
-            return noise.measure(subject, request["measure"], request["deep"])
-        forked = run_forked(lambda: self._trials(item, request), request["timeout"])
+            def report(trials: list[Json]) -> None:
+                self._reply({"more": True, "trials": [{**trial, "test": name} for trial, name in zip(trials, left)]})
+                time.sleep(REPORT_SECONDS)
+
+            forked = run_forked(lambda: self._running.in_order(items, request), request["timeout"], report)
+            if not forked.finished:
+                report([_death(forked, request["timeout"])])
+            names = list(left)
+        return {"trials": []}
+
+    def _answer(self, request: Json) -> Json:
+        if "clone" in request:
+            return self._clone(request["clone"])
+        if "suite" in request:
+            return self._suite(request)
+        if request["test"] not in self._items:
+            return {"trials": [self._collected.get(request["test"], {"outcome": "skip", "text": "not collected here"})]}
+        item = self._items[request["test"]]
+        if request.get("measure"):
+            return observing.measure(item, lambda: self._running.passes(item, request), request)
+        forked = run_forked(lambda: self._running.repeats(item, request), request["timeout"])
         death = [] if forked.finished else [{**_death(forked, request["timeout"]), "repeat": len(forked.results)}]
         return {"trials": forked.results + death}
 
+    def _uncollected(self) -> list[str]:
+        return [name for name, trial in self._collected.items() if trial["outcome"] == "error"]
+
+    def _greeting(self, session: pytest.Session) -> Json:
+        for item in session.items:
+            name = unique = self._names.of(item)
+            while unique in self._items:
+                unique = f"{name}#{len(self._items)}"
+            self._items[unique] = item
+        self._collected = {name: trial for name, trial in self._collected.items() if name not in self._items}
+        return {"tests": [*self._uncollected(), *self._items], "uncollected": len(self._uncollected()),
+                "reported_as": {name: item.nodeid for name, item in self._items.items() if name != item.nodeid},
+                "drew_at_import": seeds.drew_unseeded(), "onednn_switch": libraries.switch(),
+                "start_seconds": time.process_time()}
+
     @hook(tryfirst=True)
     def pytest_runtestloop(self, session: pytest.Session) -> None:
-        items = {item.nodeid: item for item in session.items}
-        greeting = {"tests": list(items), "uncollected": self._uncollected, "drew_at_import": seeds.drew_unseeded(),
-                    "onednn_switch": libraries.switch(), "start_seconds": time.process_time()}
+        self._config.pluginmanager.register(self._running)  # last, so that its hooks come first
+        greeting = self._greeting(session)
         seeds.save()
-        warming = Warming(f"{self._control}/../imports")
+        self._warming = Warming(f"{self._control}/../imports")
         _prepare_to_fork()
-        with open(f"{self._control}/requests") as requests, open(f"{self._control}/replies", "w") as replies:
-            print(json.dumps(greeting), file=replies, flush=True)
-            for request in map(json.loads, requests):
-                if warming.catch_up():
-                    _prepare_to_fork()
-                item = items.get(request["test"])
-                print(json.dumps(self._answer(item, request) if item else _NOT_COLLECTED), file=replies, flush=True)
+        self._connect(self._control)
+        self._reply(greeting)
+        while line := self._requests.readline():
+            if self._warming.catch_up():
+                _prepare_to_fork()
+            self._reply(self._answer(json.loads(line)))
         os._exit(0)

@@ -15,6 +15,7 @@ from .forking import fork
 
 MOST_FORKS = 40  # each leaves a process waiting, or repeats the imports before a refused one
 MOST_SECONDS = 120
+MOST_BYTES = 1 << 18  # of the list, at a time
 
 
 def _surroundings() -> object:
@@ -48,7 +49,7 @@ class Warming:
 
     def __init__(self, path: str) -> None:
         self._list = open(path, "a+", buffering=1, errors="surrogateescape")
-        self._read = open(path, errors="surrogateescape")
+        self._read = 0  # bytes of it; a file's own position would be shared with every fork
         self._tried: set[str] = set()
         self._forks = 0
         self._server, self._usual = os.getpid(), _surroundings()
@@ -62,7 +63,9 @@ class Warming:
     def catch_up(self) -> bool:
         """Imports what is new on the list, and says whether there was any. That is done in a fork, which goes on as
         the server if all went well, so an import that warns, draws, starts a thread or crashes is left to the tests."""
-        listed = dict.fromkeys(self._read.read().split())
+        news = os.pread(self._list.fileno(), MOST_BYTES, self._read).rpartition(b"\n")[0]
+        self._read += len(news)
+        listed = dict.fromkeys(news.decode(errors="surrogateescape").split())
         self._tried.update(name[1:] for name in listed if name.startswith("-"))
         names = [name for name in listed if name[0] != "-" and name not in self._tried and name not in sys.modules]
         self._tried.update(names)
@@ -83,8 +86,11 @@ class Warming:
             self._list.write(f"-{names.pop(imported)}\n")
         return False
 
-    def _succeed(self, names: list[str], progress: int) -> None:
+    def become_server(self) -> None:
         self._server = os.getpid()
+
+    def _succeed(self, names: list[str], progress: int) -> None:
+        self.become_server()
         signal.alarm(MOST_SECONDS)
         try:
             for name in names:

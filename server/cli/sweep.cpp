@@ -1,0 +1,127 @@
+#include "server/rerun/sweep.hpp"
+
+#include <fmt/format.h>
+
+#include <fstream>
+
+#include "server/cli/console.hpp"
+#include "server/rerun/sweep_report.hpp"
+#include "storage/model/errors.hpp"
+
+namespace opflake::rerun {
+BOOST_DESCRIBE_STRUCT(Fragile, (), (test, margin, place, seeds, failing_seeds, reproducer))
+}
+
+namespace opflake::cli {
+namespace {
+
+constexpr int kOutOfTime = 3;
+constexpr std::size_t kMostFragileLines = 20;
+
+std::size_t not_run_in(const rerun::Swept& swept) {
+  return swept.finished && swept.problem.empty() ? 0
+                                                 : std::ranges::count(swept.outcomes, std::optional<rerun::Outcome>());
+}
+
+json::object pass_json(const rerun::Suite& suite, const rerun::Swept& swept) {
+  const rerun::Cpu& cpu = suite.cpus[swept.setting.cpu];
+  return {{"cpu", cpu.profile},
+          {"isa", json::encode(cpu.machine.isa)},
+          {"method", cpu.method},
+          {"onednn", swept.setting.onednn},
+          {"passed", std::ranges::count(swept.outcomes, std::optional(rerun::Outcome::pass))},
+          {"failed", swept.failures.size()},
+          {"skipped", std::ranges::count(swept.outcomes, std::optional(rerun::Outcome::skip))},
+          {"not_run", not_run_in(swept)}};
+}
+
+std::string fragile_line(const rerun::Fragile& fragile) {
+  std::vector<std::string> signs;
+  if (fragile.margin > 0)
+    signs.push_back(fmt::format("uses {:.0f}% of its bound as {}", std::floor(100 * fragile.margin), fragile.place));
+  if (fragile.failing_seeds > 0)
+    signs.push_back(
+        fmt::format("fails on {} of {} seeds: {}", fragile.failing_seeds, fragile.seeds, fragile.reproducer));
+  return fmt::format("  {} {}", fragile.test, fmt::join(signs, ", and "));
+}
+
+std::vector<std::string> closing_lines(const rerun::Suite& suite, const rerun::Sweep& sweep) {
+  std::vector<std::string> lines;
+  if (!sweep.fragile.empty()) lines.emplace_back("These passed, but may not tomorrow:");
+  for (const rerun::Fragile& fragile :
+       std::span(sweep.fragile).first(std::min(kMostFragileLines, sweep.fragile.size())))
+    lines.push_back(fragile_line(fragile));
+  if (sweep.fragile.size() > kMostFragileLines)
+    lines.push_back(fmt::format("  and {} more, which --json lists", sweep.fragile.size() - kMostFragileLines));
+  for (const rerun::Cpu& cpu : suite.cpus) {
+    if (cpu.method.empty()) lines.push_back(fmt::format("Not run as {}: this host cannot stand for it.", cpu.profile));
+  }
+  for (const rerun::Swept& swept : sweep.passes) {
+    if (not_run_in(swept) == 0) continue;
+    const auto first = std::ranges::find(swept.outcomes, std::optional<rerun::Outcome>()) - swept.outcomes.begin();
+    lines.push_back(fmt::format("Not run as {}: {} of {} tests, from {} on.", rerun::place_of(suite, swept.setting),
+                                not_run_in(swept), sweep.tests.size(), sweep.tests[first]));
+  }
+  const auto cleared =
+      std::ranges::count_if(sweep.results.findings, [](const Finding& one) { return one.verdict.cleared; });
+  if (cleared > 0)
+    lines.push_back(fmt::format("Cleared as rounding: {} of the {} findings.", cleared, sweep.results.findings.size()));
+  return lines;
+}
+
+class SweepCommand : public Command {
+ public:
+  std::vector<Option> options() override {
+    return options_.with({{"--budget SECONDS", "Stop after this long, and say what was not tried", &budget_},
+                          {"--junit FILE", "Also write the results as JUnit XML", &junit_}});
+  }
+
+  int run() override try {
+    options_.check("sweep");
+    if (budget_ && budget_ < 1) throw InputError("--budget must be at least 1");
+    // Now, so that a wrong path costs no sweep, and an older report cannot be taken for this one's.
+    if (!junit_.empty()) write_report("");
+    rerun::Request request = options_.request();
+    Console console(options_, request);
+    const rerun::Sweep sweep = sweep_in_workspace(request, console);
+
+    json::array passes;
+    for (const rerun::Swept& swept : sweep.passes) passes.push_back(pass_json(request.suite, swept));
+    console.finish(sweep.results, {{"passes", passes}, {"fragile", json::encode(sweep.fragile)}},
+                   closing_lines(request.suite, sweep));
+    if (!junit_.empty()) write_report(rerun::junit_of_findings(sweep));
+    const bool blocked =
+        std::ranges::any_of(sweep.results.findings, [](const Finding& one) { return !one.verdict.cleared; });
+    return status_of_signal().value_or(blocked ? 1 : sweep.is_whole() ? 0 : kOutOfTime);
+  } catch (const rerun::Stopped& stop) {
+    fmt::print(stderr, "opflake: {}\n", stop.what());
+    return status_of_signal().value_or(kOutOfTime);
+  }
+
+ private:
+  rerun::Sweep sweep_in_workspace(rerun::Request& request, Console& console) const {
+    rerun::Patience patience;
+    if (budget_) patience.budget = std::chrono::seconds(*budget_);
+    const rerun::Workspace workspace(patience);
+    request.suite.scratch = workspace.path();
+    return rerun::sweep_suite(request, console);
+  }
+
+  // Unlike write_file, this leaves the report readable for a CI agent of another user.
+  void write_report(std::string_view xml) const {
+    std::error_code ignored;
+    std::filesystem::create_directories(std::filesystem::path(junit_).parent_path(), ignored);
+    std::ofstream file(junit_, std::ios::binary);
+    if (!(file << xml).flush()) throw InputError(fmt::format("cannot write {}", junit_));
+  }
+
+  SuiteOptions options_;
+  std::optional<int> budget_;
+  std::string junit_;
+};
+
+}  // namespace
+
+std::unique_ptr<Command> sweep_command() { return std::make_unique<SweepCommand>(); }
+
+}  // namespace opflake::cli

@@ -1,0 +1,19 @@
+#pragma once
+
+#include "server/rerun/explore.hpp"
+#include "server/rerun/polluter.hpp"
+#include "server/rerun/sweep.hpp"
+
+/// Holds what a test did in the suite against what it does alone.
+namespace opflake::rerun {
+
+/// Whether the test's own trials account for each of its failures in the suite.
+bool fails_alike_alone(const Request& request, const Sweep& sweep, const Explored& test);
+
+/// Where they do not, this looks for the earlier test that is the cause, and the failure is not cleared.
+Finding explain_failure(const Request& request, const Sweep& sweep, PolluterSearch& search, const Explored& test);
+
+/// For what failed outside any test.
+std::optional<Finding> job_failure(const Request& request, const Sweep& sweep);
+
+}  // namespace opflake::rerun

@@ -1,0 +1,37 @@
+#pragma once
+
+#include "probes/cpu/profile.hpp"
+#include "server/system/files.hpp"
+#include "storage/json/records.hpp"
+#include "tests/support/cli.hpp"
+
+/// For the tests that run `opflake rerun` and `opflake sweep`.
+namespace opflake::test {
+
+using Arguments = std::vector<std::string>;
+
+inline Arguments joined(Arguments first, const Arguments& second) {
+  first.insert(first.end(), second.begin(), second.end());
+  return first;
+}
+
+inline Arguments pytest_on(const std::filesystem::path& file) {
+  return {"--",        "/usr/bin/python3", "-B", "-m", "pytest", "-p", "no:cacheprovider",
+          "--rootdir", file.parent_path(), file};
+}
+
+inline std::map<std::string, Finding> findings_in(const json::value& report) {
+  std::map<std::string, Finding> findings;
+  for (const Finding& finding : json::decode<std::vector<Finding>>(report.at("findings")))
+    findings[finding.test] = finding;
+  return findings;
+}
+
+inline bool host_has_avx() { return cpu::level_of(cpu::host_profile()) >= Isa::avx; }
+
+inline Captured run_reproducer(const Finding& finding) {
+  const Launch again{.argv = {"sh", "-c", finding.reproducer}, .environment = {{"PATH", install_root() / "bin:/bin"}}};
+  return capture(again, std::chrono::minutes(4));
+}
+
+}  // namespace opflake::test
