@@ -4,21 +4,22 @@
 
 namespace opflake {
 
-std::vector<rerun::Noise> records_in(const Failure& failure) try {
+rerun::Records records_in(const Failure& failure) {
   constexpr std::string_view kMark = "opflake-record: ";
-  std::vector<rerun::Noise> records;
+  rerun::Records records;
   for (const Attempt& attempt : failure.attempts) {
     const std::string_view text = attempt.text;
-    if (!attempt.passed && text.find(kMark) == std::string_view::npos) return {};
+    records.cover_every_attempt &= attempt.passed || text.find(kMark) != std::string_view::npos;
     for (std::size_t at = 0; (at = text.find(kMark, at)) != std::string_view::npos;) {
       at += kMark.size();
-      records.push_back(json::from_text<rerun::Noise>(text.substr(at, text.find('\n', at) - at)));
-      if (records.back().comparisons.empty()) return {};
+      try {
+        records.measurements.push_back(json::from_text<rerun::Noise>(text.substr(at, text.find('\n', at) - at)));
+      } catch (const InputError&) {
+        records.cover_every_attempt = false;
+      }
     }
   }
   return records;
-} catch (const InputError&) {
-  return {};
 }
 
 }  // namespace opflake

@@ -1,14 +1,11 @@
 #pragma once
 
-#include <vector>
-
+#include "server/analysis/rerun/recorded.hpp"
 #include "storage/model/report.hpp"
-#include "storage/model/trial.hpp"
 
 namespace opflake {
 
-/// The measurements that `opflake rerun --record` added to a failure's text. None unless every failed attempt has a
-/// whole one.
-std::vector<rerun::Noise> records_in(const Failure& failure);
+/// The measurements that the plugin added to a failure's text. One that cannot be read is left out.
+rerun::Records records_in(const Failure& failure);
 
 }  // namespace opflake

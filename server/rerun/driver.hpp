@@ -27,7 +27,7 @@ struct Order {
   bool alone = false;   // a race shows only while its threads have the cores to themselves
   // Instead of a trial, measure the noise of this failure, and add it there.
   Trial* measure = nullptr;
-  bool deep = false;
+  std::optional<Advice> advice;  // a bound to try in place of the test's own
 
   std::vector<Trial> trials;  // the result
 };

@@ -1,6 +1,13 @@
 #include "server/rerun/measuring.hpp"
 
+#include <algorithm>
+#include <set>
+
 #include "server/analysis/rerun/harm.hpp"
+#include "server/analysis/rerun/measured.hpp"
+#include "server/analysis/rerun/variation.hpp"
+#include "server/analysis/verdict/decide.hpp"
+#include "storage/json/records.hpp"
 #include "storage/json/trial.hpp"
 
 namespace opflake::rerun {
@@ -9,11 +16,31 @@ std::vector<Order> measurements(const Subject& subject) {
   std::vector<Order> orders;
   for (const std::size_t index : telling_failures(subject.runs)) {
     Trial& trial = subject.runs.trials[index];
-    if (!trial.comparison || harm_of(*trial.comparison).measured) continue;
-    const bool measured = trial.noise && !trial.noise->comparisons.empty();
-    const bool unexplained = measured && harm_of(*trial.noise).severity != Severity::rounding;
-    if (!trial.noise || (unexplained && !trial.noise->deep))
-      orders.push_back({.setting = trial.setting, .measure = &trial, .deep = unexplained});
+    if (trial.comparison && !trial.noise && !evident_harm(*trial.comparison))
+      orders.push_back({.setting = trial.setting, .measure = &trial});
+  }
+  return orders;
+}
+
+std::vector<Order> tries_of_advice(const Subject& subject) {
+  constexpr std::size_t kMostTries = 3;
+  std::vector<Trial>& trials = subject.runs.trials;
+  const auto is_cleared = [&](std::size_t index) {
+    return analysis::decide(claims_of(measurement_of(trials[index]), 0)).cleared;
+  };
+  if (std::ranges::any_of(trials, [](const Trial& trial) { return trial.with_advice.has_value(); }) ||
+      !std::ranges::all_of(telling_failures(subject.runs), is_cleared)) {
+    return {};
+  }
+  // Other seeds tell the most, since their later comparisons have not been seen.
+  std::vector<Order> orders;
+  std::set<int> seeds;
+  for (const bool measured : {false, true}) {
+    for (Trial& trial : trials) {
+      if (!trial.comparison || trial.repeat > 0 || trial.noise.has_value() != measured) continue;
+      if (orders.size() < (depends_on_seed(subject.runs) ? kMostTries : 1) && seeds.insert(trial.setting.seed).second)
+        orders.push_back({.setting = trial.setting, .measure = &trial, .advice = advice_for(subject.runs)});
+    }
   }
   return orders;
 }
@@ -22,11 +49,12 @@ void ask_measurement(const Order& order, json::object& request) {
   Comparison failed = *order.measure->comparison;
   failed.shown.reset();
   request["measure"] = json::encode(failed);
-  request["deep"] = order.deep;
+  request["advice"] = json::encode(order.advice);
 }
 
 void keep_measurement(const Order& order, const json::value& reply) {
-  order.measure->noise = reply.is_null() ? Noise{} : json::decode<Noise>(reply);
+  (order.advice ? order.measure->with_advice : order.measure->noise) =
+      reply.is_null() ? Noise{.protocol = kProtocol, .problem = "pytest ended"} : json::decode<Noise>(reply);
 }
 
 }  // namespace opflake::rerun

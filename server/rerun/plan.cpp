@@ -176,7 +176,7 @@ Orders processes(const Subject& subject) {
 }
 
 constexpr auto kStages =
-    std::to_array({first_run, matrix, burst, repeats, seeds, confirmations, processes, measurements});
+    std::to_array({first_run, matrix, burst, repeats, seeds, confirmations, processes, measurements, tries_of_advice});
 
 }  // namespace
 

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "storage/model/finding.hpp"
+#include "storage/model/trace.hpp"
 
 /// What rerunning a test observed. The pytest plugin writes comparisons, noise and trials as JSON.
 namespace opflake::rerun {
@@ -26,35 +27,48 @@ struct Comparison {
   std::int64_t last_wrong = 0;
   double atol = 0;
   double rtol = 0;
-  std::string syntax;  // "numpy", "torch", "approx" or empty
+  std::string syntax;  // "numpy", "torch", "approx", "unittest" or empty
+  std::string figure;  // what a bare assertion bounds: an "absolute" or "relative" measure, or nothing ("exact")
   std::string bits;
-  double error = 0;             // the greatest among the wrong elements
-  double scale = 0;             // the greatest expected magnitude
-  double input_scale = 0;       // the greatest magnitude in the test's own variables
-  std::int64_t input_size = 0;  // the most elements in one of them
+  double error = 0;           // the greatest among the wrong elements
+  double bound = 0;           // that the same element had
+  double relative_error = 0;  // the greatest among the wrong elements
+  double stated_error = 0;    // the most that the assertion's message may give: among all elements, or its own figure
+  double scale = 0;           // the greatest expected magnitude
   std::optional<TensorSample> shown;
 
-  // The worst elements, and for each how far either side moved when the test's data was changed.
+  // The worst elements. A complex one is two, each with the magnitude of the whole.
   std::vector<std::int64_t> picks;
   std::vector<double> actual;
   std::vector<double> expected;
-  std::vector<double> step_noise;    // by one step of the type
-  std::vector<double> sum_noise;     // by enough to change every rounding in a sum, less the smooth response
-  std::optional<double> wide_error;  // the greatest difference with float64 in place of float32
+  std::vector<double> magnitudes;
+
+  // The problem behind the two sides.
+  int inputs = 0;
+  double operand_scale = 0;  // where a residual is compared with zero
+  std::int64_t order = 0;    // of the largest factorisation or transform in it
+
+  // For each pick, from runs with the inputs moved. They are empty where no input could be, or none needed to be.
+  int runs = 0;
+  double moved_by = 0;                 // in roundoffs
+  std::vector<double> response;        // to one roundoff of each input, with random signs: the 2-norm over the inputs
+  std::vector<double> total_response;  // the 1-norm
+  std::vector<double> jitter;          // how far the error itself changed, beside any smooth response
 
   // How the plugin finds it again.
-  int index = 0;
+  int index = 0;  // among the test's comparisons; -1 for a bare assertion
+  int line = 0;   // of a bare assertion
   std::vector<int> must_fail;
-  std::string path;
-  int line = 0;
 };
 
-/// A failure, measured. The first comparison is the one that failed; the test would fail the others next.
+/// A failure, measured: every comparison that the test fails when it is made to carry on past each.
 struct Noise {
-  bool deep = false;         // the noise of sums was measured too
-  bool complete = false;     // the rest of the test passes
-  bool fails_later = false;  // it goes on to fail in a way that is not among the comparisons
+  int protocol = 0;
   std::vector<Comparison> comparisons;
+  bool fails_later = false;           // it goes on to fail in a way that is not among the comparisons
+  std::string problem;                // why they were not measured
+  std::vector<std::string> unhooked;  // comparison functions that the plugin could not watch
+  std::optional<trace::Trace> trace;
 };
 
 /// Everything that opflake sets for a trial.
@@ -88,7 +102,10 @@ struct Trial {
   double seconds = 0;
   double start_seconds = 0;  // that a new process takes before its first trial
   std::optional<Comparison> comparison;
+  std::vector<std::string> unhooked;  // as in Noise
+  std::vector<trace::Fingerprint> fingerprints;
   std::optional<Noise> noise;
+  std::optional<Noise> with_advice;  // what still failed under the advised bound
 
   bool ran() const { return outcome != Outcome::skip; }
   bool failed() const { return ran() && outcome != Outcome::pass; }

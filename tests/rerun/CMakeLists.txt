@@ -10,10 +10,15 @@ target_link_libraries(sample_gtest PRIVATE GTest::gtest_main)
 
 opflake_tests(rerun SOURCES
   as_cpu_test.cpp
+  floor_test.cpp
   fold_test.cpp
   judge_test.cpp
+  measuring_test.cpp
   profile_test.cpp
   rerun_test.cpp
   sweep_test.cpp
 USES opflake_rerun)
 add_dependencies(rerun_tests opflake cpu_witness sample_gtest)
+
+add_test(NAME StabilityStudy COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/stability/study $<TARGET_FILE:opflake>)
+set_tests_properties(StabilityStudy PROPERTIES LABELS rerun)

@@ -1,11 +1,9 @@
 #include "server/analysis/rerun/judge.hpp"
 
 #include <gmock/gmock.h>
-#include <rapidcheck.h>
 
 #include <cmath>
 
-#include "server/analysis/rerun/harm.hpp"
 #include "server/rerun/plan.hpp"
 
 namespace opflake::rerun {
@@ -19,7 +17,7 @@ const std::vector<Cpu> kZen4{{"host", {.isa = Isa::avx512_bf16}, "native"},
 
 Trial passing(std::string bits = "good") { return {.outcome = Outcome::pass, .bits = std::move(bits)}; }
 
-// Values near 1, in a test whose noise is 1e-6.
+// Values near 1, in a problem whose floor is 2.8e-6.
 Trial off_by(double error, const std::string& bits = "bad") {
   return {.outcome = Outcome::fail,
           .bits = bits,
@@ -28,9 +26,11 @@ Trial off_by(double error, const std::string& bits = "bad") {
                                    .wrong = 1,
                                    .bits = bits,
                                    .error = error,
+                                   .relative_error = error,
                                    .scale = 1,
                                    .actual = {1 + error},
-                                   .expected = {1}}};
+                                   .expected = {1},
+                                   .magnitudes = {1}}};
 }
 
 /// A made-up test: its trial at a setting, given how many have run before.
@@ -49,9 +49,13 @@ Simulated simulate(const Model& model, const Finding& from_text = {}, const std:
   for (std::vector<Order> orders; !(orders = next_orders({runs, cpus, {}}, stage)).empty();) {
     for (const Order& order : orders) {
       processes.emplace(order.setting.cpu, order.setting.process);
-      if (order.measure) {
-        order.measure->noise = {.deep = order.deep, .complete = true, .comparisons = {*order.measure->comparison}};
-        order.measure->noise->comparisons[0].step_noise = {1e-6};
+      if (order.advice) {
+        order.measure->with_advice = {.protocol = kProtocol};
+      } else if (order.measure) {
+        Comparison measured = *order.measure->comparison;
+        measured.response = {4e-7};
+        measured.jitter = {1e-6};
+        order.measure->noise = {.protocol = kProtocol, .comparisons = {measured}};
       }
       for (int repeat = 0; !order.measure && repeat < order.repeats; ++repeat) {
         Trial& trial = runs.trials.emplace_back(model(order.setting, runs.trials.size()));
@@ -202,63 +206,6 @@ TEST(RerunJudge, TextAloneNeverClears) {
   EXPECT_EQ(verdict.class_, Class::tolerance_marginal);
   EXPECT_EQ(verdict.basis, Basis::log);
   EXPECT_FALSE(verdict.cleared);
-}
-
-TEST(RerunHarm, TheNoiseOfSumsCountsOnlyIfAWiderTypeAgrees) {
-  Comparison compared = *off_by(1e-4).comparison;
-  compared.step_noise = {1e-6};
-  compared.sum_noise = {1e-4};
-  compared.wide_error = 1e-4;
-  EXPECT_EQ(harm_of(compared).severity, Severity::wrong_result);
-  compared.wide_error = 1e-12;
-  EXPECT_EQ(harm_of(compared).severity, Severity::rounding);
-  compared.sum_noise = {1e-6};
-  EXPECT_EQ(harm_of(compared).severity, Severity::unknown);
-}
-
-TEST(RerunHarm, ASmallElementMayCarryTheRoundingOfALargeIntermediate) {
-  const auto severity = [](double error, double wide_error) {
-    return harm_of(Comparison{.dtype = Dtype::f32,
-                              .error = error,
-                              .scale = 1,
-                              .actual = {1e-9 + error},
-                              .expected = {1e-9},
-                              .step_noise = {1e-16},
-                              .wide_error = wide_error})
-        .severity;
-  };
-  EXPECT_EQ(severity(1e-7, 0), Severity::rounding);
-  EXPECT_EQ(severity(1e-7, 1e-7), Severity::wrong_result);
-  EXPECT_EQ(severity(1e-5, 0), Severity::unknown);
-  EXPECT_EQ(severity(1e-9, 0), Severity::unknown);
-}
-
-TEST(RerunHarm, ALongSumGetsNoMoreThanARandomWalk) {
-  const auto severity = [](double error, double sum_noise) {
-    Comparison compared = *off_by(error).comparison;
-    compared.input_size = 1'000'000;
-    compared.step_noise = {2e-7};
-    compared.sum_noise = {sum_noise};
-    compared.wide_error = 0;
-    return harm_of(compared).severity;
-  };
-  EXPECT_EQ(severity(1.5e-5, 1e-6), Severity::rounding);
-  EXPECT_EQ(severity(1.5e-5, 2e-7), Severity::unknown);
-  EXPECT_EQ(severity(2e-4, 1e-5), Severity::unknown);
-}
-
-TEST(RerunHarm, OneElementFarAboveItsNoiseIsNeverRounding) {
-  EXPECT_TRUE(rc::check([] {
-    Comparison compared{.dtype = Dtype::f32, .scale = 1};
-    const double noise = 1e-7 * *rc::gen::inRange(2, 100);
-    for (int i = *rc::gen::inRange(1, 64); i > 0; --i) {
-      compared.error = noise * (i == 1 ? *rc::gen::inRange(17, 10'000) : 0.5);
-      compared.actual.push_back(0.5 + compared.error);
-      compared.expected.push_back(0.5);
-      compared.step_noise.push_back(noise);
-    }
-    RC_ASSERT(harm_of(compared).severity != Severity::rounding);
-  }));
 }
 
 }  // namespace

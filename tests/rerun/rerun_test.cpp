@@ -10,59 +10,6 @@ namespace {
 
 using testing::HasSubstr;
 
-std::map<std::string, Finding> rerun_findings(const Arguments& arguments) {
-  return findings_in(opflake_json(joined({"rerun", "--json"}, arguments)));
-}
-
-// The word after "test_" in a sample test's name.
-std::string label_of(const std::string& test) {
-  const std::string name = test.substr(test.rfind(".test_") + 6);
-  return name.substr(0, name.find('_'));
-}
-
-void expect_labelled_harm(const Finding& finding) {
-  const std::map<std::string, std::pair<Class, Severity>> wanted{
-      {"rounding", {Class::tolerance_marginal, Severity::rounding}},
-      {"wrong", {Class::defect, Severity::wrong_result}},
-      {"unknown", {Class::inconclusive, Severity::unknown}},
-      {"crash", {Class::defect, Severity::crash}}};
-  SCOPED_TRACE(finding.test + json::to_text(finding.verdict));
-  if (label_of(finding.test) == "unmeasured") {
-    EXPECT_EQ(std::pair(finding.verdict.basis, finding.verdict.cleared), std::pair(Basis::log, false));
-    return;
-  }
-  EXPECT_EQ(std::pair(finding.verdict.class_, finding.verdict.severity), wanted.at(label_of(finding.test)));
-  EXPECT_EQ(finding.verdict.cleared, label_of(finding.test) == "rounding");
-  EXPECT_EQ(finding.advice.has_value(), finding.verdict.cleared);
-  EXPECT_EQ(finding.verdict.basis, Basis::test_rerun);
-}
-
-TEST(RerunPytest, TellsRoundingFromBugsByMeasurement) {
-  const auto findings =
-      rerun_findings(joined({"--cpu=host", "--trials=2"}, pytest_on(source_path("tests/rerun/suites/test_errors.py"))));
-  ASSERT_EQ(findings.size(), 19);
-  for (const auto& [test, finding] : findings) expect_labelled_harm(finding);
-  EXPECT_TRUE(findings.contains("test_errors.test_crash_exception[a/b.py::c]"));
-  EXPECT_TRUE(findings.contains("test_errors.TestCase.test_rounding_half"));
-  const Finding& silent = findings.at("test_errors.test_rounding_bare_allclose");
-  EXPECT_THAT(silent.error.value().value, testing::AllOf(testing::Gt(0), testing::Lt(1e-5)));
-  EXPECT_EQ(silent.tensors.value().actual.size(), 512);
-}
-
-TEST(RerunPytest, RecordsTheSameInAnOrdinaryRun) {
-  const TempDir folder;
-  const std::string report = folder.path() / "junit.xml";
-  const Captured ran =
-      run_opflake(joined(joined({"rerun", "--record"}, pytest_on(source_path("tests/rerun/suites/test_errors.py"))),
-                         {"-k", "not crash", "--junitxml", report}));
-  EXPECT_EQ(ran.exit.status, 1) << ran.err;
-  for (const std::string& file : {report, folder.write("log.txt", ran.out).string()}) {
-    const auto findings = findings_in(opflake_json({"analyze", "--json", file}));
-    EXPECT_EQ(findings.size(), 17);
-    for (const auto& [test, finding] : findings) expect_labelled_harm(finding);
-  }
-}
-
 TEST(RerunPytest, FindsWhatVariesAndReproducesIt) {
   if (!host_has_avx()) GTEST_SKIP() << "needs AVX";
   const json::value report = opflake_json(joined({"rerun", "--json", "--cpu=host,nehalem", "--trials=40"},

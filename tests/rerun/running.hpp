@@ -27,6 +27,16 @@ inline std::map<std::string, Finding> findings_in(const json::value& report) {
   return findings;
 }
 
+inline std::map<std::string, Finding> rerun_findings(const Arguments& arguments) {
+  return findings_in(opflake_json(joined({"rerun", "--json"}, arguments)));
+}
+
+/// The word after "test_" in a sample test's name.
+inline std::string label_of(const std::string& test) {
+  const std::string name = test.substr(test.rfind(".test_") + 6);
+  return name.substr(0, name.find('_'));
+}
+
 inline bool host_has_avx() { return cpu::level_of(cpu::host_profile()) >= Isa::avx; }
 
 inline Captured run_reproducer(const Finding& finding) {

@@ -4,69 +4,69 @@ from __future__ import annotations
 
 import ast
 import functools
-import linecache
 from dataclasses import dataclass
-from types import FrameType, TracebackType
-from typing import Any, Optional, Tuple
+from types import CodeType, FrameType, TracebackType
+from typing import Any, Callable, Optional, Tuple
 
 from . import user_code
-from .tensors import Pair, Tolerance, finite_part
+from .frameworks.base import Sides, Tolerance
+from .instrument import called_name, source_tree
+from .tensors import finite_part
 
 _Operands = Tuple[ast.expr, Optional[ast.expr], Optional[ast.expr]]  # as in BareAssert
 _UNITTEST = {"assertEqual": ast.Eq, "assertListEqual": ast.Eq, "assertLess": ast.Lt, "assertLessEqual": ast.Lt}
+Compiler = Callable[[str, ast.expr], CodeType]
+
+
+def _compiled(path: str, expression: ast.expr) -> CodeType:
+    code: CodeType = compile(ast.fix_missing_locations(ast.Expression(expression)), path, "eval")
+    return code
 
 
 @dataclass
 class BareAssert:
     path: str
-    line: int
+    statement: ast.stmt
+    condition: ast.expr
     actual: ast.expr
     expected: ast.expr | None  # None if `actual` only has to be finite
     figure: ast.expr | None  # what is held against a bound; None if the sides must be equal
-    ends_function: bool
 
-    def values(self, frame: FrameType) -> tuple[Any, Any]:
-        actual = _value(self.actual, frame)
-        return actual, _value(self.expected, frame) if self.expected else finite_part(actual)
+    def value(self, expression: ast.expr, frame: FrameType, compiler: Compiler = _compiled) -> Any:
+        return eval(compiler(self.path, expression), {**frame.f_globals, **frame.f_locals})
 
-    def pair(self, frame: FrameType) -> Pair:
+    def sides(self, frame: FrameType, compiler: Compiler = _compiled) -> Sides:
+        actual = self.value(self.actual, frame, compiler)
+        expected = self.value(self.expected, frame, compiler) if self.expected else finite_part(actual)
         # The figure that is bounded could be any measure, so every element that differs is suspect.
-        return Pair(*self.values(frame), Tolerance())
-
-    def accounts_for_figure(self, pair: Pair, frame: FrameType) -> bool:
-        """The figure may have taken in other differences too, as a running maximum does."""
-        return self.figure is None or pair.has_measure(_value(self.figure, frame))
-
-
-def _value(expression: ast.expr, frame: FrameType) -> Any:
-    return eval(compile(ast.Expression(expression), "<assert>", "eval"), {**frame.f_globals, **frame.f_locals})
+        return Sides(actual, expected, Tolerance())
 
 
 @functools.lru_cache(maxsize=None)
-def _functions_in(path: str) -> list[ast.FunctionDef]:
-    tree = ast.parse("".join(linecache.getlines(path)))
-    return [node for node in ast.walk(tree) if isinstance(node, ast.FunctionDef)]
+def functions_in(path: str) -> list[ast.FunctionDef]:
+    return [node for node in ast.walk(source_tree(path)) if isinstance(node, ast.FunctionDef)]
 
 
 def _spans(node: ast.stmt, line: int) -> bool:
     return node.lineno <= line <= (node.end_lineno or node.lineno)
 
 
+def _start(node: ast.stmt) -> tuple[int, int]:
+    return node.lineno, node.col_offset
+
+
 def _condition(statement: ast.AST) -> ast.expr | None:
     if isinstance(statement, ast.Assert):
         return statement.test
     call = statement.value if isinstance(statement, ast.Expr) else None
-    if not isinstance(call, ast.Call) or not isinstance(call.func, ast.Attribute) or not call.args:
+    if not isinstance(call, ast.Call) or not call.args:
         return None
-    if call.func.attr in _UNITTEST and len(call.args) > 1:
-        return ast.Compare(call.args[0], [_UNITTEST[call.func.attr]()], [call.args[1]])
-    if call.func.attr == "assertFalse":
+    name = called_name(call)
+    if name in _UNITTEST and len(call.args) > 1:
+        return ast.Compare(call.args[0], [_UNITTEST[name]()], [call.args[1]])
+    if name == "assertFalse":
         return ast.UnaryOp(ast.Not(), call.args[0])
-    return call.args[0] if call.func.attr == "assertTrue" else None
-
-
-def _called(call: ast.Call) -> str:
-    return str(getattr(call.func, "id", getattr(call.func, "attr", "")))
+    return call.args[0] if name in ("assertTrue", "assert_") else None
 
 
 def _checked_as_finite(condition: ast.expr) -> ast.expr | None:
@@ -76,9 +76,9 @@ def _checked_as_finite(condition: ast.expr) -> ast.expr | None:
     if not isinstance(condition, ast.Call):
         return None
     operand = condition.args[0] if condition.args else getattr(condition.func, "value", None)
-    if _called(condition) in ("isfinite", "isnan", "isinf"):
+    if called_name(condition) in ("isfinite", "isnan", "isinf"):
         return operand
-    return _checked_as_finite(operand) if operand and _called(condition) in ("all", "any", "item") else None
+    return _checked_as_finite(operand) if operand and called_name(condition) in ("all", "any", "item") else None
 
 
 def _difference(figure: ast.expr, earlier: list[ast.Assign]) -> tuple[ast.expr, ast.expr] | None:
@@ -91,7 +91,7 @@ def _difference(figure: ast.expr, earlier: list[ast.Assign]) -> tuple[ast.expr, 
             if any(getattr(target, "id", "") == name for target in earlier[index].targets):
                 return _difference(earlier[index].value, earlier[:index])
     if isinstance(figure, ast.Call) and len(figure.args) == 2:
-        if any(word in _called(figure) for word in ("err", "diff", "dist", "ulp")):
+        if any(word in called_name(figure) for word in ("err", "diff", "dist", "ulp")):
             return figure.args[0], figure.args[1]
     return None
 
@@ -114,17 +114,31 @@ def _operands(condition: ast.expr, earlier: list[ast.Assign]) -> _Operands | Non
     return (left, right, None) if isinstance(operator, ast.Eq) else None
 
 
-def at_line(path: str, line: int) -> BareAssert | None:
-    functions = [function for function in _functions_in(path) if _spans(function, line)]
-    nodes = [node for node in ast.walk(functions[-1]) if isinstance(node, ast.stmt)] if functions else []
-    earlier = sorted((node for node in nodes if isinstance(node, ast.Assign) and node.lineno < line),
-                     key=lambda node: node.lineno)
-    for statement in nodes:
+@functools.lru_cache(maxsize=None)
+def at_line(path: str, line: int) -> list[BareAssert]:
+    """A line may hold several statements."""
+    functions = [function for function in functions_in(path) if _spans(function, line)]
+    nodes = sorted((node for node in ast.walk(functions[-1]) if isinstance(node, ast.stmt)),
+                   key=_start) if functions else []
+    found = []
+    for index, statement in enumerate(nodes):
         condition = _condition(statement) if _spans(statement, line) else None
+        earlier = [node for node in nodes[:index] if isinstance(node, ast.Assign)] if condition else []
         operands = _operands(condition, earlier) if condition else None
-        if operands:
-            return BareAssert(path, statement.lineno, *operands, statement is functions[-1].body[-1])
-    return None
+        if condition and operands:
+            found.append(BareAssert(path, statement, condition, *operands))
+    return found
+
+
+def at_column(path: str, line: int, column: int) -> BareAssert | None:
+    return next((bare for bare in at_line(path, line) if _start(bare.statement) == (line, column)), None)
+
+
+def failed_at(frame: FrameType, line: int) -> BareAssert | None:
+    found = at_line(frame.f_code.co_filename, line)
+    if len(found) > 1:
+        found = [next(bare for bare in found if not bare.value(bare.condition, frame))]
+    return found[0] if found else None
 
 
 def raising_frame(traceback: TracebackType | None) -> tuple[FrameType, int] | None:

@@ -6,191 +6,154 @@ import contextlib
 import functools
 import hashlib
 import linecache
+import re
 import sys
-import unittest
 import warnings
 from dataclasses import dataclass, field
 from types import FrameType
 from typing import Any, Callable, Iterator
 
-import pytest
-
 from . import imports, user_code
-from .tensors import Pair, Tolerance, is_torch, numpy
+from .frameworks import ADAPTERS
+from .frameworks.base import Call, Comparer, Sides, numpy
+from .tensors import Pair, share_of_bound
+
+MOST_KEPT = 256  # failures of one run, which hold their tensors
+
+
+@contextlib.contextmanager
+def quietly() -> Iterator[None]:
+    """Looking at a test's values must not change its outcome: what cannot be read goes unmeasured."""
+    errstate = getattr(sys.modules.get("numpy"), "errstate", None)  # a suite need not have NumPy
+    with contextlib.suppress(Exception), warnings.catch_warnings(), contextlib.ExitStack() as stack:
+        if errstate:
+            stack.enter_context(errstate(all="ignore"))
+        warnings.simplefilter("ignore")
+        yield
 
 
 @dataclass
 class Seen:
-    pair: Pair | None  # None if the sides are not numbers
+    """One comparison. Ask for its sides and its pair at once, since the test may change them."""
+
+    read: Callable[[], Sides]
     held: bool
-    test: FrameType | None
-    watched: bool = False  # from a bare assert
+    caller: FrameType
+    key: str = ""  # finds it again in another run
+    error: BaseException | None = None  # that it raised
+
+    @functools.cached_property
+    def sides(self) -> Sides | None:
+        with contextlib.suppress(Exception):
+            return self.read()
+        return None
+
+    @functools.cached_property
+    def pair(self) -> Pair | None:
+        """None if the sides are not numbers."""
+        with quietly():
+            return Pair(self.sides) if self.sides else None
+        return None
+
+    @functools.cached_property
+    def test(self) -> FrameType | None:
+        return user_code.outermost_frame(self.caller)
 
 
 @dataclass
 class Log:
     """The comparisons of one run of a test."""
 
+    bits: str | None = None  # a hash of all that was compared, if it starts as ""
+    margin: float | None = None  # the greatest share of a bound that a pass has used, if it starts as 0
     # Set for a measurement: every comparison is made to hold, but these, which the test expects to fail.
     must_fail: list[int] | None = None
-    observe: Callable[[int, Seen], None] = lambda index, seen: None
+    observe: Callable[[Seen], None] | None = None
     count: int = 0
-    failed: list[int] = field(default_factory=list)
+    failed: list[Seen] = field(default_factory=list)
     last: Seen | None = None
-    bits: str = ""
     busy: bool = False  # one comparison function is calling another
 
     def add(self, seen: Seen) -> bool:
         """Returns whether the test is to take the comparison as holding."""
-        index, self.count, self.last = self.count, self.count + 1, seen
-        if seen.pair:
+        seen.key, self.count, self.last = str(self.count), self.count + 1, seen
+        if self.bits is not None and seen.pair:
             self.bits = hashlib.sha256((self.bits + seen.pair.bits).encode()).hexdigest()[:16]
-        if not seen.held:
-            self.failed.append(index)
-        with quietly():
-            self.observe(index, seen)
-        return seen.held or (self.must_fail is not None and index not in self.must_fail)
+        if self.margin is not None and seen.held and seen.sides:
+            if seen.sides.tolerance.atol or seen.sides.tolerance.rtol:
+                with contextlib.suppress(Exception), numpy().errstate(all="ignore"):
+                    self.margin = max(self.margin, share_of_bound(seen.sides))
+        if not seen.held and self.must_fail is None and len(self.failed) < MOST_KEPT:
+            self.failed.append(seen)
+            _ = seen.pair, seen.test
+        if self.observe:
+            with quietly():
+                self.observe(seen)
+        return seen.held or (self.must_fail is not None and int(seen.key) not in self.must_fail)
 
 
 log: Log | None = None
+unhooked: list[str] = []  # the comparison functions that this version of a library does not have where they should be
 
 
-@contextlib.contextmanager
-def quietly() -> Iterator[None]:
-    """Looking at a test's values must not change its outcome: what cannot be read goes unmeasured."""
-    with contextlib.suppress(Exception), warnings.catch_warnings(), numpy().errstate(all="ignore"):
-        warnings.simplefilter("ignore")
-        yield
-
-
-class _Call:
-    def __init__(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> None:
-        self.args, self.kwargs = args, kwargs
-
-    def get(self, position: int, name: str, default: Any) -> Any:
-        value = self.args[position] if position < len(self.args) else self.kwargs.get(name)
-        return default if value is None else value
-
-    def sides(self, skip: int = 0) -> tuple[Any, Any]:
-        named = [self.kwargs[name] for name in ("actual", "a", "x", "input", "first", "desired", "expected", "b", "y",
-                                                "other", "second") if name in self.kwargs]
-        actual, expected, *_ = *self.args[skip:], *named
-        return actual, expected
-
-
-_KEYWORD = 99  # the position of an argument that has none
-Reader = Callable[[_Call], Pair]
-
-
-def _read_close(rtol: float, atol: float, equal_nan: bool, broadcasts: bool, syntax: str) -> Reader:
-    return lambda call: Pair(*call.sides(), Tolerance(
-        float(call.get(3, "atol", atol)), float(call.get(2, "rtol", rtol)),
-        equal_nan=call.get(4, "equal_nan", equal_nan), broadcasts=broadcasts, syntax=syntax))
-
-
-def _read_exact(equal_nan: bool) -> Reader:
-    return lambda call: Pair(*call.sides(), Tolerance(equal_nan=equal_nan, broadcasts=False))
-
-
-def _read_decimal(default: int) -> Reader:
-    return lambda call: Pair(*call.sides(), Tolerance(1.5 * 10.0 ** -call.get(2, "decimal", default), equal_nan=True,
-                                                      broadcasts=False, syntax="numpy"))
-
-
-def _read_torch(call: _Call) -> Pair:
-    actual, expected = call.sides()
-    pair = Pair(actual, expected, Tolerance(call.kwargs.get("atol"), call.kwargs.get("rtol"), syntax="torch",
-                                            equal_nan=call.kwargs.get("equal_nan", False), broadcasts=False))
-    if is_torch(actual) and is_torch(expected) and call.kwargs.get("check_dtype", True):
-        pair.alike = pair.alike and actual.dtype == expected.dtype
-    return pair
-
-
-def _read_approx(call: _Call) -> Pair:
-    approx, actual = call.args
-    rtol = approx.rel if approx.rel is not None else 1e-6 if approx.abs is None else 0
-    return Pair(actual, approx.expected, Tolerance(1e-12 if approx.abs is None else float(approx.abs), float(rtol),
-                                                   larger=True, equal_nan=approx.nan_ok, broadcasts=False,
-                                                   syntax="approx"))
-
-
-def _read_math(call: _Call) -> Pair:
-    return Pair(*call.sides(), Tolerance(call.get(_KEYWORD, "abs_tol", 0), call.get(_KEYWORD, "rel_tol", 1e-9), True))
-
-
-def _read_unittest(call: _Call) -> Pair:
-    return Pair(*call.sides(1), Tolerance(call.get(5, "delta", 0.5 * 10.0 ** -call.get(3, "places", 7))))
-
-
-# How a function says that the sides differ: it "raises", it "answers" False, or it "lists" errors.
-_FUNCTIONS: list[tuple[str, str, str, Reader]] = [
-    ("numpy.testing", "assert_allclose", "raises", _read_close(1e-7, 0, True, False, "numpy")),
-    ("numpy.testing", "assert_almost_equal", "raises", _read_decimal(7)),
-    ("numpy.testing", "assert_array_almost_equal", "raises", _read_decimal(6)),
-    ("numpy.testing", "assert_approx_equal", "raises", _read_exact(True)),
-    ("numpy.testing", "assert_array_almost_equal_nulp", "raises", _read_exact(False)),
-    ("numpy.testing", "assert_array_equal", "raises", _read_exact(True)),
-    ("numpy.testing", "assert_array_max_ulp", "raises", _read_exact(True)),
-    ("numpy.testing", "assert_equal", "raises", _read_exact(True)),
-    ("numpy", "allclose", "answers", _read_close(1e-5, 1e-8, False, True, "numpy")),
-    ("numpy", "isclose", "answers", _read_close(1e-5, 1e-8, False, True, "numpy")),
-    ("numpy", "array_equal", "answers", _read_exact(False)),
-    ("torch.testing", "assert_close", "raises", _read_torch),
-    ("torch.testing._comparison", "not_close_error_metas", "lists", _read_torch),  # behind TestCase.assertEqual
-    ("torch", "allclose", "answers", _read_close(1e-5, 1e-8, False, True, "torch")),
-    ("torch", "equal", "answers", _read_exact(False)),
-    ("math", "isclose", "answers", _read_math),
-]
-
-
-def _is_asserted(caller: FrameType) -> bool:
+@functools.lru_cache(maxsize=None)
+def _is_asserted(path: str, line: int, function: str) -> bool:
     """Code under test also asks whether values are close, to end a loop, say."""
-    if not user_code.is_users(caller.f_code.co_filename):
+    if not user_code.is_users(path):
         return False
-    line = linecache.getline(caller.f_code.co_filename, caller.f_lineno).lstrip()
-    if line.startswith(("assert not", "self.assertFalse", "if ", "elif ", "while ")):
-        return False
-    return line.startswith(("assert", "self.assert")) or caller.f_code.co_name.startswith("test")
+    text = linecache.getline(path, line)
+    if re.search(r"(^|[;:])\s*(assert\b(?!\s+not\b)|assert_|self\.assert(?!False))", text):
+        return True
+    return function.startswith("test") and not re.search(r"\b(assert\s+not|assertFalse|if|elif|while)\b", text)
 
 
-def _wrap(owner: Any, name: str, style: str, read: Reader) -> None:
-    real: Any = getattr(owner, name, None)
-    if real is None:
-        return
+def _watched(real: Any, comparer: Comparer) -> Any:
+    style = comparer.style
 
     @functools.wraps(real)
     def compare(*args: Any, **kwargs: Any) -> Any:
         __tracebackhide__ = True
         active, caller = log, sys._getframe(1)
-        if not active or active.busy or (style == "answers" and not _is_asserted(caller)):
+        if not active or active.busy or (
+                style == "answers" and not _is_asserted(caller.f_code.co_filename, caller.f_lineno,
+                                                        caller.f_code.co_name)):
             return real(*args, **kwargs)
         active.busy = True
-        seen = Seen(None, False, user_code.outermost_frame(caller))
+        seen = Seen(lambda: comparer.read(Call(args, kwargs)), False, caller)
         try:
-            with quietly():
-                seen.pair = read(_Call(args, kwargs))
             try:
                 result = real(*args, **kwargs)
-            except AssertionError:
+            except AssertionError as error:
+                seen.error = error
                 if active.add(seen):
                     return None
                 raise
-            answers = bool(result.all() if hasattr(result, "all") else result is not False)
-            seen.held = {"raises": True, "answers": answers, "lists": style == "lists" and not result}[style]
+            if style == "answers":
+                seen.held = bool(result.all() if hasattr(result, "all") else result is not False)
+            else:
+                seen.held = style == "raises" or not result
             if active.add(seen) == seen.held:
                 return result
             return [] if style == "lists" else result | True
         finally:
             active.busy = False
+            if seen.held and active.last is seen:
+                active.last = None  # a test may count the references to what it compared
 
-    setattr(owner, name, compare)
+    return compare
+
+
+def _hook(comparer: Comparer, module: Any) -> None:
+    hooked = False
+    with contextlib.suppress(AttributeError, LookupError, TypeError):
+        for owner in comparer.owners(module):
+            setattr(owner, comparer.name, _watched(getattr(owner, comparer.name), comparer))
+            hooked = True
+    if not hooked:
+        unhooked.append("pytest.approx" if comparer.module == "pytest" else f"{comparer.module}.{comparer.name}")
 
 
 def install() -> None:
-    for module, name, style, read in _FUNCTIONS:
-        imports.when_imported(module, functools.partial(_wrap, name=name, style=style, read=read))
-    _wrap(unittest.TestCase, "assertAlmostEqual", "raises", _read_unittest)
-    base = type(pytest.approx(1)).__mro__[-2]
-    for kind in [*base.__subclasses__(), base]:
-        if "__eq__" in vars(kind):
-            _wrap(kind, "__eq__", "answers", _read_approx)
+    for adapter in ADAPTERS:
+        for comparer in adapter.comparers:
+            imports.when_imported(comparer.module, functools.partial(_hook, comparer))

@@ -1,172 +1,209 @@
-"""Describes the comparison that failed a test, and measures how far rounding alone moves its two sides."""
+"""Measures how the sides of each failed comparison respond when the inputs of its problem move."""
 
 from __future__ import annotations
 
+import functools
+import sys
+import time
+from collections import Counter
 from dataclasses import dataclass
 from types import FrameType
 from typing import Any, Callable, Iterator
 
-from . import asserts, comparisons, libraries, perturb, user_code
+from . import asserts, comparisons, failures, instrument, libraries
 from .comparisons import Log, Seen, quietly
+from .dataflow import Dataflow, Value, ancestors
 from .forking import Json, run_forked
-from .tensors import STEP, json_number, numpy
+from .frameworks.base import STEP
+from .inputs import problem_of
+from .perturb import Move, Mover
+from .responses import Responses
+from .tensors import MOST_PICKS, types_named_in
 
-STEP_RUNS = 6
-MIRRORED_RUNS = 3
-MOST_LATER_FAILURES = 16
-# One step barely changes how a long sum rounds; this many change far more. The judge knows the number.
-MIRRORED_STEPS = 2048
-_EXACT_TYPES = (str, bytes, bool, type(None))
-
-
-def _is_exact(value: Any) -> bool:
-    items = value if isinstance(value, (list, tuple, set, frozenset)) else [value]
-    return all(isinstance(item, (int, *_EXACT_TYPES)) for item in items)
-
-
-def failed_comparison(log: Log, error: BaseException) -> Json | None:
-    with quietly():
-        if log.last and not log.last.held and log.last.pair:
-            described = log.last.pair.describe(log.last.test)
-            return described and {**described, "index": log.count - 1, "must_fail": log.failed[:-1]}
-        raised = asserts.raising_frame(error.__traceback__)
-        bare = raised and asserts.at_line(raised[0].f_code.co_filename, raised[1])
-        if not raised or not bare:
-            return None
-        frame = raised[0]
-        actual, expected = bare.values(frame)
-        if bare.figure is None and _is_exact(actual) and _is_exact(expected):
-            return {"structural": True, "indices": True}
-        pair = bare.pair(frame)
-        # Sides that come out differently each time they are evaluated are not the ones that failed.
-        if pair.bits != bare.pair(frame).bits or not bare.accounts_for_figure(pair, frame):
-            return None
-        described = pair.describe(user_code.outermost_frame(frame))
-        return described and {**described, "must_fail": log.failed, "path": bare.path, "line": bare.line}
-    return None
+MOST_FAILURES = 200  # of one test
+FULLY_PICKED = 8  # failures; those after them get as many picks each, which keeps a record's size in bounds
 
 
 @dataclass
 class Subject:
     run: Callable[[], bool]  # runs the test with the seed and backend that failed; true if it passed
-    parameters: dict[str, Any]
-    timeout: float
+    function: object  # the test's
+    timeout: float  # for one run
+    deadline: float = float("inf")  # for them all, by time.monotonic()
+
+
+class _BareAsserts:
+    """Shows bare assertions to `observe` as comparisons, and lets the test carry on past those that it takes."""
+
+    def __init__(self, observe: Callable[[asserts.BareAssert | None, Seen], bool]) -> None:
+        self._observe = observe
+        self._counts: Counter[str] = Counter()
+
+    def __call__(self, path: str, line: int, column: int, held: bool) -> bool:
+        place, frame, log = f"{path}:{line}:{column}", sys._getframe(1), comparisons.log
+        self._counts[place] += 1
+        bare = asserts.at_column(path, line, column)
+        if not log or log.busy:
+            return False
+        log.busy = True
+        try:
+            with quietly():
+                return self._observe(bare, Seen(_reader(bare, frame), held, frame, f"{place}#{self._counts[place]}"))
+            return False
+        finally:
+            log.busy = False
+
+
+def _reader(bare: asserts.BareAssert | None, frame: FrameType) -> Any:
+    return lambda: bare and bare.sides(frame, instrument.rewritten_expression)
+
+
+def _run(subject: Subject, watcher: instrument.Watcher, must_fail: list[int], observe: Callable[[Seen], None],
+         observe_bare: Callable[[asserts.BareAssert | None, Seen], bool]) -> bool:
+    setattr(watcher, "asserted", _BareAsserts(observe_bare))
+    instrument.watch(watcher)
+    instrument.instrument(subject.function)
+    comparisons.log = Log(must_fail=must_fail, observe=observe)
+    return subject.run()
+
+
+class _Survey:
+    """The unchanged run, carried on past each failure. It finds them all, and the inputs of each."""
+
+    def __init__(self, advice: Json | None, raced: Json | None) -> None:
+        """`advice` is a bound to use in place of the test's. `raced` is a failure that will not happen again, to be
+        measured where it was compared."""
+        self.advice, self.raced = advice, raced
+        self.flow = Dataflow()
+        self.failures: list[Json] = []
+        self.groups: list[Json] = []  # of failures whose inputs can move in the same runs
+        self.members: list[tuple[set[Value], set[Value]]] = []  # for each group, its inputs and its kernels
+        self.unread = False
+
+    def run(self, subject: Subject, must_fail: list[int]) -> Iterator[Json]:
+        def observe(seen: Seen) -> None:
+            pair = seen.pair if self.raced or not seen.held else None
+            if self.raced and pair and seen.key == str(self.raced["index"]) and pair.shape == self.raced["shape"]:
+                stand_in = {**self.raced, "start": pair.at(self.raced["picks"]), "shown": None}
+                self._note(seen, lambda *_: stand_in)
+            elif not seen.held and int(seen.key) not in must_fail:
+                self._note(seen, pair.describe if pair else lambda *_: None)
+
+        def observe_bare(bare: asserts.BareAssert | None, seen: Seen) -> bool:
+            if seen.held or not bare or not seen.sides:
+                return False
+            sides = seen.sides
+            instrument.watch(instrument.Watcher())  # other runs do not evaluate the figure, so this must not count
+            try:
+                return self._note(seen, functools.partial(failures.describe_bare, bare, sides, seen.caller))
+            finally:
+                instrument.watch(self.flow)
+
+        passed = _run(subject, self.flow, must_fail, observe, observe_bare)
+        yield {"failures": self.failures, "groups": self.groups, "fails_later": self.unread or not passed,
+               "places": instrument.places}
+
+    def _note(self, seen: Seen, describe: Callable[[set[str], int], Json | None]) -> bool:
+        if self.advice and seen.pair and seen.pair.is_within(self.advice["atol"], self.advice["rtol"]):
+            return True
+        unread, self.unread = self.unread, True
+        if len(self.failures) >= MOST_FAILURES or not seen.sides:
+            return False
+        behind = ancestors(self.flow.values_of(seen.sides))
+        described = describe(types_named_in(seen.test) | {value.dtype for value in behind if not value.inner},
+                             MOST_PICKS if len(self.failures) < FULLY_PICKED else FULLY_PICKED)
+        if not described:
+            return False
+        if described.get("dtype") in STEP and seen.pair:
+            problem = problem_of(self.flow, seen.sides, seen.pair, described["dtype"])
+            described.update(operand_scale=problem.operand_scale, order=problem.order, inputs=len(problem.inputs))
+            group = self._group_for({use.value for use in problem.inputs}, problem.kernel, described["dtype"])
+            group["keys"].append(seen.key)
+            group["uses"] += [(use.site, use.count, hash(use.value.magnitude)) for use in problem.inputs]
+        self.failures.append({**described, "key": seen.key})
+        self.unread = unread
+        return True
+
+    def _group_for(self, inputs: set[Value], kernel: set[Value], dtype: str) -> Json:
+        """One comparison's input may be an intermediate of another's."""
+        for group, (all_inputs, kernels) in zip(self.groups, self.members):
+            if group["dtype"] == dtype and inputs.isdisjoint(kernels) and kernel.isdisjoint(all_inputs):
+                all_inputs |= inputs
+                kernels |= kernel
+                return group
+        self.groups.append({"dtype": dtype, "keys": [], "uses": []})
+        self.members.append((inputs, set(kernel)))
+        return self.groups[-1]
 
 
 class _Measurement:
     def __init__(self, subject: Subject, failed: Json) -> None:
-        self.subject, self.failed = subject, failed
-        self.bare = asserts.at_line(failed["path"], failed["line"]) if failed.get("line") else None
-        self.one_thread = False
-
-    def _watch(self, frame: FrameType) -> None:
-        log = comparisons.log
-        if log and self.bare and (frame.f_lineno, frame.f_code.co_filename) == (self.bare.line, self.bare.path):
-            log.busy = True
-            with quietly():
-                log.observe(-1, Seen(self.bare.pair(frame), True, user_code.outermost_frame(frame), watched=True))
-            log.busy = False
-
-    def _run(self, observe: Callable[[str, Seen], None], perturber: perturb.Perturber | None = None) -> bool:
-        """Comparisons are keyed by their order, and the passes over a bare assert by theirs."""
-        passes = 0
-
-        def keyed(index: int, seen: Seen) -> None:
-            nonlocal passes
-            passes += seen.watched
-            observe(f"assert {passes}" if seen.watched else str(index), seen)
-
-        if self.one_thread:
-            libraries.use_threads(1)
-        comparisons.log = Log(must_fail=self.failed["must_fail"], observe=keyed)
-        if perturber or self.bare:
-            perturb.trace(perturber.visit if perturber else None, self._watch if self.bare else None)
-        return self.subject.run()
+        self._subject, self._failed = subject, failed
+        self._one_thread = False
+        self.late = False
 
     def _forked(self, work: Callable[[], Iterator[Json]]) -> Json:
-        return next(iter(run_forked(work, self.subject.timeout).results), {})
+        def prepared() -> Iterator[Json]:
+            if self._one_thread:
+                libraries.use_threads(1)
+            return work()
 
-    def origin(self) -> Json:
-        """The unchanged run, carried on past the failure to find what else would fail."""
+        left = self._subject.deadline - time.monotonic()
+        self.late |= left <= 0
+        return {} if self.late else next(iter(run_forked(prepared, min(self._subject.timeout, left)).results), {})
 
-        def work() -> Iterator[Json]:
-            found: Json = {"later": {}, "unread": False}
+    def survey(self, advice: Json | None) -> Json:
+        """Empty unless the failure can be made to happen again."""
 
-            def observe(key: str, seen: Seen) -> None:
-                if seen.pair and (seen.watched or (not self.bare and key == str(self.failed["index"]))):
-                    found["key"] = key
-                    found["values"] = {**seen.pair.at(self.failed["picks"]), "bits": seen.pair.bits}
-                elif not seen.held and int(key) not in self.failed["must_fail"]:
-                    unread, found["unread"] = found["unread"], True
-                    described = seen.pair.describe(seen.test) if seen.pair else None
-                    if described and len(found["later"]) < MOST_LATER_FAILURES:
-                        found["later"][key], found["unread"] = {**described, "shown": None}, unread
+        def once(raced: Json | None = None) -> Json:
+            return self._forked(lambda: _Survey(advice, raced).run(self._subject, self._failed["must_fail"]))
 
-            passed = self._run(observe)
-            fails_later = found["unread"] or not (passed or self.bare)
-            complete = not fails_later and (not self.bare or self.bare.ends_function)
-            yield {**found, "complete": complete, "fails_later": fails_later}
+        def found(survey: Json) -> list[Any]:
+            return [(failure.get("bits"), failure.get("start")) for failure in survey.get("failures", [])]
 
-        return self._forked(work)
+        survey = once()
+        if advice or (self._failed["bits"], None) in found(survey):
+            return survey
+        # What a race changes must not be taken for what the inputs did.
+        self._one_thread = True
+        survey = once(self._failed)
+        repeats = all(found(once(self._failed)) == found(survey) for _ in range(2))
+        return survey if repeats and any(start for _, start in found(survey)) else {}
 
-    def changed(self, wanted: dict[str, Json], size: float = 0, run: int = 0) -> Json:
-        """The picked elements of the wanted comparisons, in a perturbed run or else a wider type."""
+    def moved(self, wanted: dict[str, Json], group: Json, move: Move) -> Json:
+        """The picked elements of the wanted comparisons."""
 
         def work() -> Iterator[Json]:
             found: Json = {}
 
-            def observe(key: str, seen: Seen) -> None:
-                if seen.pair and key in wanted and len(seen.pair.actual) == wanted[key]["size"]:
-                    found[key] = {**seen.pair.at(wanted[key]["picks"]), "dtype": seen.pair.precision(seen.test),
-                                  "error": json_number(seen.pair.greatest_difference())}
+            def observe(seen: Seen) -> None:
+                if seen.key in wanted and seen.pair and seen.key in group["keys"]:
+                    if seen.pair.shape == wanted[seen.key]["shape"]:
+                        found[seen.key] = seen.pair.at(wanted[seen.key]["picks"])
 
-            if not size:
-                perturb.widen(self.subject.parameters)
-            self._run(observe, perturb.Perturber(self.failed["dtype"], size, run) if size else None)
+            def observe_bare(bare: asserts.BareAssert | None, seen: Seen) -> bool:
+                observe(seen)
+                return bare is not None or not self._failed["must_fail"]
+
+            salts = {(site, count): salt for site, count, salt in group["uses"]}
+            _run(self._subject, Mover(salts, move, group["dtype"]), self._failed["must_fail"], observe, observe_bare)
             yield found
 
         return self._forked(work)
 
 
-def _sides(values: Json) -> Any:
-    return numpy().array([[float(value) for value in values[side]] for side in ("actual", "expected")])
-
-
-def _greatest(changes: list[Any]) -> list[float]:
-    np = numpy()
-    greatest: list[float] = np.nan_to_num(abs(np.array(changes)), nan=0, posinf=0).max(axis=(0, 1)).tolist()
-    return greatest
-
-
-def measure(subject: Subject, failed: Json, deep: bool) -> Json:
-    """`deep` adds the measurements that long sums need."""
+def measure(subject: Subject, failed: Json, advice: Json | None = None) -> Json:
+    """Every comparison that the test fails, with its responses; or else why not."""
     measurement = _Measurement(subject, failed)
-    origin = measurement.origin()
-    if origin.get("values", {}).get("bits") != failed["bits"]:
-        # What a race changes must not be taken for what the perturbation did.
-        measurement.one_thread = True
-        origin, *again = (measurement.origin() for _ in range(4))
-        if "values" not in origin or any(other.get("values") != origin["values"] for other in again):
-            return {}
-    wanted: dict[str, Json] = {origin["key"]: {**failed, "shown": None}}
-    wanted.update({key: later for key, later in origin["later"].items() if "picks" in later})
-    starts = {key: _sides(origin["values"] if key == origin["key"] else wanted[key]) for key in wanted}
-    step = STEP[failed["dtype"]]
-
-    # Three quarters of the step at 1 is between half a step and a step and a half of any value, and rounds to one.
-    stepped = [measurement.changed(wanted, 0.75 * step, run) for run in range(STEP_RUNS)]
-    # Between mirrored perturbations the smooth part of the change cancels, which leaves the rounding.
-    mirrored = [[measurement.changed(wanted, sign * MIRRORED_STEPS * step, run) for sign in (1, -1)]
-                for run in range(MIRRORED_RUNS if deep and failed["dtype"] in ("f32", "f64") else 0)]
-    wide = measurement.changed(wanted) if deep and failed["dtype"] == "f32" else {}
-    with quietly():
-        for key, comparison in wanted.items():
-            changes = [_sides(run[key]) - starts[key] for run in stepped if key in run]
-            bends = [(_sides(up[key]) + _sides(down[key])) / 2 - starts[key] for up, down in mirrored
-                     if key in up and key in down]
-            comparison["step_noise"] = _greatest(changes) if changes else []
-            comparison["sum_noise"] = _greatest(bends) if bends else []
-            comparison["wide_error"] = wide[key]["error"] if wide.get(key, {}).get("dtype") == "f64" else None
-    structural = [later for later in origin["later"].values() if "picks" not in later]
-    return {"deep": deep, "complete": origin["complete"], "fails_later": origin["fails_later"],
-            "comparisons": [*wanted.values(), *structural]}
+    survey = measurement.survey(advice)
+    for place in survey.get("places", []):
+        instrument.rewritten(*place)
+        asserts.functions_in(place[0])
+    wanted = {failure["key"]: failure for failure in survey.get("failures", [])}
+    for group in survey.get("groups", []):
+        with quietly():
+            Responses([wanted[key] for key in group["keys"]], lambda move: measurement.moved(wanted, group, move),
+                      bool(group["uses"])).measure()
+    if measurement.late or not survey:
+        return {"problem": "the time for measuring ran out" if measurement.late else "it did not fail alike again"}
+    return {"comparisons": survey["failures"], "fails_later": survey["fails_later"]}

@@ -2,37 +2,45 @@
 
 from __future__ import annotations
 
-from typing import Any, Callable
+from typing import Callable
 
 import pytest
 
-from . import comparisons, noise
+from . import comparisons, failures, noise
 from .forking import Json
 
+PROTOCOL = 2  # kProtocol in storage/model/trial.hpp
+
 install = comparisons.install
-
-
-def parameters_of(item: pytest.Item) -> dict[str, Any]:
-    parameters: dict[str, Any] = getattr(getattr(item, "callspec", None), "params", {})
-    return parameters
 
 
 class Observer:
     """Watches one run of a test. A `light` one is for a whole suite, where a pass must cost next to nothing."""
 
     def __init__(self, item: pytest.Item, light: bool = False) -> None:
-        self._log = comparisons.log = comparisons.Log()
+        self._log = comparisons.log = comparisons.Log(bits=None if light else "", margin=0)
         self._found: Json = {}
 
     def failed(self, report: pytest.TestReport, error: BaseException) -> None:
-        if "comparison" not in self._found and isinstance(error, AssertionError):
-            self._found["comparison"] = noise.failed_comparison(self._log, error)
+        """Only the first failure is described. Its measurement carries on to all the others."""
+        if self._found:
+            return
+        comparison = failures.failed_comparison(self._log, error)
+        self._found = {"comparison": comparison, "unhooked": comparisons.unhooked}
+        if comparison or failures.assertions_behind(error.__cause__):
+            self._found["outcome"] = "fail"
 
     def finish(self) -> Json:
-        return {**self._found, "bits": self._log.bits}
+        comparisons.log = None
+        return {**self._found, "bits": self._log.bits or "", "margin": self._log.margin}
+
+
+def measured(subject: noise.Subject, failed: Json, advice: Json | None = None) -> Json:
+    """The one place where a failure is measured, in a rerun and in a record alike."""
+    return {"protocol": PROTOCOL, "unhooked": comparisons.unhooked, **noise.measure(subject, failed, advice)}
 
 
 def measure(item: pytest.Item, run: Callable[[], bool], request: Json) -> Json:
     """`run` runs the test once in this process, as it failed, and says whether it passed."""
-    return noise.measure(noise.Subject(run, parameters_of(item), request["timeout"]), request["measure"],
-                         request["deep"])
+    subject = noise.Subject(run, getattr(item, "function", None), request["timeout"])
+    return measured(subject, request["measure"], request.get("advice"))

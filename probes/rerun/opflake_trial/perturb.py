@@ -1,130 +1,75 @@
-"""Changes a test's floating-point data as it is made, or the type that it computes in."""
+"""Moves the inputs of a test's problem as the test uses them."""
 
 from __future__ import annotations
 
-import gc
-import sys
-import weakref
-from types import CodeType, FrameType, FunctionType
-from typing import Any, Callable
+from collections import Counter
+from dataclasses import dataclass
+from typing import Any
 
-from . import user_code
+from . import instrument
 from .comparisons import quietly
-from .tensors import STEP, float_type, is_array, is_torch, numpy
+from .dataflow import is_numbers, items_of
+from .frameworks import adapter_of
+from .frameworks.base import STEP, numpy
+from .tensors import as_numpy
 
-# A loop over scalars makes no new arrays, and tracing it would take minutes.
-_MOST_EVENTS_IN_A_FRAME = 2_000
-_MOST_EVENTS = 50_000
-
-
-class Perturber:
-    """Scales each element of each array that the user's code holds, once, by 1 + size or 1 - size.
-
-    The signs depend on `run` alone, so a negative size gives the mirror image. An array of a coarser type than
-    `dtype` stays as it is: a detour through such a type is a loss that the test did not ask for.
-    """
-
-    def __init__(self, dtype: str, size: float, run: int) -> None:
-        self._step, self._size = STEP[dtype], size
-        self._signs = numpy().random.default_rng(run)
-        self._done: weakref.WeakValueDictionary[int, Any] = weakref.WeakValueDictionary()
-        self._done_lists: dict[int, object] = {}
-
-    def visit(self, value: Any) -> None:
-        if type(value) is list and value and type(value[0]) is float and id(value) not in self._done_lists:
-            self._done_lists[id(value)] = value
-            value[:] = [item * factor if type(item) is float else item
-                        for item, factor in zip(value, self._factors(len(value)).tolist())]
-        elif type(value) in (tuple, list, dict) and len(value) <= 16:
-            for item in value.values() if type(value) is dict else value:
-                if is_array(item):
-                    self._visit_array(item)
-        elif is_array(value):
-            self._visit_array(value)
-
-    def _factors(self, shape: Any) -> Any:
-        return 1 + self._size * (2.0 * self._signs.integers(0, 2, shape, dtype="i1") - 1)
-
-    def _visit_array(self, array: Any) -> None:
-        base = "_base" if is_torch(array) else "base"
-        while is_array(getattr(array, base, None)):
-            array = getattr(array, base)
-        if id(array) in self._done:
-            return
-        self._done[id(array)] = array
-        if STEP.get(float_type(array), 1) > self._step:
-            return
-        with quietly():
-            factors = self._factors(tuple(array.shape))
-            if not is_torch(array):
-                array[...] = array * factors
-            elif float_type(array) == "bf16":
-                array.data.copy_(array.data.double() * sys.modules["torch"].as_tensor(factors))
-            else:
-                shared = array.detach().numpy()
-                shared[...] = shared * factors
+LARGEST_MOVE = 0.25
+MOST_TIED = 4096  # elements of an array that is searched for equal ones; a larger one keeps only its symmetry
 
 
-def trace(visit: Callable[[Any], None] | None, on_line: Callable[[FrameType], None] | None) -> None:
-    """Shows `visit` the values in the user's frames before each of their lines runs, and what they return."""
-    events = 0
+@dataclass
+class Move:
+    """Scales each element by 1 + size * (a number drawn for it). A negative size gives the mirror image."""
 
-    def on_call(frame: FrameType, event: str, argument: Any) -> Any:
-        if not user_code.is_users(frame.f_code.co_filename) or not (on_line or events < _MOST_EVENTS):
-            return None
-        frame_events = 0
+    law: str  # of those numbers: "signs", "cauchy", or "same" for all ones
+    size: float
+    run: int = 0
 
-        def on_event(frame: FrameType, event: str, argument: Any) -> Any:
-            nonlocal events, frame_events
-            if visit and (event == "return" or frame_events < _MOST_EVENTS_IN_A_FRAME) and events < _MOST_EVENTS:
-                events, frame_events = events + 1, frame_events + 1
-                named = [frame.f_globals.get(name) for name in frame.f_code.co_names] if frame_events == 1 else []
-                for value in (*named, *frame.f_locals.values(), argument):
-                    visit(value)
-            elif not on_line:
-                frame.f_trace_lines = False
-            if on_line and event == "line":
-                on_line(frame)
-            return on_event
-
-        return on_event
-
-    sys.settrace(on_call)
-
-
-_WIDER = {"float32": "float64", "single": "double", "complex64": "complex128", "f4": "f8"}
+    def factors(self, array: Any, salt: int) -> Any:
+        """They depend on positions and not on values, which an earlier move may have changed."""
+        np = numpy()
+        uniform = np.random.Generator(np.random.PCG64([self.run, salt])).uniform(-1, 1, array.size)
+        if 1 < array.size <= MOST_TIED:
+            # Equal magnitudes move alike, so that ties and symmetries survive.
+            _, first, among = np.unique(abs(array).ravel(), return_index=True, return_inverse=True)
+            uniform = uniform[first][among]
+        uniform = uniform.reshape(array.shape)
+        if array.size > MOST_TIED and array.ndim > 1 and array.shape[-1] == array.shape[-2]:
+            uniform = np.where(abs(array) == abs(array.swapaxes(-1, -2)),
+                               np.triu(uniform) + np.triu(uniform, 1).swapaxes(-1, -2), uniform)
+        if self.law == "cauchy":
+            drawn = np.tan(np.pi / 2 * uniform)
+        else:
+            # Of unequal sizes, or two inputs of equal weight would cancel in every other run.
+            drawn = np.copysign(0.6 + 0.75 * abs(uniform), uniform) if self.law == "signs" else np.ones_like(uniform)
+        return 1 + np.clip(self.size * drawn, -LARGEST_MOVE, LARGEST_MOVE)
 
 
-def _widened_value(value: Any) -> Any:
-    np = numpy()
-    if isinstance(value, CodeType):
-        return value.replace(co_names=tuple(_WIDER.get(name, name) for name in value.co_names),
-                             co_consts=tuple(map(_widened_value, value.co_consts)))
-    if isinstance(value, str):
-        return _WIDER.get(value, value)
-    if is_array(value) and float_type(value) == "f32":
-        return value.double() if is_torch(value) else value.astype(np.result_type(value, np.float64))
-    torch: Any = sys.modules.get("torch")
-    if torch and value is torch.float32:
-        return torch.float64
-    return np.float64 if value is np.float32 or value is np.dtype("f4") else value
+class Mover(instrument.Watcher):
+    """`salts` has each input's site and count of earlier evaluations there. Equal salts give equal factors."""
 
+    def __init__(self, salts: dict[tuple[str, int], int], move: Move, dtype: str) -> None:
+        self._salts, self._move, self._step = salts, move, STEP[dtype]
+        self._counts = Counter({site: 0 for site, _ in salts})
+        self._moved: dict[int, tuple[Any, Any]] = {}  # what could not be changed in place is replaced from then on
 
-def widen(parameters: dict[str, Any]) -> None:
-    """Rewrites the user's functions to compute in float64 wherever they name float32."""
-    namespaces = {id(parameters): parameters}
-    gc.unfreeze()
-    for function in gc.get_objects():
-        if type(function) is FunctionType and user_code.is_users(function.__code__.co_filename):
-            function.__code__ = _widened_value(function.__code__)
-            function.__defaults__ = function.__defaults__ and tuple(map(_widened_value, function.__defaults__))
-            for namespace in (function.__globals__, function.__kwdefaults__ or {}):
-                namespaces[id(namespace)] = namespace
-    for namespace in namespaces.values():
-        namespace.update({name: _widened_value(value) for name, value in namespace.items()})
-        namespace.update({_WIDER[name]: namespace[name] for name in _WIDER if name in namespace
-                          and _WIDER[name] not in namespace})
-    torch: Any = sys.modules.get("torch")
-    if torch:
-        torch.set_default_dtype(torch.float64)
-        torch.Tensor.float, torch.float = torch.Tensor.double, torch.float64
+    def see(self, site: str, opened: int, value: Any) -> Any:
+        if site in self._counts:
+            salt = self._salts.get((site, self._counts[site]))
+            items = [] if salt is None else [value] if is_numbers(value) else filter(is_numbers, items_of(value))
+            for index, item in enumerate(items):
+                if id(item) not in self._moved:
+                    with quietly():
+                        self._moved[id(item)] = item, self._scaled(item, (salt or 0) + index)
+            self._counts[site] += 1
+        moved = self._moved.get(id(value))
+        return moved[1] if moved else value
+
+    def _scaled(self, value: Any, salt: int) -> Any:
+        array, dtype = as_numpy(value)
+        if STEP.get(dtype, 0) > self._step or (not dtype and array.ndim < 2):
+            return value
+        factors, adapter = self._move.factors(array, salt), adapter_of(value)
+        if adapter:
+            return adapter.scaled(value, factors)
+        return (array * factors).tolist() if isinstance(value, list) else type(value)(array * factors)

@@ -4,59 +4,99 @@ from __future__ import annotations
 
 import json
 import os
-import secrets
+import time
 from typing import Any
 
 import pytest
 
-from . import comparisons, libraries, noise, seeds, user_code
+from . import comparisons, failures, libraries, noise, observing, seeds, user_code
+from .forking import Json
+from .frameworks.base import STEP
 from .hooks import hook
-from .observing import parameters_of
-from .tensors import STEP
 
 MARK = "opflake-record: "
-MOST_MEASURED = 50  # failures in one run
+MOST_SECONDS = 300  # of measuring, in each process; OPFLAKE_RECORD_SECONDS sets another
+_FOR_THE_PLUGIN = ("shown", "picks", "key", "start", "must_fail")
+
+
+def _for_the_record(comparison: Json) -> Json:
+    return {name: value for name, value in comparison.items() if name not in _FOR_THE_PLUGIN}
+
+
+def _keep_to_itself(config: pytest.Config) -> None:
+    """A fork must not print, nor report its subtests to a file or to pytest-xdist's controller."""
+    silence = os.open(os.devnull, os.O_WRONLY)
+    os.dup2(silence, 1)
+    os.dup2(silence, 2)
+    for listener in config.hook.pytest_runtest_logreport.get_hookimpls():
+        if not listener.hookwrapper and not getattr(listener, "wrapper", False):
+            setattr(listener, "function", lambda *arguments: None)
 
 
 class Recording:
     def __init__(self) -> None:
-        self._seed = 0
-        self._measured = 0
+        self._seconds_left = float(os.environ.get("OPFLAKE_RECORD_SECONDS", MOST_SECONDS))
+        self._started = 0.0
+        self._measured: Json | None = None  # for the present attempt
+        self._subtest_failed: bool | None = None  # None but in a fork
 
     @hook(hookwrapper=True, trylast=True)
     def pytest_runtest_call(self, item: pytest.Item) -> Any:
-        self._seed = secrets.randbits(31)
         user_code.test_file = str(getattr(item, "path", ""))
-        seeds.save(every=True)  # so the test draws what it would have, and its measurements draw the same
-        seeds.begin(self._seed)
+        self._started, self._measured = time.monotonic(), None
+        seeds.mark()
         comparisons.log = comparisons.Log()
         yield
 
+    def pytest_runtest_teardown(self) -> None:
+        comparisons.log = None
+
     def _again(self, item: pytest.Item) -> bool:
-        silence = os.open(os.devnull, os.O_WRONLY)
-        os.dup2(silence, 1)
-        os.dup2(silence, 2)
-        seeds.begin(self._seed)
+        _keep_to_itself(item.config)
+        self._subtest_failed = False
+        seeds.return_to_mark()
         try:
             item.runtest()
+        except pytest.xfail.Exception:
+            pass
         except BaseException:
             return False
-        return not getattr(item, "_excinfo", None)  # where pytest keeps a unittest case's failure
+        unittest_errors = [error for error in getattr(item, "_excinfo", None) or ()
+                           if not isinstance(error.value, pytest.xfail.Exception)]
+        return not self._subtest_failed and not unittest_errors
+
+    def _measure(self, item: pytest.Item, failed: Json) -> Json:
+        if failed.get("dtype") not in STEP:
+            return {}
+        if hasattr(item.config.hook, "pytest_timeout_cancel_timer"):
+            item.config.hook.pytest_timeout_cancel_timer(item=item)  # the time taken here is not the test's
+        libraries.release_threads()
+        started = time.monotonic()
+        subject = noise.Subject(lambda: self._again(item), getattr(item, "function", None),
+                                10 + 20 * (started - self._started), started + self._seconds_left)
+        measured = observing.measured(subject, failed)
+        self._seconds_left -= time.monotonic() - started
+        return measured
+
+    def _record_of(self, item: pytest.Item, failed: Json) -> Json:
+        """The first failure of an attempt carries all of its comparisons, and each later subtest its own."""
+        if self._measured is None:
+            self._measured = self._measure(item, failed)
+            return {"comparisons": [failed], **self._measured}
+        own = [found for found in self._measured.get("comparisons", []) if found.get("bits") == failed.get("bits")]
+        return {"comparisons": own[:1] or [failed], "problem": "" if own else "it did not fail alike again"}
 
     @hook(hookwrapper=True, tryfirst=True)
     def pytest_runtest_makereport(self, item: pytest.Item, call: pytest.CallInfo[None]) -> Any:
-        report = (yield).get_result()
-        log, comparisons.log = comparisons.log, None
-        if not log or not report.failed or not call.excinfo or not isinstance(call.excinfo.value, AssertionError):
+        report, log = (yield).get_result(), comparisons.log
+        if not report.failed or not call.excinfo or not log:
             return
-        failed = noise.failed_comparison(log, call.excinfo.value)
-        if not failed or not hasattr(report.longrepr, "addsection"):
+        if self._subtest_failed is not None:
+            self._subtest_failed = True
             return
-        measured = {}
-        if failed.get("dtype") in STEP and self._measured < MOST_MEASURED:
-            self._measured += 1
-            libraries.release_threads()
-            subject = noise.Subject(lambda: self._again(item), parameters_of(item), 10 + 20 * call.duration)
-            measured = noise.measure(subject, failed, deep=True)
-        record = {"comparisons": [{**failed, "shown": None}], **measured}
-        report.longrepr.addsection("opflake", MARK + json.dumps(record, separators=(",", ":")))
+        failed = failures.failed_comparison(log, call.excinfo.value)
+        if (failed or comparisons.unhooked) and hasattr(report.longrepr, "addsection"):
+            record: Json = {"protocol": observing.PROTOCOL, "unhooked": comparisons.unhooked,
+                            **(self._record_of(item, failed) if failed else {})}
+            record["comparisons"] = list(map(_for_the_record, record.get("comparisons", [])))
+            report.longrepr.addsection("opflake", MARK + json.dumps(record, separators=(",", ":")))

@@ -37,6 +37,7 @@ _entropy = random.Random()  # stands in for the system's, for generators that ar
 _handed_out: list[int] = []
 _seed: int | None = None
 _saved = False
+_mark: tuple[int, list[tuple[_Global, Any]]] = 0, []
 
 
 def _fresh_entropy(bits: int, caller: FrameType) -> int:
@@ -108,12 +109,27 @@ def install(seed: int | None) -> None:
     imports.when_imported("torch", _adopt_torch)
 
 
-def save(every: bool = False) -> None:
-    """Keeps the state of the generators that the user has seeded, or of every one, for begin() to return to."""
+def save() -> None:
+    """Keeps the state of the generators that the user has seeded, for begin() to return to."""
     global _saved
     _saved = True
     for generator in _globals:
-        generator.saved = generator.get_state() if every or generator.seeded_by_user else None
+        generator.saved = generator.get_state() if generator.seeded_by_user else None
+
+
+def mark() -> None:
+    """Before each test of an ordinary run, so it costs little. The test draws what it would have drawn."""
+    global _saved, _mark
+    _saved = True
+    _handed_out.clear()
+    _mark = _entropy.getrandbits(31), [(generator, generator.get_state()) for generator in _globals]
+    _entropy.seed(_mark[0])
+
+
+def return_to_mark() -> None:
+    _entropy.seed(_mark[0])
+    for generator, state in _mark[1]:
+        generator.set_state(state)
 
 
 def drew_unseeded() -> bool:

@@ -6,31 +6,30 @@
 #include <csignal>
 
 #include "server/analysis/rerun/cells.hpp"
-#include "server/analysis/rerun/harm.hpp"
+#include "server/analysis/rerun/measured.hpp"
 #include "server/analysis/rerun/variation.hpp"
+#include "server/analysis/trace/claims.hpp"
+#include "server/analysis/verdict/decide.hpp"
 
 namespace opflake::rerun {
 namespace {
 
+using analysis::Claim;
+using analysis::Claims;
+using analysis::Shows;
+
 /// One failed trial, judged alone.
 struct Examined {
   const Trial* trial = nullptr;
+  Noise noise;
   Finding logged;
-  Harm harm;
-  bool infrastructure = false;
-  bool from_text = false;
+  Claims claims;
+  Verdict alone;
 
-  bool clears() const {
-    return harm.severity == Severity::rounding && trial->noise && trial->noise->complete && !from_text;
-  }
   auto gravity() const {
-    return std::tuple(!infrastructure, harm.severity, from_text, trial->comparison ? trial->comparison->error : 0);
+    return std::tuple(alone.class_ != Class::infrastructure, alone.severity, !alone.cleared,
+                      trial->comparison ? trial->comparison->error : 0);
   }
-};
-
-struct Cause {
-  Class class_;
-  std::string summary;
 };
 
 std::string last_line_of(std::string_view text) {
@@ -38,29 +37,24 @@ std::string last_line_of(std::string_view text) {
   return std::string(text.substr(text.rfind('\n') + 1));
 }
 
-Examined examine(const Trial& trial, bool passes_elsewhere, const TextJudge& judge_text) {
-  Examined seen{&trial, judge_text(trial)};
-  const Verdict& logged = seen.logged.verdict;
-  if (trial.noise && !trial.noise->comparisons.empty()) {
-    seen.harm = harm_of(*trial.noise);
-  } else if (trial.comparison) {
-    seen.harm = harm_of(*trial.comparison);
+Claim unmeasured_claim(const Trial& trial, const Verdict& logged, int failure) {
+  if (trial.outcome == Outcome::timeout || trial.signal == SIGKILL)
+    return {Shows::infrastructure, Basis::test_rerun, last_line_of(trial.text), failure};
+  if (logged.class_ != Class::infrastructure && trial.outcome != Outcome::fail)
+    return {Shows::crash, Basis::test_rerun, "The test crashes. It ends with: " + last_line_of(trial.text), failure};
+  return {analysis::claims_of(logged).back().shows, Basis::log, logged.summary, failure};
+}
+
+Examined examine(const Trial& trial, int failure, bool passes_elsewhere, const TextJudge& judge_text) {
+  Examined seen{&trial, measurement_of(trial), judge_text(trial)};
+  seen.claims = claims_of(seen.noise, failure);
+  if (seen.claims.empty()) {
+    seen.claims = {unmeasured_claim(trial, seen.logged.verdict, failure)};
+  } else if (trial.comparison && trial.comparison->indices && passes_elsewhere) {
+    seen.claims.front().shows = Shows::doubt;
+    seen.claims.front().sentence += " They may be indices or hashes, which a tie or one rounding can change.";
   }
-  if (trial.comparison && trial.comparison->indices && passes_elsewhere) {
-    seen.harm.severity = Severity::unknown;
-    seen.harm.reason += " They may be indices or hashes, which a tie or one rounding can change.";
-  }
-  if (seen.harm.measured) return seen;
-  if (trial.outcome == Outcome::timeout || trial.signal == SIGKILL) {
-    seen.infrastructure = true;
-    seen.harm.reason = last_line_of(trial.text);
-  } else if (logged.class_ != Class::infrastructure && trial.outcome != Outcome::fail) {
-    seen.harm = {Severity::crash, true, {}, "It ends with: " + last_line_of(trial.text)};
-  } else {
-    seen.infrastructure = logged.class_ == Class::infrastructure;
-    seen.from_text = true;
-    seen.harm = {logged.severity, false, seen.logged.envelope, logged.summary};
-  }
+  seen.alone = analysis::decide(seen.claims);
   return seen;
 }
 
@@ -71,10 +65,9 @@ std::string source_of_repeats(const TestRuns& runs) {
   return runs.has_hint("process") ? "process" : "unknown";
 }
 
-std::optional<Cause> nondeterminism(const TestRuns& runs, std::string& source) {
-  const auto found = [&](std::string name, std::string summary) {
-    source = std::move(name);
-    return Cause{Class::nondeterministic, std::move(summary)};
+std::optional<Claim> nondeterminism(const TestRuns& runs) {
+  const auto found = [](std::string source, std::string sentence) {
+    return Claim{Shows::varies, Basis::test_rerun, std::move(sentence), 0, std::move(source)};
   };
   if (const Variation seen = variation_by(Factor::repeat, runs); seen.outcome || seen.failing_bits) {
     const std::string name = source_of_repeats(runs);
@@ -96,53 +89,57 @@ std::optional<Cause> nondeterminism(const TestRuns& runs, std::string& source) {
   return std::nullopt;
 }
 
-std::vector<Cause> variations(const TestRuns& runs, std::span<const Cpu> cpus, std::string& source) {
+Claims variations(const TestRuns& runs, std::span<const Cpu> cpus) {
   const auto named = [&](const Setting& setting) {
     const Cpu& cpu = cpus[setting.cpu];
     return fmt::format("{} ({})", cpu.profile, name_of(cpu.machine.isa.value_or(Isa::sse41)));
   };
-  std::vector<Cause> causes;
-  if (auto cause = nondeterminism(runs, source)) causes.push_back(std::move(*cause));
+  Claims causes;
+  if (auto cause = nondeterminism(runs)) causes.push_back(std::move(*cause));
   if (const auto contrast = cpu_contrast(runs)) {
-    causes.push_back({Class::isa_dependent, fmt::format("With the same seeds it fails as {} and passes as {}.",
-                                                        named(contrast->failing), named(contrast->passing))});
+    causes.push_back({Shows::follows_isa, Basis::test_rerun,
+                      fmt::format("With the same seeds it fails as {} and passes as {}.", named(contrast->failing),
+                                  named(contrast->passing))});
   }
   if (const auto contrast = backend_contrast(runs)) {
-    causes.push_back({Class::backend_dependent, fmt::format("As {} it fails only {} oneDNN.", named(contrast->failing),
-                                                            contrast->failing.onednn ? "with" : "without")});
+    causes.push_back({Shows::follows_backend, Basis::test_rerun,
+                      fmt::format("As {} it fails only {} oneDNN.", named(contrast->failing),
+                                  contrast->failing.onednn ? "with" : "without")});
   }
   return causes;
 }
 
-std::string summary_of(const Examined& worst) {
-  if (worst.from_text || worst.infrastructure) return worst.harm.reason;
-  switch (worst.harm.severity) {
-    case Severity::rounding:
-      return "Rounding explains the error; the bound is too tight.";
-    case Severity::wrong_result:
-      return "Rounding does not explain the error.";
-    case Severity::crash:
-      return "The test crashes.";
-    default:
-      return "The measurements cannot tell rounding from a fault.";
+void judge_passes(const TestRuns& runs, Finding& finding) {
+  const int changes = burst_of(runs).outcome_changes;
+  const auto ran = std::ranges::count(runs.trials, Outcome::pass, &Trial::outcome);
+  const auto cells = std::ranges::count(finding.cells, CellStatus::pass, &Cell::status);
+  Claims claims{{Shows::passes, Basis::test_rerun, fmt::format("It passed {} trials in {} cells.", ran, cells)}};
+  if (changes == 1) finding.verdict.evidence.emplace_back("It can fail when it is run again in the same process.");
+  if (changes > 1) {
+    claims.push_back(
+        {Shows::doubt, Basis::test_rerun,
+         "It passes alone, but fails now and then when repeated in one process: a rare race, or shared state."});
+    finding.verdict.next_step = "Run it again with a larger --trials.";
+  }
+  analysis::decide_into(finding, claims);
+}
+
+// What the test still failed under the advised bound is a failure too.
+void hear_of_advice(const TestRuns& runs, int failure, Claims& claims) {
+  for (const Trial& trial : runs.trials) {
+    if (trial.with_advice) std::ranges::move(claims_of(*trial.with_advice, failure++), std::back_inserter(claims));
   }
 }
 
-void judge_passes(const TestRuns& runs, Finding& finding) {
-  Verdict& verdict = finding.verdict;
-  const auto ran =
-      std::ranges::count_if(runs.trials, [](const Trial& trial) { return trial.outcome == Outcome::pass; });
-  const auto cells = std::ranges::count(finding.cells, CellStatus::pass, &Cell::status);
-  verdict.class_ = Class::stable;
-  verdict.summary = fmt::format("It passed {} trials in {} cells.", ran, cells);
-  const int changes = burst_of(runs).outcome_changes;
-  if (changes > 0) verdict.evidence.emplace_back("It can fail when it is run again in the same process.");
-  if (changes > 1) {
-    verdict.class_ = Class::inconclusive;
-    verdict.summary =
-        "It passes alone, but fails now and then when repeated in one process: a rare race, or shared state.";
-    verdict.next_step = "Run it again with a larger --trials.";
+void advise(const TestRuns& runs, Finding& finding) {
+  finding.advice = advice_for(runs);
+  int passes = 0, tries = 0;
+  for (const Trial& trial : runs.trials) {
+    tries += trial.with_advice.has_value();
+    passes += trial.with_advice && trial.with_advice->comparisons.empty() && trial.with_advice->problem.empty();
   }
+  if (tries > 0 && passes == tries)
+    finding.verdict.evidence.emplace_back("Run again with the advised bound where it had failed, the test passes.");
 }
 
 void note_side_effects(const TestRuns& runs, Finding& finding) {
@@ -168,7 +165,6 @@ void note_side_effects(const TestRuns& runs, Finding& finding) {
 
 Judgement judge_reruns(const TestRuns& runs, std::span<const Cpu> cpus, const TextJudge& judge_text) {
   Finding finding{.test = runs.test,
-                  .verdict = {.basis = Basis::test_rerun},
                   .cells = cells_of(runs, cpus),
                   .cells_from = Basis::test_rerun,
                   .experiments = experiments_of(runs)};
@@ -176,7 +172,7 @@ Judgement judge_reruns(const TestRuns& runs, std::span<const Cpu> cpus, const Te
   const bool passes = std::ranges::count(runs.trials, Outcome::pass, &Trial::outcome) > 0;
   std::vector<Examined> failures;
   for (const std::size_t index : telling_failures(runs))
-    failures.push_back(examine(runs.trials[index], passes, judge_text));
+    failures.push_back(examine(runs.trials[index], std::ssize(failures), passes, judge_text));
   if (failures.empty()) {
     judge_passes(runs, finding);
     note_side_effects(runs, finding);
@@ -184,30 +180,20 @@ Judgement judge_reruns(const TestRuns& runs, std::span<const Cpu> cpus, const Te
   }
 
   const Examined& worst = *std::ranges::max_element(failures, {}, &Examined::gravity);
-  std::vector<Cause> causes = variations(runs, cpus, verdict.source);
-  if (worst.infrastructure) {
-    causes.insert(causes.begin(), {Class::infrastructure, summary_of(worst)});
-  } else if (causes.empty() || worst.harm.severity != Severity::unknown) {
-    causes.push_back({class_of(worst.harm.severity), summary_of(worst)});
+  Claims claims = variations(runs, cpus);
+  for (const Examined& failure : failures) {
+    for (const Claim& claim : failure.claims) {
+      claims.push_back(claim);
+      if (&failure != &worst) claims.back().sentence.clear();
+    }
   }
-  verdict.class_ = causes.front().class_;
-  verdict.summary = causes.front().summary;
-  for (const Cause& cause : std::span(causes).subspan(1)) {
-    verdict.also.push_back(cause.class_);
-    if (cause.class_ < Class::tolerance_marginal) verdict.evidence.push_back(cause.summary);
-  }
-  verdict.severity = worst.harm.severity;
-  verdict.cleared = std::ranges::all_of(failures, &Examined::clears);
-  if (worst.harm.reason != verdict.summary) verdict.evidence.push_back(worst.harm.reason);
+  hear_of_advice(runs, std::ssize(failures), claims);
+  analysis::decide_into(finding, claims);
   const auto crash =
       std::ranges::find(failures, Outcome::crash, [](const Examined& seen) { return seen.trial->outcome; });
   if (crash != failures.end() && worst.trial->outcome != Outcome::crash) {
-    verdict.evidence.push_back(
-        fmt::format("As {} it also crashes. {}", cpus[crash->trial->setting.cpu].profile, crash->harm.reason));
-  }
-  // The matrix shows a cause by itself, but the text alone must not look like a measurement of harmlessness.
-  if (worst.from_text && (verdict.class_ >= Class::tolerance_marginal || verdict.severity == Severity::rounding)) {
-    verdict.basis = Basis::log;
+    verdict.evidence.push_back(fmt::format("As {} it also crashes. It ends with: {}",
+                                           cpus[crash->trial->setting.cpu].profile, last_line_of(crash->trial->text)));
   }
   if (verdict.class_ == Class::inconclusive) verdict.next_step = "Compare each side with a float64 reference.";
 
@@ -218,14 +204,18 @@ Judgement judge_reruns(const TestRuns& runs, std::span<const Cpu> cpus, const Te
   finding.signature = worst.logged.signature;
   finding.machine = cpus[trial.setting.cpu].machine;
   if (runs.has_onednn()) finding.machine.onednn = trial.setting.onednn;
-  if (worst.from_text) {
-    verdict.evidence.insert(verdict.evidence.end(), worst.logged.verdict.evidence.begin(),
-                            worst.logged.verdict.evidence.end());
+  if (worst.alone.basis == Basis::log) {
+    std::ranges::copy(worst.logged.verdict.evidence, std::back_inserter(verdict.evidence));
     finding.pattern = worst.logged.pattern;
-    finding.advice = worst.logged.advice;
-  } else if (trial.comparison) {
-    describe_comparison(*trial.comparison, worst.harm, finding);
+    if (verdict.severity == Severity::rounding) finding.advice = worst.logged.advice;
   }
+  describe_measurement(worst.noise, finding);
+  std::vector<const trace::Trace*> traces;
+  for (const Examined& failure : failures) {
+    if (failure.noise.trace) traces.push_back(&*failure.noise.trace);
+  }
+  trace::show_traces(traces, finding);
+  if (verdict.cleared) advise(runs, finding);
   note_side_effects(runs, finding);
   return {finding, trial.setting};
 }

@@ -1,47 +1,70 @@
 #include "server/analysis/rerun/recorded.hpp"
 
 #include <algorithm>
+#include <cmath>
 
-#include "server/analysis/rerun/harm.hpp"
+#include "server/analysis/rerun/measured.hpp"
+#include "server/analysis/trace/claims.hpp"
+#include "server/analysis/verdict/decide.hpp"
 
 namespace opflake::rerun {
 namespace {
 
-// The class follows from the severity, behind any stronger one.
-void set_severity(Verdict& verdict, Severity severity) {
-  verdict.severity = severity;
-  std::erase_if(verdict.also, [](Class also) { return also >= Class::tolerance_marginal; });
-  if (verdict.class_ >= Class::tolerance_marginal) {
-    verdict.class_ = class_of(severity);
-  } else if (severity != Severity::unknown) {
-    verdict.also.push_back(class_of(severity));
-  }
+// Whether the worst that the text tells of is among what the record measured.
+bool accounts_for(const Noise& record, const Finding& logged) {
+  if (!logged.error) return logged.verdict.severity < Severity::crash;
+  constexpr double kPrintedShort = 1.5;
+  return std::ranges::any_of(record.comparisons, [&](const Comparison& compared) {
+    const double relative = logged.error->metric == "absolute" ? 0 : compared.relative_error;
+    return std::abs(logged.error->value) <= kPrintedShort * std::max(compared.stated_error, relative);
+  });
 }
 
 }  // namespace
 
-Finding with_records(Finding own, std::span<const Noise> records) {
-  Verdict& verdict = own.verdict;
-  if (records.empty() || verdict.severity == Severity::crash || verdict.class_ == Class::infrastructure) return own;
-  const Noise& worst =
-      *std::ranges::max_element(records, {}, [](const Noise& record) { return harm_of(record).severity; });
-  const Harm harm = harm_of(worst);
-  // Indices differ at a tie, and a doubtful measurement is no reason to take back a wrong result.
-  if (!harm.measured || (worst.comparisons.front().indices && !worst.comparisons.front().structural) ||
-      (harm.severity == Severity::unknown && verdict.severity == Severity::wrong_result)) {
-    return own;
+Finding with_records(Finding own, const Records& records) {
+  if (records.measurements.empty()) return own;
+  analysis::Claims claims;
+  std::vector<const Comparison*> comparisons;
+  const Noise* gravest = &records.measurements.front();
+  Severity worst = Severity::rounding;
+  int failure = 0, logged_failure = 0;
+  bool all_measured = records.cover_every_attempt;
+  for (const Noise& record : records.measurements) {
+    ++failure;
+    analysis::Claims found = claims_of(record, failure);
+    // One run cannot tell whether indices differ at a tie.
+    if (!found.empty() && record.comparisons.front().indices && !record.comparisons.front().structural) found.clear();
+    all_measured &= !found.empty();
+    if (found.empty()) continue;
+    if (accounts_for(record, own)) logged_failure = failure;
+    if (const Severity severity = analysis::decide(found).severity; claims.empty() || severity > worst) {
+      for (analysis::Claim& lesser : claims) lesser.sentence.clear();
+      gravest = &record;
+      worst = severity;
+    } else {
+      for (analysis::Claim& lesser : found) lesser.sentence.clear();
+    }
+    std::ranges::move(found, std::back_inserter(claims));
+    for (const Comparison& compared : record.comparisons) comparisons.push_back(&compared);
   }
-  if (verdict.class_ >= Class::tolerance_marginal) {
-    verdict.summary = harm.reason;
-    verdict.evidence.clear();
-    if (harm.severity != Severity::unknown) verdict.next_step.clear();
-  } else {
-    verdict.evidence.push_back(harm.reason);
+
+  const bool overrules = all_measured && logged_failure != 0;
+  if (overrules && analysis::causes_of(own.verdict).empty()) own.verdict.evidence.clear();
+  if (!claims.empty()) {
+    std::ranges::move(analysis::claims_of(own.verdict, overrules ? logged_failure : 0), std::back_inserter(claims));
+    analysis::decide_into(own, claims);
   }
-  set_severity(verdict, harm.severity);
-  verdict.basis = Basis::test_rerun;
-  verdict.cleared = harm.severity == Severity::rounding && std::ranges::all_of(records, &Noise::complete);
-  describe_comparison(worst.comparisons.front(), harm, own);
+  const std::optional<ErrorFigure> logged_error = own.error;
+  describe_measurement(*gravest, own);
+  if (logged_error && !overrules) own.error = logged_error;
+  std::vector<const trace::Trace*> traces;
+  for (const Noise& record : records.measurements) {
+    if (record.trace) traces.push_back(&*record.trace);
+  }
+  trace::show_traces(traces, own);
+  if (own.verdict.cleared) own.advice = advice_for(comparisons);
+  if (overrules && own.verdict.severity != Severity::unknown) own.verdict.next_step.clear();
   return own;
 }
 

@@ -1,12 +1,19 @@
 #pragma once
 
-#include <span>
+#include <vector>
 
 #include "storage/model/trial.hpp"
 
 namespace opflake::rerun {
 
-/// Replaces what a failure's text suggested about the harm with what the plugin measured in CI, if it did.
-Finding with_records(Finding own, std::span<const Noise> records);
+/// What the plugin measured in CI.
+struct Records {
+  std::vector<Noise> measurements;
+  bool cover_every_attempt = true;
+};
+
+/// Adds the records' claims to those of the failure's text. They overrule the text only where it tells of no failure
+/// that they have not measured.
+Finding with_records(Finding own, const Records& records);
 
 }  // namespace opflake::rerun

@@ -86,7 +86,7 @@ def test_wrong_shape():
     assert np.zeros((2, 3)).T.shape == (2, 3)
 
 
-def test_unknown_float32_path():
+def test_wrong_float32_path():
     x = data(1, 512)
     assert_allclose(kernels.tanh_with_a_bad_float32_path(x), np.tanh(x.astype("f8")), rtol=1e-6)
 

@@ -1,0 +1,188 @@
+"""Which of a test's values was computed from which."""
+
+from __future__ import annotations
+
+import re
+import weakref
+from collections import Counter
+from dataclasses import dataclass, field
+from typing import Any, Callable, Iterable, Iterator
+
+from . import instrument
+from .frameworks import ADAPTERS, adapter_of
+from .frameworks.base import Sides, float_type, numpy
+from .instrument import CALL, NAME, VIEW
+from .tensors import as_numpy, greatest_finite
+
+MOST_VALUES = 100_000  # a loop over scalars would otherwise take minutes
+MOST_ITEMS = 16  # of a tuple or list, that are followed one by one
+_NUMERICAL_LIBRARIES = ("numpy", "scipy", "torch")
+# By the name of a function with its module. SciPy's wrappers of LAPACK are of the type "fortran".
+_FACTORISES = re.compile(r"(?!.*(norm|dot|matmul|cross|trace|outer|diag\b|tri[lu]?\b)).*(linalg|fortran)")
+_TRANSFORMS = re.compile(r".*fft")
+
+
+@dataclass(eq=False)
+class Value:
+    kind: str  # of the expression that made it, as instrument.py has them
+    made: Use
+    parents: list[Use]
+    dtype: str = ""  # a float type; "int" for a matrix of integers; empty for what cannot be moved
+    size: int = 0
+    magnitude: float = 0
+    trivial: bool = False  # all 0, 1 or -1: a mask or an identity, not data
+    inner: bool = False  # made inside a function of the user's that has returned something else
+    named: Use | None = None  # where a variable that holds it was first read
+    shape: tuple[int, ...] = ()
+    order: int = 0  # of the factorisation that it comes from; for a transform, the number of its stages
+
+
+@dataclass(eq=False)
+class Use:
+    """One evaluation of an expression."""
+
+    site: str
+    count: int  # of earlier ones at the site
+    time: int
+    value: Value = field(init=False)
+
+
+def ancestors(values: Iterable[Value]) -> set[Value]:
+    """Themselves included."""
+    found, waiting = set(), list(values)
+    while waiting:
+        value = waiting.pop()
+        if value not in found:
+            found.add(value)
+            waiting += [use.value for use in value.parents]
+    return found
+
+
+def items_of(value: Any) -> list[Any]:
+    if isinstance(value, (tuple, list, dict)):
+        return list(value.values() if isinstance(value, dict) else value) if len(value) <= MOST_ITEMS else []
+    return [array for adapter in ADAPTERS for array in adapter.arrays_in(value)]
+
+
+def is_numbers(value: Any) -> bool:
+    """An array, a float, or a list of either that is not a shape or a list of indices."""
+    if type(value) is list and value:
+        return type(value[0]) is list or (not adapter_of(value[0]) and any(map(is_numbers, value[:MOST_ITEMS])))
+    return isinstance(value, (float, complex, numpy().inexact)) or adapter_of(value) is not None
+
+
+def _is_plain(value: Any) -> bool:
+    return value is None or isinstance(value, (int, str, bytes, type, slice, range, tuple, list, dict, numpy().generic))
+
+
+def _measure(value: Value, numbers: Any) -> None:
+    try:
+        array, dtype = as_numpy(numbers)
+        if adapter_of(numbers) and not float_type(numbers):
+            dtype = ""  # quantised
+        is_matrix = array.ndim > 1 and array.dtype.kind in "iu" and isinstance(numbers, (list, numpy().ndarray))
+        value.dtype, value.size = dtype or ("int" if is_matrix else ""), array.size
+        value.magnitude = greatest_finite(array)
+        value.trivial = value.magnitude in (0, 1) and bool((array == array.real.round()).all())
+        value.shape = array.shape
+    except Exception:
+        pass  # it is followed all the same
+
+
+def _order_of(callee: str, operands: list[Use]) -> int:
+    """Zero unless the function is a library's, of a kind that is accurate in norm and not by element."""
+    if callee.partition(".")[0] not in _NUMERICAL_LIBRARIES and not callee.endswith("fortran"):
+        return 0
+    shapes = [use.value.shape or (2,) for use in operands] or [(2,)]
+    if _TRANSFORMS.match(callee):
+        return max(side for shape in shapes for side in shape).bit_length()
+    return min(max(shapes, key=len)[-2:]) if _FACTORISES.match(callee) else 0
+
+
+class Dataflow(instrument.Watcher):
+    def __init__(self) -> None:
+        self.values: list[Value] = []
+        self._known: dict[int, tuple[Callable[[], Any], Value]] = {}
+        self._operands: list[Use] = []
+        self._counts: Counter[str] = Counter()
+        self._time = 0
+        self._callees: dict[int, str] = {}  # the names of the calls under way, by their place in `_starts`
+        self._starts: list[tuple[int, int]] = []  # for each open expression, of its operands and of its new values
+
+    def value_of(self, thing: Any) -> Value | None:
+        held, value = self._known.get(id(thing), (None, None))
+        return value if held and held() is thing else None
+
+    def values_of(self, sides: Sides) -> list[Value]:
+        return [value for value in map(self.value_of, (sides.actual, sides.expected)) if value]
+
+    def open(self) -> int:
+        self._starts.append((len(self._operands), len(self.values)))
+        return len(self._starts) - 1
+
+    def callee(self, function: Any) -> Any:
+        module, name = (getattr(function, word, "") for word in ("__module__", "__name__"))
+        self._callees[len(self._starts) - 1] = f"{module}.{name}.{type(function).__name__}"
+        return super().callee(function)
+
+    def see(self, site: str, opened: int, value: Any) -> Any:
+        if opened >= len(self._starts):
+            return value  # a generator or a thread has come between
+        first_operand, first_value = self._starts[opened]
+        operands = self._operands[first_operand:]
+        del self._operands[first_operand:], self._starts[opened:]
+        callee = self._callees.pop(opened, "")
+        use = Use(site, self._counts[site], self._time)
+        self._counts[site] += 1
+        self._time += 1
+        if callable(value) and site[0] == VIEW and not items_of(value):
+            self._operands += operands  # a method stands for its object
+            return value
+        found = self.value_of(value)
+        if found and site[0] == CALL and is_numbers(value):
+            for inner in self.values[first_value:]:
+                inner.inner = inner is not found
+            found.kind = CALL if first_value < len(self.values) else found.kind
+        if not found and len(self.values) < MOST_VALUES:
+            found = self._add(value, use, operands, _order_of(callee, operands))
+        if found:
+            use.value = found
+            found.named = found.named or (use if site[0] == NAME else None)
+            self._operands.append(use)
+        return value
+
+    def stored(self, target: Any) -> None:
+        use = self._operands[-1:]
+        value = self.value_of(target)
+        if value and use and use[0].time == self._time - 1 and len(value.parents) < MOST_VALUES:
+            value.parents.append(use[0])
+            value.trivial = False
+
+    def _add(self, thing: Any, use: Use, operands: list[Use], order: int) -> Value | None:
+        kind, numbers = use.site[0], is_numbers(thing)
+        items = [] if numbers else [item for item in items_of(thing) if is_numbers(item)]
+        if not numbers and not items and (_is_plain(thing) or kind != CALL or not operands):
+            return None
+        value = Value(kind, use, operands)
+        if numbers:
+            with numpy().errstate(all="ignore"):
+                _measure(value, thing)
+            value.order = order
+        elif items:
+            # Each item stands by itself, so that two results of one call share its arguments and nothing else.
+            value.kind, value.parents = VIEW, [] if isinstance(thing, (tuple, list, dict)) else list(operands)
+            value.parents += list(self._uses_of(items, use, operands, order))
+        try:
+            self._known[id(thing)] = weakref.ref(thing), value
+        except TypeError:
+            self._known[id(thing)] = (lambda: thing), value
+        self.values.append(value)
+        return value
+
+    def _uses_of(self, items: list[Any], whole: Use, operands: list[Use], order: int) -> Iterator[Use]:
+        for item in items:
+            use = Use(whole.site, whole.count, whole.time)
+            value = self.value_of(item) or self._add(item, use, operands, order)
+            if value:
+                use.value = value
+                yield use

@@ -1,0 +1,102 @@
+#include "server/analysis/rerun/floor.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+namespace opflake::rerun {
+namespace {
+
+// A sound kernel is a short chain of operations. Each errs by about a roundoff of its operands or of its result, and
+// the judged elements are the worst of many.
+constexpr double kChain = 6;
+// Adding terms one by one errs by about a third of the 1-norm, where they cancel, and by about a quarter of a roundoff
+// of the sum times the root of their number, where they do not. These are three deviations of each.
+constexpr double kOfTotalResponse = 1;
+constexpr double kOfRootOfTerms = 1;
+// Factorisations and transforms are accurate in norm: to this many roundoffs, times the root of their order.
+constexpr double kInNorm = 24;
+// In the half types a few roundoffs are several per cent, which a fault can be too.
+constexpr double kPlainInHalfTypes = 4;
+// An element's jitter is the greatest of a few samples. So a rounding error is typically one or two times its jitter,
+// and a rare one several times that.
+constexpr double kTypicalOverJitter = 4;
+constexpr double kWorstOverJitter = 16;
+
+double median_of(std::vector<double> values) {
+  const auto middle = values.begin() + values.size() / 2;
+  std::ranges::nth_element(values, middle);
+  return *middle;
+}
+
+double roundoff_at(double magnitude, Dtype dtype) {
+  const double smallest_normal = dtype == Dtype::f64 ? 0x1p-1021 : dtype == Dtype::f16 ? 0x1p-14 : 0x1p-126;
+  return unit_roundoff(dtype) * std::max(magnitude, smallest_normal);
+}
+
+// From a few runs, some element's figure comes out low by chance. It borrows from the rest, but a small element no more
+// than its share.
+std::vector<double> steadied(std::vector<double> figures, const std::vector<double>& magnitudes) {
+  figures.resize(magnitudes.size());
+  std::vector<double> relative;
+  for (std::size_t i = 0; i < figures.size(); ++i)
+    relative.push_back(magnitudes[i] > 0 ? figures[i] / magnitudes[i] : 0);
+  const double usual = median_of(figures), usual_relative = median_of(relative);
+  for (std::size_t i = 0; i < figures.size(); ++i)
+    figures[i] = std::max(figures[i], std::min(usual, usual_relative * magnitudes[i]));
+  return figures;
+}
+
+// Whether an element is judged as the largest is: the test asks no more of it, or no sound kernel gives more.
+bool is_judged_in_norm(const Comparison& compared, double magnitude) {
+  if (compared.order > 0 || compared.operand_scale > 0) return true;
+  if (!compared.figure.empty()) return compared.figure == "absolute";
+  const double largest_bound = compared.atol + compared.rtol * compared.scale;
+  return largest_bound > 0 && 2 * (compared.atol + compared.rtol * magnitude) >= largest_bound;
+}
+
+// The ratio of the two norms stands for the root of the number of terms.
+double root_of_terms(const std::vector<double>& response, const std::vector<double>& total) {
+  std::vector<double> ratios;
+  for (std::size_t i = 0; i < response.size(); ++i) ratios.push_back(response[i] > 0 ? total[i] / response[i] : 0);
+  return median_of(ratios);
+}
+
+}  // namespace
+
+Floor floor_of(const Comparison& compared) {
+  const std::vector<double>& magnitudes = compared.magnitudes;
+  const std::vector<double> response = steadied(compared.response, magnitudes);
+  const std::vector<double> total = steadied(compared.total_response, magnitudes);
+  const std::vector<double> jitter = steadied(compared.jitter, magnitudes);
+  const double terms = root_of_terms(response, total), root_of_order = std::sqrt(std::max<double>(compared.order, 0));
+  const bool is_half = unit_roundoff(compared.dtype) > unit_roundoff(Dtype::f32);
+
+  Floor found{.is_plain = true};
+  std::vector<double> over_jitter;
+  for (std::size_t i = 0; i < magnitudes.size(); ++i) {
+    const bool in_norm = is_judged_in_norm(compared, magnitudes[i]);
+    const auto of = [&](const std::vector<double>& figures) {
+      return in_norm ? std::ranges::max(figures) : figures[i];
+    };
+    const double largest = std::max({magnitudes[i], compared.scale, compared.operand_scale});
+    const double roundoff = roundoff_at(in_norm ? largest : magnitudes[i], compared.dtype);
+    const double problem = of(response) + roundoff;
+    const double plain =
+        std::max(kChain, kInNorm * root_of_order) * roundoff + (kChain + 2 * root_of_order) * of(response);
+    const double floor = plain + kOfTotalResponse * of(total) + kOfRootOfTerms * terms * roundoff;
+    const double error = std::abs(compared.actual[i] - compared.expected[i]);
+    found.is_plain &= error <= (is_half ? kPlainInHalfTypes * roundoff : plain);
+    found.envelope = std::max(found.envelope, floor);
+    over_jitter.push_back(error / std::max(jitter[i], roundoff_at(magnitudes[i], compared.dtype)));
+    if (error / floor < found.excess) continue;
+    found.excess = error / floor;
+    found.error = error;
+    found.floor = floor;
+    found.digits = std::log10(error / problem);
+  }
+  found.mostly_jitters = median_of(over_jitter) <= kWorstOverJitter;
+  found.jitters = median_of(over_jitter) <= kTypicalOverJitter && std::ranges::max(over_jitter) <= kWorstOverJitter;
+  return found;
+}
+
+}  // namespace opflake::rerun

@@ -1,0 +1,163 @@
+"""Ways in which real suites are written. Each name starts with what opflake must find."""
+
+import functools
+import math
+import unittest
+
+import numpy as np
+import pytest
+from numpy.testing import assert_, assert_allclose, assert_array_almost_equal
+
+import kernels
+from kernels import data
+
+
+def both_orders(seed):
+    terms = data(seed, 16, 2048)
+    return np.add.accumulate(terms, axis=1)[:, -1], terms.sum(1)
+
+
+def for_each_sample(test):
+    """As PyTorch's @ops."""
+
+    @functools.wraps(test)
+    def run(self):
+        for index in range(3):
+            try:
+                test(self, data(index, 8, 256) * 10.0**index)
+            except Exception as error:
+                raise Exception(f"Caused by sample input at index {index}") from error
+
+    return run
+
+
+@pytest.fixture
+def offset_rows():
+    return data(1, 8, 256) + 20
+
+
+class TestSamples(unittest.TestCase):
+    @for_each_sample
+    def test_rounding_raised_again(self, x):
+        assert_allclose(x @ x.T, x.astype("f8") @ x.T, rtol=0, atol=1e-7)
+
+    def test_rounding_in_each_subtest(self):
+        for seed in range(3):
+            with self.subTest(seed=seed):
+                assert_allclose(*both_orders(seed), rtol=1e-7)
+
+    def test_wrong_in_a_later_subtest(self):
+        for gain in 1, 1.001:
+            with self.subTest(gain=gain):
+                one, other = both_orders(1)
+                assert_allclose(gain * one, other, rtol=1e-7)
+
+    def test_rounding_by_assert_less(self):
+        for seed in range(2):
+            x = data(seed, 256)
+            self.assertLess(abs(np.tanh(x) - np.tanh(x.astype("f8"))).max(), 1e-9)
+
+
+def test_rounding_on_one_line():
+    x = data(1, 8, 64); y = x @ x.T; assert y.shape == (8, 8); assert abs(y - x.astype("f8") @ x.T).max() < 1e-8  # noqa
+
+
+def test_wrong_on_one_line():
+    x = abs(data(1, 64)) / 999; e = np.exp(x); assert np.allclose(e - 1, np.expm1(x), rtol=1e-6, atol=0)  # noqa
+
+
+def test_rounding_residual_of_a_solve():
+    a, b = data(1, 20, 20, dtype="f8") * 1e4, data(2, 20, dtype="f8")
+    assert_array_almost_equal(a @ np.linalg.solve(a, b) - b, 0, decimal=17)
+
+
+def test_wrong_residual_of_an_unstable_kernel():
+    x = abs(data(1, 64)) / 999
+    assert_allclose((np.exp(x) - 1) - np.expm1(x), 0, atol=1e-10)
+
+
+def test_rounding_inverse_of_an_ill_conditioned_matrix():
+    hilbert = 1 / (1 + np.add.outer(np.arange(8), np.arange(8)))
+    assert_allclose(np.linalg.inv(hilbert) @ hilbert, np.eye(8), atol=1e-12)
+
+
+def test_rounding_solution_made_up_first():
+    hilbert, truth = 1 / (1 + np.add.outer(np.arange(9), np.arange(9))), data(1, 9, dtype="f8")
+    b = hilbert @ truth
+    assert_allclose(np.linalg.solve(hilbert, b), truth, rtol=1e-12)
+
+
+def test_wrong_normal_equations_with_a_solution_made_up_first():
+    a, truth = np.vander(np.linspace(0, 1, 40), 8), data(1, 8, dtype="f8")
+    b = a @ truth
+    assert_allclose(np.linalg.solve(a.T @ a, a.T @ b), truth, rtol=1e-10)
+
+
+def test_rounding_lists_of_integers():
+    assert_array_almost_equal(np.linalg.solve([[10, 7, 8], [7, 5, 6], [8, 6, 10]], [25, 18, 24]), [1, 1, 1], 16)
+
+
+def test_rounding_complex():
+    z = (data(1, 256) + 1j * data(2, 256)).astype("c8")
+    assert_allclose(np.exp(z) * z, np.exp(z.astype("c16")) * z, rtol=1e-8)
+
+
+def test_rounding_shared_input_is_derived(offset_rows):
+    x = offset_rows * 2 + 60
+    assert_allclose(kernels.normalise(x), kernels.normalise(x.astype("f8")), rtol=1e-7)
+
+
+def test_wrong_reference_is_the_same_kernel_widened(offset_rows):
+    assert_allclose(kernels.one_pass_variance(offset_rows), kernels.one_pass_variance(offset_rows.astype("f8")), 1e-6)
+
+
+def test_wrong_against_golden_values():
+    x = np.array([1e-3, 2e-3, 3e-3], "f4")
+    grown = np.exp(x)
+    assert_allclose(grown - 1, [1.00050021e-3, 2.00200143e-3, 3.00450453e-3], rtol=1e-6)
+
+
+def test_rounding_against_golden_values():
+    x = np.array([20.1, 30.2, 40.3], "f4")
+    assert_allclose(np.exp(x), [math.exp(20.1), math.exp(30.2), math.exp(40.3)], rtol=1e-7)
+
+
+@pytest.mark.parametrize("x", [1e-5])
+def test_wrong_scalar(x):
+    assert 1 - math.cos(x) == pytest.approx(2 * math.sin(x / 2) ** 2, rel=1e-12, abs=0)
+
+
+def test_rounding_scalar():
+    x = 3.1415
+    assert 3 * math.sin(x / 3) - 4 * math.sin(x / 3) ** 3 == pytest.approx(math.sin(x), rel=1e-15, abs=0)
+
+
+def test_rounding_written_into_an_argument():
+    a, out = data(1, 32, 200), np.empty(32, "f4")
+    for row in range(32):
+        out[row] = sum(a[row], np.float32(0))
+    assert_(np.linalg.norm(out - a.sum(1, dtype="f8")) < 1e-8)
+
+
+def test_wrong_input_of_the_next_comparison_is_no_excuse():
+    x = abs(data(1, 64)) / 999
+    e = np.exp(x)
+    assert_allclose(np.sqrt(e) * 7 / 3, np.sqrt(e.astype("f8")) * 7 / 3, rtol=1e-9)
+    assert_allclose(e - 1, np.expm1(x), rtol=1e-6)
+
+
+def test_rounding_after_an_expected_failure():
+    x = data(1, 64)
+    with pytest.raises(AssertionError):
+        assert_allclose(x, x + 1)
+    assert_allclose(x / 3 * 3, x, rtol=1e-9)
+
+
+def test_unknown_systematic_error_within_the_floor_of_a_long_sum():
+    x = 1 + data(1, 400_000) / 2
+    assert_allclose(x[:-3].sum(), x.sum(dtype="f8"), rtol=1e-6)
+
+
+def test_wrong_sum_in_half_precision():
+    x = abs(data(1, 4, 8000)).astype("f2")
+    assert_allclose(np.add.accumulate(x, axis=1)[:, -1], x.sum(1, dtype="f4"), rtol=2e-3)
