@@ -24,7 +24,8 @@ struct Chart {
   std::vector<Setup> setups = test::mixed_pool();
 };
 
-HistoryVerdict judge(const Chart& chart, std::optional<Place> place = {}) {
+HistoryVerdict judge(const Chart& chart, std::optional<Place> place = {},
+                     const std::vector<Bisected>& bisections = {}) {
   Timeline timeline{.setups = chart.setups, .tests = chart.tests};
   std::vector<Observation> observations;
   const int commits = std::ranges::max(chart.rows, {}, &std::string::size).size();
@@ -38,7 +39,30 @@ HistoryVerdict judge(const Chart& chart, std::optional<Place> place = {}) {
       if (mark == 'r') observations.push_back({commit, setup, true});
     }
   }
-  return judge_history(timeline, observations, place);
+  return judge_history(timeline, observations, place, bisections);
+}
+
+TEST(History, OffersOnlyAnOpenOnsetOnTheMainLineForBisection) {
+  const auto onset = [](const Chart& chart) {
+    const std::optional<Onset> found = judge(chart).to_bisect;
+    return found ? std::vector{found->good, found->bad} : std::vector<int>();
+  };
+  EXPECT_THAT(onset({{"...   FFF"}}), ElementsAre(2, 6));
+  EXPECT_THAT(onset({{"....F"}}), ElementsAre(3, 4));
+  EXPECT_THAT(onset({{"FFFF"}}), IsEmpty());
+  EXPECT_THAT(onset({{"...FFFFF....."}}), IsEmpty());
+  EXPECT_THAT(onset({{"....F.F.", "....F.F."}, "    a a"}), IsEmpty());
+}
+
+TEST(History, TakesTheCommitThatABisectionFound) {
+  const std::vector<Bisected> bisections{{{2, 6}, "untested", {"untested"}, {"A fact."}}};
+  const HistoryVerdict found = judge({{"...   FFF"}}, {}, bisections);
+  EXPECT_EQ(found.first_bad_commit, "untested");
+  EXPECT_THAT(found.verdict.summary, HasSubstr("It broke at commit untested"));
+  EXPECT_THAT(found.verdict.evidence, AllOf(Contains("A fact."), Not(Contains(HasSubstr("is one of")))));
+  EXPECT_FALSE(found.to_bisect);
+  EXPECT_EQ(judge({{"...   F"}}, {}, bisections).first_bad_commit, "untested");
+  EXPECT_EQ(judge({{"..........FFF"}}, {}, bisections).first_bad_commit, "c10");
 }
 
 TEST(History, PutsAFailureOnOneModelOfALevelDownToThatCpu) {

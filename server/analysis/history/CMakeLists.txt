@@ -3,6 +3,7 @@ opflake_library(analysis_history SOURCES
   changes.cpp
   combine.cpp
   history.cpp
+  onset.cpp
   outcomes.cpp
   statistics.cpp
   wording.cpp

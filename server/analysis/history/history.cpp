@@ -6,6 +6,7 @@
 #include <cmath>
 #include <functional>
 
+#include "server/analysis/history/onset.hpp"
 #include "server/analysis/history/wording.hpp"
 #include "server/analysis/verdict/decide.hpp"
 
@@ -27,9 +28,10 @@ struct State {
 
 class Judge {
  public:
-  Judge(const Timeline& timeline, std::span<const Observation> observations)
+  Judge(const Timeline& timeline, std::span<const Observation> observations, std::span<const Bisected> bisections)
       : timeline_(timeline),
         observations_(observations),
+        bisections_(bisections),
         outcomes_(outcomes_of(timeline, observations)),
         folded_(fold_setups(timeline, outcomes_)),
         main_(main_line(timeline)),
@@ -52,6 +54,10 @@ class Judge {
     } else {
       judge_without_cause(result, place);
     }
+    // A first failure is no change yet, but a bisection can show one.
+    const auto first_failure = std::ranges::find_if(on_main_, &Outcome::failed);
+    if (result.suspects.empty() && first_failure != on_main_.end() && first_failure->commit == place.commit)
+      record_onset(result, place.commit, {place.commit});
     std::vector<std::string>& evidence = result.verdict.evidence;
     if (cause_) add_facts(evidence, timeline_, *cause_);
     const auto flip = std::find_if(outcomes_.rbegin(), outcomes_.rend(), std::mem_fn(&Outcome::flipped));
@@ -115,21 +121,41 @@ class Judge {
     for (int commit : state.change->suspects) {
       if (!timeline_.commits[commit].sha.empty()) result.suspects.push_back(timeline_.commits[commit].sha);
     }
-    add_facts(result.verdict.evidence, timeline_, *state.change);
+    Change change = *state.change;
+    if (!bisected_culprit(change).empty()) change.suspects.clear();
+    add_facts(result.verdict.evidence, timeline_, change);
+    // Where it fails every time, a pass is proof enough of a good commit.
+    const int likeliest = change.likeliest;
+    record_onset(result, likeliest, state.broken ? std::vector{likeliest} : state.change->suspects);
+  }
+
+  void record_onset(HistoryVerdict& result, int likeliest, const std::vector<int>& suspects) const {
+    if (!result.fixed) result.to_bisect = onset_around(suspects, on_main_, main_);
+    if (const Bisected* bisected = bisection_around(likeliest, bisections_, main_)) add_bisection(result, *bisected);
+  }
+
+  std::string bisected_culprit(const Change& change) const {
+    const Bisected* bisected = bisection_around(change.likeliest, bisections_, main_);
+    return bisected ? bisected->first_bad_commit : "";
+  }
+
+  std::string first_bad_name(const Change& change) const {
+    const std::string culprit = bisected_culprit(change);
+    return culprit.empty() ? commit_name(timeline_, change.likeliest) : commit_name(culprit);
   }
 
   std::string since(const State& state) const {
     if (!state.change) return "";
-    return fmt::format(" since {}{}", state.change->suspects.size() > 1 ? "about " : "",
-                       commit_name(timeline_, state.change->likeliest));
+    const bool unsure = state.change->suspects.size() > 1 && bisected_culprit(*state.change).empty();
+    return fmt::format(" since {}{}", unsure ? "about " : "", first_bad_name(*state.change));
   }
 
   void call_defect(HistoryVerdict& result, const State& state, const std::string& place = "") const {
     record(result, state);
     result.verdict.class_ = Class::defect;
     result.verdict.summary =
-        fmt::format("It broke at {}{}{}, and {}.", commit_name(timeline_, state.change->likeliest),
-                    place.empty() ? "" : " ", place, result.fixed ? "was later fixed" : "has stayed broken");
+        fmt::format("It broke at {}{}{}, and {}.", first_bad_name(*state.change), place.empty() ? "" : " ", place,
+                    result.fixed ? "was later fixed" : "has stayed broken");
   }
 
   void judge_with_cause(HistoryVerdict& result, Place place) const {
@@ -226,6 +252,7 @@ class Judge {
 
   const Timeline& timeline_;
   std::span<const Observation> observations_;
+  std::span<const Bisected> bisections_;
   Outcomes outcomes_;
   std::vector<int> folded_;
   Line main_;
@@ -251,10 +278,10 @@ HistoryVerdict judge_infrastructure(std::span<const Observation> observations) {
 }  // namespace history
 
 HistoryVerdict judge_history(const Timeline& timeline, std::span<const Observation> observations,
-                             std::optional<Place> place) {
+                             std::optional<Place> place, std::span<const Bisected> bisections) {
   const auto latest = std::find_if(observations.rbegin(), observations.rend(), history::compared_and_failed);
   if (latest == observations.rend()) return history::judge_infrastructure(observations);
-  const history::Judge judge(timeline, observations);
+  const history::Judge judge(timeline, observations, bisections);
   return place ? judge.at(*place) : judge.overall({latest->commit, latest->setup});
 }
 

@@ -58,6 +58,20 @@ struct Trend {
   double later = 0;
 };
 
+/// A test passed at one commit of the main line and failed at a later one. Both are indices in the timeline.
+struct Onset {
+  int good = 0;
+  int bad = 0;
+};
+
+/// What a bisection of an onset has found so far. Its commits need not be in the timeline.
+struct Bisected {
+  Onset onset;
+  std::string first_bad_commit;  // empty unless it is sure
+  std::vector<std::string> suspects;
+  std::vector<std::string> facts;
+};
+
 struct HistoryVerdict {
   Verdict verdict;  // `inconclusive` where history alone finds no cause
   FailureRate rate;
@@ -65,6 +79,7 @@ struct HistoryVerdict {
   std::vector<std::string> suspects;  // the commits, oldest first, among which it lies
   bool fixed = false;                 // it broke, and has passed since
   std::optional<Trend> trend;
+  std::optional<Onset> to_bisect;  // where no bisection has looked yet
 };
 
 /// Where one failure happened.
@@ -76,7 +91,7 @@ struct Place {
 /// Judges a test that failed at least once. Observations are in timeline order. With a `place`, the verdict is on
 /// the failure there, which may have another cause than the test's latest: a flake before a break, or a broken branch.
 HistoryVerdict judge_history(const Timeline& timeline, std::span<const Observation> observations,
-                             std::optional<Place> place = {});
+                             std::optional<Place> place = {}, std::span<const Bisected> bisections = {});
 
 /// The same for many places, sharing the search for a cause. It refers to its arguments.
 std::function<HistoryVerdict(Place)> judge_of_places(const Timeline& timeline,

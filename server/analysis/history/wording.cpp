@@ -21,8 +21,9 @@ std::string share(Tally tally) { return fmt::format("{} of {}", tally.failures, 
 
 }  // namespace
 
-std::string commit_name(const Timeline& timeline, int commit) {
-  const std::string& sha = timeline.commits[commit].sha;
+std::string commit_name(const Timeline& timeline, int commit) { return commit_name(timeline.commits[commit].sha); }
+
+std::string commit_name(const std::string& sha) {
   if (sha.empty()) return "a run that named no commit";
   const bool hash = sha.size() >= 40 && sha.find_first_not_of("0123456789abcdef") == std::string::npos;
   return "commit " + (hash ? sha.substr(0, 12) : sha);

@@ -9,6 +9,7 @@
 namespace opflake::analysis::history {
 
 std::string commit_name(const Timeline& timeline, int commit);
+std::string commit_name(const std::string& sha);
 
 /// "at AVX and AVX2 with oneDNN", "on amd CPUs", "in job unit".
 std::string where(const Group& group);
