@@ -57,6 +57,7 @@ class BisectedCopy {
       : asked_(asked),
         source_(git({"rev-parse", "--path-format=absolute", "--git-common-dir"})),
         tree_(tree),
+        building_(tree.parent_path() / "building"),
         files_(git, git({"rev-parse", "--show-toplevel"}), tree) {
     asked.build = files_.adopt(asked.build);
     for (std::string& word : asked.suite.command) word = files_.adopt(word);
@@ -68,14 +69,16 @@ class BisectedCopy {
       ::unsetenv(variable.c_str());
     ::setenv("PWD", files_.folder().c_str(), 1);
     ::setenv(checkout::kNoPythonCache, "1", 1);
-    // An interrupted build may have left half-written files.
-    checkout::remove_tree(tree_);
+    if (exists(building_)) checkout::remove_tree(tree_);
     create_directories(tree_);
   }
 
   StepResult take(const Step& step) {
     const Deadline start = after({});
+    append_to_file(building_, "");
     const std::optional<std::string> problem = prepare(step.commit);
+    rerun::wait_if_ending();
+    remove(building_);
     StepResult result = problem ? StepResult{.problem = *problem} : run_step(step, asked_.suite, asked_.kind);
     result.seconds = std::chrono::duration<double>(after({}) - start).count();
     return result;
@@ -99,6 +102,7 @@ class BisectedCopy {
 
   const LocalBisection& asked_;
   fs::path source_, tree_;
+  fs::path building_;  // exists during a build, which may leave half-written files if it is interrupted
   UserFiles files_;
   std::string built_;
 };

@@ -27,7 +27,9 @@ std::string failure_of(const rerun::Trial& trial) {
   re2::StringPiece rest(trial.text);
   std::string last;
   for (std::string name; RE2::FindAndConsume(&rest, kException, &name);) last = name;
-  return fmt::format("{}{}{}", name_of(trial.outcome), last.empty() ? "" : ": ", last);
+  // A script that builds and then tests has only its status to show which of the two failed.
+  const std::string status = trial.status == 0 || trial.signal != 0 ? "" : fmt::format(" with status {}", trial.status);
+  return fmt::format("{}{}{}{}", name_of(trial.outcome), status, last.empty() ? "" : ": ", last);
 }
 
 // pytest's plugin gives the error of a pass only as a share of its bound, so that is the measure of its failures too.

@@ -25,7 +25,9 @@ UserFiles::UserFiles(checkout::Git git, fs::path checkout, fs::path copy)
       prefix_(fs::current_path().lexically_relative(checkout_)) {}
 
 std::string UserFiles::adopt(std::string_view text) {
-  // A path is what lies between a shell's separators, but the checkout's own may hold any of them.
+  if (std::error_code not_a_path; fs::exists(checkout_ / prefix_ / text, not_a_path) && !text.empty())
+    return adopt_path(std::string(text));
+  // Else a path is what lies between a shell's separators, but the checkout's own may hold any of them.
   const RE2 piece("(?s)(" + RE2::QuoteMeta(checkout_.string()) + R"([^\s'"=:;&|()<>]*|[^\s'"=:;&|()<>]+)|(.))",
                   RE2::Latin1);
   std::string adopted;
@@ -36,9 +38,15 @@ std::string UserFiles::adopt(std::string_view text) {
 }
 
 std::string UserFiles::adopt_path(const std::string& word) {
-  const fs::path whole = (checkout_ / prefix_ / word).lexically_normal();
-  const fs::path relative = whole.lexically_relative(checkout_);
   std::error_code not_a_path;
+  fs::path whole = (checkout_ / prefix_ / word).lexically_normal();
+  // The checkout may be named through a link. An environment's program is a link too, and must stay one.
+  if (whole.lexically_relative(checkout_).string().starts_with("..")) {
+    whole = is_directory(whole, not_a_path) ? weakly_canonical(whole, not_a_path)
+                                            : weakly_canonical(whole.parent_path(), not_a_path) / whole.filename();
+  }
+  const fs::path relative = whole.lexically_relative(checkout_);
+  if (relative.empty()) return word;
   if (relative.string().starts_with(".."))
     return word.starts_with("..") && exists(whole, not_a_path) ? whole.string() : word;
   if (exists(whole, not_a_path)) {

@@ -21,7 +21,7 @@ constexpr auto kSystemPaths = std::to_array<const char*>({"/usr",
                                                           "/lib",
                                                           "/lib32",
                                                           "/lib64",
-                                                          "/opt",
+
                                                           "/sys/devices/system",
                                                           "/etc/alternatives",
                                                           "/etc/ld.so.cache",
@@ -41,11 +41,21 @@ constexpr auto kSystemPaths = std::to_array<const char*>({"/usr",
 constexpr auto kCredentials =
     std::to_array<const char*>({".ssh", ".git-credentials", ".gitconfig", ".netrc", ".config"});
 
+constexpr std::array kLocalServices{"/usr/local/etc", "/usr/local/var"};
+
 constexpr int kMostLinks = 8;
 
 bool is_there(const fs::path& path) {
   std::error_code unreadable;
   return exists(path, unreadable);
+}
+
+bool holds_python(const fs::path& prefix) {
+  std::error_code absent;
+  for (const fs::directory_entry& library : fs::directory_iterator(prefix / "lib", absent)) {
+    if (is_there(library.path() / "os.py")) return true;
+  }
+  return checkout::is_python_environment(prefix);
 }
 
 }  // namespace
@@ -85,6 +95,7 @@ fs::path Sandbox::share(const fs::path& path, Access access, const fs::path& as)
 
 void Sandbox::share_system() {
   for (const char* path : kSystemPaths) share(path, Access::read);
+  for (const char* path : kLocalServices) hide(path);
   for (const char* part : {"bin", "lib/opflake"}) share(install_root() / part, Access::read);
 }
 
@@ -94,11 +105,12 @@ void Sandbox::share_program(const std::string& program) {
   fs::path file = located(program);
   for (int links = 0; file.is_absolute() && is_there(file) && links < kMostLinks; ++links) {
     const fs::path prefix = file.parent_path().parent_path();
-    const bool whole = checkout::is_python_environment(prefix) || is_there(prefix / "lib" / file.filename());
+    const bool whole = holds_python(prefix);
     const auto holds_it = [&](const Mount& mount) {
       return mount.option == "--ro-bind" && !file.lexically_relative(mount.target).string().starts_with("..");
     };
     if (std::ranges::none_of(mounts_, holds_it)) share(whole ? prefix : file, Access::read);
+    if (whole && !is_symlink(file)) file = prefix / "bin/python";  // which a script such as pytest begins with
     if (!is_symlink(file)) break;
     file = (file.parent_path() / read_symlink(file)).lexically_normal();
   }

@@ -148,6 +148,23 @@ TEST_F(BisectCommand, ChecksOutSubmodulesAndHonoursStatus125) {
   EXPECT_THAT(found.skipped, testing::ElementsAre(untestable));
 }
 
+TEST_F(BisectCommand, WorksFromASubfolderOfAShallowCloneThatIsNamedThroughALink) {
+  repository_.commit("Add a folder", {{"sub folder/value", "1"}});
+  repository_.fill_to(4);
+  const std::string culprit = repository_.commit("Change it", {{"sub folder/value", "2"}});
+  repository_.fill_to(6);
+  const TempDir clones;
+  repository_.shell(fmt::format("git clone -q --depth 4 file://$PWD '{0}/a clone'; ln -s 'a clone' {0}/link",
+                                clones.path().string()));
+  clones.write("a clone/sub folder/my check.sh", "grep -q 1 value && grep -q 1 \"$1\"");
+  const Captured ran = capture({.argv = {test::opflake_path(), "bisect", "--good=HEAD~3", "--bad=HEAD", "--", "sh",
+                                         "my check.sh", clones.path() / "link/sub folder/value"},
+                                .environment = {{"XDG_CACHE_HOME", cache_.path()}},
+                                .directory = clones.path() / "a clone/sub folder"},
+                               std::chrono::minutes(10));
+  EXPECT_THAT(ran.out, HasSubstr("The first bad commit is " + culprit.substr(0, 12))) << ran.err;
+}
+
 TEST_F(BisectCommand, RefusesWhatItCannotSearch) {
   repository_.fill_to(2);
   const auto refusal = [&](Words words, const std::filesystem::path& folder) {

@@ -90,6 +90,25 @@ TEST(BisectSearch, UsesASeedThatFailsButIsNotMisledByIt) {
   EXPECT_EQ(history.bisect().first_bad_commit, "20");
 }
 
+TEST(BisectSearch, TriesTheCommitThatBrokeAnotherTestFirstButChecksIt) {
+  MadeHistory history(1000);
+  history.build_seconds = 30;
+  history.breaks_at(700);
+  const Conclusion found = history.bisect({.likely_commit = "700"});
+  EXPECT_EQ(found.first_bad_commit, "700");
+  EXPECT_LE(found.commits_tested, 4);
+  for (const char* wrong : {"699", "701", "5"})
+    EXPECT_EQ(history.bisect({.likely_commit = wrong}).first_bad_commit, "700");
+}
+
+TEST(BisectSearch, HoldsTheMostCommitsThatAreAllowed) {
+  MadeHistory history(20'000);
+  for (int merge = 10; merge < 20'000; merge += 10) history.parents[merge] = {merge - 10, merge - 1};
+  history.build_seconds = 30;
+  history.run = [](int commit, const Conditions&) { return fails_if(commit >= 12'345); };
+  EXPECT_EQ(history.bisect().first_bad_commit, "12345");
+}
+
 TEST(BisectSearch, SkipsWhatDoesNotBuildAndElseGivesTheRange) {
   MadeHistory history(64);
   history.unbuildable = {29, 30, 31, 32, 33};
@@ -112,6 +131,17 @@ TEST(BisectSearch, DoesNotTakeAnotherFailureForTheOneItSeeks) {
     return commit >= 10 && commit < 45 ? TestResult{.failure = "error: ImportError"} : fails_if(commit >= 50);
   };
   EXPECT_EQ(history.bisect().first_bad_commit, "50");
+}
+
+TEST(BisectSearch, NamesARaceThatSometimesCrashes) {
+  for (unsigned seed = 0; seed < 10; ++seed) {
+    MadeHistory history(64, seed);
+    history.run = [&](int commit, const Conditions&) {
+      return commit >= 30 && history.chance(0.15) ? TestResult{.failure = "crash"}
+                                                  : fails_if(commit >= 30 && history.chance(0.7));
+    };
+    EXPECT_EQ(history.bisect().first_bad_commit, "30");
+  }
 }
 
 TEST(BisectSearch, ATestCannotHaveFailedBeforeItWasWritten) {

@@ -16,6 +16,7 @@ constexpr int kErrorsAtAnEnd = 3;
 // merely change what a seed draws, or raise an error that stays within its bound.
 constexpr double kTrustInASeed = 0.9;
 constexpr double kTrustInAJump = 0.7;
+constexpr double kTrustInAnotherTest = 0.8;
 
 double median_of(const std::vector<double>& sorted) { return sorted[sorted.size() / 2]; }
 
@@ -92,7 +93,9 @@ Discoveries with_failure(Notebook& notebook, const Symptom& symptom) {
 
   // A flake takes many runs at each commit. A seed that always fails, or the size of the error, takes one, and then
   // the failure rate need only bear that answer out.
-  if (symptom.follows_seed) {
+  if (const std::optional<int> likely = graph.suspect_named(notebook.goal().likely_commit)) {
+    question.lead = {*likely, kTrustInAnotherTest};
+  } else if (symptom.follows_seed) {
     Question on_its_seed = question;
     on_its_seed.keeps_seed = true;
     if (const auto commit = search(notebook, on_its_seed).culprit()) question.lead = {*commit, kTrustInASeed};

@@ -11,6 +11,7 @@ struct Goal {
   std::string test;  // empty: the first that fails at the bad commit and not at the good one
   double confidence = 0.99;
   int most_runs = 3000;
+  std::string likely_commit;  // one that broke another test at the same time
 };
 
 using TakeStep = std::function<StepResult(const Step&)>;

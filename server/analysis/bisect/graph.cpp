@@ -46,6 +46,11 @@ std::vector<int> CommitGraph::merged_by(int commit) const {
   return merged;
 }
 
+std::optional<int> CommitGraph::suspect_named(const std::string& hash) const {
+  const auto found = std::ranges::find(commits_.begin() + first_suspect_, commits_.end(), hash, &GitCommit::hash);
+  return found == commits_.end() ? std::nullopt : std::optional<int>(found - commits_.begin());
+}
+
 std::vector<bool> CommitGraph::ancestors(int commit) const {
   std::vector<bool> found(size());
   found[commit] = true;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -19,6 +20,8 @@ class CommitGraph {
   bool is_suspect(int commit) const { return commit >= first_suspect_; }
   const GitCommit& at(int commit) const { return commits_[commit]; }
   const std::vector<int>& parents(int commit) const { return parents_[commit]; }
+
+  std::optional<int> suspect_named(const std::string& hash) const;
 
   /// Both count the commit itself.
   std::vector<bool> ancestors(int commit) const;

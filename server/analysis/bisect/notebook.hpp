@@ -41,6 +41,7 @@ class Notebook {
   std::map<int, std::string> skipped;
   /// Those from before the test was written, at which it therefore cannot have failed.
   std::set<int> without_test;
+  bool has_resampled_bad = false;
 
  private:
   CommitGraph graph_;

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 #include <numeric>
+#include <utility>
 
 #include "server/analysis/bisect/survey.hpp"
 
@@ -12,6 +13,7 @@ namespace opflake::bisect {
 namespace {
 
 constexpr int kFirstFreshSeed = 1000;      // above those of the survey
+constexpr int kOtherFailuresToSkip = 3;    // a race may crash in one run and give a wrong result in the next
 constexpr int kMissesOfNoTest = 1000;      // a test that is not there is as good as one that passed this often
 constexpr double kSureOfNoChange = 0.95;   // blames nobody, so it needs less
 constexpr double kUsualBrokenStretch = 3;  // commits in a row that do not build
@@ -167,6 +169,7 @@ SearchResult search(Notebook& notebook, const Question& question) { return Searc
 
 void visit(Notebook& notebook, const Question& question, const Visit& visit) {
   const int commit = visit.commit, good = notebook.graph().good();
+  if (notebook.skipped.contains(commit)) return;
   const StepResult result = notebook.take(
       commit, {.test = question.test,
                .runs = question.keeps_seed ? std::vector(visit.runs, question.cell)
@@ -181,11 +184,18 @@ void visit(Notebook& notebook, const Question& question, const Visit& visit) {
     return;
   }
   const std::set<std::string> sought = sought_failures(notebook, question);
-  const auto is_usable = [&](const LoggedRun& run) {
-    return run.commit == commit && run.test == question.test && (!run.failed() || sought.contains(run.failure));
-  };
-  if (std::ranges::none_of(notebook.log(), is_usable))
-    notebook.skipped[commit] = fmt::format("the test fails in another way there ({})", result.results.back().failure);
+  Sightings usable;
+  for (const LoggedRun& run : notebook.log()) {
+    const bool is_usable = !run.failed() || sought.contains(run.failure);
+    if (run.commit == commit && run.test == question.test) usable += {is_usable, !is_usable};
+  }
+  if (usable.hits > 0 || usable.runs() == 0) return;
+  // One failure at the bad commit may not have shown all of its ways.
+  if (!std::exchange(notebook.has_resampled_bad, true)) {
+    for (int i = 0; i < kOtherFailuresToSkip; ++i) bisect::visit(notebook, question, {notebook.graph().bad(), 16});
+  }
+  if (usable.misses < kOtherFailuresToSkip) return bisect::visit(notebook, question, visit);
+  notebook.skipped[commit] = fmt::format("the test fails in another way there ({})", result.results.back().failure);
 }
 
 std::vector<double> errors_at(const Notebook& notebook, const Question& question, int commit) {

@@ -286,11 +286,12 @@ HistoryVerdict judge_history(const Timeline& timeline, std::span<const Observati
 }
 
 std::function<HistoryVerdict(Place)> judge_of_places(const Timeline& timeline,
-                                                     std::span<const Observation> observations) {
+                                                     std::span<const Observation> observations,
+                                                     std::span<const Bisected> bisections) {
   if (std::ranges::none_of(observations, history::compared_and_failed)) {
     return [verdict = history::judge_infrastructure(observations)](Place) { return verdict; };
   }
-  return [judge = history::Judge(timeline, observations)](Place place) { return judge.at(place); };
+  return [judge = history::Judge(timeline, observations, bisections)](Place place) { return judge.at(place); };
 }
 
 }  // namespace opflake::analysis

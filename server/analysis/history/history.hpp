@@ -95,7 +95,8 @@ HistoryVerdict judge_history(const Timeline& timeline, std::span<const Observati
 
 /// The same for many places, sharing the search for a cause. It refers to its arguments.
 std::function<HistoryVerdict(Place)> judge_of_places(const Timeline& timeline,
-                                                     std::span<const Observation> observations);
+                                                     std::span<const Observation> observations,
+                                                     std::span<const Bisected> bisections = {});
 
 /// One failure's verdict in the light of its test's history. History may name a cause and never lowers the harm.
 Verdict with_history(Verdict own, const HistoryVerdict& history);
