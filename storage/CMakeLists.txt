@@ -1,2 +1,3 @@
 add_subdirectory(json)
+add_subdirectory(secrets)
 add_subdirectory(sqlite)

@@ -1,5 +1,6 @@
 #include "server/api/routes.hpp"
 #include "server/app/access.hpp"
+#include "server/app/deletion.hpp"
 #include "storage/json/time.hpp"
 
 namespace opflake {
@@ -37,6 +38,11 @@ http::Response post_project(Call& call) {
                     app::create_project(call.app, project.name, app::actor_of(call.token)) ? 201 : 200);
 }
 
+http::Response delete_project(Call& call) {
+  app::delete_project(call.app, call.project(), app::actor_of(call.token));
+  return json_reply(json::encode(ProjectName{call.project()}));
+}
+
 http::Response get_tokens(Call& call) {
   return list_reply(call, app::list_tokens(call.app, call.project(), call.paging()),
                     {"id", "name", "scope", "created", "revoked"});
@@ -68,6 +74,7 @@ std::vector<Route> access_routes() {
       {"GET", "/api/v1/session", Scope::read, get_session},
       {"GET", "/api/v1/projects", Scope::read, get_projects},
       {"POST", "/api/v1/projects", Scope::admin, post_project},
+      {"DELETE", "/api/v1/projects/{project}", Scope::admin, delete_project},
       {"GET", "/api/v1/tokens", Scope::admin, get_tokens},
       {"POST", "/api/v1/tokens", Scope::admin, post_token},
       {"DELETE", "/api/v1/tokens/{id}", Scope::admin, delete_token},

@@ -65,10 +65,10 @@ http::Response post_replay(Call& call) {
 
 http::Response get_clusters(Call& call) {
   app::Reading reading(call.app, call.project());
-  const std::vector<Id> runs = app::runs_in_scope(reading, call.text("commit"), call.text("branch"),
-                                                  call.number("recent", 1, kMostRecentCommits));
-  const auto page = app::list_clusters(reading, runs, call.paging()).map([](const app::Cluster& cluster) {
-    return finding_json(cluster.latest, {{"failures", cluster.failures}, {"tests", cluster.tests}});
+  const auto commits = app::commits_in_scope(reading, call.text("commit"), call.text("branch"),
+                                             call.number("recent", 1, kMostRecentCommits));
+  const auto page = app::list_clusters(reading, commits, call.paging()).map([](const app::Cluster& cluster) {
+    return finding_json(cluster.worst, {{"failures", cluster.failures}, {"tests", cluster.tests}});
   });
   return list_reply(
       call, page, {"cluster", "failures", "tests", "op", "dtype", "machine.isa", "verdict.class", "test", "signature"});
@@ -77,9 +77,10 @@ http::Response get_clusters(Call& call) {
 http::Response get_attention(Call& call) {
   app::settle_if_quick(call.app, call.project());
   app::Reading reading(call.app, call.project());
-  const auto page = app::needs_attention(reading, call.paging()).map([](const app::Attention& attention) {
-    return finding_json(attention.shown, {{"new", attention.is_new}});
-  });
+  const auto page =
+      app::needs_attention(reading, call.text("branch"), call.paging()).map([](const app::Attention& attention) {
+        return finding_json(attention.shown, {{"new", attention.is_new}});
+      });
   return list_reply(call, page, {"test", "new", "verdict.class", "verdict.severity", "commit", "verdict.summary"});
 }
 

@@ -18,7 +18,7 @@ BOOST_DESCRIBE_STRUCT(TestSummary, (), (test, verdict, first_bad_commit, suspect
 BOOST_DESCRIBE_STRUCT(FailedResult, (), (commit, setup, finding, severity, error, over_bound))
 BOOST_DESCRIBE_STRUCT(TestRecord, (), (summary, commits, setups, passes, failures))
 BOOST_DESCRIBE_STRUCT(CommitSummary, (), (commit, branch, started, tags, runs, counts, classes))
-BOOST_DESCRIBE_STRUCT(MachineTally, (), (machine, jobs, runs, counts))
+BOOST_DESCRIBE_STRUCT(MachineTally, (), (machine, jobs, runs, counts, failing))
 BOOST_DESCRIBE_STRUCT(Hardware, (), (machines, never_run))
 }  // namespace opflake::app
 

@@ -2,8 +2,8 @@
 
 namespace opflake::app {
 BOOST_DESCRIBE_STRUCT(FindingContext, (),
-                      (id, run, commit, branch, job, url, started, passed_on_retry, pending, cluster, first_bad_commit,
-                       quarantine))
+                      (id, run, commit, branch, job, workflow, variant, url, started, passed_on_retry, pending, cluster,
+                       first_bad_commit, quarantine))
 }
 
 namespace opflake::api {
@@ -25,6 +25,27 @@ json::value finding_json(app::ShownFinding shown, json::object more, Detail deta
     members.erase("opcase");
   }
   return finding;
+}
+
+std::int64_t count_of(const std::vector<analysis::TestsNotRun>& not_run) {
+  std::int64_t count = 0;
+  for (const auto& [variant, tests] : not_run) count += tests.size();
+  return count;
+}
+
+std::vector<json::value> not_run_json(const app::Reading& reading, const std::vector<analysis::TestsNotRun>& not_run,
+                                      std::int64_t first, std::int64_t most) {
+  std::vector<json::value> listed;
+  for (const auto& [variant, tests] : not_run) {
+    if (first >= tests.size()) {
+      first -= tests.size();
+      continue;
+    }
+    const std::vector<TestNumber> members = tests.members(first + most - listed.size());
+    for (const TestNumber test : std::span(members).subspan(std::exchange(first, 0)))
+      listed.emplace_back(json::encode(variant)).get_object()["test"] = reading.catalog().name(test);
+  }
+  return listed;
 }
 
 }  // namespace opflake::api

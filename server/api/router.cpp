@@ -10,6 +10,7 @@
 
 #include "server/api/routes.hpp"
 #include "server/app/access.hpp"
+#include "storage/secrets/mask.hpp"
 
 namespace opflake::api {
 namespace {
@@ -135,7 +136,10 @@ Router::Match Router::match(const http::Request& request) const try {
 http::Admission Router::admit(const http::Request& request) {
   const Metrics::Timing timing(metrics_, request);
   Match found = match(request);
-  if (!found.refusal) return {.most_body_bytes = found.route->most_body_bytes, .bulk = found.route->bulk};
+  if (!found.refusal)
+    return {.most_body_bytes = found.route->most_body_bytes,
+            .bulk = found.route->bulk,
+            .sees_too_large = found.route->sees_too_large};
   timing.record(found.route ? found.route->path : "", found.refusal->status);
   return {std::move(found.refusal)};
 }
@@ -150,6 +154,8 @@ http::Response Router::respond(http::Request& request) {
   } catch (...) {
     response = problem_of_exception(request);
   }
+  // What is stored is masked already, but for the shapes that were not known then, and the results of reruns.
+  if (found.route && found.route->scope == Scope::read) response.body = masked(std::move(response.body));
   response.headers.try_emplace("cache-control", "no-store");
   timing.record(found.route ? found.route->path : "", response.status);
   return response;

@@ -6,21 +6,25 @@ opflake_library(config SOURCES config.cpp USES opflake_ci opflake_json opflake_r
 opflake_library(app SOURCES
   access.cpp
   app.cpp
+  deletion.cpp
   findings.cpp
   job_planner.cpp
   job_queue.cpp
   judging.cpp
+  lineage.cpp
   local_workers.cpp
   overview.cpp
   quarantines.cpp
   reading.cpp
   release.cpp
   retention.cpp
+  run_tests.cpp
   runs.cpp
   settler.cpp
   statuses.cpp
   tests.cpp
   uploads.cpp
+  waivers.cpp
   webhooks.cpp
   window.cpp
 USES

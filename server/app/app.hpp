@@ -9,6 +9,7 @@
 
 #include "server/app/config.hpp"
 #include "server/app/job_queue.hpp"
+#include "server/app/lineage.hpp"
 #include "server/system/background.hpp"
 #include "server/system/descriptor.hpp"
 #include "storage/sqlite/catalog.hpp"
@@ -27,6 +28,7 @@ struct ProjectCache {
   std::mutex window_mutex;
   std::shared_ptr<const Window> window;
 
+  KnownExpectations expectations;
   std::mutex settle_mutex;
 
   Id rejudged_down_to = INT64_MAX;

@@ -16,6 +16,8 @@ ShownFinding show_finding(Reading& reading, const FailureFacts& facts) {
                       .commit = run.commit,
                       .branch = run.branch,
                       .job = run.job,
+                      .workflow = run.workflow,
+                      .variant = run.variant,
                       .url = run.url,
                       .started = run.started,
                       .passed_on_retry = facts.recovered,
@@ -44,7 +46,7 @@ Page<ShownFinding> list_findings(Reading& reading, FindingQuery query, const Pag
     if (!test) return {};
     filter.tests = std::vector{*test};
   } else if (!filter.part_of_name.empty()) {
-    filter.tests = reading.catalog().search(filter.part_of_name).members_if_few();
+    filter.tests = store::members_if_few(reading.catalog().search(filter.part_of_name));
   }
   return store::search_failures(reading.db(), reading.project().id, filter, paging).map([&](const FailureFacts& facts) {
     return show_finding(reading, facts);

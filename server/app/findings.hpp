@@ -15,6 +15,8 @@ struct FindingContext {
   std::string commit;
   std::string branch;
   std::string job;
+  std::string workflow;
+  std::string variant;
   std::string url;
   Time started;
   bool passed_on_retry = false;

@@ -30,7 +30,8 @@ Judgement judgement_of(const Finding& finding) {
                 .severity = verdict.severity,
                 .basis = verdict.basis,
                 .cleared = verdict.cleared,
-                .signature = store::short_fingerprint(finding.signature)};
+                .signature = store::short_fingerprint(finding.signature.substr(0, finding.signature.rfind(" @"))),
+                .checks = store::short_fingerprint(finding.signature)};
   if (const auto& error = finding.error) {
     own.error = std::isnan(error->value) ? INFINITY : std::abs(error->value);
     if (error->bound > 0) own.over_bound = *own.error / *error->bound;

@@ -2,33 +2,59 @@
 
 #include <algorithm>
 
+#include "server/analysis/release/open_failures.hpp"
+#include "server/app/lineage.hpp"
 #include "storage/sqlite/failed_tests.hpp"
 #include "storage/sqlite/failures.hpp"
+#include "storage/sqlite/waivers.hpp"
 
 namespace opflake::app {
 namespace {
 
-constexpr std::size_t kAttentionCandidates = 200;
+// A pool may not hand out some kind of machine for a while.
+constexpr std::size_t kCommitsWithOpenFailures = 50;
 
-struct OpenFailure {
-  FailureFacts facts;
-  bool is_new = false;
+analysis::OpenFailures open_failures(Reading& reading, const std::string& branch) {
+  const Id project = reading.project().id;
+  const auto newest =
+      store::list_revisions(reading.db(), project, branch.empty() ? reading.main_branch() : branch, {.limit = 1});
+  if (newest.items.empty()) return {};
+  const std::vector<Retirement> retired = store::all_retirements(reading.db(), project);
+  analysis::OpenFailures open;
+  for (const store::Revision& revision : line_from(reading, newest.items.front(), kCommitsWithOpenFailures)) {
+    std::vector<Run> runs = store::runs_of(reading.db(), revision.id);
+    std::erase_if(runs, [&](const Run& run) {
+      return revision.id != newest.items.front().id && std::ranges::any_of(retired, [&](const Retirement& one) {
+               return one.except_on.empty() && one.names(variant_of(run));
+             });
+    });
+    if (open.needs(runs))
+      open.add(
+          {{revision.id, std::move(runs), store::failures_of_revision(reading.db(), revision.id)}, reading.tests()});
+  }
+  return open;
+}
+
+struct ClusterTally {
+  FailureFacts worst;
+  std::int64_t failures = 0;
+  std::set<TestNumber> tests;
 };
 
 }  // namespace
 
-Page<Attention> needs_attention(Reading& reading, const Paging& paging) {
-  std::vector<OpenFailure> open;
-  std::size_t seen = 0;
-  store::visit_failed_tests(reading.db(), reading.project().id, [&](const store::FailedTest& test) {
-    if (test.open_failure) open.push_back({reading.failure(*test.open_failure), test.is_new});
-    return ++seen < kAttentionCandidates;
+Page<Attention> needs_attention(Reading& reading, const std::string& branch, const Paging& paging) {
+  const analysis::OpenFailures open = open_failures(reading, branch);
+  std::vector<analysis::Failed> failing = open.worst_of_each_test();
+  std::vector<TestNumber> tests;
+  for (const analysis::Failed& failed : failing) tests.push_back(failed.facts->number);
+  Roster new_tests;
+  for (const TestNumber test : store::newly_failing(reading.db(), reading.project().id, tests)) new_tests.add(test);
+  std::ranges::stable_sort(failing, std::greater(), [&](const analysis::Failed& failed) {
+    return std::pair(failed.facts->own.severity, new_tests.has(failed.facts->number));
   });
-  std::ranges::stable_sort(open, std::greater(), [](const OpenFailure& failure) {
-    return std::pair(failure.is_new, failure.facts.severity);
-  });
-  return page_by_position(open, paging).map([&](const OpenFailure& failure) {
-    return Attention{show_finding(reading, failure.facts), failure.is_new};
+  return page_by_position(failing, paging).map([&](const analysis::Failed& failed) {
+    return Attention{show_finding(reading, *failed.facts), new_tests.has(failed.facts->number)};
   });
 }
 
@@ -37,6 +63,7 @@ Page<CommitSummary> list_commits(Reading& reading, const std::string& branch, co
       .map([&](const store::Revision& revision) {
         CommitSummary summary{revision.commit, revision.branch, revision.started};
         for (const Run& run : store::runs_of(reading.db(), revision.id)) {
+          if (run.state != RunState::stored) continue;
           ++summary.runs;
           summary.counts += run.counts;
           if (!run.tag.empty() && std::ranges::count(summary.tags, run.tag) == 0) summary.tags.push_back(run.tag);
@@ -47,9 +74,23 @@ Page<CommitSummary> list_commits(Reading& reading, const std::string& branch, co
       });
 }
 
-Page<Cluster> list_clusters(Reading& reading, const std::vector<Id>& runs, const Paging& paging) {
-  return page_by_position(store::tally_clusters(reading.db(), runs), paging).map([&](const store::ClusterTally& tally) {
-    return Cluster{show_finding(reading, reading.failure(tally.latest)), tally.failures, tally.tests};
+Page<Cluster> list_clusters(Reading& reading, const std::vector<store::Revision>& commits, const Paging& paging) {
+  std::map<std::pair<std::int64_t, std::optional<Isa>>, ClusterTally> by_cause;
+  for (const store::Revision& revision : commits) {
+    const analysis::Outcomes outcomes = outcomes_of(reading, revision);
+    for (const analysis::Failed& failed : outcomes.failures()) {
+      const FailureFacts& facts = *failed.facts;
+      ClusterTally& tally = by_cause[{facts.own.signature, facts.isa}];
+      if (tally.failures++ == 0 || analysis::is_worse(facts, tally.worst)) tally.worst = facts;
+      tally.tests.insert(facts.number);
+    }
+  }
+  std::vector<const ClusterTally*> tallies;
+  for (const auto& [cause, tally] : by_cause) tallies.push_back(&tally);
+  std::ranges::sort(tallies, std::greater(),
+                    [](const ClusterTally* tally) { return std::pair(tally->failures, tally->worst.id); });
+  return page_by_position(tallies, paging).map([&](const ClusterTally* tally) {
+    return Cluster{show_finding(reading, tally->worst), tally->failures, std::ssize(tally->tests)};
   });
 }
 
@@ -75,10 +116,17 @@ Hardware hardware_of(Reading& reading) {
     tally->counts += by_setup[i].counts;
     if (!setup.job.empty()) tally->jobs.push_back(setup.job);
   }
+  const analysis::OpenFailures open = open_failures(reading, "");
+  for (const analysis::Failed& failed : open.all()) {
+    const auto tally = std::ranges::find(hardware.machines, failed.run->machine, &MachineTally::machine);
+    if (tally != hardware.machines.end()) ++tally->failing;
+  }
   std::ranges::stable_sort(hardware.machines, {}, [](const MachineTally& tally) { return tally.machine.isa; });
   for (Isa level : all_of<Isa>()) {
-    const auto at_level = [&](const analysis::Setup& setup) { return setup.machine.isa == level; };
-    if (std::ranges::none_of(window.timeline.setups, at_level)) hardware.never_run.push_back(level);
+    const auto covers_it = [&](const Window::Entry& entry) {
+      return analysis::covers(window.timeline.setups[entry.setup].machine, entry.run.executions, level);
+    };
+    if (std::ranges::none_of(window.entries, covers_it)) hardware.never_run.push_back(level);
   }
   return hardware;
 }

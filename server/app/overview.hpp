@@ -15,9 +15,8 @@ struct Attention {
   bool is_new = false;  // it failed at no earlier commit in the window
 };
 
-/// Of the 200 most recently failed tests, those that have not passed since at a later commit on the same ISA level and
-/// branch: new ones first, then by harm.
-Page<Attention> needs_attention(Reading& reading, const Paging& paging);
+/// The tests that are failing now on a branch, by default the main one: the most harmful first, and then the new ones.
+Page<Attention> needs_attention(Reading& reading, const std::string& branch, const Paging& paging);
 
 struct CommitSummary {
   std::string commit;
@@ -32,18 +31,19 @@ struct CommitSummary {
 Page<CommitSummary> list_commits(Reading& reading, const std::string& branch, const Paging& paging);
 
 struct Cluster {
-  ShownFinding latest;
+  ShownFinding worst;
   std::int64_t failures = 0;
   std::int64_t tests = 0;
 };
 
-Page<Cluster> list_clusters(Reading& reading, const std::vector<Id>& runs, const Paging& paging);
+Page<Cluster> list_clusters(Reading& reading, const std::vector<store::Revision>& commits, const Paging& paging);
 
 struct MachineTally {
   Machine machine;
   std::vector<std::string> jobs;
   std::int64_t runs = 0;
   Counts counts;
+  std::int64_t failing = 0;  // tests that are failing on it now, on the main branch
 };
 
 struct Hardware {

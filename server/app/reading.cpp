@@ -54,21 +54,32 @@ Reading::Reading(App& app, std::string_view project, std::optional<int> commits)
       commits_(commits),
       judge_(*db_) {
   cache_.catalog.catch_up(*db_);
+  tests_.roster = [this](Id id) -> const Roster& {
+    if (const auto known = rosters_.find(id); known != rosters_.end()) return known->second;
+    return rosters_[id] = store::load_roster(*db_, id);
+  };
+  tests_.wrapper_of = std::bind_front(&store::Catalog::wrapper_of, &catalog());
+  tests_.tests_within = std::bind_front(&store::Catalog::tests_within, &catalog());
+}
+
+const std::string& Reading::main_branch() {
+  if (!main_branch_) main_branch_ = store::main_branch(*db_, project_.id);
+  return *main_branch_;
 }
 
 const Window& Reading::window() {
   if (window_) return *window_;
   const auto load = [&](int commits, const Window* earlier) {
-    return std::make_shared<const Window>(load_window(*db_, project_.id, commits, catalog().size(), earlier));
+    return std::make_shared<const Window>(load_window(*db_, project_, commits, catalog().size(), earlier));
   };
   if (commits_) return *(window_ = load(*commits_, nullptr));
 
   // Only a window of exactly this view's runs will do: in a later one, a failure that the view lacks is a pass.
-  const Id last_run = store::last_run(*db_, project_.id);
+  const std::pair state(store::last_run(*db_, project_.id), project_.edits);
   const std::scoped_lock lock(cache_.window_mutex);
   window_ = cache_.window;
-  if (!window_ || window_->last_run != last_run) window_ = load(app_.config().history_commits, window_.get());
-  if (!cache_.window || cache_.window->last_run < last_run) cache_.window = window_;
+  if (!window_ || window_->state != state) window_ = load(app_.config().history_commits, window_.get());
+  if (!cache_.window || cache_.window->state < state) cache_.window = window_;
   return *window_;
 }
 
@@ -88,10 +99,7 @@ store::Revision Reading::revision(std::string_view name) {
 TestHistory Reading::history_of(TestNumber test) {
   TestHistory history{.window = window(),
                       .failures = store::failures_of_test(*db_, project_.id, test, window().first_run)};
-  const std::string name = catalog().name(test);
-  const std::size_t dot = name.find('.');
-  const auto wrapper = dot == std::string::npos ? std::nullopt : catalog().find(std::string_view(name).substr(0, dot));
-  history.observed = observe(window(), test, wrapper, history.failures);
+  history.observed = observe(window(), test, catalog().wrapper_of(test), history.failures);
   return history;
 }
 

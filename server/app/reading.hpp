@@ -39,11 +39,15 @@ class Reading {
  public:
   /// `commits` replaces the configured length of the window.
   Reading(App& app, std::string_view project, std::optional<int> commits = {});
+  Reading(const Reading&) = delete;
 
   store::Db& db() { return *db_; }
   const store::Project& project() const { return project_; }
   const ProjectConfig& settings() const { return app_.config().project(project_.name); }
   const store::Catalog& catalog() const { return cache_.catalog; }
+  const analysis::TestIndex& tests() const { return tests_; }
+  KnownExpectations& known_expectations() { return cache_.expectations; }
+  const std::string& main_branch();
   const Window& window();
 
   /// Throws NotFound, like the next three.
@@ -65,6 +69,9 @@ class Reading {
   Judge judge_;
   std::shared_ptr<const Window> window_;
   std::map<Id, Run> runs_;
+  std::map<Id, Roster> rosters_;
+  analysis::TestIndex tests_;
+  std::optional<std::string> main_branch_;
   std::optional<std::vector<analysis::Cover>> covers_;
 };
 

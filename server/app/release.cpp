@@ -1,100 +1,108 @@
 #include "server/app/release.hpp"
 
-#include <set>
-
+#include "server/app/lineage.hpp"
 #include "server/assess/assess.hpp"
 #include "storage/sqlite/deliveries.hpp"
 #include "storage/sqlite/failures.hpp"
+#include "storage/sqlite/runs.hpp"
+#include "storage/sqlite/waivers.hpp"
 
 namespace opflake::app {
 namespace {
 
-constexpr int kCommitsThatSetJobs = 5;
+constexpr std::size_t kRecentBaseCommits = 50;
 
-/// Answers whether a test passed in a run of one commit, reading a roster only when it is asked about.
-class Passes {
- public:
-  Passes(store::Db& db, Id revision, const std::vector<FailureFacts>& failures) : db_(&db) {
-    for (const store::RunOutline& run : store::outlines_of(db, revision)) roster_ids_[run.id] = run.roster;
-    for (const FailureFacts& failure : failures) {
-      if (analysis::is_failure(failure)) failed_.emplace(failure.run, failure.number);
-    }
+// A base that already holds the commit would show its failures as precedents, so the line begins before it.
+std::vector<store::Revision> base_line(Reading& reading, const std::string& base,
+                                       const std::optional<store::Revision>& head) {
+  if (base.empty()) return {};
+  auto newest = store::find_revision_or_ancestor(reading.db(), reading.project().id, base);
+  for (auto one = newest; head && one && one->position >= head->position; one = commit_before(reading, *one)) {
+    if (store::is_or_merges(reading.db(), one->id, head->id)) newest = commit_before(reading, *one);
   }
+  return line_from(reading, newest, kRecentBaseCommits);
+}
 
-  bool operator()(Id run, TestNumber test) {
-    const std::optional<Id> id = roster_ids_.at(run);
-    if (!id || failed_.contains({run, test})) return false;
-    const auto [roster, is_new] = rosters_.try_emplace(*id);
-    if (is_new) roster->second = store::Roster::load(*db_, *id);
-    return roster->second.has(test);
-  }
-
- private:
-  store::Db* db_;
-  std::map<Id, std::optional<Id>> roster_ids_;
-  std::map<Id, store::Roster> rosters_;
-  std::set<std::pair<Id, TestNumber>> failed_;
-};
-
-analysis::CommitResults results_of(Reading& reading, const std::optional<store::Revision>& revision) {
+analysis::Expectations expectations_of(Reading& reading, const std::optional<store::Revision>& revision,
+                                       const std::vector<store::Revision>& base) {
   if (!revision) return {};
-  analysis::CommitResults results{store::runs_of(reading.db(), revision->id),
-                                  store::failures_of_revision(reading.db(), revision->id)};
-  results.passed = Passes(reading.db(), revision->id, results.failures);
-  return results;
+  return expectations_after(reading, base.empty() ? commit_before(reading, *revision) : base.front());
 }
 
-// A new branch has no commits of its own to go by, so the project's latest stand in.
-std::vector<store::Revision> commits_before(Reading& reading, const store::Revision& revision, std::size_t count) {
-  std::vector<store::Revision> earlier;
-  for (const std::string& branch : {revision.branch, std::string()}) {
-    if (!earlier.empty()) break;
-    earlier =
-        store::list_revisions(reading.db(), reading.project().id, branch, {.limit = 50, .cursor = revision.id}).items;
-    std::erase_if(earlier, [](const store::Revision& other) { return other.commit.empty(); });
+// With the failures of those tests alone that fail at the head.
+std::vector<analysis::Outcomes> outcomes_along(Reading& reading, const std::vector<store::Revision>& line,
+                                               const analysis::Outcomes& head) {
+  std::vector<TestNumber> tests;
+  for (const analysis::Failed& failed : head.failures()) tests.push_back(failed.facts->number);
+  if (tests.empty() || line.empty()) return {};
+  std::vector<analysis::CommitResults> commits;
+  std::map<Id, std::size_t> commit_of_run;
+  std::vector<Id> runs;
+  for (const store::Revision& revision : line) {
+    commits.push_back({revision.id, store::runs_of(reading.db(), revision.id)});
+    for (const Run& run : commits.back().runs) commit_of_run[runs.emplace_back(run.id)] = commits.size() - 1;
   }
-  earlier.resize(std::min(earlier.size(), count));
-  return earlier;
+  for (FailureFacts& failure : store::failures_among(reading.db(), reading.project().id, tests, runs))
+    commits[commit_of_run.at(failure.run)].failures.push_back(std::move(failure));
+  std::vector<analysis::Outcomes> outcomes;
+  outcomes.reserve(commits.size());
+  for (analysis::CommitResults& results : commits) outcomes.emplace_back(std::move(results), reading.tests());
+  return outcomes;
 }
 
-std::vector<std::string> usual_jobs(Reading& reading, const store::Revision& revision) {
-  std::vector<std::vector<Run>> recent;
-  for (const store::Revision& earlier : commits_before(reading, revision, kCommitsThatSetJobs)) {
-    recent.push_back(store::runs_of(reading.db(), earlier.id));
-  }
-  return analysis::common_jobs(recent);
+std::vector<Retirement> retirements_at(Reading& reading, const std::optional<store::Revision>& revision) {
+  std::vector<Retirement> retired = store::all_retirements(reading.db(), reading.project().id);
+  if (!revision || retired.empty()) return retired;
+  const std::vector<std::string> branches = store::branches_of(reading.db(), revision->id);
+  std::erase_if(retired, [&](const Retirement& one) { return std::ranges::count(branches, one.except_on) > 0; });
+  return retired;
 }
 
 }  // namespace
 
-CommitGate gate_of(Reading& reading, const std::string& commit) {
-  const std::optional<store::Revision> revision = store::find_revision(reading.db(), reading.project().id, commit);
-  const ProjectConfig& settings = reading.settings();
-  analysis::GateRules rules{
-      .required_isa = settings.required_isa, .covers = reading.covers(), .rules_version = kRulesVersion};
-  if (settings.required_jobs) {
-    rules.required_jobs = *settings.required_jobs;
-  } else if (revision) {
-    rules.required_jobs = usual_jobs(reading, *revision);
-  }
-  const std::string& sha = revision ? revision->commit : commit;
-  if (!sha.empty()) {
-    rules.deliveries =
-        store::list_deliveries(reading.db(), reading.project().id, {.commit = sha}, {.limit = 10'000}).items;
-  }
-  return {sha, analysis::decide_gate(results_of(reading, revision), rules)};
+CommitGate gate_of(Reading& reading, const std::string& commit, const std::string& base) {
+  const Id project = reading.project().id;
+  const std::optional<store::Revision> revision = store::find_revision(reading.db(), project, commit);
+  const std::vector<store::Revision> line = base_line(reading, base, revision);
+  CommitGate answer{.commit = revision ? revision->commit : store::spelling_of(commit),
+                    .base = line.empty() ? std::nullopt : std::optional(line.front().commit),
+                    .outcomes = outcomes_of(reading, revision)};
+  const std::vector<analysis::Outcomes> base_outcomes = outcomes_along(reading, line, answer.outcomes);
+  analysis::GateRules rules{.expected = expectations_of(reading, revision, line),
+                            .required_jobs = reading.settings().required_jobs,
+                            .required_isa = reading.settings().required_isa,
+                            .retired = retirements_at(reading, revision),
+                            .accepted = store::all_acceptances(reading.db(), project),
+                            .covers = reading.covers(),
+                            .rules_version = kRulesVersion,
+                            .base = base_outcomes};
+  // A delivery has the full hash, which the uploads or the caller may not have given.
+  const std::string asked = store::spelling_of(commit);
+  const std::string& sha = asked.starts_with(answer.commit) ? asked : answer.commit;
+  rules.deliveries = store::list_deliveries(reading.db(), project, {.commit = sha}, {.limit = 10'000}).items;
+  answer.gate = analysis::decide_gate(answer.outcomes, rules);
+  return answer;
 }
 
-Comparison compare(Reading& reading, const std::string& base, const std::string& head) {
-  const store::Revision after = reading.revision(head);
-  std::optional<store::Revision> before;
-  if (!base.empty()) {
-    before = reading.revision(base);
-  } else if (const auto earlier = commits_before(reading, after, 1); !earlier.empty()) {
-    before = earlier.front();
+std::vector<Acceptance> smaller_suites(Reading& reading, const std::string& commit, const std::string& base) {
+  const store::Revision revision = reading.revision(commit);
+  std::vector<Acceptance> found;
+  for (const analysis::Shortfall& shortfall : analysis::shortfalls(
+           expectations_of(reading, revision, base_line(reading, base, revision)), outcomes_of(reading, revision),
+           store::all_acceptances(reading.db(), reading.project().id))) {
+    if (shortfall.kind != analysis::Shortfall::Kind::no_report)
+      found.push_back({revision.id, shortfall.variant, shortfall.before, shortfall.after});
   }
-  return {before ? before->commit : "", after.commit,
-          analysis::compare_commits(results_of(reading, before), results_of(reading, after))};
+  return found;
+}
+
+CommitComparison compare(Reading& reading, const std::string& base, const std::string& head) {
+  const store::Revision after = reading.revision(head);
+  const std::optional<store::Revision> before = base.empty() ? commit_before(reading, after) : reading.revision(base);
+  CommitComparison comparison{before ? before->commit : "", after.commit, outcomes_of(reading, before),
+                              outcomes_of(reading, after)};
+  comparison.differences = analysis::compare_commits(comparison.before, comparison.after);
+  return comparison;
 }
 
 }  // namespace opflake::app

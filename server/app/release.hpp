@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -9,21 +10,30 @@
 
 namespace opflake::app {
 
+/// It refers to its reading.
 struct CommitGate {
   std::string commit;
+  std::optional<std::string> base;  // the commit that stood for it; none if it was not given, or has no run
+  analysis::Outcomes outcomes;
   analysis::Gate gate;
 };
 
-/// `commit` may also be a tag or a branch. One that has no run yet is pending.
-CommitGate gate_of(Reading& reading, const std::string& commit);
+/// `commit` and `base` may also be tags or branches. A commit that has no run yet is pending.
+CommitGate gate_of(Reading& reading, const std::string& commit, const std::string& base = "");
 
-struct Comparison {
+/// The ways in which the commit executes fewer tests than its gate expects, and that no admin has accepted.
+std::vector<Acceptance> smaller_suites(Reading& reading, const std::string& commit, const std::string& base);
+
+/// It refers to its reading.
+struct CommitComparison {
   std::string base;
   std::string head;
-  std::vector<analysis::Difference> differences;
+  analysis::Outcomes before;
+  analysis::Outcomes after;
+  analysis::Differences differences;
 };
 
-/// With no `base`, the commit before `head` on its branch. Throws NotFound.
-Comparison compare(Reading& reading, const std::string& base, const std::string& head);
+/// With no `base`, the commit before `head`. Throws NotFound.
+CommitComparison compare(Reading& reading, const std::string& base, const std::string& head);
 
 }  // namespace opflake::app

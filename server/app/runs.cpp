@@ -17,8 +17,8 @@ Page<Run> list_runs(Reading& reading, const std::string& commit, store::RunFilte
   return store::list_runs(reading.db(), reading.project().id, filter, paging);
 }
 
-std::vector<Id> runs_in_scope(Reading& reading, const std::string& commit, const std::string& branch,
-                              std::optional<int> recent_commits) {
+std::vector<store::Revision> commits_in_scope(Reading& reading, const std::string& commit, const std::string& branch,
+                                              std::optional<int> recent_commits) {
   std::vector<store::Revision> revisions;
   if (commit.empty()) {
     revisions = store::list_revisions(reading.db(), reading.project().id, branch,
@@ -27,14 +27,21 @@ std::vector<Id> runs_in_scope(Reading& reading, const std::string& commit, const
   } else if (auto named = store::find_revision(reading.db(), reading.project().id, commit)) {
     revisions.push_back(std::move(*named));
   }
-  std::vector<Id> runs;
   std::int64_t failures = 0;
-  for (const store::Revision& revision : revisions) {
-    if (!recent_commits && failures >= kUsualRecentFailures) break;
-    for (const store::RunOutline& run : store::outlines_of(reading.db(), revision.id)) {
-      runs.push_back(run.id);
+  std::size_t kept = 0;
+  for (; kept < revisions.size() && (recent_commits || failures < kUsualRecentFailures); ++kept) {
+    for (const store::RunOutline& run : store::outlines_of(reading.db(), revisions[kept].id))
       failures += run.counts.failed;
-    }
+  }
+  revisions.resize(kept);
+  return revisions;
+}
+
+std::vector<Id> runs_in_scope(Reading& reading, const std::string& commit, const std::string& branch,
+                              std::optional<int> recent_commits) {
+  std::vector<Id> runs;
+  for (const store::Revision& revision : commits_in_scope(reading, commit, branch, recent_commits)) {
+    for (const store::RunOutline& run : store::outlines_of(reading.db(), revision.id)) runs.push_back(run.id);
   }
   return runs;
 }

@@ -36,24 +36,12 @@ bool may_differ(const TestHistory& history, const std::optional<analysis::Histor
          window.timeline.commits[window.entries[entry->second].commit].branch != window.timeline.main_branch;
 }
 
-// Finds the latest failure that no pass at a later commit has followed, on its ISA level and branch.
-void find_open_failure(const TestHistory& history, store::FailedTest& test) {
-  const analysis::Timeline& timeline = history.window.timeline;
-  const auto& [observations, failures] = history.observed;
-  using Place = std::pair<std::optional<Isa>, std::string_view>;
-  const auto first_failed = std::ranges::find(observations, false, &analysis::Observation::passed);
-  std::map<Place, int> last_pass;
-  for (auto seen = observations.end(); seen != first_failed;) {
-    --seen;
-    const Place place(timeline.setups[seen->setup].machine.isa, timeline.commits[seen->commit].branch);
-    if (seen->passed) {
-      last_pass.try_emplace(place, seen->commit);
-    } else if (const auto pass = last_pass.find(place); pass == last_pass.end() || pass->second == seen->commit) {
-      test.open_failure = failures[seen - observations.begin()]->id;
-      test.is_new = first_failed->commit == seen->commit;
-      return;
-    }
+bool has_failed_at_one_commit(const TestHistory& history) {
+  std::set<int> commits;
+  for (const analysis::Observation& seen : history.observed.observations) {
+    if (!seen.passed) commits.insert(seen.commit);
   }
+  return commits.size() == 1;
 }
 
 /// The stored verdicts that some tests' histories change.
@@ -77,7 +65,7 @@ class Refresh {
       if (shown.class_ == failure.class_ && shown.severity == failure.severity) continue;
       changed_.push_back({.id = failure.id, .class_ = shown.class_, .severity = shown.severity});
     }
-    find_open_failure(history, latest);
+    latest.is_new = has_failed_at_one_commit(history);
     tests_.push_back(latest);
   }
 
@@ -108,7 +96,7 @@ class Round {
     if (outdated && !rejudge_old()) project_.rules = kRulesVersion;
     const bool has_new_runs = take_in_runs();
     if (!answered && !outdated && !has_new_runs) return false;
-    apply_history();
+    apply_history(app_, project_.name, std::move(tests_), stop_);
     app_.store().write([&](store::Db& db) { store::mark_settled(db, project_); });
     return true;
   }
@@ -182,19 +170,6 @@ class Round {
     return true;
   }
 
-  void apply_history() {
-    while (!tests_.empty()) {
-      if (stop_.stop_requested()) throw Unavailable("stopped");
-      Refresh refresh;
-      {
-        Reading reading(app_, project_.name);
-        for (std::size_t i = 0; i < kTestsPerStep && !tests_.empty(); ++i)
-          refresh.add(reading, tests_.extract(tests_.begin()).value());
-      }
-      app_.store().write([&](store::Db& db) { refresh.save(db, project_.id); });
-    }
-  }
-
   App& app_;
   store::Project project_;
   ProjectCache& cache_;
@@ -206,11 +181,24 @@ bool settle(App& app, const store::Project& project, const std::stop_token& stop
   ProjectCache& cache = app.cache(project.id);
   const std::scoped_lock lock(cache.settle_mutex);
   // Read again, since whoever held the lock has moved its marks.
-  store::Project marked = require_project(*app.store().read(), project.name);
-  return Round(app, std::move(marked), cache, stop).run();
+  std::optional<store::Project> marked = store::find_project(*app.store().read(), project.name);
+  return marked && marked->id == project.id && Round(app, std::move(*marked), cache, stop).run();
 }
 
 }  // namespace
+
+void apply_history(App& app, std::string_view project, std::set<TestNumber> tests, const std::stop_token& stop) {
+  while (!tests.empty()) {
+    if (stop.stop_requested()) throw Unavailable("stopped");
+    Refresh refresh;
+    {
+      Reading reading(app, project);
+      for (std::size_t i = 0; i < kTestsPerStep && !tests.empty(); ++i)
+        refresh.add(reading, tests.extract(tests.begin()).value());
+    }
+    app.store().write([&](store::Db& db) { refresh.save(db, require_project(db, project).id); });
+  }
+}
 
 void settle_all(App& app, const std::stop_token& stop) {
   for (bool worked = true; worked && !stop.stop_requested();) {

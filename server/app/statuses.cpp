@@ -16,7 +16,8 @@ constexpr std::chrono::days kStatusesFollowFor{7};
 // Nothing while the first results are being fetched: there would be nothing to say.
 std::optional<ci::Status> status_of_gate(App& app, const Delivery& delivery) {
   Reading reading(app, delivery.project);
-  const analysis::Gate gate = gate_of(reading, delivery.event.commit).gate;
+  const CommitGate answer = gate_of(reading, delivery.event.commit);
+  const analysis::Gate& gate = answer.gate;
   ci::Status status{.description = ingest::valid_utf8(gate.summary.substr(0, 135))};  // GitHub takes 140 characters
   if (gate.decision == analysis::Decision::pass) status.state = ci::StatusState::success;
   if (gate.decision == analysis::Decision::block) status.state = ci::StatusState::failure;

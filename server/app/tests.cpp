@@ -32,21 +32,21 @@ struct ListedTest {
 
 Page<TestSummary> list_tests(Reading& reading, const TestQuery& query, const Paging& paging) {
   const bool searching = !query.part_of_name.empty();
-  const store::Roster matches = searching ? reading.catalog().search(query.part_of_name) : store::Roster();
+  const Roster matches = searching ? reading.catalog().search(query.part_of_name) : Roster();
   std::vector<ListedTest> listed;
   const auto has_room = [&] { return std::ssize(listed) <= paging.limit; };
   const auto offer = [&](ListedTest test) {
     if (test.id < paging.cursor.value_or(INT64_MAX) && (!searching || matches.has(test.number))) listed.push_back(test);
   };
 
-  store::Roster failed;
+  Roster failed;
   const auto visit = [&](const store::FailedTest& test) {
     failed.add(test.number);
     offer({test.last_failure, test.number});
     return has_room();
   };
   store::visit_failed_tests(reading.db(), reading.project().id, visit,
-                            {query.class_, searching ? matches.members_if_few() : std::nullopt});
+                            {query.class_, searching ? store::members_if_few(matches) : std::nullopt});
   const std::size_t tests = query.class_ || query.only_failed ? 0 : reading.catalog().size();
   for (TestNumber test = 0; test < tests && has_room(); ++test) {
     if (!failed.has(test)) offer({-1 - static_cast<Id>(test), test});

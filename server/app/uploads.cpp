@@ -1,15 +1,20 @@
 #include "server/app/uploads.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <future>
 
 #include "server/app/job_planner.hpp"
 #include "server/app/reading.hpp"
+#include "server/app/run_tests.hpp"
 #include "server/assess/assess.hpp"
+#include "server/assess/captured.hpp"
+#include "server/ingest/text/clean.hpp"
 #include "server/ingest/upload.hpp"
 #include "storage/model/errors.hpp"
+#include "storage/secrets/mask.hpp"
 #include "storage/sqlite/failures.hpp"
 #include "storage/sqlite/packing.hpp"
 
@@ -27,6 +32,14 @@ bool same_switches(const Machine& one, const Machine& other) {
   return one.cap == other.cap && (!one.onednn || !other.onednn || one.onednn == other.onednn);
 }
 
+std::int64_t failed_programs(const Failure& failure) {
+  std::set<std::string_view> programs;
+  for (const Attempt& attempt : failure.attempts) {
+    if (!attempt.passed && !attempt.program.empty()) programs.insert(attempt.program);
+  }
+  return programs.empty() ? 0 : store::short_fingerprint(fmt::format("{}", fmt::join(programs, "\n")));
+}
+
 Judged judge_upload(const Failure& failure, const Machine& run_machine) {
   Assessment assessment = assess(failure);
   const auto first_failed = std::ranges::find(failure.attempts, false, &Attempt::passed);
@@ -35,6 +48,7 @@ Judged judge_upload(const Failure& failure, const Machine& run_machine) {
   judged.facts = {.test = failure.test,
                   .isa = judged.machine.isa,
                   .recovered = !failure.attempts.empty() && failure.attempts.back().passed,
+                  .programs = failed_programs(failure),
                   .own = judgement_of(assessment.finding)};
   for (const Attempt& attempt : failure.attempts) {
     if (same_switches(attempt.machine, judged.machine))
@@ -51,13 +65,51 @@ Machine stated_machine(const Machine& stated) {
   return machine;
 }
 
-// Failures come first, so that their numbers are at their own positions.
-std::vector<std::string_view> executed_names(const Report& report) {
-  std::vector<std::string_view> names;
-  names.reserve(report.failures.size() + report.passed.size());
-  for (const Failure& failure : report.failures) names.emplace_back(failure.test);
-  names.insert(names.end(), report.passed.begin(), report.passed.end());
-  return names;
+bool is_complete(const Report& report, const Run& run) {
+  return (report.counts.total > 0 || run.selects) && report.rejected.empty() && report.ending != Ending::cut_short &&
+         report.counts.failed <= std::ssize(report.failures) &&
+         !std::ranges::count(report.failures, kJob, &Failure::test);
+}
+
+Report read_report(Upload& upload) {
+  // pytest's status when it was left with no test to run.
+  constexpr int kNothingSelected = 5;
+  const Run& run = upload.stated;
+  const std::optional<int> status = run.selects && run.status == kNothingSelected ? 0 : run.status;
+  Report report = upload.report ? std::move(*upload.report)
+                                : ingest::read_upload(std::move(upload.bytes), stated_machine(run.machine), status);
+  set_aside_unrunnable(report);
+  join_captured_cases(report);
+  return report;
+}
+
+Run received_run(const Upload& upload) {
+  Run run = upload.stated;
+  run.received = Time::now();
+  if (run.started == Time{}) run.started = run.received;
+  return run;
+}
+
+std::string key_of(const Upload& upload, std::string_view content) {
+  return store::fingerprint(fmt::format("{}/{}{}", upload.project, content, upload.identity));
+}
+
+std::string announcement_key(const Upload& upload) {
+  return store::fingerprint(fmt::format("{} {}", upload.project, upload.begun));
+}
+
+Id project_of(store::Db& db, const Upload& upload) {
+  const bool create = upload.may_create_project && !store::find_project(db, upload.project);
+  return create ? store::add_project(db, upload.project, kRulesVersion) : require_project(db, upload.project).id;
+}
+
+Id add_run(store::Db& db, Id project, std::string_view key, Run run, const Upload& upload) {
+  for (RejectedFile& file : run.rejected) file = {masked(std::move(file.file)), masked(std::move(file.reason))};
+  run.url = masked(std::move(run.url));
+  const bool is_announcement = run.state == RunState::begun;
+  const Id id = store::add_run(db, project, key, std::move(run), upload.ancestry);
+  if (!upload.begun.empty() && !is_announcement) store::end_begun_run(db, announcement_key(upload));
+  return id;
 }
 
 std::optional<Receipt> earlier_receipt(store::Db& db, const Upload& upload, std::string_view key) {
@@ -66,20 +118,47 @@ std::optional<Receipt> earlier_receipt(store::Db& db, const Upload& upload, std:
   return Receipt{store::find_run(db, require_project(db, upload.project).id, *id).value()};
 }
 
+// A run that stands for a report that is not there.
+Receipt store_without_report(App& app, const Upload& upload, const std::string& key, Run run) {
+  check_project_name(upload.project);
+  run.machine = stated_machine(run.machine);
+  run.complete = false;
+  std::optional<Receipt> receipt;
+  app.store().write([&](store::Db& db) {
+    receipt = earlier_receipt(db, upload, key);
+    if (receipt) return;
+    const Id project = project_of(db, upload);
+    receipt = {store::find_run(db, project, add_run(db, project, key, run, upload)).value(), true};
+  });
+  return std::move(*receipt);
+}
+
 }  // namespace
+
+Receipt announce_run(App& app, const Upload& upload) {
+  Run run = received_run(upload);
+  if (run.commit.empty() || upload.begun.empty()) throw InputError("the query needs commit and begun");
+  run.state = RunState::begun;
+  return store_without_report(app, upload, announcement_key(upload), std::move(run));
+}
+
+void note_refusal(App& app, const Upload& upload, std::string_view reason) {
+  Run run = received_run(upload);
+  if (run.commit.empty()) return;
+  run.state = RunState::refused;
+  run.rejected = {{"its report", ingest::valid_utf8(std::string(reason))}};
+  store_without_report(app, upload, key_of(upload, reason), std::move(run));
+}
 
 Receipt accept_upload(App& app, Upload upload) {
   check_project_name(upload.project);
-  const std::string key =
-      store::fingerprint(fmt::format("{}/{}{}", upload.project, store::fingerprint(upload.bytes), upload.identity));
+  const std::string key = key_of(upload, store::fingerprint(upload.bytes));
   if (auto resent = earlier_receipt(*app.store().read(), upload, key)) return std::move(*resent);
 
-  Report report = upload.report ? std::move(*upload.report)
-                                : ingest::read_upload(std::move(upload.bytes), stated_machine(upload.stated.machine));
-  set_aside_unrunnable(report);
-  Run run = std::move(upload.stated);
-  run.received = Time::now();
-  if (run.started == Time{}) run.started = run.received;
+  const Report report = read_report(upload);
+  Run run = received_run(upload);
+  run.complete = is_complete(report, run);
+  run.ending = report.ending;
   run.machine = report.machine;
   run.counts = report.counts;
   run.rejected = report.rejected;
@@ -89,31 +168,27 @@ Receipt accept_upload(App& app, Upload upload) {
   std::vector<Judged> judged;
   judged.reserve(report.failures.size());
   for (const Failure& failure : report.failures) judged.push_back(judge_upload(failure, report.machine));
-  const std::vector<std::string_view> names = executed_names(report);
+  const ReportTests tests(report);
   const store::PackedFailures packed = packing.get();
 
   std::optional<Receipt> receipt;
   app.store().write([&](store::Db& db) {
     receipt = earlier_receipt(db, upload, key);
     if (receipt) return;
-    const bool create = upload.may_create_project && !store::find_project(db, upload.project);
-    const Id project =
-        create ? store::add_project(db, upload.project, kRulesVersion) : require_project(db, upload.project).id;
-
-    const std::vector<TestNumber> numbers = app.cache(project).catalog.number_all(db, names);
-    store::Roster roster;
-    for (TestNumber number : numbers) roster.add(number);
-    const std::int64_t unnamed = std::max<std::int64_t>(0, run.counts.total - run.counts.skipped - std::ssize(names));
-    run.id = store::add_run(db, project, key, run, roster.save(db), unnamed);
+    const Id project = project_of(db, upload);
+    const std::vector<TestNumber> numbers = app.cache(project).catalog.number_all(db, tests.names());
+    run.tests = tests.save(db, numbers);
+    run.id = add_run(db, project, key, run, upload);
 
     const std::vector<store::TextPlace> places = packed.save(db, run.id);
-    const Id run_setup = store::setup_id(db, project, run.job, run.machine);
+    const Id run_setup = store::setup_id(db, project, run, run.machine);
     JobPlanner planner(db, project, app.config().project(upload.project), run, false);
     for (std::size_t i = 0; i < judged.size(); ++i) {
       auto& [facts, machine, replay_request] = judged[i];
       facts.run = run.id;
       facts.number = numbers[i];
-      facts.setup = same_switches(machine, run.machine) ? run_setup : store::setup_id(db, project, run.job, machine);
+      facts.test = masked(std::move(facts.test));
+      facts.setup = same_switches(machine, run.machine) ? run_setup : store::setup_id(db, project, run, machine);
       planner.plan(report.failures[i], replay_request, facts);
       store::add_failure(db, project, facts, places[i]);
     }

@@ -1,8 +1,12 @@
 #pragma once
 
+#include <optional>
 #include <string>
 
 #include "server/app/app.hpp"
+#include "storage/model/report.hpp"
+#include "storage/model/run.hpp"
+#include "storage/sqlite/commits.hpp"
 
 namespace opflake::app {
 
@@ -13,6 +17,8 @@ struct Upload {
   std::string identity;  // with the bytes, what makes a second upload a resend
   bool may_create_project = false;
   std::optional<Report> report;  // in place of the bytes, where they have been read already
+  store::Ancestry ancestry;
+  std::string begun;  // the sender's key for a run, by which its report takes the place of its announcement
 };
 
 struct Receipt {
@@ -21,7 +27,13 @@ struct Receipt {
 };
 
 /// Reads, judges and stores an upload with its jobs, and returns once all of that is on disk. A resend changes
-/// nothing. Throws InputError, or Unavailable, having stored nothing.
+/// nothing. Throws InputError or Unavailable, having stored nothing.
 Receipt accept_upload(App& app, Upload upload);
+
+/// Stores that a job has begun, so that its commit waits for it.
+Receipt announce_run(App& app, const Upload& upload);
+
+/// Leaves a trace on the upload's commit, if it names one: what could not be read may have held anything.
+void note_refusal(App& app, const Upload& upload, std::string_view reason);
 
 }  // namespace opflake::app

@@ -13,10 +13,10 @@ struct PlacedFailure {
   const FailureFacts* facts;
 };
 
-const store::Roster* share_roster(store::Db& db, Id id, Window& window, const Window* earlier) {
-  std::shared_ptr<const store::Roster>& roster = window.rosters[id];
+const Roster* share_roster(store::Db& db, Id id, Window& window, const Window* earlier) {
+  std::shared_ptr<const Roster>& roster = window.rosters[id];
   if (!roster && earlier && earlier->rosters.contains(id)) roster = earlier->rosters.at(id);
-  if (!roster) roster = std::make_shared<store::Roster>(store::Roster::load(db, id));
+  if (!roster) roster = std::make_shared<Roster>(store::load_roster(db, id));
   return roster.get();
 }
 
@@ -35,16 +35,18 @@ bool implies_pass(const Window& window, const Window::Entry& entry, std::span<co
 
 }  // namespace
 
-Window load_window(store::Db& db, Id project, int commits, std::int64_t tests, const Window* earlier) {
-  Window window{.last_run = store::last_run(db, project), .timeline = {.tests = std::max<std::int64_t>(tests, 1)}};
-  for (store::StoredSetup& setup : store::all_setups(db, project)) {
+Window load_window(store::Db& db, const store::Project& project, int commits, std::int64_t tests,
+                   const Window* earlier) {
+  Window window{.state = {store::last_run(db, project.id), project.edits},
+                .timeline = {.tests = std::max<std::int64_t>(tests, 1)}};
+  for (store::StoredSetup& setup : store::all_setups(db, project.id)) {
     window.setup_index[setup.id] = window.timeline.setups.size();
     window.timeline.setups.push_back({std::move(setup.machine), std::move(setup.job)});
   }
 
   std::vector<std::vector<store::RunOutline>> runs_by_revision;
   std::size_t runs = 0;
-  for (store::Revision& revision : store::list_revisions(db, project, "", {.limit = commits}).items) {
+  for (store::Revision& revision : store::list_revisions(db, project.id, "", {.limit = commits}).items) {
     if (runs >= Window::kMostRuns) break;
     runs += runs_by_revision.emplace_back(store::outlines_of(db, revision.id)).size();
     window.revisions.push_back(std::move(revision));
@@ -61,7 +63,7 @@ Window load_window(store::Db& db, Id project, int commits, std::int64_t tests, c
                                 run.roster ? share_roster(db, *run.roster, window, earlier) : nullptr});
     }
   }
-  window.timeline.main_branch = analysis::main_branch_of(window.timeline.commits);
+  window.timeline.main_branch = store::main_branch(db, project.id);
   return window;
 }
 
@@ -86,7 +88,7 @@ Observed observe(const Window& window, TestNumber test, std::optional<TestNumber
   auto next = placed.begin();
   for (std::size_t index = 0; index < window.entries.size(); ++index) {
     const Window::Entry& entry = window.entries[index];
-    // A run whose passes retention has dropped would show failures alone.
+    // A run whose passes an earlier release has pruned would show failures alone.
     const bool whole = entry.roster != nullptr;
     const auto first = next;
     for (; next != placed.end() && next->entry == index; ++next) {

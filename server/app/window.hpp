@@ -9,6 +9,7 @@
 #include "server/analysis/history/history.hpp"
 #include "storage/model/failure_facts.hpp"
 #include "storage/sqlite/catalog.hpp"
+#include "storage/sqlite/projects.hpp"
 #include "storage/sqlite/runs.hpp"
 
 namespace opflake::app {
@@ -22,21 +23,22 @@ struct Window {
     store::RunOutline run;
     int commit = 0;  // in the timeline, like `setup`
     int setup = 0;
-    const store::Roster* roster = nullptr;
+    const Roster* roster = nullptr;
   };
 
-  Id last_run = 0;  // of the project, when this was built
+  std::pair<Id, std::int64_t> state;  // the project's last run and edits, when this was built
   Id first_run = INT64_MAX;
   analysis::Timeline timeline;
   std::vector<store::Revision> revisions;  // as in the timeline
   std::vector<Entry> entries;              // in the timeline's order
   std::unordered_map<Id, std::size_t> entry_of_run;
   std::unordered_map<Id, int> setup_index;
-  std::map<Id, std::shared_ptr<const store::Roster>> rosters;
+  std::map<Id, std::shared_ptr<const Roster>> rosters;
 };
 
 /// Rosters that `earlier` holds are not read again.
-Window load_window(store::Db& db, Id project, int commits, std::int64_t tests, const Window* earlier = nullptr);
+Window load_window(store::Db& db, const store::Project& project, int commits, std::int64_t tests,
+                   const Window* earlier = nullptr);
 
 /// A test's attempts in a window.
 struct Observed {

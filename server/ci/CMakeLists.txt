@@ -6,6 +6,9 @@ opflake_library(ci SOURCES
   client/bundle.cpp
   client/daemon.cpp
   client/environment.cpp
+  client/own_secrets.cpp
+  client/saved_run.cpp
+  client/stale.cpp
   client/variables.cpp
   providers/buildkite.cpp
   providers/dialects.cpp
@@ -24,6 +27,7 @@ USES
   opflake_http_client
   opflake_ingest
   opflake_json
+  opflake_secrets
   opflake_system
   Boost::url
   LibArchive::LibArchive

@@ -15,6 +15,8 @@ opflake_program(opflake SOURCES
   print.cpp
   replay.cpp
   rerun.cpp
+  run.cpp
+  run_sender.cpp
   serve.cpp
   settings.cpp
   suite_options.cpp
@@ -36,5 +38,6 @@ USES
   opflake_replay
   opflake_rerun
   opflake_spec
+  opflake_step
   opflake_system
 )

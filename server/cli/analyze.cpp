@@ -21,7 +21,9 @@ namespace {
 
 Report read_checked(const std::string& file) {
   std::error_code unreadable;  // reading it will say why
-  std::string bytes = std::filesystem::is_directory(file, unreadable) ? ci::bundle({&file, 1}) : read_file(file);
+  std::string bytes = std::filesystem::is_directory(file, unreadable)
+                          ? ci::bundle(ci::read_files(ci::files_named_by({&file, 1})))
+                          : read_file(file);
   try {
     Report report = ingest::read_upload(std::move(bytes));
     set_aside_unrunnable(report);

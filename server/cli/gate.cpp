@@ -1,6 +1,7 @@
 #include <fmt/core.h>
 
 #include "server/ci/client/environment.hpp"
+#include "server/ci/jenkins_names.hpp"
 #include "server/ci/payload.hpp"
 #include "server/cli/daemon_options.hpp"
 #include "server/system/files.hpp"
@@ -11,14 +12,16 @@ namespace {
 class GateCommand : public Command {
  public:
   std::vector<Option> options() override {
-    return daemon_options(daemon_,
-                          {{"--commit REF", "The commit, tag or branch; by default CI's commit, or git's", &commit_},
-                           {"--timeout SECONDS", "How long to wait while the gate is pending (600)", &timeout_},
-                           {.name = "--summary FILE",
-                            .help = "A file to append the Markdown summary to",
-                            .target = &summary_file_,
-                            .variable = "GITHUB_STEP_SUMMARY"},
-                           {"--json", "Print the gate as one JSON object instead of Markdown", &as_json_}});
+    return daemon_options(
+        daemon_, {{"--commit REF", "The commit, tag or branch; by default CI's commit, or git's", &commit_},
+                  {"--base REF", "Set aside what fails in the same way here; by default a pull request's base", &base_},
+                  {"--strict", "Use no base, even in a pull request", &strict_},
+                  {"--timeout SECONDS", "How long to wait while the gate is pending (600)", &timeout_},
+                  {.name = "--summary FILE",
+                   .help = "A file to append the Markdown summary to",
+                   .target = &summary_file_,
+                   .variable = "GITHUB_STEP_SUMMARY"},
+                  {"--json", "Print the gate as one JSON object instead of Markdown", &as_json_}});
   }
 
   // Whatever goes wrong, the gate is shut, and says so in the same way.
@@ -37,21 +40,35 @@ class GateCommand : public Command {
     const std::string commit = found.facts["commit"];
     if (commit.empty()) throw InputError("give --commit: neither CI's variables nor git name one");
 
-    const json::value gate = await(commit);
+    if (!base_.empty()) found.base = {base_, ci::local_branch(base_), ci::commit_named(base_)};
+    ci::Facts query{{"commit", commit}};
+    if (!strict_ && !found.base.empty()) query["base"] = known_base(commit, found.base);
+    const json::value gate = await(query);
+    query["format"] = "markdown";
     const std::string decision = ci::text_at(gate, "/decision");
-    const std::string summary = ci::printable(daemon_.get_text("/gate", {{"commit", commit}, {"format", "markdown"}}));
+    const std::string summary = ci::printable(daemon_.get_text("/gate", query));
     fmt::print("{}\n", as_json_ ? json::print(gate) : summary);
     if (!summary_file_.empty()) append_to_file(summary_file_, summary + "\n");
     fmt::print(stderr, "opflake: {}: {}\n",
                decision == "pending" ? fmt::format("still pending after {} s", timeout_) : ci::printable(decision),
-               daemon_.page("/release?commit=" + http::escape(commit)));
+               daemon_.page("/release?commit=" + http::escape(commit) +
+                            (query["base"].empty() ? "" : "&base=" + http::escape(query["base"]))));
     return decision == "pass";
   }
 
-  json::value await(const std::string& commit) const {
+  // The first of its names that has a run. A base that CI never tested gives way to its branch.
+  std::string known_base(const std::string& commit, const std::vector<std::string>& names) const {
+    for (const std::string& name : names) {
+      if (!daemon_.get("/gate", {{"commit", commit}, {"base", name}, {"limit", "0"}}).at("base").is_null()) return name;
+    }
+    fmt::print(stderr, "opflake: the base {} has no run, so no failure is set aside\n", ci::printable(names.front()));
+    return names.front();
+  }
+
+  json::value await(const ci::Facts& query) const {
     std::string announced;
     for (ci::Poller poller{std::chrono::seconds(timeout_)};;) {
-      json::value gate = daemon_.get("/gate", {{"commit", commit}});
+      json::value gate = daemon_.get("/gate", query);
       if (ci::text_at(gate, "/decision") != "pending") return gate;
       const std::string waiting = ci::printable(ci::text_at(gate, "/waiting/0"));
       if (std::exchange(announced, waiting) != waiting) fmt::print(stderr, "opflake: waiting. {}\n", waiting);
@@ -61,6 +78,8 @@ class GateCommand : public Command {
 
   ci::DaemonClient daemon_;
   std::string commit_;
+  std::string base_;
+  bool strict_ = false;
   int timeout_ = 600;
   std::string summary_file_;
   bool as_json_ = false;

@@ -12,6 +12,7 @@ std::unique_ptr<Command> as_cpu_command();
 std::unique_ptr<Command> rerun_command();
 std::unique_ptr<Command> sweep_command();
 std::unique_ptr<Command> bisect_command();
+std::unique_ptr<Command> run_command();
 std::unique_ptr<Command> upload_command();
 std::unique_ptr<Command> gate_command();
 std::unique_ptr<Command> worker_command();
@@ -26,6 +27,7 @@ constexpr auto kCommands = std::to_array<CommandRow>({
     {"rerun", "Run your own tests across CPUs, backends, threads and seeds", rerun_command},
     {"sweep", "Run a whole suite once as each CPU, and explain what fails", sweep_command},
     {"bisect", "Find the commit that broke a test, even a flaky one or on another CPU", bisect_command},
+    {"run", "Run the tests in CI, and send their results to the daemon", run_command},
     {"upload", "Send reports and logs from CI to the daemon", upload_command},
     {"gate", "Wait for a commit's gate, and exit 0 only if it passes", gate_command},
     {"worker", "Run probes for a daemon on another host", worker_command},

@@ -48,7 +48,7 @@ void print_commands(std::FILE* stream, std::span<const CommandRow> commands) {
   for (const CommandRow& row : commands) fmt::print(stream, "  {:10}{}\n", row.name, row.help);
 }
 
-int run_command(const CommandRow& row, Words words) {
+int parse_and_run(const CommandRow& row, Words words) {
   const std::unique_ptr<Command> command = row.make();
   CLI::App parser(std::string(row.help), fmt::format("opflake {}", row.name));
   parser.formatter(std::make_shared<PlainHelp>());
@@ -79,7 +79,7 @@ int dispatch(std::span<const CommandRow> commands, std::vector<std::string> word
   if (words.size() == 2 && words[0] == "help") words = {words[1], "--help"};
   const std::string first = words.empty() ? "" : words.front();
   if (const auto row = std::ranges::find(commands, first, &CommandRow::name); row != commands.end())
-    return run_command(*row, {words.begin() + 1, words.end()});
+    return parse_and_run(*row, {words.begin() + 1, words.end()});
   if (first == "--version") {
     fmt::print("{}\n", OPFLAKE_VERSION);
     return 0;

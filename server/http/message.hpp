@@ -16,6 +16,7 @@ struct Request {
   std::map<std::string, std::string, std::less<>> query;
   Headers headers;
   std::string body;
+  bool is_too_large = false;  // see Admission
 
   /// Empty if absent. `name` is in lower case.
   std::string_view header(std::string_view name) const;

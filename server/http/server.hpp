@@ -12,7 +12,8 @@ namespace opflake::http {
 struct Admission {
   std::optional<Response> refusal;
   std::size_t most_body_bytes = 0;
-  bool bulk = false;  // slow to handle: it gets threads and memory apart from everything else
+  bool bulk = false;            // slow to handle: it gets threads and memory apart from everything else
+  bool sees_too_large = false;  // the handler answers a request whose body is over the limit, without that body
 };
 
 /// Called on the server's pools, never on its I/O thread. Neither may throw.

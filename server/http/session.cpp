@@ -99,7 +99,13 @@ asio::awaitable<Response> Session::answer(Request& request, RequestParser& parse
   }
   Lane& lane = admission.bulk ? shared_.bulk : shared_.quick;
   Reservation room(lane);
-  if (!parser.is_done()) co_await read_body(request, parser, admission.most_body_bytes, room);
+  try {
+    if (!parser.is_done()) co_await read_body(request, parser, admission.most_body_bytes, room);
+  } catch (const BadRequest& error) {
+    if (error.status != 413 || !admission.sees_too_large) throw;
+    request.is_too_large = true;
+    std::string().swap(request.body);
+  }
   Response response;
   const std::function<void()> respond = [&] { response = shared_.handler.respond(request); };
   co_await run_on(lane, respond);

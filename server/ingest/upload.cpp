@@ -18,9 +18,6 @@
 namespace opflake::ingest {
 namespace {
 
-// `opflake run` packs the command's output under this name, beside the reports of the same execution.
-constexpr std::string_view kConsoleFile = "opflake-console.log";
-
 // Where an XML report starts, if only a few lines of prose or a code fence stand above it.
 std::size_t xml_start(std::string_view text) {
   std::string_view rest = text.substr(0, 4096);

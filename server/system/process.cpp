@@ -62,7 +62,8 @@ pid_t spawn(const Launch& launch) {
   posix_spawnattr_setsigmask(&attributes, &signals);
   sigfillset(&signals);
   posix_spawnattr_setsigdefault(&attributes, &signals);
-  posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETPGROUP | POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF);
+  posix_spawnattr_setflags(
+      &attributes, (launch.own_group ? POSIX_SPAWN_SETPGROUP : 0) | POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF);
 
   pid_t pid = 0;
   const int error = posix_spawnp(&pid, argv.at(0).c_str(), &actions, &attributes, pointers_to(argv).data(),
@@ -105,6 +106,10 @@ Child::~Child() { kill(); }
 
 void Child::signal(int number) const {
   if (!exit_) ::kill(pid_, number);
+}
+
+void Child::signal_group(int number) const {
+  if (!exit_ && ::kill(-pid_, number) != 0) signal(number);
 }
 
 std::optional<Exit> Child::wait_until(Deadline deadline) {

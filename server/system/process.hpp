@@ -31,6 +31,7 @@ struct Launch {
   bool inherit_environment = true;
   std::filesystem::path directory;
   std::map<int, int> descriptors;  // the child's number to ours; 0 to 2 default to /dev/null, and the rest are closed
+  bool own_group = true;
 };
 
 struct Exit {
@@ -51,6 +52,9 @@ class Child {
   /// A descriptor that turns readable when the child ends.
   int exit_event() const { return exited_.get(); }
   void signal(int number) const;
+
+  /// To the child alone, if it has no group of its own.
+  void signal_group(int number) const;
 
   /// Nothing at the deadline. What the child leaves running in its group is killed when it ends.
   std::optional<Exit> wait_until(Deadline deadline);

@@ -19,7 +19,8 @@ struct Judgement {
   bool cleared = false;
   std::optional<double> error;  // infinite for NaN
   std::optional<double> over_bound;
-  std::int64_t signature = 0;  // a hash
+  std::int64_t signature = 0;  // a hash; equal for failures of one cause
+  std::int64_t checks = 0;     // a hash that also tells apart the assertions of one test
 };
 
 /// A stored failure without its text.
@@ -32,7 +33,8 @@ struct FailureFacts {
   std::optional<Isa> isa;
   int failed_attempts = 0;  // on that setup; none for an op case
   int passed_attempts = 0;
-  bool recovered = false;  // its last attempt passed
+  bool recovered = false;     // its last attempt passed
+  std::int64_t programs = 0;  // a hash of the names of those in which it failed, where its upload holds several
   Judgement own;
   Class class_ = Class::inconclusive;  // in the light of history
   Severity severity = Severity::unknown;

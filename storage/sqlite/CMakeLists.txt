@@ -4,7 +4,9 @@ pkg_check_modules(xxhash REQUIRED IMPORTED_TARGET GLOBAL libxxhash)
 
 opflake_library(sqlite SOURCES
   catalog.cpp
+  commits.cpp
   db.cpp
+  deletion.cpp
   deliveries.cpp
   failed_tests.cpp
   failure_search.cpp
@@ -17,11 +19,14 @@ opflake_library(sqlite SOURCES
   quarantines.cpp
   runs.cpp
   store.cpp
+  waivers.cpp
 USES
   opflake_json
+  opflake_secrets
   PkgConfig::xxhash
   PkgConfig::zstd
   SQLite::SQLite3
 )
 opflake_embed(opflake_sqlite migration_001 migrations/001.sql)
 opflake_embed(opflake_sqlite migration_002 migrations/002.sql)
+opflake_embed(opflake_sqlite migration_003 migrations/003.sql)

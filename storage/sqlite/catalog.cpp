@@ -7,6 +7,7 @@
 #include <deque>
 #include <shared_mutex>
 
+#include "storage/secrets/mask.hpp"
 #include "storage/sqlite/db.hpp"
 #include "storage/sqlite/packing.hpp"
 
@@ -22,31 +23,9 @@ using Numbers = boost::unordered_flat_map<std::string_view, TestNumber, NameHash
 
 }  // namespace
 
-void Roster::add(TestNumber test) {
-  if (test / 8 >= bitmap_.size()) bitmap_.resize(test / 8 + 1);
-  bitmap_[test / 8] |= 1 << (test % 8);
-}
-
-std::optional<std::vector<TestNumber>> Roster::members_if_few() const {
-  constexpr std::size_t kFew = 500;
-  std::vector<TestNumber> tests;
-  for (TestNumber test = 0; test < bitmap_.size() * 8; ++test) {
-    if (has(test)) tests.push_back(test);
-    if (tests.size() > kFew) return std::nullopt;
-  }
-  return tests;
-}
-
-Id Roster::save(Db& db) const {
-  const std::string hash = fingerprint(bitmap_);
-  if (const auto known = db.row<Id>("select id from roster where hash = ?", Bytes{hash})) return *known;
-  return db.insert("insert into roster(hash, bitmap) values(?, ?)", Bytes{hash}, Bytes{compress(bitmap_)});
-}
-
-Roster Roster::load(Db& db, Id id) {
-  Roster roster;
-  roster.bitmap_ = decompress(db.row<std::string>("select bitmap from roster where id = ?", id).value());
-  return roster;
+std::optional<std::vector<TestNumber>> members_if_few(const Roster& tests) {
+  constexpr std::int64_t kFew = 500;
+  return tests.size() > kFew ? std::nullopt : std::optional(tests.members());
 }
 
 struct Catalog::Index {
@@ -90,19 +69,23 @@ std::vector<TestNumber> Catalog::number_all(Db& db, std::span<const std::string_
   numbers.reserve(names.size());
   Numbers added;
   std::string block;
+  std::deque<std::string> masked_names;
+  const auto number_of = [&](std::string_view name) -> TestNumber {
+    auto found = index_->numbers.find(name);
+    if (found == index_->numbers.end() && holds_secret(name)) {
+      name = masked_names.emplace_back(masked(std::string(name)));
+      found = index_->numbers.find(name);
+    }
+    if (found != index_->numbers.end()) return found->second;
+    const auto [entry, is_new] = added.emplace(name, known + added.size());
+    if (is_new) block.append(name).push_back('\0');
+    return entry->second;
+  };
   for (std::string_view whole : names) {
     const std::string_view name = whole.substr(0, whole.find('\0'));
     // Runs mostly list their tests in one order, and comparing with the next name is cheaper than hashing.
-    if (const std::size_t next = numbers.empty() ? 0 : numbers.back() + 1;
-        next < known && index_->names[next] == name) {
-      numbers.push_back(next);
-    } else if (const auto found = index_->numbers.find(name); found != index_->numbers.end()) {
-      numbers.push_back(found->second);
-    } else {
-      const auto [entry, is_new] = added.emplace(name, known + added.size());
-      if (is_new) block.append(name).push_back('\0');
-      numbers.push_back(entry->second);
-    }
+    const std::size_t next = numbers.empty() ? 0 : numbers.back() + 1;
+    numbers.push_back(next < known && index_->names[next] == name ? next : number_of(name));
   }
   if (known + added.size() > kMostTests) throw LimitError(fmt::format("a project holds at most {} tests", kMostTests));
   if (!added.empty()) db.run("insert into test_names values(?, ?, ?)", project_, known, Bytes{compress(block)});
@@ -140,6 +123,22 @@ Roster Catalog::search(std::string_view part) const {
     if (name.find(wanted) != std::string::npos) matches.add(test);
   }
   return matches;
+}
+
+std::optional<TestNumber> Catalog::wrapper_of(TestNumber test) const {
+  const std::string whole = name(test);
+  const std::size_t dot = whole.find('.');
+  return dot == std::string::npos ? std::nullopt : find(std::string_view(whole).substr(0, dot));
+}
+
+Roster Catalog::tests_within(TestNumber group) const {
+  const std::string prefix = name(group) + '.';
+  const std::shared_lock lock(index_->mutex);
+  Roster within;
+  for (TestNumber test = 0; test < index_->names.size(); ++test) {
+    if (index_->names[test].starts_with(prefix)) within.add(test);
+  }
+  return within;
 }
 
 }  // namespace opflake::store

@@ -7,28 +7,12 @@
 #include <string_view>
 #include <vector>
 
+#include "storage/model/roster.hpp"
 #include "storage/model/run.hpp"
 
 namespace opflake::store {
 
 class Db;
-
-/// A set of tests.
-class Roster {
- public:
-  void add(TestNumber test);
-  bool has(TestNumber test) const { return test / 8 < bitmap_.size() && (bitmap_[test / 8] >> (test % 8) & 1); }
-
-  /// Nothing if they are many: a scan then fills a page sooner than looking each one up.
-  std::optional<std::vector<TestNumber>> members_if_few() const;
-
-  /// The id of the stored roster of these tests.
-  Id save(Db& db) const;
-  static Roster load(Db& db, Id id);
-
- private:
-  std::string bitmap_;
-};
 
 /// A project's test names and their numbers, held in memory: looking up 100,000 names in SQLite would cost more than
 /// the rest of their upload. It only ever mirrors committed rows, and any thread may use it.
@@ -42,7 +26,7 @@ class Catalog {
   /// Loads the names that were stored since the last call.
   void catch_up(Db& db);
 
-  /// The number of each name, storing the new ones. Call it once in a write transaction.
+  /// The number of each name, storing the new ones with their secrets masked. Call it once in a write transaction.
   std::vector<TestNumber> number_all(Db& db, std::span<const std::string_view> names);
 
   std::optional<TestNumber> find(std::string_view name) const;
@@ -52,11 +36,20 @@ class Catalog {
   /// The tests whose names hold `part`, in either letter case.
   Roster search(std::string_view part) const;
 
+  /// The ctest entry that runs the test, if the project has one by that name.
+  std::optional<TestNumber> wrapper_of(TestNumber test) const;
+
+  /// The tests of the module or class that has this test's name.
+  Roster tests_within(TestNumber group) const;
+
  private:
   struct Index;
 
   Id project_;
   std::unique_ptr<Index> index_;
 };
+
+/// Nothing if they are many: a scan then fills a page sooner than looking each one up.
+std::optional<std::vector<TestNumber>> members_if_few(const Roster& tests);
 
 }  // namespace opflake::store

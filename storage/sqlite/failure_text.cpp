@@ -1,6 +1,7 @@
 #include "storage/sqlite/failure_text.hpp"
 
 #include "storage/json/records.hpp"
+#include "storage/secrets/mask.hpp"
 #include "storage/sqlite/db.hpp"
 #include "storage/sqlite/packing.hpp"
 
@@ -16,7 +17,7 @@ void PackedFailures::pack(std::span<const Record> records) {
     text.append(json::to_text(record)).push_back('\n');
     ++lines;
     if (text.size() < kBlockBytes && &record != &records.back()) continue;
-    blocks_.push_back({compress(text), std::exchange(lines, 0)});
+    blocks_.push_back({compress(masked(std::move(text))), std::exchange(lines, 0)});
     text.clear();
   }
 }
@@ -44,8 +45,10 @@ std::variant<Failure, Finding> FailureReader::read(Db& db, Id failure) {
   std::string_view line = block_.lines;
   for (int skipped = 0; skipped < place.line; ++skipped) line.remove_prefix(line.find('\n') + 1);
   line = line.substr(0, line.find('\n'));
-  if (block_.holds_findings) return json::from_text<Finding>(line);
-  return json::from_text<Failure>(line);
+  // It may have been stored before its secret's shape was known.
+  const std::string text = masked(std::string(line));
+  if (block_.holds_findings) return json::from_text<Finding>(text);
+  return json::from_text<Failure>(text);
 }
 
 }  // namespace opflake::store

@@ -9,8 +9,8 @@ namespace opflake::store {
 
 std::string select_failures(std::string_view rest) {
   return fmt::format(R"(
-      select id, run, number, test, setup, isa, failed_attempts, passed_attempts, recovered,
-             rules, own_class, own_severity, basis, cleared, error, over_bound, signature, class, severity,
+      select id, run, number, test, setup, isa, failed_attempts, passed_attempts, recovered, programs,
+             rules, own_class, own_severity, basis, cleared, error, over_bound, signature, checks, class, severity,
              replay_job, rerun_job,
              exists(select 1 from waiting w where w.run = f.run and w.job = f.replay_job)
                or exists(select 1 from waiting w where w.run = f.run and w.job = f.rerun_job)
@@ -20,16 +20,20 @@ std::string select_failures(std::string_view rest) {
 
 Id add_failure(Db& db, Id project, const FailureFacts& facts, const TextPlace& place) {
   return db.insert(
-      "insert into failure values(null, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", project,
-      facts.run, facts.number, facts.test, facts.setup, facts.isa, facts.failed_attempts, facts.passed_attempts,
-      facts.recovered, facts.own, facts.own.class_, facts.own.severity, facts.replay_job, facts.rerun_job, place);
+      R"(insert into failure(project, run, number, test, setup, isa, failed_attempts, passed_attempts, recovered, programs,
+                             rules, own_class, own_severity, basis, cleared, error, over_bound, signature, checks,
+                             class, severity, replay_job, rerun_job, block, line)
+         values(?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?))",
+      project, facts.run, facts.number, facts.test, facts.setup, facts.isa, facts.failed_attempts,
+      facts.passed_attempts, facts.recovered, facts.programs, facts.own, facts.own.class_, facts.own.severity,
+      facts.replay_job, facts.rerun_job, place);
 }
 
 void set_judgement(Db& db, Id failure, const Judgement& own) {
-  db.run(R"(update failure set (rules, own_class, own_severity, basis, cleared, error, over_bound, signature)
-            = (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8),
+  db.run(R"(update failure set (rules, own_class, own_severity, basis, cleared, error, over_bound, signature, checks)
+            = (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9),
             class = iif(class = own_class, ?2, class), severity = iif(severity = own_severity, ?3, severity)
-            where id = ?9)",
+            where id = ?10)",
          own, failure);
 }
 
@@ -65,6 +69,16 @@ std::vector<FailureFacts> failures_of_revision(Db& db, Id revision) {
   return db.rows<FailureFacts>(select_failures("where run in (select id from run where revision = ?)"), revision);
 }
 
+std::vector<FailureFacts> failures_among(Db& db, Id project, const std::vector<TestNumber>& tests,
+                                         const std::vector<Id>& runs) {
+  // Ids rise with runs, so the last condition spares each test its older failures.
+  return db.rows<FailureFacts>(select_failures(R"(indexed by failure_by_test where project = ?1
+      and number in (select value from json_each(?2)) and +run in (select value from json_each(?3))
+      and id >= (select id from failure indexed by failure_by_run
+                 where run >= (select min(value) from json_each(?3)) order by run, id limit 1))"),
+                               project, tests, runs);
+}
+
 std::vector<FailureFacts> failures_of_test(Db& db, Id project, TestNumber test, Id first_run) {
   static const std::string sql =
       select_failures("indexed by failure_by_test where project = ? and number = ? order by id desc");
@@ -86,13 +100,6 @@ std::vector<FailureFacts> failures_judged_by_other_rules(Db& db, Id project, int
 std::vector<TestNumber> tests_failing_after_run(Db& db, Id project, Id run) {
   return db.rows<TestNumber>(
       "select number from failure where run in (select id from run where project = ? and id > ?)", project, run);
-}
-
-std::vector<ClusterTally> tally_clusters(Db& db, const std::vector<Id>& runs) {
-  return db.rows<ClusterTally>(R"(select max(id), count(*), count(distinct number) from failure
-                                  where run in (select value from json_each(?)) and own_class != 'stable'
-                                  group by signature, isa order by 2 desc, 1 desc)",
-                               runs);
 }
 
 std::vector<ClassTally> tally_classes(Db& db, Id revision) {

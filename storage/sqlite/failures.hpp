@@ -11,13 +11,6 @@ namespace opflake::store {
 class Db;
 struct TextPlace;
 
-/// Failures of one signature at one ISA level.
-struct ClusterTally {
-  Id latest = 0;
-  std::int64_t failures = 0;
-  std::int64_t tests = 0;
-};
-
 struct ClassTally {
   Class class_ = Class::inconclusive;
   std::int64_t failures = 0;
@@ -37,6 +30,8 @@ bool has_more_failures_than(Db& db, Id project, std::int64_t count);
 std::optional<FailureFacts> find_failure(Db& db, Id project, Id id);
 std::vector<FailureFacts> failures_of_run(Db& db, Id run);
 std::vector<FailureFacts> failures_of_revision(Db& db, Id revision);
+std::vector<FailureFacts> failures_among(Db& db, Id project, const std::vector<TestNumber>& tests,
+                                         const std::vector<Id>& runs);
 
 /// Newest first: those in runs from `first_run` on, or else the latest one alone.
 std::vector<FailureFacts> failures_of_test(Db& db, Id project, TestNumber test, Id first_run);
@@ -45,8 +40,6 @@ std::vector<FailureFacts> failures_of_test(Db& db, Id project, TestNumber test, 
 std::vector<FailureFacts> failures_judged_by_other_rules(Db& db, Id project, int rules, Id before, int limit);
 std::vector<TestNumber> tests_failing_after_run(Db& db, Id project, Id run);
 
-/// Largest first.
-std::vector<ClusterTally> tally_clusters(Db& db, const std::vector<Id>& runs);
 std::vector<ClassTally> tally_classes(Db& db, Id revision);
 
 }  // namespace opflake::store

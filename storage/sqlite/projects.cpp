@@ -16,7 +16,8 @@ Token token_by_id(Db& db, Id id) { return db.row<Token>(select_tokens("where t.i
 }  // namespace
 
 std::optional<Project> find_project(Db& db, std::string_view name) {
-  return db.row<Project>("select id, name, settled_run, rules from project where name = ?", name);
+  return db.row<Project>("select id, name, settled_run, rules, edits from project where name = ? and not deleted",
+                         name);
 }
 
 Id add_project(Db& db, std::string_view name, int rules) {
@@ -24,12 +25,14 @@ Id add_project(Db& db, std::string_view name, int rules) {
 }
 
 std::vector<Project> all_projects(Db& db) {
-  return db.rows<Project>("select id, name, settled_run, rules from project order by name");
+  return db.rows<Project>("select id, name, settled_run, rules, edits from project where not deleted order by name");
 }
 
 void mark_settled(Db& db, const Project& project) {
   db.run("update project set settled_run = ?, rules = ? where id = ?", project.settled_run, project.rules, project.id);
 }
+
+void note_edit(Db& db, Id project) { db.run("update project set edits = edits + 1 where id = ?", project); }
 
 Token add_token(Db& db, std::optional<Id> project, std::string_view name, Scope scope, std::string_view hash) {
   return token_by_id(db, db.insert("insert into token(project, name, scope, hash, created) values(?, ?, ?, ?, ?)",

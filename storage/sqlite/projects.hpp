@@ -18,12 +18,16 @@ struct Project {
   std::string name;
   Id settled_run = 0;
   int rules = 0;
+  std::int64_t edits = 0;
 };
 
 std::optional<Project> find_project(Db& db, std::string_view name);
 Id add_project(Db& db, std::string_view name, int rules);
 std::vector<Project> all_projects(Db& db);
 void mark_settled(Db& db, const Project& project);
+
+/// Says that the project changed other than by a new run.
+void note_edit(Db& db, Id project);
 
 Token add_token(Db& db, std::optional<Id> project, std::string_view name, Scope scope, std::string_view hash);
 std::optional<Token> find_live_token(Db& db, std::string_view hash);

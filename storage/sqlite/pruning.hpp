@@ -17,7 +17,8 @@ struct OldRun {
 /// Runs received before `limit` that are still whole and wait for no job, oldest first.
 std::vector<OldRun> runs_to_prune(Db& db, Time limit);
 
-/// Drops a run's passes, and replaces its failures' text by `kept`, which holds their findings in the same order.
+/// Replaces a run's failures' text by `kept`, which holds their findings in the same order. Its rosters stay: they
+/// are small, and the proof that its commit's gate rests on.
 void prune_run(Db& db, Id run, std::span<const FailureFacts> failures, const PackedFailures& kept);
 
 /// Drops the rosters and job results that no run uses any more.

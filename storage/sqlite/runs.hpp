@@ -6,19 +6,14 @@
 #include <vector>
 
 #include "storage/model/page.hpp"
+#include "storage/model/roster.hpp"
 #include "storage/model/run.hpp"
+#include "storage/sqlite/commits.hpp"
 
-/// Runs, and the commits and setups that they belong to.
+/// Runs, and the setups and rosters that they point to.
 namespace opflake::store {
 
 class Db;
-
-struct Revision {
-  Id id = 0;
-  std::string commit;  // empty for a run that named none
-  std::string branch;
-  Time started;
-};
 
 struct StoredSetup {
   Id id = 0;
@@ -34,6 +29,7 @@ struct RunOutline {
   std::optional<Id> roster;
   Counts counts;
   std::int64_t unnamed_passes = 0;
+  std::int64_t executions = 0;
 };
 
 /// Op cases that their replay failed.
@@ -49,26 +45,33 @@ struct RunFilter {
   std::optional<Isa> isa;
   bool only_failed = false;
   bool oldest_first = false;
+  RunState state = RunState::stored;
 };
 
-Id setup_id(Db& db, Id project, std::string_view job, const Machine& machine);
+/// Runs of the same tests share one stored roster.
+Id save_roster(Db& db, const Roster& roster);
+Roster load_roster(Db& db, Id id);
+
+/// Of the run's job, on that machine.
+Id setup_id(Db& db, Id project, const Run& run, const Machine& machine);
 std::vector<StoredSetup> all_setups(Db& db, Id project);
 
 std::optional<Id> find_upload(Db& db, std::string_view upload_key);
-Id add_run(Db& db, Id project, std::string_view upload_key, const Run& run, Id roster, std::int64_t unnamed_passes);
+Id add_run(Db& db, Id project, std::string_view upload_key, Run run, const Ancestry& ancestry = {});
+
+/// Says that the report of a begun run has come.
+void end_begun_run(Db& db, std::string_view upload_key);
+void dismiss_run(Db& db, Id run);
+
 std::optional<Run> find_run(Db& db, Id project, Id id);
 Page<Run> list_runs(Db& db, Id project, const RunFilter& filter, const Paging& paging);
+
+/// Begun and refused ones too.
 std::vector<Run> runs_of(Db& db, Id revision);
 Id last_run(Db& db, Id project);
 std::vector<FailedCases> failed_cases_since(Db& db, Id project, Id first_run);
 
-/// By commit, tag, branch (its latest commit), or seven or more hexadecimal digits that begin one commit.
-std::optional<Revision> find_revision(Db& db, Id project, std::string_view name);
-
-/// Newest first; the cursor is a revision that they come before. Any branch where `branch` is empty.
-Page<Revision> list_revisions(Db& db, Id project, const std::string& branch, const Paging& paging);
-
-/// In the order of their start.
+/// The stored ones, in the order of their start.
 std::vector<RunOutline> outlines_of(Db& db, Id revision);
 
 }  // namespace opflake::store

@@ -13,11 +13,12 @@ namespace opflake::store {
 
 OPFLAKE_EMBEDDED(migration_001)
 OPFLAKE_EMBEDDED(migration_002)
+OPFLAKE_EMBEDDED(migration_003)
 
 namespace {
 
 // A database's user_version is how many of these it has had. A released one never changes.
-constexpr std::array kMigrations{migration_001, migration_002};
+constexpr std::array kMigrations{migration_001, migration_002, migration_003};
 
 }  // namespace
 
@@ -30,7 +31,7 @@ Store::Store(std::filesystem::path file)
   }
   writer_->script(R"(
       pragma auto_vacuum = incremental; pragma journal_mode = wal; pragma synchronous = full;
-      pragma foreign_keys = on; pragma wal_autocheckpoint = 0; pragma cache_size = -8192)");
+      pragma foreign_keys = on; pragma secure_delete = on; pragma wal_autocheckpoint = 0; pragma cache_size = -8192)");
   for (std::size_t next = version; next < kMigrations.size(); ++next) {
     write([&](Db& db) { db.script(fmt::format("{}\npragma user_version = {}", kMigrations[next](), next + 1)); });
   }

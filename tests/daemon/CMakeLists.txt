@@ -1,7 +1,6 @@
 opflake_tests(daemon SOURCES
   access_test.cpp
   faults_test.cpp
-  gate_rules_test.cpp
   history_test.cpp
   operations_test.cpp
   raw_client.cpp

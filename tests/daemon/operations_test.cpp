@@ -138,8 +138,8 @@ TEST(Operations, ADatabaseOfFormat1OpensWhole) {
   EXPECT_EQ(daemon.items("tests?q=softmax").at(0).at("first_bad_commit"), "c3");
   const json::array attention = daemon.items("attention");
   ASSERT_EQ(attention.size(), 2U);
-  EXPECT_EQ(attention[1].at("test"), "suite.test_softmax");
-  EXPECT_EQ(attention[1].at("cells_from"), "surrogate");
+  EXPECT_EQ(attention[0].at("test"), "suite.test_softmax");
+  EXPECT_EQ(attention[0].at("cells_from"), "surrogate");
   wait_until("new verdicts", [&] { return daemon.get("gate?commit=c4").at("waiting").as_array().empty(); });
   const json::value gate = daemon.get("gate?commit=c4");
   EXPECT_EQ(gate.at_pointer("/blocking/0/verdict/severity"), "wrong-result");

@@ -16,8 +16,8 @@ std::string green_report() { return junit_of({{"test_a", ""}}); }
 
 TEST(Release, TheFirstGreenShardDoesNotOpenTheGate) {
   const Daemon daemon;
-  for (const char* query : {"commit=c1&job=a", "commit=c1&job=b", "commit=c1&job=nightly", "commit=c2&job=a",
-                            "commit=c2&job=b", "commit=c3&job=a"}) {
+  for (const char* query : {"commit=c1&job=a", "commit=c1&job=b", "commit=c1&job=nightly&occasional=on",
+                            "commit=c2&job=a", "commit=c2&job=b", "commit=c3&job=a"}) {
     daemon.upload(green_report(), std::string(query) + "&branch=main");
   }
   daemon.upload(green_report(),

@@ -53,6 +53,8 @@ RC_GTEST_PROP(Roster, HoldsExactlyWhatWasAdded, (const std::set<std::uint8_t>& t
   Roster roster;
   for (TestNumber test : tests) roster.add(test);
   for (TestNumber test = 0; test < 300; ++test) RC_ASSERT(roster.has(test) == (test < 256 && tests.contains(test)));
+  RC_ASSERT(std::ranges::equal(Roster(roster.bitmap()).members(), tests));
+  RC_ASSERT(roster.size() == std::ssize(tests));
 }
 
 // Whichever index serves a search, its pages must add up to what sorting every failure would give.
@@ -64,7 +66,7 @@ RC_GTEST_PROP(FailureSearch, PagesThroughEveryFilterAndOrder, ()) {
     scratch.store.write([&](Db& db) {
       for (int i = 0; i < 6; ++i) {
         const opflake::Run run{.branch = i % 2 ? "main" : "fix", .job = i % 3 ? "unit" : "slow"};
-        const Id id = add_run(db, scratch.project, std::to_string(i), run, 0, 0);
+        const Id id = add_run(db, scratch.project, std::to_string(i), run);
         for (TestNumber test = 0; test < 5; ++test) {
           FailureFacts facts{.run = id, .number = test, .test = std::to_string(9 - test), .isa = Isa(random() % 2)};
           facts.own = {.class_ = Class(random() % 2), .severity = Severity(random() % 4), .signature = test % 2};

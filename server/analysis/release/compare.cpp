@@ -1,48 +1,72 @@
 #include "server/analysis/release/compare.hpp"
 
 #include <algorithm>
-#include <map>
+
+#include "server/analysis/release/precedent.hpp"
 
 namespace opflake::analysis {
 namespace {
 
-using TestAtLevel = std::pair<TestNumber, std::optional<Isa>>;
-
-std::map<TestAtLevel, const FailureFacts*> worst_failures(const CommitResults& commit) {
-  std::map<TestAtLevel, const FailureFacts*> worst;
-  for (const FailureFacts& failure : commit.failures) {
-    if (!is_failure(failure)) continue;
-    const FailureFacts*& kept = worst[{failure.number, failure.isa}];
-    if (!kept || failure.severity > kept->severity) kept = &failure;
+// The worst of a test's failures in one variant at one ISA level stands for the others.
+std::vector<const Failed*> worst_by_level(const Outcomes& commit) {
+  std::vector<const Failed*> worst;
+  for (const Failed& failed : commit.failures()) {
+    auto earlier = worst.rbegin();
+    const auto same_outcome = [&] {
+      return earlier != worst.rend() && (*earlier)->facts->number == failed.facts->number &&
+             (*earlier)->variant == failed.variant;
+    };
+    while (same_outcome() && (*earlier)->facts->isa != failed.facts->isa) ++earlier;
+    if (!same_outcome()) worst.push_back(&failed);
   }
   return worst;
 }
 
-bool passed_at(const CommitResults& commit, const TestAtLevel& key) {
-  return std::ranges::any_of(commit.runs, [&](const Run& run) {
-    return (!key.second || run.machine.isa == key.second) && commit.passed(run.id, key.first);
+bool is_still_failing(const FailureFacts& failure, const TestOutcome& before) {
+  return std::ranges::any_of(before.failures, [&](const Failed& was) {
+    return repeats(failure, *was.facts, kMostGrowthOverBase) &&
+           (was.facts->isa == failure.isa || !before.passed_at(failure.isa));
   });
+}
+
+// Nothing where a failure at the head stands for it.
+std::optional<Change> fate_of(const Failed& was, const Outcomes& head, const Variant& variant) {
+  const TestOutcome now = head.of(was.facts->number, variant);
+  if (std::ranges::any_of(now.failures, [&](const Failed& failed) {
+        return failed.facts->isa == was.facts->isa || !was.facts->isa || !failed.facts->isa;
+      })) {
+    return std::nullopt;
+  }
+  const auto suite = head.suites().find(variant);
+  const bool job_ended = was.facts->test == kJob && suite != head.suites().end() && suite->second.complete;
+  return job_ended || now.passed_at(was.facts->isa) ? Change::fixed : Change::not_run;
 }
 
 }  // namespace
 
-std::vector<Difference> compare_commits(const CommitResults& base, const CommitResults& head) {
-  const auto before = worst_failures(base);
-  const auto after = worst_failures(head);
-  std::vector<Difference> differences;
-  for (const auto& [key, failure] : after) {
-    const auto any_level = before.lower_bound({key.first, std::nullopt});
-    const bool failed_elsewhere = any_level != before.end() && any_level->first.first == key.first;
-    const bool failed_before = before.contains(key) || (failed_elsewhere && !passed_at(base, key));
-    differences.push_back({failed_before ? Change::still_failing : Change::new_, *failure});
+Differences compare_commits(const Outcomes& base, const Outcomes& head) {
+  std::map<Variant, const Variant*> at_base;
+  for (const auto& [variant, suite] : base.suites()) at_base[as_named_in(head, variant, base.suites())] = &variant;
+
+  Differences found{.passes_not_run = tests_not_run(base.suites(), head)};
+  for (const Failed* failed : worst_by_level(head)) {
+    const auto variant = at_base.find(*failed->variant);
+    const bool still =
+        variant != at_base.end() && is_still_failing(*failed->facts, base.of(failed->facts->number, *variant->second));
+    found.failures.push_back({still ? Change::still_failing : Change::new_, failed->facts});
   }
-  for (const auto& [key, failure] : before) {
-    if (!after.contains(key)) differences.push_back({passed_at(head, key) ? Change::fixed : Change::not_run, *failure});
+  for (const Failed* was : worst_by_level(base)) {
+    if (const auto change = fate_of(*was, head, as_named_in(head, *was->variant, base.suites())))
+      found.failures.push_back({*change, was->facts});
+    for (auto& [variant, tests] : found.passes_not_run) {
+      if (variant == *was->variant) tests.remove(was->facts->number);
+    }
   }
-  std::ranges::stable_sort(differences, std::greater(),
-                           [](const Difference& difference) { return difference.failure.severity; });
-  std::ranges::stable_sort(differences, {}, &Difference::change);
-  return differences;
+  std::ranges::stable_sort(found.failures, [](const Difference& one, const Difference& other) {
+    return one.change != other.change ? one.change < other.change
+                                      : one.failure->own.severity > other.failure->own.severity;
+  });
+  return found;
 }
 
 }  // namespace opflake::analysis

@@ -3,11 +3,14 @@
 #include <archive.h>
 #include <archive_entry.h>
 #include <fmt/format.h>
+#include <unistd.h>
 
 #include <memory>
 #include <set>
 
+#include "server/ci/client/own_secrets.hpp"
 #include "server/ingest/archive.hpp"
+#include "server/ingest/upload.hpp"
 #include "server/system/files.hpp"
 #include "storage/model/errors.hpp"
 
@@ -75,7 +78,27 @@ std::set<fs::path> files_in(const fs::path& folder) try {
   throw InputError(fmt::format("cannot read {}: {}", folder.string(), error.code().message()));
 }
 
-// Each once. Throws before anything is read if the daemon would refuse so many bytes.
+// A packed file is sent as it is, unless it holds a secret. Then its members take its place.
+bool add_masked(UploadFile file, const OwnSecrets& secrets, ingest::UnpackBudget& budget, int depth,
+                std::vector<UploadFile>& files) {
+  bool found = false;
+  if (!ingest::is_packed(file.bytes)) {
+    found = secrets.mask(file.bytes);
+  } else if (!secrets.empty() && depth < ingest::UnpackBudget::kDeepest) {
+    std::vector<UploadFile> members;
+    ingest::unpack(file.bytes, budget, [&](ingest::PackedFile member) {
+      const std::string name = member.name.empty() ? file.name : file.name + "/" + member.name;
+      found = add_masked({name, std::move(member.bytes)}, secrets, budget, depth + 1, members) || found;
+    });
+    if (found) std::ranges::move(members, std::back_inserter(files));
+    if (found) return true;
+  }
+  files.push_back(std::move(file));
+  return found;
+}
+
+}  // namespace
+
 std::vector<fs::path> files_named_by(std::span<const std::string> paths) {
   std::vector<fs::path> files;
   std::set<fs::path> seen;
@@ -91,16 +114,22 @@ std::vector<fs::path> files_named_by(std::span<const std::string> paths) {
   return files;
 }
 
-}  // namespace
+std::vector<UploadFile> read_files(std::span<const fs::path> files) {
+  std::vector<UploadFile> all;
+  for (const fs::path& file : files) all.push_back({file.lexically_normal().relative_path(), read_file(file)});
+  return all;
+}
 
-std::string bundle(std::span<const std::string> paths) {
-  const std::vector<fs::path> files = files_named_by(paths);
-  Packer packer(files.size() > 1);
-  for (const fs::path& file : files) {
-    std::string bytes = read_file(file);
-    if (files.size() == 1 && (bytes.empty() || ingest::is_packed(bytes))) return bytes;
-    packer.add(file.lexically_normal().relative_path().string(), bytes);
-  }
+std::string bundle(std::vector<UploadFile> files) {
+  const OwnSecrets secrets(environ);
+  ingest::UnpackBudget budget;
+  std::vector<UploadFile> masked;
+  for (UploadFile& file : files) add_masked(std::move(file), secrets, budget, 0, masked);
+  // The console's name says what it is.
+  const bool alone = masked.size() == 1 && masked[0].name != ingest::kConsoleFile;
+  if (alone && (masked[0].bytes.empty() || ingest::is_packed(masked[0].bytes))) return std::move(masked[0].bytes);
+  Packer packer(!alone);
+  for (const UploadFile& file : masked) packer.add(file.name, file.bytes);
   return packer.finish();
 }
 

@@ -3,6 +3,9 @@
 #include <functional>
 #include <map>
 #include <string>
+#include <vector>
+
+#include "storage/json/codec.hpp"
 
 namespace opflake::ci {
 
@@ -17,9 +20,12 @@ using Variables = std::function<std::string(const char*)>;
 struct Surroundings {
   std::string project = "default";
   Facts facts;
+  std::vector<std::string> base;  // in a pull request: the commit that it is based on, if known, and then its branch
+  bool keeps_workspace = false;   // from one build to the next
 };
 
-/// The project, commit, branch, tag, job, run, attempt (from 1) and address that a CI system's variables give.
-Surroundings read_ci(const Variables& variable);
+/// What a CI system's variables say of the job. `event` is GitHub's description of what started it. Attempts count
+/// from 1. A pull request's commit is its head, as in webhooks, although its merge may be what is tested.
+Surroundings read_ci(const Variables& variable, const json::value& event = {});
 
 }  // namespace opflake::ci

@@ -1,0 +1,71 @@
+#include <fmt/format.h>
+
+#include "server/api/resources.hpp"
+#include "server/api/routes.hpp"
+#include "server/app/release.hpp"
+#include "server/app/settler.hpp"
+
+namespace opflake::api {
+namespace {
+
+json::object tally_differences(const analysis::Differences& differences) {
+  using Tally = std::map<analysis::Change, std::int64_t>;
+  Tally counts;
+  std::map<Class, Tally> by_class;
+  std::map<std::string_view, Tally> by_isa;
+  for (analysis::Change change : all_of<analysis::Change>()) counts[change] = 0;
+  for (const auto& [change, failure] : differences.failures) {
+    ++counts[change];
+    ++by_class[failure->class_][change];
+    ++by_isa[failure->isa ? name_of(*failure->isa) : "unknown"][change];
+  }
+  counts[analysis::Change::not_run] += count_of(differences.passes_not_run);
+  return {{"counts", json::encode(counts)}, {"by_class", json::encode(by_class)}, {"by_isa", json::encode(by_isa)}};
+}
+
+// The tests that passed and were not run again have no finding, and follow those that have.
+Page<json::value> page_of_differences(app::Reading& reading, const analysis::Differences& differences,
+                                      const Paging& paging) {
+  auto page = page_by_position(differences.failures, paging).map([&](const analysis::Difference& difference) {
+    return finding_json(app::show_finding(reading, *difference.failure), {{"change", name_of(difference.change)}});
+  });
+  if (page.next) return page;
+  const std::int64_t findings = std::ssize(differences.failures);
+  const std::int64_t first = std::max<std::int64_t>(paging.cursor.value_or(0), findings) - findings;
+  const std::int64_t room = paging.limit - std::ssize(page.items);
+  for (json::value& test : not_run_json(reading, differences.passes_not_run, first, room)) {
+    test.get_object().insert({{"change", name_of(analysis::Change::not_run)}, {"id", nullptr}, {"verdict", nullptr}});
+    page.items.push_back(std::move(test));
+  }
+  if (count_of(differences.passes_not_run) - first > room) page.next = findings + first + room;
+  return page;
+}
+
+http::Response get_comparison(Call& call) {
+  app::settle_if_quick(call.app, call.project());
+  app::Reading reading(call.app, call.project());
+  app::CommitComparison comparison = app::compare(reading, call.text("base"), call.required("head"));
+  json::object more = tally_differences(comparison.differences);
+  more["base"] = comparison.base;
+  more["head"] = comparison.head;
+  const auto change = call.choice<analysis::Change>("change");
+  const auto wanted = call.choice<Class>("class");
+  const auto isa = call.choice<Isa>("isa");
+  std::erase_if(comparison.differences.failures, [&](const analysis::Difference& difference) {
+    return (change && difference.change != change) || (wanted && difference.failure->class_ != wanted) ||
+           (isa && difference.failure->isa != isa);
+  });
+  if (wanted || isa || change.value_or(analysis::Change::not_run) != analysis::Change::not_run)
+    comparison.differences.passes_not_run.clear();
+  return list_reply(call, page_of_differences(reading, comparison.differences, call.paging()),
+                    {"change", "test", "verdict.class", "verdict.severity", "machine.isa", "verdict.summary"},
+                    std::move(more));
+}
+
+}  // namespace
+
+std::vector<Route> compare_routes() {
+  return {{"GET", "/api/v1/projects/{project}/compare", Scope::read, get_comparison}};
+}
+
+}  // namespace opflake::api
