@@ -34,6 +34,8 @@ struct Call {
 
   /// A query parameter; empty if absent.
   std::string text(std::string_view name) const;
+  /// `q`, without the spaces around it.
+  std::string search_text() const;
   std::string required(std::string_view name) const;
   std::optional<std::int64_t> number(std::string_view name, std::int64_t least = 0,
                                      std::int64_t most = INT64_MAX) const;
@@ -61,8 +63,9 @@ http::Response list_reply(const Call& call, const Page<json::value>& page,
                           std::initializer_list<std::string_view> columns, json::object more = {});
 
 template <class Item>
-http::Response list_reply(const Call& call, const Page<Item>& page, std::initializer_list<std::string_view> columns) {
-  return list_reply(call, page.map(json::encode<Item>), columns);
+http::Response list_reply(const Call& call, const Page<Item>& page, std::initializer_list<std::string_view> columns,
+                          json::object more = {}) {
+  return list_reply(call, page.map(json::encode<Item>), columns, std::move(more));
 }
 
 }  // namespace opflake::api

@@ -5,9 +5,12 @@
 #include "storage/json/time.hpp"
 
 namespace opflake {
-BOOST_DESCRIBE_STRUCT(Event, (), (commit, branch, tag, run, job, attempt, url))
+BOOST_DESCRIBE_STRUCT(Event, (), (commit, branch, tag, base, workflow, run, job, attempt, url))
 BOOST_DESCRIBE_STRUCT(Delivery, (),
                       (id, provider, event, received, state, tries, due, error, runs, notes, status, status_error))
+namespace app {
+BOOST_DESCRIBE_STRUCT(WebhookCall, (), (provider, received, outcome, detail, delivery))
+}
 }  // namespace opflake
 
 namespace opflake::api {
@@ -19,11 +22,10 @@ http::Response post_webhook(Call& call) try {
   const auto provider = parse_name<ci::Provider>(call.places.at("provider"));
   if (!provider) throw NotFound("the provider must be one of " + listed_names<ci::Provider>());
   const http::Request& request = call.request;
-  const app::Acknowledgement answer = app::receive_webhook(call.app, call.project(), *provider,
-                                                           {request.headers, request.query, request.body, Time::now()});
-  if (!answer.delivery) return json_reply(json::object{{"outcome", "ignored"}, {"id", nullptr}});
-  return json_reply(json::object{{"outcome", answer.is_new ? "stored" : "duplicate"}, {"id", answer.delivery->id}},
-                    answer.is_new ? 202 : 200);
+  const app::WebhookCall answer = app::receive_webhook(call.app, call.project(), *provider,
+                                                       {request.headers, request.query, request.body, Time::now()});
+  return json_reply(json::object{{"outcome", name_of(answer.outcome)}, {"id", json::encode(answer.delivery)}},
+                    answer.outcome == app::CallOutcome::stored ? 202 : 200);
 } catch (const app::Unproven& error) {
   return http::problem(401, error.what());
 }
@@ -35,7 +37,12 @@ http::Response get_webhooks(Call& call) {
     configured.emplace_back(json::object{
         {"provider", name_of(provider)}, {"repository", settings.repository}, {"post_status", settings.post_status}});
   }
-  return list_reply(call, page_by_position(configured, call.paging()), {"provider", "repository", "post_status"});
+  const Config& config = call.app.config();
+  const std::string config_path = config.file.empty() ? "" : std::filesystem::absolute(config.file).string();
+  return list_reply(call, page_by_position(configured, call.paging()), {"provider", "repository", "post_status"},
+                    {{"calls", json::encode(call.app.cache(reading.project().id).webhook_calls.all())},
+                     {"public_url", config.public_url},
+                     {"config_file", call.token.scope == Scope::admin ? json::value(config_path) : json::value()}});
 }
 
 http::Response get_deliveries(Call& call) {

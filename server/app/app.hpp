@@ -10,6 +10,7 @@
 #include "server/app/config.hpp"
 #include "server/app/job_queue.hpp"
 #include "server/app/lineage.hpp"
+#include "server/app/webhook_calls.hpp"
 #include "server/system/background.hpp"
 #include "server/system/descriptor.hpp"
 #include "storage/sqlite/catalog.hpp"
@@ -32,6 +33,7 @@ struct ProjectCache {
   std::mutex settle_mutex;
 
   Id rejudged_down_to = INT64_MAX;
+  WebhookCalls webhook_calls;
 };
 
 /// The way round the broker for messages that are too large for it, each named by its SHA-256.

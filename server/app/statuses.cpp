@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+
 #include "server/app/release.hpp"
 #include "server/ci/client/daemon.hpp"
 #include "server/ci/webhook.hpp"
@@ -13,10 +15,19 @@ namespace {
 
 constexpr std::chrono::days kStatusesFollowFor{7};
 
+// Once a commit is on the branch that its pull request was for, the question is again whether it may ship.
+std::string base_for(Reading& reading, const std::string& commit) {
+  std::string base = store::base_of_commit(reading.db(), reading.project().id, commit);
+  const auto revision = store::find_revision(reading.db(), reading.project().id, commit);
+  return revision && std::ranges::count(store::branches_of(reading.db(), revision->id), base) ? "" : base;
+}
+
 // Nothing while the first results are being fetched: there would be nothing to say.
 std::optional<ci::Status> status_of_gate(App& app, const Delivery& delivery) {
   Reading reading(app, delivery.project);
-  const CommitGate answer = gate_of(reading, delivery.event.commit);
+  const std::string& commit = delivery.event.commit;
+  const std::string base = base_for(reading, commit);
+  const CommitGate answer = gate_of(reading, commit, base);
   const analysis::Gate& gate = answer.gate;
   ci::Status status{.description = ingest::valid_utf8(gate.summary.substr(0, 135))};  // GitHub takes 140 characters
   if (gate.decision == analysis::Decision::pass) status.state = ci::StatusState::success;
@@ -25,7 +36,8 @@ std::optional<ci::Status> status_of_gate(App& app, const Delivery& delivery) {
     return std::nullopt;
   }
   if (const std::string& url = app.config().public_url; !url.empty()) {
-    status.url = ci::dashboard_address(url, delivery.project, "/release?commit=" + delivery.event.commit);
+    status.url = ci::dashboard_address(
+        url, delivery.project, "/release?commit=" + commit + (base.empty() ? "" : "&base=" + http::escape(base)));
   }
   return status;
 }

@@ -6,6 +6,7 @@
 #include <string_view>
 
 #include "server/app/app.hpp"
+#include "server/app/webhook_calls.hpp"
 #include "server/ci/webhook.hpp"
 #include "storage/sqlite/deliveries.hpp"
 
@@ -16,14 +17,8 @@ struct Unproven : InputError {
   using InputError::InputError;
 };
 
-struct Acknowledgement {
-  std::optional<Delivery> delivery;  // none for a webhook that announces no finished work
-  bool is_new = false;
-};
-
-/// Returns once the delivery is on disk. Throws Unproven or InputError, having stored nothing.
-Acknowledgement receive_webhook(App& app, const std::string& project, ci::Provider provider,
-                                const ci::Webhook& webhook);
+/// Returns once the delivery, if there is one, is on disk. Throws Unproven or InputError, having stored nothing.
+WebhookCall receive_webhook(App& app, const std::string& project, ci::Provider provider, const ci::Webhook& webhook);
 
 Page<Delivery> list_deliveries(App& app, std::string_view project, const store::DeliveryFilter& filter,
                                const Paging& paging);

@@ -15,6 +15,7 @@ opflake_library(ci SOURCES
   providers/github.cpp
   providers/gitlab.cpp
   providers/jenkins.cpp
+  providers/jenkins_build.cpp
   api.cpp
   collect.cpp
   payload.cpp

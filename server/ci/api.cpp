@@ -64,6 +64,11 @@ json::value Api::get(const std::string& path) const {
   return json_of(send(path, {.most_reply_bytes = kMostJsonBytes}), path);
 }
 
+json::value Api::find(const std::string& path) const {
+  const http::Reply reply = send(path, {.most_reply_bytes = kMostJsonBytes});
+  return is_absent(reply) || (reply.status == 403 && !is_transient(reply)) ? json::value() : json_of(reply, path);
+}
+
 json::array Api::list(const std::string& path, std::string_view pointer) const {
   json::array items;
   // The headers only say whether there is another page. The address in them is not used.
@@ -88,9 +93,8 @@ std::optional<std::string> Api::download(const std::string& path) const {
     if (hops == kMostRedirects) throw InputError(fmt::format("{} is redirected over {} times", path, kMostRedirects));
     url = redirect_target(url, field(reply.headers, "location"));
     reply = http::send({.url = url, .timeout = kDownloadTimeout, .stop = stop_});
-    // The provider has just said that the file is there, so its address has lapsed or the file is still on its way.
     if (reply.status / 100 == 4) {
-      throw Unavailable(fmt::format("the file store answered {} for {}", reply.status, path));
+      throw NotInStore(fmt::format("the file store answered {} for {}", reply.status, path));
     }
   }
   require_success(reply, path);

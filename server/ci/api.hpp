@@ -16,6 +16,12 @@ struct NotYet : Unavailable {
   std::chrono::seconds wait;
 };
 
+/// The provider redirected a download, and the file store then refused it. The address may have lapsed, or the file may
+/// be on its way; or it may never come.
+struct NotInStore : Unavailable {
+  using Unavailable::Unavailable;
+};
+
 /// A provider's API, below one address that the operator configured. Paths begin with "/", and are put together from
 /// checked ids alone. Every call throws Unavailable if a later try may succeed, and InputError if none will.
 class Api {
@@ -23,6 +29,9 @@ class Api {
   Api(std::string base, http::Headers credentials, std::stop_token stop);
 
   json::value get(const std::string& path) const;
+
+  /// For what a delivery can do without: null if it does not exist, or the token may not read it.
+  json::value find(const std::string& path) const;
 
   /// The items at `pointer` of every page.
   json::array list(const std::string& path, std::string_view pointer = "") const;

@@ -95,7 +95,7 @@ Collected Collector::collect(const Job& job) {
   Collected collected;
   std::optional<Report> reported = read_artifacts(api_, job, collected.notes);
   if (!job.log.empty()) {
-    Report log = read_log(fetch_file(api_, {"the log", job.log}, collected.notes).value_or(""));
+    Report log = read_log(fetch_log(job, collected.notes));
     collected.report = join(job, std::move(reported), std::move(log));
   } else if (reported) {
     has_unowned_reports_ = true;
@@ -103,6 +103,15 @@ Collected Collector::collect(const Job& job) {
     collected.report = std::move(reported);
   }
   return collected;
+}
+
+// A lost log hides no failure, since the job's own result tells of that.
+std::string Collector::fetch_log(const Job& job, std::vector<std::string>& notes) const try {
+  return fetch_file(api_, {"the log", job.log}, notes).value_or("");
+} catch (const NotInStore& error) {
+  if (waits_for_logs_ && interruption_of(job).empty()) throw;
+  notes.push_back(fmt::format("the log: {}", error.what()));
+  return "";
 }
 
 std::optional<Report> Collector::join(const Job& job, std::optional<Report> reported, Report log) const {

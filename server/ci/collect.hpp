@@ -19,15 +19,18 @@ struct Collected {
 /// both a report and the log counts once. Jobs with no log come first, since their reports may be any other job's.
 class Collector {
  public:
-  explicit Collector(const Api& api) : api_(api) {}
+  /// With `waits_for_logs`, a log that the file store lacks is taken to be on its way, unless its job was interrupted.
+  Collector(const Api& api, bool waits_for_logs) : api_(api), waits_for_logs_(waits_for_logs) {}
 
   /// Throws what the API throws.
   Collected collect(const Job& job);
 
  private:
+  std::string fetch_log(const Job& job, std::vector<std::string>& notes) const;
   std::optional<Report> join(const Job& job, std::optional<Report> reported, Report log) const;
 
   const Api& api_;
+  bool waits_for_logs_;
   TestNames unowned_failures_;
   bool has_unowned_reports_ = false;
 };

@@ -63,6 +63,10 @@ std::optional<Time> time_at(const json::value& json, std::string_view pointer) {
   return text.empty() ? std::nullopt : std::optional(parse_time(text));
 }
 
+bool is_among(std::string_view word, std::initializer_list<std::string_view> words) {
+  return std::ranges::find(words, word) != words.end();
+}
+
 const json::array& list_at(const json::value& json, std::string_view pointer) {
   static const json::array none;
   const json::value* found = value_at(json, pointer);

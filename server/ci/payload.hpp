@@ -32,6 +32,8 @@ std::string link_at(const json::value& json, std::string_view pointer);
 
 std::optional<Time> time_at(const json::value& json, std::string_view pointer);
 
+bool is_among(std::string_view word, std::initializer_list<std::string_view> words);
+
 /// Empty if there is none.
 const json::array& list_at(const json::value& json, std::string_view pointer);
 

@@ -6,6 +6,7 @@
 
 #include <algorithm>
 
+#include "server/ci/payload.hpp"
 #include "server/ci/providers/dialects.hpp"
 
 namespace opflake::ci {
@@ -26,6 +27,13 @@ std::optional<Event> read_event(Provider provider, const Webhook& webhook, const
   }
   const json::value payload = json::parse(decoded.empty() ? webhook.body : decoded, "the webhook's body");
   return dialect_of(provider).read_event(webhook, payload, settings);
+}
+
+std::string kind_of(const Webhook& webhook) {
+  for (const char* header : {"x-github-event", "x-gitlab-event", "x-buildkite-event"}) {
+    if (webhook.headers.contains(header)) return as_label(field(webhook.headers, header));
+  }
+  return "build";
 }
 
 void check_settings(std::string_view project, Provider provider, const ProviderSettings& settings) {

@@ -62,6 +62,9 @@ const Dialect& dialect_of(Provider provider);
 /// Reads an authenticated webhook. Throws InputError.
 std::optional<Event> read_event(Provider provider, const Webhook& webhook, const ProviderSettings& settings);
 
+/// What its sender calls it, such as "ping" or "Push Hook".
+std::string kind_of(const Webhook& webhook);
+
 /// Whether the name fits a shell pattern, with bash's extensions.
 bool matches_pattern(const std::string& pattern, const std::string& name);
 

@@ -18,6 +18,11 @@ struct Event {
   std::int64_t attempt = 1;
   std::string url;
   bool finished = true;  // false if it is a sign of a run that may still be going
+  std::string workflow;
+  bool occasional = false;  // a schedule or a person started it
+  std::string base;         // the branch that its pull or merge request is for
+  std::string parent;       // the pipeline that started it, as far as the webhook says
+  std::string root;         // the pipeline that shows its status, where a commit has a status in each
 };
 
 enum class DeliveryState { waiting, done, failed, dismissed };
@@ -37,7 +42,7 @@ struct Delivery {
   std::vector<std::string> fetched;  // the jobs that need no further try
   std::vector<Id> runs;
   std::vector<std::string> notes;  // on files that were passed over
-  std::string status;              // as last posted on the commit
+  std::string status;              // as last posted on the commit, or on its root pipeline
   std::string status_error;
 };
 

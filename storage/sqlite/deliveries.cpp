@@ -10,37 +10,61 @@ namespace {
 std::string select_deliveries(std::string_view rest) {
   return fmt::format(R"(select id, (select name from project where id = d.project), provider,
                                key, sha, branch, tag, ci_run, job, attempt, url, finished,
+                               workflow, occasional, base, parent, root,
                                received, state, tries, due, error, fetched, runs, notes, status, status_error
                         from delivery d {})",
                      rest);
 }
 
+// Deliveries of one commit and root pipeline share a status. Fetching may be what tells a delivery's.
+void inherit_status(Db& db, Id id) {
+  db.run(R"(update delivery as d set status = coalesce((
+              select status from delivery
+              where (project, sha, provider, root) = (d.project, d.sha, d.provider, d.root) and id != d.id
+              order by status = '', id desc limit 1), '')
+            where id = ?)",
+         id);
+}
+
 }  // namespace
 
 Id add_delivery(Db& db, Id project, std::string_view provider, const Event& event) {
-  const auto status = db.row<std::string>(
-      "select status from delivery where project = ? and sha = ? and provider = ? order by id desc limit 1", project,
-      event.commit, provider);
   const Time now = Time::now();
-  return db.insert(
+  const Id id = db.insert(
       R"(insert into delivery(project, provider, key, sha, branch, tag, ci_run, job, attempt, url, finished,
-                              received, due, status)
-         values(?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?))",
-      project, provider, event, now, now, status.value_or(""));
+                              workflow, occasional, base, parent, root, received, due, status)
+         values(?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ''))",
+      project, provider, event, now, now);
+  inherit_status(db, id);
+  return id;
 }
 
 void save_delivery(Db& db, const Delivery& delivery) {
+  const Event& event = delivery.event;
+  const bool moves =
+      db.row<bool>("select (sha, root) != (?, ?) from delivery where id = ?", event.commit, event.root, delivery.id)
+          .value_or(false);
   db.run(R"(update delivery set (key, sha, branch, tag, ci_run, job, attempt, url, finished,
+                                 workflow, occasional, base, parent, root,
                                  state, tries, due, error, fetched, runs, notes)
-                              = (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) where id = ?)",
-         delivery.event, delivery.state, delivery.tries, delivery.due, delivery.error, delivery.fetched, delivery.runs,
+                              = (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) where id = ?)",
+         event, delivery.state, delivery.tries, delivery.due, delivery.error, delivery.fetched, delivery.runs,
          delivery.notes, delivery.id);
+  if (moves) inherit_status(db, delivery.id);
 }
 
 void save_status(Db& db, const Delivery& delivery) {
   db.run(R"(update delivery set status = ?, status_error = ?
-            where project = (select id from project where name = ?) and sha = ? and provider = ?)",
-         delivery.status, delivery.status_error, delivery.project, delivery.event.commit, delivery.provider);
+            where project = (select id from project where name = ?) and sha = ? and provider = ? and root = ?)",
+         delivery.status, delivery.status_error, delivery.project, delivery.event.commit, delivery.provider,
+         delivery.event.root);
+}
+
+std::string base_of_commit(Db& db, Id project, std::string_view commit) {
+  return db
+      .row<std::string>("select base from delivery where project = ? and sha = ? and base != '' order by id desc",
+                        project, commit)
+      .value_or("");
 }
 
 void remove_done_deliveries(Db& db, Time before) {
@@ -69,8 +93,9 @@ Page<Delivery> list_deliveries(Db& db, Id project, const DeliveryFilter& filter,
 
 std::vector<Delivery> latest_deliveries(Db& db, Id project, std::string_view provider) {
   return db.rows<Delivery>(select_deliveries(R"(where id in (
-      select max(id) from (select id, sha from delivery where project = ? and +provider = ? order by id desc limit 500)
-      where sha != '' group by sha) order by id desc)"),
+      select max(id)
+      from (select id, sha, root from delivery where project = ? and +provider = ? order by id desc limit 500)
+      where sha != '' group by sha, root) order by id desc)"),
                            project, provider);
 }
 

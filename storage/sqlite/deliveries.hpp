@@ -12,14 +12,17 @@ namespace opflake::store {
 
 class Db;
 
-/// It inherits the status that was last posted on its commit.
+/// It inherits the status that was last posted on its commit and root pipeline.
 Id add_delivery(Db& db, Id project, std::string_view provider, const Event& event);
 
 /// Saves all but its status.
 void save_delivery(Db& db, const Delivery& delivery);
 
-/// Saves its status for every delivery of its commit.
+/// Saves its status for every delivery of its commit and root pipeline.
 void save_status(Db& db, const Delivery& delivery);
+
+/// The branch that the commit's pull or merge request is for; empty if no delivery told of one.
+std::string base_of_commit(Db& db, Id project, std::string_view commit);
 
 void remove_done_deliveries(Db& db, Time before);
 
@@ -37,7 +40,7 @@ struct DeliveryFilter {
 /// Newest first.
 Page<Delivery> list_deliveries(Db& db, Id project, const DeliveryFilter& filter, const Paging& paging);
 
-/// The newest delivery for each of the commits that the provider's last few hundred were about.
+/// The newest delivery for each commit and root pipeline that the provider's last few hundred were about.
 std::vector<Delivery> latest_deliveries(Db& db, Id project, std::string_view provider);
 
 }  // namespace opflake::store

@@ -3,6 +3,7 @@
 
 #include "server/ci/payload.hpp"
 #include "server/ci/signing.hpp"
+#include "server/ci/webhook.hpp"
 #include "server/system/digest.hpp"
 #include "storage/json/time.hpp"
 #include "tests/ci/stand_in.hpp"
@@ -149,6 +150,12 @@ TEST_F(GitHub, WhatIsNotSignedOrNotOursStoresNothing) {
   EXPECT_THAT(daemon.items("deliveries"), IsEmpty());
   EXPECT_EQ(daemon.items("webhooks"),
             json::parse(R"([{"provider": "github", "repository": "acme/net", "post_status": true}])"));
+  const json::value page = daemon.get("webhooks");
+  EXPECT_EQ(page.at("public_url"), "https://opflake.example");
+  EXPECT_THAT(text_at(page, "/calls/0/detail"), HasSubstr("acme/other"));
+  EXPECT_THAT(text_at(page, "/calls/3/detail"), HasSubstr("ping"));
+  EXPECT_THAT(text_at(page, "/calls/4/detail"), HasSubstr("signature"));
+  EXPECT_THAT(text_at(page, "/calls/6/detail"), HasSubstr("does not name this provider"));
   EXPECT_THAT(api.requests(), IsEmpty());
   EXPECT_FALSE(has_stored(daemon, kSha));
 }
@@ -201,6 +208,63 @@ TEST_F(GitHub, AJobThatDiedBlocksUntilItsRetryPasses) {
   deliver(json::print(payload("workflow_run", 2)));
   await_status(api, statuses, "success");
   EXPECT_THAT(daemon.items("runs"), SizeIs(3));  // the job that was not repeated is not stored again
+}
+
+TEST_F(GitHub, APullRequestsStatusSetsAsideWhatItsBaseDoes) {
+  const auto deliver_run = [&](int id, std::string_view commit, std::string_view branch, std::string_view cause) {
+    const std::string path = fmt::format("GET /repos/acme/net/actions/runs/{}", id);
+    api.on_json(path + "/attempts/1/jobs", listing("jobs", {job(id, "ops", "failure")}));
+    api.on_json(path + "/artifacts", listing("artifacts", {}));
+    api.on(fmt::format("POST /repos/acme/net/statuses/{}", commit), {{.status = 201}});
+    json::object body = payload();
+    body["workflow"] = {{"name", "CI"}};
+    body["repository"].as_object()["default_branch"] = "main";
+    body["workflow_run"] = {{"id", id},           {"name", "A title from run-name"},
+                            {"head_sha", commit}, {"head_branch", branch},
+                            {"event", cause},     {"pull_requests", json::parse(R"([{"base": {"ref": "main"}}])")}};
+    deliver(json::print(body));
+    await_delivery(daemon);
+    return daemon.items(fmt::format("runs?commit={}", commit)).at(0);
+  };
+  const json::value nightly = deliver_run(50, "aaaaaaa", "main", "schedule");
+  EXPECT_EQ(nightly.at("workflow"), "CI");
+  EXPECT_EQ(nightly.at("occasional"), true);
+  await_status(api, "POST /repos/acme/net/statuses/aaaaaaa", "failure");
+
+  EXPECT_EQ(deliver_run(51, kSha, "innocent", "pull_request").at("occasional"), false);
+  EXPECT_THAT(text_at(await_status(api, statuses, "success"), "/target_url"), HasSubstr("&base=main"));
+  EXPECT_EQ(decision(), "block");
+}
+
+TEST_F(GitHub, ALogThatNeverComesHoldsUpNoOtherJob) {
+  list_jobs({job(68, "stopped", "cancelled"), job(69, "late", "success", "=== 2 passed in 0.1s ==="),
+             job(70, "ops", "failure")});
+  list_artifacts({});
+  files.on("GET /log68", {{.status = 404}});
+  files.on("GET /log69", {{.status = 404}});
+  deliver();
+  wait_until("the other jobs", [&] { return daemon.items("runs").size() == 2; });
+  EXPECT_THAT(daemon.items("findings?job=ops"), SizeIs(1));
+  EXPECT_EQ(text_at(daemon.items("findings?job=stopped").at(0), "/verdict/class"), "infrastructure");
+
+  files.on_file("GET /log69", "=== 2 passed in 0.1s ===");
+  EXPECT_THAT(text_at(await_delivery(daemon), "/notes/0"), HasSubstr("stopped: the log"));
+  EXPECT_THAT(daemon.items("runs"), SizeIs(3));
+  EXPECT_THAT(files.requests("GET /log68"), SizeIs(1));
+}
+
+TEST_F(GitHub, AStatusLeavesOutTheEmojiThatGitHubRefuses) {
+  ci::dialect_of(ci::Provider::github)
+      .post_status(ci::Api(api.url() + "/repos/acme/net", {}, {}), {.commit = kSha},
+                   {.description = "The job 🧪tests ✓ naïve 🚀"});
+  EXPECT_EQ(await_status(api, statuses, "pending").at("description"), "The job tests ✓ naïve ");
+}
+
+TEST_F(GitHub, ADeliveryThatStoredNothingSaysWhy) {
+  list_jobs({job(70, "lint", "success", "ok")});
+  list_artifacts({});
+  deliver();
+  EXPECT_THAT(text_at(await_delivery(daemon), "/notes/0"), HasSubstr("matches none of its jobs"));
 }
 
 TEST_F(GitHub, AFailedFetchIsVisibleBlocksAndCanBeRetriedOrDismissed) {

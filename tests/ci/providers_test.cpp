@@ -2,6 +2,7 @@
 #include <gmock/gmock.h>
 
 #include "server/ci/payload.hpp"
+#include "server/ci/providers/jenkins_build.hpp"
 #include "server/ci/retry.hpp"
 #include "server/ci/signing.hpp"
 #include "server/ci/webhook.hpp"
@@ -147,6 +148,78 @@ TEST(GitLab, APipelineAndItsJobsAreFetchedOnceAndNoVariableIsKept) {
   EXPECT_EQ(api.requests().at(0).header("private-token"), "bot:api-token");
   EXPECT_EQ(files.requests().at(0).header("private-token"), "");
   EXPECT_FALSE(has_stored(daemon, "never-to-be-kept"));
+}
+
+TEST(GitLab, AChildsFailureReachesEveryRootPipelineOfItsCommit) {
+  StandIn api;
+  const std::string project = "GET /api/v4/projects/7";
+  const std::string statuses = "POST /api/v4/projects/7/statuses/abc123";
+  api.on(statuses, {{.status = 201}});
+  const auto serve = [&](int id, std::string_view source, bool passes) {
+    api.on_json(fmt::format("{}/pipelines/{}", project, id), json::object{{"id", id}, {"source", source}});
+    const json::object job{
+        {"id", id * 10}, {"name", fmt::format("ops{}", id)}, {"status", passes ? "success" : "failed"}};
+    api.on_json(fmt::format("{}/pipelines/{}/jobs", project, id), json::array{job});
+    api.on_file(fmt::format("{}/jobs/{}/trace", project, id * 10),
+                passes ? "=== 2 passed in 0.1s ===" : failing_pytest_log());
+  };
+  serve(30, "push", true);
+  serve(31, "schedule", true);
+  serve(33, "parent_pipeline", false);
+  api.on_file(project + "/pipelines", R"([{"id": 31, "source": "schedule"}, {"id": 30, "source": "push"}])");
+  api.on_file(project + "/pipelines/31/bridges", R"([{"downstream_pipeline": null}])");
+  api.on_file(project + "/pipelines/30/bridges", R"([{"downstream_pipeline": {"id": 32}}])");
+  api.on_file(project + "/pipelines/32/bridges", R"([{"downstream_pipeline": {"id": 33}}])");
+
+  const Daemon daemon(configured(Provider::gitlab, api, "7", "post_status = true"));
+  const auto finish_job_of = [&](int pipeline) {
+    const json::object event{{"object_kind", "build"}, {"build_id", pipeline * 10}, {"pipeline_id", pipeline},
+                             {"project_id", 7},        {"sha", "abc123"},           {"build_status", "success"}};
+    send_webhook(daemon, "gitlab", {{"x-gitlab-token", "hook-secret"}}, json::print(event));
+    await_delivery(daemon);
+  };
+  using States = std::map<std::string, std::string>;
+  const auto await_states = [&](const States& wanted) {
+    wait_until("each pipeline's status", [&] {
+      States states;
+      for (const http::Request& post : api.requests(statuses)) {
+        const json::value body = json::parse(post.body);
+        if (body.as_object().contains("pipeline_id")) states[text_at(body, "/pipeline_id")] = text_at(body, "/state");
+      }
+      return states == wanted;
+    });
+  };
+  finish_job_of(30);
+  finish_job_of(31);
+  await_states({{"30", "success"}, {"31", "success"}});
+  finish_job_of(33);
+  await_states({{"30", "failed"}, {"31", "failed"}});
+}
+
+TEST(Jenkins, TheCommitIsTheProjectsAndNotASharedLibrarys) {
+  const auto checkout = [](std::string_view commit, std::string_view ref, std::string_view repository) {
+    return json::parse(fmt::format(R"({{"lastBuiltRevision": {{"SHA1": "{}", "branch": [{{"name": "{}"}}]}},
+                                       "remoteUrls": ["git@git.example:ml/{}.git"]}})",
+                                   commit, ref, repository));
+  };
+  const json::value library = json::parse(R"({"libraries": [{"name": "steps", "version": "main"}]})");
+  const std::vector<json::array> builds{
+      {library, checkout("111", "main", "shared"), checkout("abc", "refs/remotes/origin/fix/gelu", "kernels")},
+      {library, checkout("111", "origin/main", "shared"), checkout("abc", "origin/fix/gelu", "kernels")},
+      {checkout("abc", "origin/fix/gelu", "kernels"), library, checkout("111", "origin/v2", "steps")},
+      {checkout("111", "main", "shared"), checkout("abc", "fix/gelu", "net")},
+      {checkout("111", "main", "shared"), json::parse(R"({"revision": {"hash": "abc"}})")},
+      {checkout("111", "main", "shared"), json::parse(R"({"revision": {"pullHash": "abc"}})")},
+  };
+  for (const json::array& actions : builds) {
+    for (const char* announced : {"", "111"}) {
+      SCOPED_TRACE(json::print(actions));
+      Event event{.commit = announced, .branch = *announced ? "main" : "", .job = "ml/net/fix%2Fgelu"};
+      ci::jenkins::describe_build(event, actions);
+      EXPECT_EQ(event.commit, "abc");
+      EXPECT_EQ(event.branch, "fix/gelu");
+    }
+  }
 }
 
 TEST(Jenkins, ABranchsBuildGivesItsTestReport) {

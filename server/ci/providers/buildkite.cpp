@@ -1,7 +1,5 @@
 #include <fmt/format.h>
 
-#include <algorithm>
-
 #include "server/ci/payload.hpp"
 #include "server/ci/providers/dialects.hpp"
 #include "server/ci/signing.hpp"
@@ -74,10 +72,10 @@ std::vector<Artifact> reports_among(const json::array& artifacts, const std::str
 }
 
 std::vector<Job> list_jobs(const Api& api, const ProviderSettings& settings, Event& event) {
-  constexpr auto kFailures = name_list("failed", "timed_out", "canceled", "expired");
   const std::string build_path = "/builds/" + event.run;
   const json::value build = api.get(build_path + "?include_retried_jobs=true");
   if (event.commit.empty()) event.commit = commit_at(build, "/commit");  // the webhook may have said "HEAD"
+  event.occasional = is_among(text_at(build, "/source"), {"schedule", "ui", "api"});
   const json::array artifacts = api.list(build_path + (event.job.empty() ? "" : "/jobs/" + event.job) + "/artifacts");
 
   std::vector<Job> jobs;
@@ -85,7 +83,7 @@ std::vector<Job> list_jobs(const Api& api, const ProviderSettings& settings, Eve
     if (text_at(listed, "/type") != "script") continue;
     const std::string id = id_at(listed, "/id");
     const std::string state = text_at(listed, "/state");
-    const bool failed = std::ranges::count(kFailures, state) > 0;
+    const bool failed = is_among(state, {"failed", "timed_out", "canceled", "expired"});
     if (id == event.job && state == "running") throw Unavailable("the provider does not yet list the job as ended");
     if ((!failed && state != "passed") || (!event.job.empty() && id != event.job)) continue;
 

@@ -26,6 +26,32 @@ std::string branch_of(const json::value& run, const ProviderSettings& settings) 
   return (fork ? head.substr(0, head.find('/')) + ":" : "") + label_at(run, "/head_branch");
 }
 
+// A run lists every open pull request with its head, those in other people's forks too, but none that comes from a
+// fork.
+std::string base_of(const json::value& run) {
+  constexpr std::string_view kQueue = "gh-readonly-queue/";  // then "BASE/pr-NUMBER-HASH"
+  const std::string head = label_at(run, "/head_branch");
+  if (text_at(run, "/event") == "merge_group" && head.starts_with(kQueue)) {
+    return head.substr(kQueue.size(), head.rfind('/') - kQueue.size());
+  }
+  const std::string repository = text_at(run, "/repository/id");
+  for (const json::value& request : list_at(run, "/pull_requests")) {
+    const std::string target = text_at(request, "/base/repo/id");
+    if (repository.empty() || target.empty() || target == repository) return label_at(request, "/base/ref");
+  }
+  return "";
+}
+
+// With `run-name`, a run is no longer named after its workflow.
+void describe_run(Event& event, const json::value& run, std::string workflow, const ProviderSettings& settings) {
+  if (workflow.empty()) workflow = label_at(run, "/name");
+  event.workflow = workflow.empty() ? label_at(run, "/path") : std::move(workflow);
+  event.branch = branch_of(run, settings);
+  const std::string cause = text_at(run, "/event");
+  event.occasional = is_among(cause, {"schedule", "workflow_dispatch", "repository_dispatch"});
+  if (is_among(cause, {"pull_request", "pull_request_target", "merge_group", "push"})) event.base = base_of(run);
+}
+
 // Artifacts belong to a run and not to a job, so a finished job only says which run to wait for.
 std::optional<Event> read_event(const Webhook& webhook, const json::value& payload, const ProviderSettings& settings) {
   const std::string kind = field(webhook.headers, "x-github-event");
@@ -38,7 +64,10 @@ std::optional<Event> read_event(const Webhook& webhook, const json::value& paylo
               .attempt = whole_number<std::uint16_t>(text_at(payload, at + "/run_attempt")).value_or(1),
               .url = link_at(payload, at + "/html_url"),
               .finished = whole_run};
-  event.branch = branch_of(payload.at(kind), settings);
+  describe_run(event, payload.at(kind), label_at(payload, whole_run ? "/workflow/name" : at + "/workflow_name"),
+               settings);
+  // What is pushed to the default branch has been merged, whatever pull request leads on from there.
+  if (event.branch == label_at(payload, "/repository/default_branch")) event.base.clear();
   event.key = fmt::format("{}/{}", event.run, event.attempt);
   return event;
 }
@@ -115,8 +144,13 @@ std::vector<Job> list_jobs(const Api& api, const ProviderSettings& settings, Eve
     if (text_at(run, "/status") != "completed") {
       throw NotYet("the workflow run has not finished", std::chrono::minutes(2));
     }
-    event.branch = branch_of(run, settings);
+    const json::value workflow = api.find("/actions/workflows/" + http::escape(text_at(run, "/workflow_id")));
+    describe_run(event, run, label_at(workflow, "/name"), settings);
+    if (text_at(run, "/event") == "push") event.base.clear();  // the run does not say which branch is the default
     event.finished = true;
+  }
+  if (settings.post_status && event.base.empty() && event.branch.find(':') != std::string::npos) {
+    event.base = label_at(api.find("/pulls?state=open&head=" + http::escape(event.branch)), "/0/base/ref");
   }
   std::vector<TimedJob> timed = jobs_of(api, attempt_path, event);
   std::vector<Job> jobs;
@@ -143,8 +177,23 @@ std::vector<Job> list_jobs(const Api& api, const ProviderSettings& settings, Eve
   return jobs;
 }
 
+// GitHub refuses a description with a character above U+FFFF, as most emoji are.
+std::string without_wide_characters(std::string_view text) {
+  std::string narrow;
+  for (std::size_t at = 0; at < text.size(); ++at) {
+    if (static_cast<unsigned char>(text[at]) >= 0xF0) {
+      at += 3;
+    } else {
+      narrow += text[at];
+    }
+  }
+  return narrow;
+}
+
 void post_status(const Api& api, const Event& event, const Status& status) {
-  json::object body{{"state", name_of(status.state)}, {"context", "opflake"}, {"description", status.description}};
+  json::object body{{"state", name_of(status.state)},
+                    {"context", "opflake"},
+                    {"description", without_wide_characters(status.description)}};
   if (!status.url.empty()) body["target_url"] = status.url;
   api.post("/statuses/" + event.commit, body);
 }

@@ -30,7 +30,14 @@ bool authenticate(const Webhook& webhook, std::string_view secret) {
   });
 }
 
-bool has_ended(std::string_view status) { return status == "success" || status == "failed" || status == "canceled"; }
+bool has_ended(std::string_view status) { return is_among(status, {"success", "failed", "canceled"}); }
+
+bool is_child(const json::value& pipeline) { return text_at(pipeline, "/source") == "parent_pipeline"; }
+
+void take_as_root(Event& event, const json::value& pipeline) {
+  event.root = id_at(pipeline, "/id");
+  event.occasional = is_among(text_at(pipeline, "/source"), {"schedule", "web", "api", "trigger", "chat"});
+}
 
 void require_project(const ProviderSettings& settings, const json::value& payload, std::string_view id_pointer) {
   const bool by_id = whole_number(settings.repository).has_value();
@@ -55,6 +62,12 @@ std::optional<Event> read_event(const Webhook& /*webhook*/, const json::value& p
               .job = one_job ? id_at(payload, "/build_id") : "",
               .url = link_at(payload, at + "/url")};
   (text_at(payload, at + "/tag") == "true" ? event.tag : event.branch) = label_at(payload, at + "/ref");
+  event.base = label_at(payload, "/merge_request/target_branch");
+  if (!one_job && !is_child(payload.at("object_attributes"))) {
+    take_as_root(event, payload.at("object_attributes"));
+  } else if (!text_at(payload, "/source_pipeline/pipeline_id").empty()) {
+    event.parent = id_at(payload, "/source_pipeline/pipeline_id");
+  }
   // A pipeline ends again, under the same id, after each retry or manual job.
   std::string ended;
   for (const json::value& build : list_at(payload, "/builds")) {
@@ -72,7 +85,55 @@ Api connect(const ProviderSettings& settings, std::stop_token stop) {
   return {base + "/projects/" + http::escape(settings.repository), headers, std::move(stop)};
 }
 
+bool leads_to(const Api& api, const std::string& pipeline, const std::string& child, int levels) {
+  if (levels == 0) return false;
+  return std::ranges::any_of(api.list(fmt::format("/pipelines/{}/bridges", pipeline)), [&](const json::value& bridge) {
+    // Another project's pipeline is not below this API's address.
+    const std::string project = text_at(bridge, "/downstream_pipeline/project_id");
+    if (text_at(bridge, "/downstream_pipeline/id").empty() || project != text_at(bridge, "/pipeline/project_id")) {
+      return false;
+    }
+    const std::string next = id_at(bridge, "/downstream_pipeline/id");
+    return next == child || leads_to(api, next, child, levels - 1);
+  });
+}
+
+// A pipeline does not name its parent, so where the webhook does not, the root is found from above. A commit's list of
+// pipelines leaves the children out.
+json::value root_pipeline(const Api& api, const Event& event) {
+  constexpr int kMostChildLevels = 2;  // GitLab's own limit
+  json::value own = api.find("/pipelines/" + event.run);
+  if (!own.is_null() && !is_child(own)) return own;
+  if (!event.parent.empty()) {
+    json::value parent = api.find("/pipelines/" + event.parent);
+    if (parent.is_null()) return json::object{{"id", event.parent}};
+    if (!is_child(parent)) return parent;
+  } else if (own.is_null()) {
+    return json::object{{"id", event.run}};
+  }
+  for (const json::value& listed : api.list("/pipelines?sha=" + event.commit)) {
+    if (leads_to(api, id_at(listed, "/id"), event.run, kMostChildLevels)) return listed;
+  }
+  return nullptr;
+}
+
+// A child pipeline takes no status, and only the root knows what started it all.
+void describe_root(const Api& api, Event& event) {
+  const json::value root = root_pipeline(api, event);
+  if (root.is_null()) return;
+  constexpr std::string_view kRequest = "refs/merge-requests/";
+  const std::string ref = text_at(root, "/ref");
+  if (event.base.empty() && ref.starts_with(kRequest)) {
+    const std::string number = ref.substr(kRequest.size(), ref.rfind('/') - kRequest.size());
+    const json::value request = api.find("/merge_requests/" + http::escape(number));
+    event.base = label_at(request, "/target_branch");
+    if (event.branch == ref && !request.is_null()) event.branch = label_at(request, "/source_branch");
+  }
+  take_as_root(event, root);
+}
+
 std::vector<Job> list_jobs(const Api& api, const ProviderSettings& /*settings*/, Event& event) {
+  if (event.root.empty()) describe_root(api, event);
   const json::array all = api.list(fmt::format("/pipelines/{}/jobs?include_retried=true", event.run));
   std::map<std::optional<std::int64_t>, const json::value*> oldest_first;
   for (const json::value& listed : all) oldest_first[whole_number(id_at(listed, "/id"))] = &listed;
@@ -105,7 +166,8 @@ std::vector<Job> list_jobs(const Api& api, const ProviderSettings& /*settings*/,
 void post_status(const Api& api, const Event& event, const Status& status) {
   const std::string_view state = status.state == StatusState::failure ? "failed" : name_of(status.state);
   json::object body{{"state", state}, {"name", "opflake"}, {"description", status.description}};
-  if (const auto pipeline = whole_number(event.run)) body["pipeline_id"] = *pipeline;
+  // Without one, GitLab takes the commit's newest.
+  if (const auto pipeline = whole_number(event.root)) body["pipeline_id"] = *pipeline;
   if (!status.url.empty() && status.url.size() <= 255) body["target_url"] = status.url;
   api.post("/statuses/" + event.commit, body);
 }

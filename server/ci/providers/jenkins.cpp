@@ -8,6 +8,7 @@
 #include "server/ci/jenkins_names.hpp"
 #include "server/ci/payload.hpp"
 #include "server/ci/providers/dialects.hpp"
+#include "server/ci/providers/jenkins_build.hpp"
 #include "server/ci/signing.hpp"
 #include "storage/json/base64.hpp"
 #include "storage/model/words.hpp"
@@ -91,17 +92,12 @@ std::string as_junit(std::string_view test_report) {
 
 std::vector<Job> list_jobs(const Api& api, const ProviderSettings& /*settings*/, Event& event) {
   const std::string path = escaped_path(event.job, "/job/") + "/" + event.run;
-  const json::value build = api.get(
-      path + "/api/json?tree=" + http::escape("result,timestamp,actions[lastBuiltRevision[SHA1,branch[name]]]"));
+  const json::value build =
+      api.get(path + "/api/json?tree=" + http::escape(fmt::format("result,timestamp,actions[{}]", kActionFields)));
   const std::string result = label_at(build, "/result");
   if (result.empty()) throw Unavailable("the build has no result yet");
   if (result == "NOT_BUILT") return {};
-  // The webhook of a Pipeline job often names no commit.
-  for (const json::value& action : list_at(build, "/actions")) {
-    if (!event.commit.empty()) break;
-    event.commit = commit_at(action, "/lastBuiltRevision/SHA1");
-    if (event.branch.empty()) event.branch = local_branch(label_at(action, "/lastBuiltRevision/branch/0/name"));
-  }
+  describe_build(event, list_at(build, "/actions"));
   Job job{.id = event.key,
           .name = job_without_branch(event.job, event.branch),
           .url = event.url,
