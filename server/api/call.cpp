@@ -1,6 +1,7 @@
 #include "server/api/call.hpp"
 
 #include <boost/algorithm/string/case_conv.hpp>
+#include <boost/algorithm/string/trim.hpp>
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -40,6 +41,8 @@ std::string Call::text(std::string_view name) const {
   return found->second;
 }
 
+std::string Call::search_text() const { return boost::trim_copy(text("q")); }
+
 std::string Call::required(std::string_view name) const {
   std::string value = text(name);
   if (value.empty()) throw InputError(fmt::format("the query needs {}", name));
@@ -66,7 +69,7 @@ std::optional<bool> Call::flag(std::string_view name) const {
 
 Paging Call::paging() const {
   const std::int64_t limit = number("limit", 1).value_or(format() == Format::json ? kDefaultPage : kLargestPage);
-  return {std::min(limit, kLargestPage), number("cursor", INT64_MIN)};
+  return {std::min(limit, kLargestPage), number("cursor", INT64_MIN), flag("total").value_or(false)};
 }
 
 http::Response json_reply(const json::value& body, int status) { return {.status = status, .body = json::print(body)}; }
@@ -77,11 +80,13 @@ http::Response list_reply(const Call& call, const Page<json::value>& page,
   if (call.format() == Format::csv) {
     response = {.content_type = "text/csv; charset=utf-8", .body = csv_table(page.items, columns)};
   } else if (call.format() == Format::markdown) {
-    response = markdown_reply(markdown_table(page.items, columns) +
-                              (page.next ? "\nThe list goes on past these rows.\n" : ""));
+    response =
+        markdown_reply(markdown_table(page.items, columns) +
+                       (page.next ? fmt::format("\nThe list goes on: ask again with `cursor={}`.\n", *page.next) : ""));
   } else {
     more["items"] = json::encode(page.items);
     more["next"] = page.next ? json::value(std::to_string(*page.next)) : json::value();
+    more["total"] = json::encode(page.total);
     response = json_reply(more);
   }
   if (page.next) response.headers["link"] = next_link(call, *page.next);

@@ -29,6 +29,7 @@ Page<json::value> page_of_differences(app::Reading& reading, const analysis::Dif
   auto page = page_by_position(differences.failures, paging).map([&](const analysis::Difference& difference) {
     return finding_json(app::show_finding(reading, *difference.failure), {{"change", name_of(difference.change)}});
   });
+  page.total = std::ssize(differences.failures) + count_of(differences.passes_not_run);
   if (page.next) return page;
   const std::int64_t findings = std::ssize(differences.failures);
   const std::int64_t first = std::max<std::int64_t>(paging.cursor.value_or(0), findings) - findings;
@@ -45,18 +46,22 @@ http::Response get_comparison(Call& call) {
   app::settle_if_quick(call.app, call.project());
   app::Reading reading(call.app, call.project());
   app::CommitComparison comparison = app::compare(reading, call.text("base"), call.required("head"));
-  json::object more = tally_differences(comparison.differences);
-  more["base"] = comparison.base;
-  more["head"] = comparison.head;
-  const auto change = call.choice<analysis::Change>("change");
+  analysis::Differences& differences = comparison.differences;
   const auto wanted = call.choice<Class>("class");
   const auto isa = call.choice<Isa>("isa");
-  std::erase_if(comparison.differences.failures, [&](const analysis::Difference& difference) {
-    return (change && difference.change != change) || (wanted && difference.failure->class_ != wanted) ||
-           (isa && difference.failure->isa != isa);
+  std::erase_if(differences.failures, [&](const analysis::Difference& difference) {
+    return (wanted && difference.failure->class_ != wanted) || (isa && !fails_at(*difference.failure, *isa));
   });
-  if (wanted || isa || change.value_or(analysis::Change::not_run) != analysis::Change::not_run)
-    comparison.differences.passes_not_run.clear();
+  if (wanted || isa) differences.passes_not_run.clear();
+
+  // The counts are what each choice of `change` would list.
+  json::object more = tally_differences(differences);
+  more["base"] = comparison.base;
+  more["head"] = comparison.head;
+  if (const auto change = call.choice<analysis::Change>("change")) {
+    std::erase_if(differences.failures, [&](const analysis::Difference& one) { return one.change != change; });
+    if (change != analysis::Change::not_run) differences.passes_not_run.clear();
+  }
   return list_reply(call, page_of_differences(reading, comparison.differences, call.paging()),
                     {"change", "test", "verdict.class", "verdict.severity", "machine.isa", "verdict.summary"},
                     std::move(more));

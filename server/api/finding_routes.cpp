@@ -21,12 +21,18 @@ std::optional<std::int64_t> cluster_signature(const Call& call) {
   return *signature;
 }
 
+std::optional<std::optional<Isa>> level_in_ci(const Call& call) {
+  if (call.text("ran_at").empty()) return std::nullopt;
+  return std::make_optional(call.text("ran_at") == "unknown" ? std::nullopt : call.choice<Isa>("ran_at"));
+}
+
 http::Response get_findings(Call& call) {
   const app::FindingQuery query{
-      .filter = {.part_of_name = call.text("q"),
+      .filter = {.part_of_name = call.search_text(),
                  .class_ = call.choice<Class>("class"),
                  .severity = call.choice<Severity>("severity"),
                  .isa = call.choice<Isa>("isa"),
+                 .ran_at = level_in_ci(call),
                  .signature = cluster_signature(call),
                  .branch = call.text("branch"),
                  .job = call.text("job"),
@@ -68,10 +74,13 @@ http::Response get_clusters(Call& call) {
   const auto commits = app::commits_in_scope(reading, call.text("commit"), call.text("branch"),
                                              call.number("recent", 1, kMostRecentCommits));
   const auto page = app::list_clusters(reading, commits, call.paging()).map([](const app::Cluster& cluster) {
-    return finding_json(cluster.worst, {{"failures", cluster.failures}, {"tests", cluster.tests}});
+    return finding_json(
+        cluster.worst,
+        {{"failures", cluster.failures}, {"tests", cluster.tests}, {"ran_at", json::encode(cluster.ran_at)}});
   });
   return list_reply(
-      call, page, {"cluster", "failures", "tests", "op", "dtype", "machine.isa", "verdict.class", "test", "signature"});
+      call, page, {"cluster", "failures", "tests", "op", "dtype", "machine.isa", "verdict.class", "test", "signature"},
+      {{"commits", commits.size()}});
 }
 
 http::Response get_attention(Call& call) {

@@ -52,6 +52,8 @@ json::object gate_json(app::Reading& reading, const app::CommitGate& answer, std
     ways_out.push_back(json::object{{"text", way.text}, {"request", admin_call(way, answer, reading.project().name)}});
   json::object members{{"commit", answer.commit},
                        {"base", json::encode(answer.base)},
+                       {"branch", answer.branch},
+                       {"known", answer.is_known},
                        {"decision", name_of(gate.decision)},
                        {"summary", gate.summary},
                        {"waiting", json::encode(gate.waiting)},
@@ -73,7 +75,8 @@ std::string markdown_section(const json::object& gate, const std::string& list, 
   const json::array& shown = gate.at(list).get_array();
   const auto count = json::decode<std::size_t>(gate.at(list + "_count"));
   if (count == 0) return "";
-  const std::string rest = count > shown.size() ? fmt::format("\nAnd {} more.\n", count - shown.size()) : "";
+  const std::string rest =
+      count > shown.size() ? fmt::format("\nAnd {} more. A greater `limit` lists them.\n", count - shown.size()) : "";
   return fmt::format("\n### {} ({})\n\n{}{}", title, count, markdown_table(shown, columns), rest);
 }
 

@@ -18,7 +18,7 @@ BOOST_DESCRIBE_STRUCT(TestSummary, (), (test, verdict, first_bad_commit, suspect
 BOOST_DESCRIBE_STRUCT(FailedResult, (), (commit, setup, finding, severity, error, over_bound))
 BOOST_DESCRIBE_STRUCT(TestRecord, (), (summary, commits, setups, passes, failures))
 BOOST_DESCRIBE_STRUCT(CommitSummary, (), (commit, branch, started, tags, runs, counts, classes))
-BOOST_DESCRIBE_STRUCT(MachineTally, (), (machine, jobs, runs, counts, failing))
+BOOST_DESCRIBE_STRUCT(MachineTally, (), (machine, jobs, runs, counts, failing, idle_runs))
 BOOST_DESCRIBE_STRUCT(Hardware, (), (machines, never_run))
 }  // namespace opflake::app
 
@@ -28,7 +28,7 @@ namespace {
 http::Response get_tests(Call& call) {
   app::settle_if_quick(call.app, call.project());
   app::Reading reading(call.app, call.project());
-  const app::TestQuery query{call.text("q"), call.choice<Class>("class"), call.flag("failed").value_or(false)};
+  const app::TestQuery query{call.search_text(), call.choice<Class>("class"), call.flag("failed").value_or(false)};
   return list_reply(call, app::list_tests(reading, query, call.paging()),
                     {"test", "verdict.class", "verdict.severity", "verdict.basis", "rate.failures", "rate.attempts",
                      "first_bad_commit", "verdict.summary"});
@@ -42,8 +42,11 @@ http::Response get_history(Call& call) {
 http::Response get_commits(Call& call) {
   app::settle_if_quick(call.app, call.project());
   app::Reading reading(call.app, call.project());
-  return list_reply(call, app::list_commits(reading, call.text("branch"), call.paging()),
-                    {"commit", "branch", "started", "runs", "counts.total", "counts.failed", "counts.skipped"});
+  const std::string branch = call.text("branch");
+  return list_reply(call, app::list_commits(reading, branch == "HEAD" ? reading.main_branch() : branch, call.paging()),
+                    {"commit", "branch", "started", "runs", "counts.total", "counts.failed", "counts.skipped"},
+                    {{"main_branch", reading.main_branch()},
+                     {"branches", json::encode(store::recent_branches(reading.db(), reading.project().id))}});
 }
 
 http::Response get_hardware(Call& call) {

@@ -11,6 +11,7 @@ opflake_library(app SOURCES
   job_planner.cpp
   job_queue.cpp
   judging.cpp
+  labels.cpp
   lineage.cpp
   local_workers.cpp
   overview.cpp

@@ -36,14 +36,16 @@ Page<ShownFinding> list_findings(Reading& reading, FindingQuery query, const Pag
   store::FailureFilter& filter = query.filter;
   if (!query.commit.empty() || query.recent_commits) {
     filter.runs = runs_in_scope(reading, query.commit, filter.branch, query.recent_commits);
+    // A branch's commits count with all their runs, as they do in its gate and its clusters.
+    if (query.commit.empty()) filter.branch.clear();
   }
   if (query.run) {
-    if (filter.runs && std::ranges::count(*filter.runs, *query.run) == 0) return {};
+    if (filter.runs && std::ranges::count(*filter.runs, *query.run) == 0) return {.total = 0};
     filter.runs = std::vector{*query.run};
   }
   if (!query.test.empty()) {
     const std::optional<TestNumber> test = reading.catalog().find(query.test);
-    if (!test) return {};
+    if (!test) return {.total = 0};
     filter.tests = std::vector{*test};
   } else if (!filter.part_of_name.empty()) {
     filter.tests = store::members_if_few(reading.catalog().search(filter.part_of_name));

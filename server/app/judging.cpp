@@ -35,6 +35,12 @@ Judgement judgement_of(const Finding& finding) {
   if (const auto& error = finding.error) {
     own.error = std::isnan(error->value) ? INFINITY : std::abs(error->value);
     if (error->bound > 0) own.over_bound = *own.error / *error->bound;
+    if (error->bound == 0 && own.error > 0) own.over_bound = INFINITY;
+  }
+  for (const Cell& cell : finding.cells) {
+    // A stand-in's failure is not the test's.
+    if (finding.cells_from != Basis::surrogate && (cell.failures > 0 || cell.status == CellStatus::crash))
+      own.fails_at |= bit_of(cell.isa);
   }
   return own;
 }

@@ -90,7 +90,7 @@ Page<Cluster> list_clusters(Reading& reading, const std::vector<store::Revision>
   std::ranges::sort(tallies, std::greater(),
                     [](const ClusterTally* tally) { return std::pair(tally->failures, tally->worst.id); });
   return page_by_position(tallies, paging).map([&](const ClusterTally* tally) {
-    return Cluster{show_finding(reading, tally->worst), tally->failures, std::ssize(tally->tests)};
+    return Cluster{show_finding(reading, tally->worst), tally->failures, std::ssize(tally->tests), tally->worst.isa};
   });
 }
 
@@ -99,6 +99,7 @@ Hardware hardware_of(Reading& reading) {
   std::vector<MachineTally> by_setup(window.timeline.setups.size());
   for (const Window::Entry& entry : window.entries) {
     ++by_setup[entry.setup].runs;
+    by_setup[entry.setup].idle_runs += entry.run.executions == 0;
     by_setup[entry.setup].counts += entry.run.counts;
   }
   for (const auto& [run, failed] : store::failed_cases_since(reading.db(), reading.project().id, window.first_run)) {
@@ -113,8 +114,9 @@ Hardware hardware_of(Reading& reading) {
     auto tally = std::ranges::find(hardware.machines, setup.machine, &MachineTally::machine);
     if (tally == hardware.machines.end()) tally = hardware.machines.insert(tally, {setup.machine});
     tally->runs += by_setup[i].runs;
+    tally->idle_runs += by_setup[i].idle_runs;
     tally->counts += by_setup[i].counts;
-    if (!setup.job.empty()) tally->jobs.push_back(setup.job);
+    if (!setup.job.empty() && !std::ranges::count(tally->jobs, setup.job)) tally->jobs.push_back(setup.job);
   }
   const analysis::OpenFailures open = open_failures(reading, "");
   for (const analysis::Failed& failed : open.all()) {

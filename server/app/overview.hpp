@@ -34,6 +34,7 @@ struct Cluster {
   ShownFinding worst;
   std::int64_t failures = 0;
   std::int64_t tests = 0;
+  std::optional<Isa> ran_at;
 };
 
 Page<Cluster> list_clusters(Reading& reading, const std::vector<store::Revision>& commits, const Paging& paging);
@@ -43,7 +44,8 @@ struct MachineTally {
   std::vector<std::string> jobs;
   std::int64_t runs = 0;
   Counts counts;
-  std::int64_t failing = 0;  // tests that are failing on it now, on the main branch
+  std::int64_t failing = 0;    // tests that are failing on it now, on the main branch
+  std::int64_t idle_runs = 0;  // those that executed no test
 };
 
 struct Hardware {

@@ -36,6 +36,26 @@ std::optional<analysis::HistoryVerdict> TestHistory::at(const FailureFacts& fail
   return analysis::judge_history(window.timeline, observed.observations, analysis::Place{seen.commit, seen.setup});
 }
 
+const FailureFacts& TestHistory::telling_failure(const FailureFacts& latest) const {
+  for (const bool main_only : {true, false}) {
+    const FailureFacts* worst = nullptr;
+    int failed_at = -1;  // the earliest commit of the spell so far
+    int passed_at = -1;
+    for (std::size_t i = observed.failures.size(); i-- > 0;) {
+      const int commit = observed.observations[i].commit;
+      if (main_only && window.timeline.commits[commit].branch != window.timeline.main_branch) continue;
+      if (worst && commit < passed_at && passed_at < failed_at) break;
+      const FailureFacts* failure = observed.failures[i];
+      if (!failure) passed_at = commit;
+      if (!failure || analysis::is_infrastructure(*failure)) continue;
+      failed_at = commit;
+      if (!worst || failure->own.severity > worst->own.severity) worst = failure;
+    }
+    if (worst) return *worst;
+  }
+  return latest;
+}
+
 Verdict in_light_of(Verdict own, const std::optional<analysis::HistoryVerdict>& history) {
   if (!history || own.class_ == Class::stable) return own;
   return analysis::with_history(std::move(own), *history);

@@ -28,6 +28,10 @@ struct TestHistory {
   std::optional<analysis::HistoryVerdict> overall() const;
   /// The verdict on one failure, which may have another cause than the latest; none if it is outside the window.
   std::optional<analysis::HistoryVerdict> at(const FailureFacts& failure) const;
+
+  /// The failure that speaks for the test: the worst of its latest spell of failing, on the main branch if it has
+  /// failed there. A job that broke says nothing of the test, so it is `latest` only if there is no other.
+  const FailureFacts& telling_failure(const FailureFacts& latest) const;
 };
 
 /// A verdict in the light of a history, if there is one.

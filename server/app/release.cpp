@@ -80,6 +80,8 @@ CommitGate gate_of(Reading& reading, const std::string& commit, const std::strin
   const std::string asked = store::spelling_of(commit);
   const std::string& sha = asked.starts_with(answer.commit) ? asked : answer.commit;
   rules.deliveries = store::list_deliveries(reading.db(), project, {.commit = sha}, {.limit = 10'000}).items;
+  answer.branch = revision ? revision->branch : "";
+  answer.is_known = revision || !rules.deliveries.empty();
   answer.gate = analysis::decide_gate(answer.outcomes, rules);
   return answer;
 }

@@ -16,6 +16,8 @@ struct CommitGate {
   std::optional<std::string> base;  // the commit that stood for it; none if it was not given, or has no run
   analysis::Outcomes outcomes;
   analysis::Gate gate;
+  std::string branch;
+  bool is_known = false;  // a run or a webhook has named the commit
 };
 
 /// `commit` and `base` may also be tags or branches. A commit that has no run yet is pending.

@@ -11,7 +11,7 @@ constexpr std::int64_t kUsualRecentFailures = 5000;
 Page<Run> list_runs(Reading& reading, const std::string& commit, store::RunFilter filter, const Paging& paging) {
   if (!commit.empty()) {
     const auto revision = store::find_revision(reading.db(), reading.project().id, commit);
-    if (!revision) return {};
+    if (!revision) return {.total = 0};
     filter.revision = revision->id;
   }
   return store::list_runs(reading.db(), reading.project().id, filter, paging);

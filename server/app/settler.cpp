@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <set>
 
+#include "server/app/labels.hpp"
 #include "server/app/reading.hpp"
 #include "server/assess/assess.hpp"
 #include "storage/model/errors.hpp"
@@ -20,21 +21,8 @@ constexpr int kFailuresPerStep = 1000;
 constexpr std::size_t kTestsPerStep = 250;
 
 constexpr std::size_t kRejudgedPerRound = 5000;  // failures, before new runs and history get their turn
-constexpr int kJudgedOneByOne = 8;               // of a test's failures; older ones are filed under its overall verdict
 constexpr std::size_t kRecentTests = 2000;       // whose history a new run's passes are applied to
 constexpr std::int64_t kFewFailures = 2000;      // in a project, whose rounds are then short enough to wait for
-
-// Where history finds only chance, or nothing, it says the same of every failure on the main branch.
-bool may_differ(const TestHistory& history, const std::optional<analysis::HistoryVerdict>& overall,
-                const FailureFacts& failure) {
-  const Window& window = history.window;
-  const auto entry = window.entry_of_run.find(failure.run);
-  if (!overall || entry == window.entry_of_run.end()) return true;
-  const Verdict& verdict = overall->verdict;
-  const bool plain = verdict.class_ == Class::nondeterministic || verdict.class_ == Class::inconclusive;
-  return !plain || !verdict.also.empty() || !overall->first_bad_commit.empty() ||
-         window.timeline.commits[window.entries[entry->second].commit].branch != window.timeline.main_branch;
-}
 
 bool has_failed_at_one_commit(const TestHistory& history) {
   std::set<int> commits;
@@ -51,19 +39,15 @@ class Refresh {
     const TestHistory history = reading.history_of(test);
     const auto overall = history.overall();
     store::FailedTest latest{.number = test};
-    int seen = 0;
+    if (const auto found = std::ranges::find_if(history.failures, analysis::is_failure);
+        found != history.failures.end())
+      latest = {test, found->id, label_of(history.telling_failure(*found), overall).class_};
+    const std::unordered_map<Id, Label> labels = labels_in_window(history, overall);
     for (const FailureFacts& failure : history.failures) {
-      const Verdict own{.class_ = failure.own.class_,
-                        .severity = failure.own.severity,
-                        .basis = failure.own.basis,
-                        .cleared = failure.own.cleared};
-      if (!latest.last_failure && analysis::is_failure(failure)) {
-        latest = {test, failure.id, in_light_of(own, overall).class_};
-      }
-      const bool apart = may_differ(history, overall, failure) && ++seen <= kJudgedOneByOne;
-      const Verdict shown = in_light_of(own, apart ? history.at(failure) : overall);
-      if (shown.class_ == failure.class_ && shown.severity == failure.severity) continue;
-      changed_.push_back({.id = failure.id, .class_ = shown.class_, .severity = shown.severity});
+      const auto known = labels.find(failure.id);
+      const Label shown = known == labels.end() ? label_of(failure, std::nullopt) : known->second;
+      if (shown != Label{failure.class_, failure.severity})
+        changed_.push_back({.id = failure.id, .class_ = shown.class_, .severity = shown.severity});
     }
     latest.is_new = has_failed_at_one_commit(history);
     tests_.push_back(latest);

@@ -12,7 +12,7 @@ TestSummary summarise_test(Reading& reading, TestNumber test, const TestHistory&
   TestSummary summary{.test = reading.catalog().name(test), .first_bad_commit = first_bad_commit(overall)};
   if (const auto latest = std::ranges::find_if(history.failures, analysis::is_failure);
       latest != history.failures.end()) {
-    summary.verdict = in_light_of(reading.own_finding(*latest).verdict, overall);
+    summary.verdict = in_light_of(reading.own_finding(history.telling_failure(*latest)).verdict, overall);
     summary.last_finding = latest->id;
   }
   if (overall) {
@@ -34,26 +34,30 @@ Page<TestSummary> list_tests(Reading& reading, const TestQuery& query, const Pag
   const bool searching = !query.part_of_name.empty();
   const Roster matches = searching ? reading.catalog().search(query.part_of_name) : Roster();
   std::vector<ListedTest> listed;
+  std::int64_t total = 0;
   const auto has_room = [&] { return std::ssize(listed) <= paging.limit; };
   const auto offer = [&](ListedTest test) {
-    if (test.id < paging.cursor.value_or(INT64_MAX) && (!searching || matches.has(test.number))) listed.push_back(test);
+    if (searching && !matches.has(test.number)) return;
+    ++total;
+    if (test.id < paging.cursor.value_or(INT64_MAX) && has_room()) listed.push_back(test);
   };
 
   Roster failed;
   const auto visit = [&](const store::FailedTest& test) {
     failed.add(test.number);
     offer({test.last_failure, test.number});
-    return has_room();
+    return paging.counts || has_room();
   };
   store::visit_failed_tests(reading.db(), reading.project().id, visit,
                             {query.class_, searching ? store::members_if_few(matches) : std::nullopt});
   const std::size_t tests = query.class_ || query.only_failed ? 0 : reading.catalog().size();
-  for (TestNumber test = 0; test < tests && has_room(); ++test) {
+  for (TestNumber test = 0; test < tests && (paging.counts || has_room()); ++test) {
     if (!failed.has(test)) offer({-1 - static_cast<Id>(test), test});
   }
-  return page_by_id(std::move(listed), paging).map([&](const ListedTest& test) {
-    return summarise_test(reading, test.number, reading.history_of(test.number));
-  });
+  Page<ListedTest> page = page_by_id(std::move(listed), paging);
+  if (paging.counts) page.total = total;
+  return page.map(
+      [&](const ListedTest& test) { return summarise_test(reading, test.number, reading.history_of(test.number)); });
 }
 
 TestRecord test_record(Reading& reading, std::string_view test) {

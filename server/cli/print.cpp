@@ -99,7 +99,8 @@ void print_finding(const Finding& finding) {
     print_line("  A surrogate, on made-up inputs with opflake's own kernels:");
   if (!finding.cells.empty()) print_matrix(finding.cells);
   if (finding.advice) print_line("  Safe bound: " + finding.advice->snippet);
-  if (!finding.reproducer.empty()) print_line("  Reproduce: " + finding.reproducer);
+  if (!finding.reproducer.empty())
+    print_line((finding.shrunk ? "  Reproduce, shrunk: " : "  Reproduce: ") + finding.reproducer);
   if (!verdict.next_step.empty()) print_line("  Next: " + verdict.next_step);
   print_line("");
 }

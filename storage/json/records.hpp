@@ -26,7 +26,7 @@ BOOST_DESCRIBE_STRUCT(Culprit, (),
 BOOST_DESCRIBE_STRUCT(TracePoint, (), (index, op, line, floors, amplification))
 BOOST_DESCRIBE_STRUCT(Finding, (),
                       (test, error, verdict, cells, cells_from, experiments, op, dtype, shape, machine, pattern,
-                       envelope, tensors, advice, reproducer, opcase, excerpt, signature, culprit, trace))
+                       envelope, tensors, advice, reproducer, opcase, shrunk, excerpt, signature, culprit, trace))
 
 }  // namespace opflake
 

@@ -52,6 +52,7 @@ struct Finding {
   std::optional<Advice> advice;
   std::string reproducer;  // one command
   std::string opcase;      // JSON of a case that replays it; for a wrong result, a small one that still fails
+  bool shrunk = false;     // that case is smaller than the one that failed
   std::string excerpt;     // the lines of the log that hold the figures
   std::string signature;   // the failure without its test name and figures; equal for failures of one cause
   std::optional<Culprit> culprit;

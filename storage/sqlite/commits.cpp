@@ -204,6 +204,13 @@ std::vector<std::string> branches_of(Db& db, Id revision) {
   return db.rows<std::string>("select name from ref where revision = ? and not is_tag", revision);
 }
 
+std::vector<std::string> recent_branches(Db& db, Id project) {
+  return db.rows<std::string>(R"(select name from ref where not is_tag and revision in (
+                                   select id from revision where project = ? and tested order by position desc limit 500)
+                                 group by name order by max(position) desc limit 100)",
+                              project);
+}
+
 std::string main_branch(Db& db, Id project) {
   static const std::string customary = fmt::format(
       "select name from ref where project = ? and is_tag = 0 and {} group by name order by max(position) desc",

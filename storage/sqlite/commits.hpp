@@ -55,6 +55,9 @@ Page<Revision> list_revisions(Db& db, Id project, const std::string& branch, con
 bool is_or_merges(Db& db, Id revision, Id other);
 std::vector<std::string> branches_of(Db& db, Id revision);
 
+/// The most recently moved first.
+std::vector<std::string> recent_branches(Db& db, Id project);
+
 /// Of the latest commits: the most used of the customary names, or else of all. Empty if they name no branch.
 std::string main_branch(Db& db, Id project);
 

@@ -10,6 +10,12 @@
 namespace opflake::store {
 namespace {
 
+/// Some of the failures that a filter matches, all of which one index leads to.
+struct Matches {
+  std::string_view index;
+  Where where;  // on `failure f`
+};
+
 // SQLite has no statistics here, and would as soon walk a million rows by project as fifty by run.
 std::string_view best_index(const FailureFilter& filter) {
   if (filter.tests && (!filter.runs || filter.tests->size() <= filter.runs->size())) return "failure_by_test";
@@ -29,49 +35,119 @@ std::string among(std::string_view column, const auto& values) {
   return fmt::format("{} {}", column, one ? "= json_extract(?, '$[0]')" : "in (select value from json_each(?))");
 }
 
-Where conditions_of(Id project, const FailureFilter& filter) {
+std::vector<Matches> matches_of(Id project, const FailureFilter& filter) {
   Where where;
-  where.add("project = ?", project);
-  where.filter(among("run", filter.runs), filter.runs);
+  where.add("f.project = ?", project);
   where.filter(among("number", filter.tests), filter.tests);
   where.filter("class = ?", filter.class_);
   where.filter("instr(lower(test), lower(?))", filter.part_of_name);
   where.filter("severity = ?", filter.severity);
-  where.filter("isa = ?", filter.isa);
+  where.filter("isa is ?", filter.ran_at);
+  where.filter("signature = ? and own_class != 'stable'", filter.signature);
+  if (!filter.isa) return {{best_index(filter), where}};
+  std::vector<Matches> parts{{best_index(filter), where}, {"failure_with_levels", where}};
+  parts[0].where.filter("isa = ?", filter.isa);
+  parts[1].where.add("fails_at != 0 and fails_at & ? and isa is not ?", bit_of(*filter.isa), filter.isa);
+  return parts;
+}
 
-  where.filter("signature = ?", filter.signature);
-
-  if (!filter.branch.empty())
-    where.add("run in (select id from run where project = ? and branch = ?)", project, filter.branch);
-  if (!filter.job.empty()) {
-    where.add("run in (select id from run where setup in (select id from setup where project = ? and job = ?))",
-              project, filter.job);
-  }
+// On `run r`.
+Where runs_matching(Id project, const FailureFilter& filter) {
+  Where where;
+  where.add("r.project = ?", project);
+  where.filter(among("r.id", filter.runs), filter.runs);
+  where.filter("r.branch = ?", filter.branch);
+  if (!filter.job.empty())
+    where.add("r.setup in (select id from setup where project = ? and job = ?)", project, filter.job);
   return where;
 }
 
-// Rows of one key are in the order of their ids, in the same direction.
+Where with_runs(Where where, Id project, const FailureFilter& filter) {
+  if (filter.runs) where.filter(among("run", filter.runs), filter.runs);
+  if (filter.branch.empty() && filter.job.empty()) return where;
+  const Where runs = runs_matching(project, filter);
+  where.add(fmt::format("run in (select id from run r where {})", runs.sql), runs.arguments);
+  return where;
+}
+
+/// An order of `failure f`. Rows of one key are in the order of their ids, in the same direction.
+struct Ordering {
+  std::string_view key;
+  bool rising = false;
+
+  explicit Ordering(FailureOrder order) : rising(order == FailureOrder::test || order == FailureOrder::oldest) {
+    key = order == FailureOrder::test    ? "test"
+          : order == FailureOrder::error ? "iif(own_class = 'stable', -2, coalesce(over_bound, -1))"
+                                         : kStarted;
+  }
+
+  static constexpr std::string_view kStarted = "(select started from run where id = f.run)";
+
+  std::string_view direction() const { return rising ? "asc" : "desc"; }
+
+  /// `own_key` stands for the key in the rows that are searched.
+  void go_past(std::optional<Id> cursor, std::string_view own_key, Where& where) const {
+    const char* beyond = rising ? ">" : "<";
+    // The second says it all, but only the first lets SQLite seek in an index on an expression.
+    where.filter(fmt::format("{} {}= (select {} from failure f where id = ?)", own_key, beyond, key), cursor);
+    where.filter(fmt::format("({}, f.id) {} (select {}, id from failure f where id = ?)", own_key, beyond, key),
+                 cursor);
+  }
+};
+
+std::vector<Id> ids_by_key(Db& db, const Matches& matches, const Ordering& ordering, const Paging& paging) {
+  Where where = matches.where;
+  ordering.go_past(paging.cursor, ordering.key, where);
+  return db.rows<Id>(fmt::format("select id from failure f indexed by {0} where {1} order by {2} {3}, id {3} limit ?",
+                                 matches.index, where.sql, ordering.key, ordering.direction()),
+                     where.arguments, paging.limit);
+}
+
+// No index of failures has the time, so the runs are walked in order. A run's failures have consecutive ids, which rise
+// with the run's own, and so are one stretch of any index.
+std::vector<Id> ids_by_run(Db& db, const Matches& matches, Where runs, bool on_branch, const Ordering& ordering,
+                           const Paging& paging) {
+  runs.add(matches.where.sql, matches.where.arguments);
+  ordering.go_past(paging.cursor, "r.started", runs);
+  return db.rows<Id>(
+      fmt::format(R"(select f.id from run r indexed by {0} cross join failure f indexed by {1}
+                                    where {2} and f.run = r.id
+                                      and f.id between (select min(id) from failure where run = r.id)
+                                                   and (select max(id) from failure where run = r.id)
+                                    order by r.started {3}, r.id {3}, f.id {3} limit ?)",
+                  on_branch ? "run_by_branch" : "run_by_start", matches.index, runs.sql, ordering.direction()),
+      runs.arguments, paging.limit);
+}
+
 std::vector<FailureFacts> failures_after(Db& db, Id project, const FailureFilter& filter, std::optional<Id> cursor,
                                          std::int64_t limit) {
-  const std::string_view index = best_index(filter);
-  const std::string_view key = filter.order == FailureOrder::test    ? "test"
-                               : filter.order == FailureOrder::error ? "coalesce(over_bound, -1)"
-                                                                     : "";
-  const bool rising = filter.order == FailureOrder::test || filter.order == FailureOrder::oldest;
-  const char* beyond = rising ? ">" : "<";
-  Where where = conditions_of(project, filter);
-  if (key.empty()) {
-    where.filter(fmt::format("id {} ?", beyond), cursor);
-  } else {
-    // The second says it all, but only the first lets SQLite seek in an index on an expression.
-    where.filter(fmt::format("{0} {1}= (select {0} from failure where id = ?)", key, beyond), cursor);
-    where.filter(fmt::format("({0}, id) {1} (select {0}, id from failure where id = ?)", key, beyond), cursor);
+  const Ordering ordering(filter.order);
+  const Paging paging{limit, cursor};
+  std::vector<Id> ids;
+  for (const Matches& matches : matches_of(project, filter)) {
+    // The failures of a few tests are few enough to sort.
+    const bool walks_runs = ordering.key == Ordering::kStarted && matches.index != "failure_by_test";
+    std::ranges::copy(
+        walks_runs ? ids_by_run(db, matches, runs_matching(project, filter), !filter.branch.empty(), ordering, paging)
+                   : ids_by_key(db, {matches.index, with_runs(matches.where, project, filter)}, ordering, paging),
+        std::back_inserter(ids));
   }
-  // Ids rise with runs, so naming the run changes no order, and lets that index give the rows without a sort.
-  const std::string_view first = !key.empty() ? key : index == "failure_by_run" ? "run" : "project";
-  const std::string rest = fmt::format("indexed by {0} where {1} order by {2} {3}, id {3} limit ?", index, where.sql,
-                                       first, rising ? "asc" : "desc");
-  return db.rows<FailureFacts>(select_failures(rest), where.arguments, limit);
+  return db.rows<FailureFacts>(
+      select_failures(fmt::format("where id in (select value from json_each(?)) order by {0} {1}, id {1} limit ?",
+                                  ordering.key, ordering.direction())),
+      ids, limit);
+}
+
+std::int64_t count_failures(Db& db, Id project, FailureFilter filter) {
+  filter.order = FailureOrder::newest;
+  std::int64_t count = 0;
+  for (const Matches& matches : matches_of(project, filter)) {
+    const Where where = with_runs(matches.where, project, filter);
+    const std::string sql =
+        fmt::format("select count(*) from failure f indexed by {} where {}", matches.index, where.sql);
+    count += db.row<std::int64_t>(sql, where.arguments).value();
+  }
+  return count;
 }
 
 std::vector<FailureFacts> worst_first(Db& db, Id project, FailureFilter filter, std::optional<Id> cursor,
@@ -95,9 +171,12 @@ std::vector<FailureFacts> worst_first(Db& db, Id project, FailureFilter filter, 
 
 Page<FailureFacts> search_failures(Db& db, Id project, const FailureFilter& filter, const Paging& paging) {
   const std::int64_t limit = paging.limit + 1;
-  return page_by_id(filter.order == FailureOrder::severity ? worst_first(db, project, filter, paging.cursor, limit)
-                                                           : failures_after(db, project, filter, paging.cursor, limit),
-                    paging);
+  Page<FailureFacts> page =
+      page_by_id(filter.order == FailureOrder::severity ? worst_first(db, project, filter, paging.cursor, limit)
+                                                        : failures_after(db, project, filter, paging.cursor, limit),
+                 paging);
+  if (paging.counts) page.total = count_failures(db, project, filter);
+  return page;
 }
 
 }  // namespace opflake::store

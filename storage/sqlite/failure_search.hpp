@@ -20,13 +20,15 @@ struct FailureFilter {
   std::string part_of_name;
   std::optional<Class> class_;
   std::optional<Severity> severity;
-  std::optional<Isa> isa;
+  std::optional<Isa> isa;                    // it fails there, in CI or when run again
+  std::optional<std::optional<Isa>> ran_at;  // the level of CI's machine, which may be unknown
   std::optional<std::int64_t> signature;
   std::string branch;
   std::string job;
   FailureOrder order = FailureOrder::newest;
 };
 
+/// Newest and oldest go by the start of the run. With a signature, op cases that passed are left out.
 Page<FailureFacts> search_failures(Db& db, Id project, const FailureFilter& filter, const Paging& paging);
 
 }  // namespace opflake::store

@@ -83,11 +83,20 @@ Page<Run> list_runs(Db& db, Id project, const RunFilter& filter, const Paging& p
   where.filter("r.branch = ?", filter.branch);
   where.filter("s.job = ?", filter.job);
   where.filter("s.isa = ?", filter.isa);
-  where.filter(filter.oldest_first ? "r.id > ?" : "r.id < ?", paging.cursor);
   if (filter.only_failed) where.add("r.failed + r.failed_cases > 0");
+  std::optional<std::int64_t> total;
+  if (paging.counts) {
+    total = db.row<std::int64_t>("select count(*) from run r cross join setup s on s.id = r.setup where " + where.sql,
+                                 where.arguments);
+  }
+  where.filter(
+      fmt::format("(r.started, r.id) {} (select started, id from run where id = ?)", filter.oldest_first ? ">" : "<"),
+      paging.cursor);
   const std::string rest =
-      fmt::format("where {} order by r.id {} limit ?", where.sql, filter.oldest_first ? "" : "desc");
-  return page_by_id(db.rows<Run>(select_runs(rest), where.arguments, paging.limit + 1), paging);
+      fmt::format("where {0} order by r.started {1}, r.id {1} limit ?", where.sql, filter.oldest_first ? "" : "desc");
+  Page<Run> page = page_by_id(db.rows<Run>(select_runs(rest), where.arguments, paging.limit + 1), paging);
+  page.total = total;
+  return page;
 }
 
 std::vector<Run> runs_of(Db& db, Id revision) {

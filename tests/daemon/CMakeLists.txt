@@ -7,6 +7,7 @@ opflake_tests(daemon SOURCES
   release_test.cpp
   storage_test.cpp
   uploads_test.cpp
+  views_test.cpp
 USES
   opflake_api
 )

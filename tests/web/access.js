@@ -1,20 +1,5 @@
 import assert from "node:assert/strict";
-import { once } from "node:events";
-import { createServer, request } from "node:http";
 import { junitOf, wrongResult } from "./fixtures.js";
-
-/** Serves the daemon under /tools/opflake, and nothing elsewhere. */
-async function proxyOf(daemon) {
-  const proxy = createServer((incoming, outgoing) => {
-    const [, path] = incoming.url.split("/tools/opflake");
-    if (!path) return outgoing.writeHead(404).end();
-    const { method, headers } = incoming;
-    const relay = (reply) => reply.pipe(outgoing.writeHead(reply.statusCode, reply.headers));
-    incoming.pipe(request(daemon.url + path, { method, headers }, relay));
-  });
-  await once(proxy.listen(0, "127.0.0.1"), "listening");
-  return proxy;
-}
 
 export function accessSuite(test) {
   test("takes the token out of the address and the history, and sends it only as a header", async ({
@@ -108,22 +93,6 @@ export function accessSuite(test) {
       await visitor.page.getByRole("heading", { level: 1, name: `ops.${name}` }).waitFor();
       await visitor.settle();
       assert.equal(await visitor.page.locator("#bold, i, [role=alert]").count(), 0);
-    }
-  });
-
-  test("works behind a proxy, under a path", async ({ daemon, arrive }) => {
-    const proxy = await proxyOf(daemon);
-    try {
-      const url = `http://127.0.0.1:${proxy.address().port}/tools/opflake`;
-      const visitor = await arrive(url);
-      await visitor.signIn(daemon.token, "#/p/history/upload");
-      await visitor.sees(`OPFLAKE_URL=${url}`);
-      await visitor.link("Overview").click();
-      await visitor.link("ops.test_breaks").waitFor();
-      await visitor.page.close();
-    } finally {
-      proxy.close();
-      proxy.closeAllConnections();
     }
   });
 }

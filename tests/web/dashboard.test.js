@@ -3,11 +3,14 @@
 import { after, before, describe, it } from "node:test";
 import { accessSuite } from "./access.js";
 import { fillHistory, tightMatmul, wrongSoftmax } from "./fixtures.js";
+import { fleetSuite } from "./fleet.js";
+import { gateSuite } from "./gate.js";
 import { Daemon, launchBrowser } from "./harness.js";
 import { journeySuite } from "./journey.js";
 import { uploadsSuite } from "./uploads.js";
 import { viewsSuite } from "./views.js";
 import { Visitor } from "./visitor.js";
+import { webhooksSuite } from "./webhooks.js";
 
 describe("The dashboard", () => {
   const world = { program: process.argv[2] };
@@ -25,19 +28,20 @@ describe("The dashboard", () => {
   /** A test also fails on a console error, an uncaught exception, or a request to another host. */
   function test(name, body) {
     if (!name.match(process.argv[3] ?? "")) return;
-    it(name, async () => {
+    it(name, async (context) => {
       const visitors = [];
       async function arrive(url = world.daemon.url, options = {}) {
         visitors.push(await Visitor.arrive(world.browser, url, options));
         return visitors.at(-1);
       }
       try {
-        await body({ ...world, arrive });
+        await body({ ...world, arrive, skip: (why) => context.skip(why) });
       } finally {
         await Promise.all(visitors.map((visitor) => visitor.leave()));
       }
     });
   }
 
-  for (const suite of [journeySuite, uploadsSuite, accessSuite, viewsSuite]) suite(test);
+  for (const suite of [journeySuite, uploadsSuite, accessSuite, viewsSuite, gateSuite, webhooksSuite, fleetSuite])
+    suite(test);
 });

@@ -1,5 +1,5 @@
 // A real daemon and a real browser, for the tests and the benchmark.
-import { execFileSync, spawn } from "node:child_process";
+import { execFileSync, spawn, spawnSync } from "node:child_process";
 import { once } from "node:events";
 import { mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
@@ -63,5 +63,28 @@ export class Daemon {
       const { queued, running } = await this.api("workers");
       return queued + running === 0;
     });
+  }
+}
+
+export async function ownDaemon(program, settings, body) {
+  const daemon = await Daemon.start(program, settings);
+  try {
+    await body(daemon);
+  } finally {
+    await daemon.stop();
+  }
+}
+
+export const hasSandbox = () =>
+  spawnSync("bwrap", "--unshare-all --ro-bind / / --proc /proc true".split(" ")).status === 0;
+
+/** Listens on a free port of loopback for as long as `body` runs, and gives it the port. */
+export async function serving(server, body) {
+  await once(server.listen(0, "127.0.0.1"), "listening");
+  try {
+    await body(server.address().port);
+  } finally {
+    server.close();
+    server.closeAllConnections();
   }
 }

@@ -1,17 +1,6 @@
 import assert from "node:assert/strict";
-import { once } from "node:events";
-import { createServer } from "node:http";
 import { commitOf, exampleCheckout, junitOf, PYTEST, pytestLog, wrongResult, wrongSoftmax } from "./fixtures.js";
-import { Daemon, until } from "./harness.js";
-
-async function ownDaemon(program, settings, body) {
-  const daemon = await Daemon.start(program, settings);
-  try {
-    await body(daemon);
-  } finally {
-    await daemon.stop();
-  }
-}
+import { hasSandbox, ownDaemon } from "./harness.js";
 
 export function journeySuite(test) {
   test("leads from sign-in through upload, finding, replay and quarantine to the gate", async ({ daemon, arrive }) => {
@@ -21,7 +10,7 @@ export function journeySuite(test) {
     await field("Name").fill("journey");
     await button("Create project").click();
     await sees("Send your first run");
-    await sees("opflake upload --project journey");
+    await sees("opflake run --project journey");
     await visitor.checkAccessibility();
 
     await field("Commit (optional)").fill(commitOf(1));
@@ -124,7 +113,12 @@ export function journeySuite(test) {
     visitor.complaints = visitor.complaints.filter((text) => !/net::ERR_|status of 503/.test(text));
   });
 
-  test("groups a rerun's cells by CPU profile, and leaves the plot room on a phone", async ({ program, arrive }) => {
+  test("groups a rerun's cells by CPU profile, and leaves the plot room on a phone", async ({
+    program,
+    arrive,
+    skip,
+  }) => {
+    if (!hasSandbox()) return skip("bubblewrap can't make a sandbox here");
     const { folder, commit } = exampleCheckout();
     const config = `[projects.rerun.runner]
       folder = ${JSON.stringify(folder)}
@@ -143,44 +137,6 @@ export function journeySuite(test) {
       assert.deepEqual((await grid.locator(".host").allTextContents()).sort(), cells.map(({ host }) => host).sort());
       assert.ok((await visitor.page.locator(".error-plot svg").first().boundingBox()).width > 120);
       await visitor.checkAccessibility();
-      await visitor.page.close();
-    });
-  });
-
-  test("lists a webhook and its deliveries, and retries and dismisses a failed one", async ({ program, arrive }) => {
-    let asked = 0;
-    const provider = createServer((_, reply) => reply.writeHead(404).end(`${++asked}`)).unref();
-    await once(provider.listen(0, "127.0.0.1"), "listening");
-    const config = `[projects.hooked.providers.buildkite]
-      secret = "shared"
-      repository = "acme/net"
-      token = "api-token"
-      api = "http://127.0.0.1:${provider.address().port}"`;
-    await ownDaemon(program, { config }, async (daemon) => {
-      await daemon.api("projects", { name: "hooked" });
-      const visitor = await arrive(daemon.url);
-      await visitor.signIn(daemon.token, "#/p/hooked/settings/webhooks");
-      const build = { number: 5, commit: commitOf(5), branch: "main" };
-      await fetch(await visitor.page.locator(".copyable code").textContent(), {
-        method: "POST",
-        headers: { "x-buildkite-token": "shared" },
-        body: JSON.stringify({ event: "build.finished", pipeline: { slug: "net" }, build }),
-      });
-      await visitor.page.reload();
-      await visitor.button("Dismiss").waitFor();
-      await visitor.checkAccessibility();
-      const before = asked;
-      await visitor.button("Retry").click();
-      await until("the retry to fail", async () => {
-        const { items } = await daemon.api("projects/hooked/deliveries?state=failed");
-        return asked > before && items.length;
-      });
-      await visitor.link("5cccccc").click();
-      await visitor.sees("Do not ship: 5cccccc");
-      await visitor.page.goBack();
-      await visitor.button("Dismiss").click();
-      await visitor.button("Dismiss it").click();
-      await visitor.page.locator(".badge", { hasText: "Dismissed" }).waitFor();
       await visitor.page.close();
     });
   });

@@ -13,11 +13,11 @@ async function findingOf(daemon, project, test) {
 const fact = (visitor, title) => visitor.page.locator(".facts > div", { hasText: title }).locator("strong");
 
 export function viewsSuite(test) {
-  test("puts new failures first, and counts findings by cause", async ({ daemon, arrive }) => {
+  test("puts the worst failures first, and counts findings by cause", async ({ daemon, arrive }) => {
     const visitor = await arrive();
     await visitor.signIn(daemon.token, "#/p/history");
     await visitor.sees("Do not ship: 21ccccc");
-    assert.deepEqual(await visitor.listed(), ["ops.test_new", "ops.test_hungry", "ops.test_breaks"]);
+    assert.deepEqual(await visitor.listed(), ["ops.test_new", "ops.test_breaks", "ops.test_hungry"]);
     assert.equal(await visitor.page.locator(".tag.new").count(), 2);
     const trend = visitor.card("Findings by cause").getByRole("listitem").filter({ hasText: "Infrastructure" });
     assert.equal(await trend.getByRole("img").getAttribute("aria-label"), `By commit: ${"0, ".repeat(11)}1`);
@@ -200,7 +200,7 @@ Max relative difference: 2.999997e-06
     await visitor.sees("Changes since 10ccccc");
     assert.deepEqual(await counts(), ["3", "0", "0", "0"]);
     await visitor.open("#/p/history/release?commit=0123456789");
-    await visitor.sees("No run has been uploaded for this commit.");
+    await visitor.sees("No commit, tag or branch is named 0123456789");
   });
 
   test("is accessible in every view, in both themes, and fits a phone", async ({ daemon, arrive }) => {
@@ -217,6 +217,7 @@ Max relative difference: 2.999997e-06
       "/settings/tokens",
       "/settings/webhooks",
       "/settings/quarantine",
+      "/settings/retired",
       "/settings/audit",
     ];
     const findings = [

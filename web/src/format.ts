@@ -51,6 +51,9 @@ export function onednnName({ onednn, onednn_version }: Machine): string {
   return onednn || onednn_version ? `oneDNN ${onednn_version}`.trim() : "";
 }
 
+export const variantName = ({ workflow, job, variant }: Record<"workflow" | "job" | "variant", string>): string =>
+  [workflow, job].filter(Boolean).join(" / ") + (variant && ` (${variant})`);
+
 export const machineName = (machine: Machine): string =>
   joined([machine.isa && ISAS[machine.isa], cpuName(machine), onednnName(machine)]);
 

@@ -1,5 +1,5 @@
 // The API's terms in plain words. Each table is checked against the API's description, so none can miss a term.
-import type { Cell, Change, Class, Culprit, Gate, Isa, Scope, Severity, Verdict } from "./api/types";
+import type { Cell, Change, Class, Culprit, Gate, Isa, Provider, Scope, Severity, Verdict } from "./api/types";
 
 /** A tone is a colour and an icon; it never stands without words. */
 export type Tone = "bad" | "warn" | "good" | "info" | "quiet";
@@ -79,11 +79,25 @@ export const DECISIONS: Record<Gate["decision"], Status> = {
   pending: { name: "Not decided yet", tone: "warn" },
 };
 
+/** With a base the gate is asked whether a change broke anything, which is less than whether it may ship. */
+export const DECISIONS_ON_CHANGE: Record<Gate["decision"], Status> = {
+  ...DECISIONS,
+  pass: { name: "Breaks nothing new", tone: "good" },
+  block: { name: "Do not merge", tone: "bad" },
+};
+
 export const CHANGES: Record<Change, Status> = {
   new: { name: "New", tone: "bad" },
   "still-failing": { name: "Still failing", tone: "warn" },
   "not-run": { name: "Not run again", tone: "quiet" },
   fixed: { name: "Fixed", tone: "good" },
+};
+
+export const PROVIDERS: Record<Provider, string> = {
+  github: "GitHub",
+  gitlab: "GitLab",
+  jenkins: "Jenkins",
+  buildkite: "Buildkite",
 };
 
 export const SCOPES: Record<Scope, Term> = {

@@ -63,13 +63,6 @@ def release_threads() -> None:
             library.omp_pause_resource_all(1)
 
 
-def hang_in_forks() -> bool:
-    """JAX and TensorFlow start threads with their first operation, which cannot be stopped again."""
-    tensorflow = getattr(sys.modules.get("tensorflow.python.eager.context"), "_context", None)
-    return bool(getattr(sys.modules.get("jax._src.xla_bridge"), "_backends", None)
-                or getattr(tensorflow, "_context_handle", None) is not None)
-
-
 def dispatch() -> str:
     """The code paths that the loaded libraries chose."""
     found = []

@@ -136,7 +136,8 @@ Finding judge_replay(const Replay& replay) {
   verdict.next_step = next_step_for(replay, reading, verdict);
   show_tensors(replay, reading, finding);
   if (verdict.severity == Severity::rounding) finding.advice = safe_bound(replay);
-  finding.opcase = reading.anything_wrong() && !replay.shrunk.empty() ? replay.shrunk : replay.opcase;
+  finding.shrunk = reading.anything_wrong() && !replay.shrunk.empty();
+  finding.opcase = finding.shrunk ? replay.shrunk : replay.opcase;
   finding.reproducer = replay_command(finding.opcase);
   finding.signature = fmt::format("op case {} {}", replay.op, name_of(replay.dtype));
   return finding;

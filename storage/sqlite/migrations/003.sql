@@ -106,3 +106,15 @@ alter table delivery add column base text not null default '';
 alter table delivery add column parent text not null default '';
 alter table delivery add column root text not null default '';
 update delivery set root = ci_run where provider = 'gitlab';
+
+-- Lists go by when a run started, which is not the order of upload.
+create index run_by_start on run(project, started);
+drop index run_by_branch;
+create index run_by_branch on run(project, branch, started);
+
+-- A bit for each ISA level at which a replay or rerun fails.
+alter table failure add column fails_at integer not null default 0;
+create index failure_with_levels on failure(project) where fails_at != 0;
+
+drop index failure_by_error;
+create index failure_by_error on failure(project, iif(own_class = 'stable', -2, coalesce(over_bound, -1)));

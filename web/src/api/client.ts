@@ -22,7 +22,6 @@ export const noteChange = (): void => changes.set(changes.value + 1);
 /** Parameters fill the route's `{places}`, and the rest make its query. `project` is by default the one in view. */
 export function urlOf(route: Route, params: Params): string {
   const { project = address.value.project, ...rest } = params;
-  if (typeof rest.q === "string") rest.q = rest.q.trim();
   const path = route.replace(/{(\w+)}/g, (_, name: string) => {
     delete rest[name];
     return encodeURIComponent(String(params[name]));

@@ -2,7 +2,7 @@ import { useLayoutEffect, useRef, useState } from "preact/hooks";
 import type { Params } from "../address";
 import { useStore } from "../store";
 import { ApiError, changes, send, urlOf } from "./client";
-import type { Reply, Route } from "./types";
+import type { Page, Reply, Route } from "./types";
 
 const LIVE_MS = 700;
 const IDLE_MS = 15_000;
@@ -59,6 +59,18 @@ export function useGet<R extends Route>(
 
   const stale = state.url !== url;
   return { data: state.data, stale, error: stale ? undefined : state.error, retry: () => setRetries(retries + 1) };
+}
+
+/** A list whose length takes counting. That is asked for apart, so that the page never waits for it. */
+export function useCounted<R extends "findings" | "runs" | "tests">(
+  route: R,
+  params: Params,
+  isLive?: (data: Reply<R>) => boolean,
+): Query<Reply<R>> {
+  const page = useGet(route, params, isLive);
+  const counted = useGet(route, { ...params, cursor: null, sort: null, limit: 1, total: true });
+  const total = counted.stale ? null : ((counted.data as Page<unknown> | undefined)?.total ?? null);
+  return { ...page, data: page.data && Object.assign({}, page.data, { total }) };
 }
 
 /** The daemon understood and said no, so asking again would change nothing. */

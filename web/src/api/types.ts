@@ -14,6 +14,7 @@ export type Gate = Schemas["Gate"];
 export type History = Schemas["History"];
 export type Isa = Schemas["Isa"];
 export type Machine = Schemas["Machine"];
+export type Provider = Schemas["Provider"];
 export type Quarantine = Schemas["Quarantine"];
 export type Real = Schemas["Real"];
 export type Run = Schemas["Run"];
@@ -44,4 +45,5 @@ export type Reply<R extends Route, M extends Method = "get"> = Routes[R][M] exte
 export interface Page<Item> {
   items: Item[];
   next: string | null;
+  total: number | null;
 }

@@ -1,7 +1,7 @@
 import type { ComponentChildren, JSX } from "preact";
 import { link } from "../address";
 import type { Finding } from "../api/types";
-import { shortCommit } from "../format";
+import { shortCommit, variantName } from "../format";
 import { ISAS } from "../words";
 import { TestName, VerdictLabel, When, Working } from "./labels";
 
@@ -33,9 +33,10 @@ export function FindingList<Item extends Finding>({ findings, tag, text }: Findi
             </p>
             <p class="entry-text">{text?.(finding) ?? finding.verdict.summary}</p>
             <p class="meta">
+              {finding.culprit && <span class="mono">{finding.culprit.op}</span>}
               {finding.commit && <span class="mono">{shortCommit(finding.commit)}</span>}
               {finding.branch && <span>{finding.branch}</span>}
-              {finding.job && <span>{finding.job}</span>}
+              {variantName(finding) && <span>{variantName(finding)}</span>}
               {finding.machine.isa && <span>{ISAS[finding.machine.isa]}</span>}
               <When time={finding.started} />
             </p>

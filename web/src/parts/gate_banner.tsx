@@ -1,17 +1,26 @@
 import type { ComponentChildren, JSX } from "preact";
 import type { Gate } from "../api/types";
 import { shortCommit } from "../format";
-import { DECISIONS } from "../words";
+import { DECISIONS, DECISIONS_ON_CHANGE } from "../words";
 import { Banner } from "./page";
 
 export const isUnsettled = (gate: Gate): boolean => gate.blocking.some(({ pending }) => pending);
 
 export function GateBanner({ gate, actions }: { gate: Gate; actions: ComponentChildren }): JSX.Element {
-  const { name, tone } = DECISIONS[gate.decision];
+  if (!gate.known) {
+    const note = "No run or webhook has named it. Check the spelling, or wait for its first job.";
+    return <Banner tone="quiet" title={`No commit, tag or branch is named ${gate.commit}`} note={note} />;
+  }
+  const { name, tone } = (gate.base ? DECISIONS_ON_CHANGE : DECISIONS)[gate.decision];
   const notes = [...gate.problems.map((text) => ["Blocks", text]), ...gate.waiting.map((text) => ["Waiting", text])];
   const summary = notes.some(([, text]) => text === gate.summary) ? "" : gate.summary;
   return (
-    <Banner tone={tone} title={`${name}: ${shortCommit(gate.commit)}`} note={summary} actions={actions}>
+    <Banner
+      tone={tone}
+      title={`${name}: ${shortCommit(gate.commit)}${gate.branch && ` on ${gate.branch}`}`}
+      note={summary}
+      actions={actions}
+    >
       {notes.length > 0 && (
         <ul class="banner-notes">
           {notes.map(([kind, text]) => (

@@ -3,7 +3,7 @@ import type { ComponentChildren, JSX } from "preact";
 import { address, link, relink } from "../address";
 import { isRefusal, type Query } from "../api/hooks";
 import type { Page } from "../api/types";
-import { sentence } from "../format";
+import { plural, sentence } from "../format";
 import { Icon } from "./icon";
 
 export const PAGE_SIZE = 25;
@@ -63,19 +63,22 @@ export function Loaded<T>({ query: { data, error, stale, retry }, children }: Lo
 interface ListingProps<Item> {
   query: Query<Page<Item>>;
   empty: ComponentChildren;
+  /** What the list's total counts. */
+  noun?: string;
   children: (items: Item[]) => ComponentChildren;
 }
 
 /** A page of a list, with links to the others. The page's cursor is in the address. */
-export function Listing<Item>({ query, empty, children }: ListingProps<Item>): JSX.Element {
+export function Listing<Item>({ query, empty, noun, children }: ListingProps<Item>): JSX.Element {
   const { cursor } = address.value.query;
   return (
     <Loaded query={query}>
-      {({ items, next }) => (
+      {({ items, next, total }) => (
         <>
           {items.length ? children(items) : empty}
-          {(cursor || next) && (
+          {(cursor || next || (noun && items.length > 0)) && (
             <div class="pager">
+              {noun && <span class="total muted">{total !== null && plural(total, noun)}</span>}
               {cursor && (
                 <a class="button" href={relink({})}>
                   First page

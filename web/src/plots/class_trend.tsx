@@ -2,7 +2,7 @@ import type { JSX } from "preact";
 import { link } from "../address";
 import type { Class, Commit } from "../api/types";
 import { shortCommit, whole } from "../format";
-import { keysOf } from "../lists";
+import { keysOf, sum } from "../lists";
 import { Empty } from "../parts/states";
 import { CLASSES } from "../words";
 
@@ -47,7 +47,7 @@ export function ClassTrend({ commits, branch }: { commits: Commit[]; branch?: st
                 );
               })}
             </svg>
-            <strong class="number">{whole(counts.reduce((sum, count) => sum + count))}</strong>
+            <strong class="number">{whole(sum(counts))}</strong>
           </li>
         );
       })}

@@ -11,15 +11,15 @@ import { Empty, Listing, PAGE_SIZE } from "../parts/states";
 import { Meter } from "../parts/table";
 import { ISAS } from "../words";
 
-const USUAL_COMMITS = 20;
 const SPANS = { 1: "Latest commit", 5: "Latest 5 commits", 20: "Latest 20 commits", 100: "Latest 100 commits" };
 
 type Cluster = Reply<"clusters">["items"][number];
 
-function ClusterEntry({ cluster, most }: { cluster: Cluster; most: number }): JSX.Element {
-  const { commit, branch, recent = USUAL_COMMITS } = useAddress().query;
-  const { isa } = cluster.machine;
-  const members = link("findings", { cluster: cluster.cluster, isa, commit, branch, recent: commit ? null : recent });
+function ClusterEntry({ cluster, most, commits }: { cluster: Cluster; most: number; commits?: number }): JSX.Element {
+  const { commit, branch } = useAddress().query;
+  const isa = cluster.ran_at;
+  const scope = commit ? { commit } : { branch, recent: commits };
+  const members = link("findings", { cluster: cluster.cluster, ran_at: isa ?? "unknown", ...scope });
   return (
     <li>
       <VerdictLabel verdict={cluster.verdict} />
@@ -60,12 +60,18 @@ export function Clusters(): JSX.Element {
       <div class="card">
         <Listing
           query={clusters}
+          noun="cluster"
           empty={<Empty title="No failures in these commits">Choose more commits above.</Empty>}
         >
           {(items) => (
             <ul class="entries">
               {items.map((cluster) => (
-                <ClusterEntry key={cluster.id} cluster={cluster} most={items[0]?.failures ?? 1} />
+                <ClusterEntry
+                  key={cluster.id}
+                  cluster={cluster}
+                  most={items[0]?.failures ?? 1}
+                  commits={clusters.data?.commits}
+                />
               ))}
             </ul>
           )}

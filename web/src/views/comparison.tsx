@@ -7,6 +7,7 @@ import { CsvExport } from "../parts/exports";
 import { Choice } from "../parts/filters";
 import { FindingList } from "../parts/finding_list";
 import { Badge } from "../parts/labels";
+import { NotRunList } from "../parts/not_run_list";
 import { Card } from "../parts/page";
 import { Empty, Listing } from "../parts/states";
 import { CHANGES, CLASSES, ISAS } from "../words";
@@ -26,7 +27,11 @@ export function Comparison({ head }: { head: string }): JSX.Element {
   return (
     <Card
       title={data?.base ? `Changes since ${shortCommit(data.base)}` : "Changes"}
-      note={data?.base === "" ? "There is no earlier commit, so every failure is new." : "For each test and ISA level."}
+      note={
+        data?.base === ""
+          ? "There is no earlier commit, so every failure is new."
+          : "For each test, variant and ISA level."
+      }
       actions={actions}
     >
       {data && (
@@ -43,12 +48,20 @@ export function Comparison({ head }: { head: string }): JSX.Element {
           ))}
         </div>
       )}
-      <Listing query={comparison} empty={<Empty title="No such changes">Try other filters, or another base.</Empty>}>
+      <Listing
+        query={comparison}
+        noun="change"
+        empty={<Empty title="No such changes">Try other filters, or another base.</Empty>}
+      >
         {(items) => (
-          <FindingList
-            findings={items}
-            tag={({ change }) => <span class={`tag ${change}`}>{CHANGES[change].name}</span>}
-          />
+          <>
+            <FindingList
+              findings={items.filter((item) => item.verdict !== null)}
+              tag={({ change }) => <span class={`tag ${change}`}>{CHANGES[change].name}</span>}
+            />
+            {items.some(({ verdict }) => !verdict) && <h3 class="padded">Ran at the base, and not here</h3>}
+            <NotRunList tests={items.filter((item) => item.verdict === null)} />
+          </>
         )}
       </Listing>
     </Card>

@@ -1,6 +1,6 @@
 import type { JSX } from "preact";
 import { link, useAddress } from "../address";
-import { useGet } from "../api/hooks";
+import { useCounted } from "../api/hooks";
 import { CsvExport } from "../parts/exports";
 import { Chips, Choice, Filters, NoneFound, Search } from "../parts/filters";
 import { anyPending, FindingList } from "../parts/finding_list";
@@ -8,11 +8,16 @@ import { View } from "../parts/page";
 import { Listing, PAGE_SIZE } from "../parts/states";
 import { CLASSES, ISAS, SEVERITIES } from "../words";
 
-const ORDERS = { oldest: "Oldest first", severity: "Worst harm first", error: "Greatest error first", test: "By name" };
+const ORDERS = {
+  oldest: "Oldest first",
+  severity: "Worst harm first",
+  error: "Furthest past its bound first",
+  test: "By name",
+};
 
 export function Findings(): JSX.Element {
   const { query } = useAddress();
-  const findings = useGet("findings", { limit: PAGE_SIZE, ...query }, anyPending);
+  const findings = useCounted("findings", { limit: PAGE_SIZE, ...query }, anyPending);
   const empty = (
     <NoneFound things="findings">
       Each failure in a run becomes one. <a href={link("upload")}>Upload a run</a>.
@@ -30,10 +35,10 @@ export function Findings(): JSX.Element {
         <Choice name="severity" label="Harm" unset="Any harm" options={SEVERITIES} />
         <Choice name="isa" label="ISA level" unset="Any ISA" options={ISAS} />
         <Choice name="sort" label="Order" unset="Newest first" options={ORDERS} />
-        <Chips names={["commit", "branch", "job", "run", "test", "cluster", "recent"]} />
+        <Chips names={["commit", "branch", "job", "run", "test", "cluster", "ran_at", "recent"]} />
       </Filters>
       <div class="card">
-        <Listing query={findings} empty={empty}>
+        <Listing query={findings} empty={empty} noun="finding">
           {(items) => <FindingList findings={items} />}
         </Listing>
       </div>

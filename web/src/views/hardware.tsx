@@ -3,7 +3,7 @@ import { link } from "../address";
 import { useGet } from "../api/hooks";
 import type { Reply } from "../api/types";
 import { cpuName, joined, onednnName, percent, plural, whole } from "../format";
-import { keysOf } from "../lists";
+import { keysOf, sum } from "../lists";
 import { Badge } from "../parts/labels";
 import { Card, View } from "../parts/page";
 import { isBusy } from "../parts/queue";
@@ -14,7 +14,8 @@ import { ISAS } from "../words";
 type Tally = Reply<"hardware">["machines"][number];
 type Workers = Reply<"/workers">;
 
-const failureShare = ({ counts }: Tally): number => counts.failed / Math.max(1, counts.total - counts.skipped);
+const resultsOf = ({ counts }: Tally): number => counts.total - counts.skipped;
+const failureShare = (tally: Tally): number => tally.counts.failed / Math.max(1, resultsOf(tally));
 
 function Machines({ machines }: { machines: Tally[] }): JSX.Element {
   if (!machines.length) {
@@ -41,34 +42,52 @@ function Machines({ machines }: { machines: Tally[] }): JSX.Element {
       cell: ({ machine: { isa } }) => (isa ? <a href={link("findings", { isa })}>{ISAS[isa]}</a> : "Unknown"),
     },
     { title: "Runs", kind: "number", cell: ({ runs }) => whole(runs) },
+    { title: "Results", kind: "number", cell: (tally) => whole(resultsOf(tally)) },
     { title: "Failures", kind: "number", cell: ({ counts }) => whole(counts.failed) },
     {
       title: "Share of results",
       kind: "number",
-      cell: (tally) => (
-        <>
-          {percent(failureShare(tally))}
-          <Meter share={failureShare(tally) / greatest} />
-        </>
-      ),
+      cell: (tally) =>
+        resultsOf(tally) ? (
+          <>
+            {percent(failureShare(tally))}
+            <Meter share={failureShare(tally) / greatest} />
+          </>
+        ) : (
+          <Badge tone="warn" name="No test ran" />
+        ),
     },
   ];
-  return <Table rows={machines} columns={columns} />;
+  const failures = sum(machines.map(({ counts }) => counts.failed));
+  return (
+    <>
+      <Table rows={machines.toSorted((a, b) => failureShare(b) - failureShare(a))} columns={columns} />
+      <div class="pager">
+        <span class="total muted">
+          {plural(failures, "failure")} in {plural(sum(machines.map(resultsOf)), "result")} of{" "}
+          {plural(sum(machines.map(({ runs }) => runs)), "run")}
+        </span>
+      </div>
+    </>
+  );
 }
 
 const Coverage = ({ hardware, workers }: { hardware: Reply<"hardware">; workers?: Workers }): JSX.Element => (
   <ul class="levels">
     {keysOf(ISAS).map((isa) => {
-      const runs = hardware.machines.reduce((sum, { machine, runs }) => sum + (machine.isa === isa ? runs : 0), 0);
+      const machines = hardware.machines.filter(({ machine }) => machine.isa === isa);
+      const idle = sum(machines.map(({ idle_runs }) => idle_runs));
+      const runs = sum(machines.map(({ runs }) => runs)) - idle;
       const replayable = workers?.items.some(({ levels }) => levels.includes(isa));
       return (
         <li key={isa}>
           <strong>{ISAS[isa]}</strong>
           {hardware.never_run.includes(isa) ? (
-            <Badge tone="warn" name="Never run" />
+            <Badge tone="warn" name={idle ? "No test ran" : "Never run"} />
           ) : (
             <Badge tone="good" name={plural(runs, "run")} />
           )}
+          {idle > 0 && <span class="meta">{plural(idle, "run")} executed nothing</span>}
           <span class="meta">{workers && (replayable ? "A worker can replay it" : "No worker has it")}</span>
         </li>
       );
@@ -105,7 +124,7 @@ export function Hardware(): JSX.Element {
               <Card title="ISA levels in CI" note="A level that CI never runs can hide a wrong result from it.">
                 <Coverage hardware={data} workers={workers.data} />
               </Card>
-              <Card title="Failures by CPU">
+              <Card title="Failures by CPU" note="Over the recent commits of every branch, the greatest share first.">
                 <Machines machines={data.machines} />
               </Card>
             </div>

@@ -3,8 +3,9 @@ import { useRef } from "preact/hooks";
 import { link, useAddress } from "../address";
 import { useGet } from "../api/hooks";
 import type { Commit } from "../api/types";
+import { useBranch } from "../branches";
 import { plural, whole } from "../format";
-import { Choice } from "../parts/filters";
+import { BranchChoice } from "../parts/branch_choice";
 import { anyPending, FindingList } from "../parts/finding_list";
 import { GateBanner, isUnsettled } from "../parts/gate_banner";
 import { CommitLink, When } from "../parts/labels";
@@ -20,27 +21,35 @@ const TREND_COMMITS = 30;
 const LISTED_COMMITS = 6;
 const ATTENTION_PAGE = 10;
 
-function LatestGate({ commit }: { commit: string }): JSX.Element {
+/** With a base, for a branch, it also leads to the gate that a pull request would get. */
+function LatestGate({ commit, base }: { commit: string; base?: string }): JSX.Element {
   const gate = useGet("gate", { commit, limit: 1 }, isUnsettled);
-  const why = (
-    <a class="button" href={link("release", { commit })}>
-      See the gate
-    </a>
+  const actions = (
+    <>
+      {base && (
+        <a class="button" href={link("release", { commit, base })}>
+          Compare with {base}
+        </a>
+      )}
+      <a class="button" href={link("release", { commit })}>
+        See the gate
+      </a>
+    </>
   );
-  return <Loaded query={gate}>{(data) => <GateBanner gate={data} actions={why} />}</Loaded>;
+  return <Loaded query={gate}>{(data) => <GateBanner gate={data} actions={actions} />}</Loaded>;
 }
 
-function Attention(): JSX.Element {
-  const { cursor } = useAddress().query;
-  const attention = useGet("attention", { limit: ATTENTION_PAGE, cursor }, anyPending);
+function Attention({ place }: { place: string }): JSX.Element {
+  const { branch, cursor } = useAddress().query;
+  const attention = useGet("attention", { limit: ATTENTION_PAGE, branch, cursor }, anyPending);
   const empty = (
-    <Empty title="Nothing is failing now">
+    <Empty title={`No test is failing${place}`}>
       Past failures are under <a href={link("findings")}>Findings</a>.
     </Empty>
   );
   return (
-    <Card title="Needs attention" note="Tests that are failing now, on any branch. New ones come first.">
-      <Listing query={attention} empty={empty}>
+    <Card title="Needs attention" note={`Tests that are failing now${place}, the worst first.`}>
+      <Listing query={attention} empty={empty} noun="failing test">
         {(items) => <FindingList findings={items} tag={(item) => item.new && <span class="tag new">New</span>} />}
       </Listing>
     </Card>
@@ -71,9 +80,10 @@ const RecentCommits = ({ commits }: { commits: Commit[] }): JSX.Element => (
 
 export function Overview(): JSX.Element {
   const { project, query } = useAddress();
-  const { branch } = query;
-  const commits = useGet("commits", { limit: TREND_COMMITS, branch });
-  const hasRuns = commits.data?.items.length !== 0 || Boolean(branch) || commits.stale;
+  const commits = useBranch(TREND_COMMITS);
+  const main = commits.data?.main_branch;
+  const branch = query.branch ?? main;
+  const hasRuns = commits.data?.items.length !== 0 || Boolean(query.branch) || commits.stale;
   // A first run from elsewhere must not take the form away from someone who is filling it in.
   const showedForm = useRef(false);
   const isPasting = Boolean(useStore(drafts)[project]);
@@ -88,14 +98,13 @@ export function Overview(): JSX.Element {
   if (commits.error && !commits.data) return <Loaded query={commits}>{() => null}</Loaded>;
   const items = commits.data?.items ?? [];
   const latest = items.find(({ commit }) => commit);
-  const branches = Object.fromEntries(items.filter((item) => item.branch).map((item) => [item.branch, item.branch]));
   return (
-    <View title="Overview" actions={<Choice name="branch" label="Branch" unset="All branches" options={branches} />}>
+    <View title="Overview" actions={<BranchChoice commits={commits.data} />}>
       <div class="stack">
         <QueueNotice />
-        {latest && <LatestGate commit={latest.commit} />}
+        {latest && <LatestGate commit={latest.commit} base={branch === main ? undefined : main} />}
         <div class="columns">
-          <Attention />
+          <Attention place={branch ? ` on ${branch}` : ""} />
           <Loaded query={commits}>
             {() => (
               <div class="stack">

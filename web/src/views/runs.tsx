@@ -1,26 +1,43 @@
 import type { JSX } from "preact";
-import { link, linkBack, useAddress } from "../address";
-import { useGet } from "../api/hooks";
+import { link, linkBack, navigate, useAddress } from "../address";
+import { write } from "../api/client";
+import { useCounted, useGet } from "../api/hooks";
 import type { Run } from "../api/types";
-import { joined, machineName, plural, sentence, whole } from "../format";
+import { joined, machineName, plural, sentence, variantName, whole } from "../format";
 import { CsvExport } from "../parts/exports";
 import { Chips, Choice, Filters, NoneFound } from "../parts/filters";
 import { anyPending, FindingList } from "../parts/finding_list";
+import { Ask } from "../parts/forms";
 import { Icon } from "../parts/icon";
 import { Badge, CiLink, CommitLink, When, Working } from "../parts/labels";
 import { Card, Fact, Facts, View } from "../parts/page";
 import { Empty, Listing, Loaded, PAGE_SIZE } from "../parts/states";
 import { type Column, Table } from "../parts/table";
+import { may } from "../session";
 import { ISAS } from "../words";
 
-function Outcome({ counts, rejected }: Run): JSX.Element {
-  if (counts.failed) return <Badge tone="bad" name={`${whole(counts.failed)} failed`} />;
-  if (rejected.length) return <Badge tone="warn" name="Partly read" />;
-  return counts.total > counts.skipped ? <Badge tone="good" name="Passed" /> : <Badge tone="quiet" name="None ran" />;
+const STATES = { begun: "Not reported yet", refused: "Report refused" };
+
+function Outcome({ counts, state, complete, dismissed }: Run): JSX.Element {
+  if (counts.failed)
+    return <Badge tone="bad" name={`${whole(counts.failed)} failed${complete ? "" : ", incomplete"}`} />;
+  if (dismissed) return <Badge tone="quiet" name="Dismissed" />;
+  if (state === "begun") return <Badge tone="warn" name={STATES.begun} />;
+  if (!complete) return <Badge tone="bad" name={state === "refused" ? STATES.refused : "Incomplete"} />;
+  return counts.total > counts.skipped ? <Badge tone="good" name="Passed" /> : <Badge tone="warn" name="None ran" />;
 }
 
-const runName = ({ id, job, attempt }: Run): string =>
-  joined([`Run ${id}`, job, (attempt ?? 1) > 1 && `attempt ${attempt}`]);
+const runName = (run: Run): string =>
+  joined([`Run ${run.id}`, variantName(run), (run.attempt ?? 1) > 1 && `attempt ${run.attempt}`]);
+
+function DeleteRun({ run }: { run: Run }): JSX.Element {
+  const remove = () => write("delete", "runs/{id}", { id: run.id }).then(() => navigate(link("runs")));
+  return (
+    <Ask button="Delete" title={`Delete run ${run.id}?`} submit="Delete it" onSubmit={remove}>
+      <p class="muted">Its results and logs go for good, and the gate judges its commit without them.</p>
+    </Ask>
+  );
+}
 
 const COLUMNS: Column<Run>[] = [
   {
@@ -45,7 +62,9 @@ const COLUMNS: Column<Run>[] = [
 
 export function Runs(): JSX.Element {
   const { query } = useAddress();
-  const runs = useGet("runs", { limit: PAGE_SIZE, ...query }, ({ items }) => items.some(({ pending }) => pending > 0));
+  const runs = useCounted("runs", { limit: PAGE_SIZE, ...query }, ({ items }) =>
+    items.some(({ pending }) => pending > 0),
+  );
   const empty = (
     <NoneFound things="runs">
       <a href={link("upload")}>Upload a report or a log</a> to make the first.
@@ -55,12 +74,13 @@ export function Runs(): JSX.Element {
     <View title="Runs" note="One for each upload." actions={<CsvExport route="runs" params={query} />}>
       <Filters>
         <Choice name="failed" label="Result" unset="Any result" options={{ true: "With failures" }} />
+        <Choice name="state" label="Report" unset="Reported" options={STATES} />
         <Choice name="isa" label="ISA level" unset="Any ISA" options={ISAS} />
         <Choice name="sort" label="Order" unset="Newest first" options={{ oldest: "Oldest first" }} />
         <Chips names={["commit", "branch", "job"]} />
       </Filters>
       <div class="card">
-        <Listing query={runs} empty={empty}>
+        <Listing query={runs} empty={empty} noun="run">
           {(items) => <Table rows={items} columns={COLUMNS} />}
         </Listing>
       </div>
@@ -70,18 +90,25 @@ export function Runs(): JSX.Element {
 
 function RunDetails({ run }: { run: Run }): JSX.Element {
   const { cursor } = useAddress().query;
-  const findings = useGet("findings", { run: run.id, sort: "severity", limit: PAGE_SIZE, cursor }, anyPending);
+  const findings = useCounted("findings", { run: run.id, sort: "severity", limit: PAGE_SIZE, cursor }, anyPending);
   const { counts, machine } = run;
   return (
     <View
       title={runName(run)}
       above={<a href={linkBack("runs")}>Runs</a>}
       note={[<When key="started" time={run.started} />, <CiLink key="ci" url={run.url} />]}
+      actions={may("admin") && <DeleteRun run={run} />}
     >
       <div class="stack">
         <div class="card">
           <Facts>
-            <Fact title="Result" note={`${plural(counts.total, "test")}, ${whole(counts.skipped)} skipped`}>
+            <Fact
+              title="Result"
+              note={joined([
+                `${plural(counts.total, "test")}, ${whole(counts.skipped)} skipped`,
+                run.status !== null && `exit status ${run.status}`,
+              ])}
+            >
               <Outcome {...run} />
             </Fact>
             <Fact title="Commit" note={joined([run.branch, run.tag])}>
@@ -104,7 +131,11 @@ function RunDetails({ run }: { run: Run }): JSX.Element {
           </div>
         ))}
         <Card title="Findings" note="The worst harm first.">
-          <Listing query={findings} empty={<Empty title="No findings">No test failed or needed a retry.</Empty>}>
+          <Listing
+            query={findings}
+            noun="finding"
+            empty={<Empty title="No findings">What was read names no failure or retry.</Empty>}
+          >
             {(items) => <FindingList findings={items} />}
           </Listing>
         </Card>

@@ -1,6 +1,6 @@
 import type { JSX } from "preact";
 import { link, linkBack, useAddress } from "../address";
-import { useGet } from "../api/hooks";
+import { useCounted, useGet } from "../api/hooks";
 import type { Finding, History, Test } from "../api/types";
 import { figure, joined, machineName, percent, plural, whole } from "../format";
 import { Choice } from "../parts/filters";
@@ -21,10 +21,10 @@ const FINDING_COLUMNS: Column<Finding>[] = [
   {
     title: "Finding",
     kind: "main",
-    cell: ({ id, job, machine }) => (
+    cell: ({ id, job, variant, machine }) => (
       <>
         <a class="name" href={link(`findings/${id}`)}>
-          {joined([`Finding ${id}`, job])}
+          {joined([`Finding ${id}`, job, variant])}
         </a>
         <p class="meta">{machineName(machine)}</p>
       </>
@@ -98,7 +98,7 @@ function TestRecord({ history }: { history: History }): JSX.Element {
 export function TestView(): JSX.Element {
   const { test = "", cursor } = useAddress().query;
   const history = useGet("history", { test });
-  const findings = useGet("findings", { test, cursor, limit: 10 }, anyPending);
+  const findings = useCounted("findings", { test, cursor, limit: 10 }, anyPending);
   return (
     <View title={test || "Test"} above={<a href={linkBack("tests")}>Tests</a>}>
       <Loaded query={history}>
@@ -108,6 +108,7 @@ export function TestView(): JSX.Element {
             <Card title="Findings">
               <Listing
                 query={findings}
+                noun="finding"
                 empty={<Empty title="None">A failure of this test would be listed here.</Empty>}
               >
                 {(items) => <Table rows={items} columns={FINDING_COLUMNS} />}

@@ -1,6 +1,6 @@
 import type { JSX } from "preact";
 import { link, testLink, useAddress } from "../address";
-import { useGet } from "../api/hooks";
+import { useCounted } from "../api/hooks";
 import type { Test } from "../api/types";
 import { whole } from "../format";
 import { CsvExport } from "../parts/exports";
@@ -45,7 +45,7 @@ const TestEntry = ({ test, verdict, rate, first_bad_commit, fixed }: Test): JSX.
 
 export function Tests(): JSX.Element {
   const { query } = useAddress();
-  const tests = useGet("tests", { limit: PAGE_SIZE, ...query });
+  const tests = useCounted("tests", { limit: PAGE_SIZE, ...query });
   const empty = (
     <NoneFound things="tests">
       They are read from your reports. <a href={link("upload")}>Upload a run</a>.
@@ -63,7 +63,7 @@ export function Tests(): JSX.Element {
         <Choice name="failed" label="Outcome" unset="All tests" options={{ true: "Have failed" }} />
       </Filters>
       <div class="card">
-        <Listing query={tests} empty={empty}>
+        <Listing query={tests} empty={empty} noun="test">
           {(items) => (
             <ul class="entries">
               {items.map((test) => (

@@ -85,7 +85,7 @@ export function UploadWays(): JSX.Element {
   const { project } = address.value;
   const command = [
     `export OPFLAKE_URL=${shellWord(BASE_URL.slice(0, -1))}`,
-    `opflake upload --project ${shellWord(project)} report.xml`,
+    `opflake run --project ${shellWord(project)} -- python -m pytest`,
   ];
   const curl = [
     "curl --fail-with-body --data-binary @report.xml",
@@ -106,8 +106,8 @@ export function UploadWays(): JSX.Element {
       <Card title="From CI">
         <div class="padded stack">
           <p>
-            Put an <a href={link("settings/tokens")}>upload token</a> in <code>OPFLAKE_TOKEN</code>, and send the report
-            after every job, passed or failed: the passes make a test's history.
+            Put an <a href={link("settings/tokens")}>upload token</a> in <code>OPFLAKE_TOKEN</code>, and send the
+            results of every job, passed or failed: the gate passes only on proof.
           </p>
           <Copyable label="With the client" text={command.join("\n")} />
           <Copyable label="With curl" text={curl.join(" \\\n  ")} />

@@ -4,7 +4,7 @@ import { link, linkBack, testLink, useAddress } from "../../address";
 import { write } from "../../api/client";
 import { useAction, useGet } from "../../api/hooks";
 import type { WholeFinding } from "../../api/types";
-import { joined, machineName } from "../../format";
+import { joined, machineName, variantName } from "../../format";
 import { Icon } from "../../parts/icon";
 import { CiLink, CommitLink, When } from "../../parts/labels";
 import { Card, View } from "../../parts/page";
@@ -36,7 +36,7 @@ const Context = ({ finding }: FindingProps): JSX.Element => (
   <>
     {finding.commit && <CommitLink commit={finding.commit} />}
     {finding.branch && <span>{finding.branch}</span>}
-    <a href={link(`runs/${finding.run}`)}>{finding.job || `Run ${finding.run}`}</a>
+    <a href={link(`runs/${finding.run}`)}>{variantName(finding) || `Run ${finding.run}`}</a>
     {machineName(finding.machine) && <span>{machineName(finding.machine)}</span>}
     <When time={finding.started} />
     {finding.passed_on_retry && <span>Passed on retry</span>}

@@ -44,6 +44,9 @@ export function NextSteps({ finding }: { finding: WholeFinding }): JSX.Element |
         {reproducer && (
           <div class="stack tight">
             <Step label="Reproduce it" text={reproducer} />
+            {finding.shrunk && (
+              <p class="muted">This case was shrunk. It is smaller than the one that failed, so its figures differ.</p>
+            )}
             {reproducer.endsWith(" case.json") && <p class="muted">Save the file first, with {caseName} above.</p>}
           </div>
         )}

@@ -8,6 +8,7 @@ import { Empty, Listing, PAGE_SIZE } from "../../parts/states";
 import { Table } from "../../parts/table";
 import { currentToken, may } from "../../session";
 import { Quarantines } from "./quarantines";
+import { Retirements } from "./retirements";
 import { Tokens } from "./tokens";
 import { Webhooks } from "./webhooks";
 
@@ -59,6 +60,7 @@ const PANELS = [
   { path: "tokens", name: "Tokens", Panel: Tokens },
   { path: "webhooks", name: "Webhooks", Panel: Webhooks },
   { path: "quarantine", name: "Quarantine", Panel: Quarantines },
+  { path: "retired", name: "Retired jobs", Panel: Retirements },
   { path: "audit", name: "Audit log", Panel: Audit },
 ] as const;
 

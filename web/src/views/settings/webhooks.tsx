@@ -1,152 +1,141 @@
 import type { JSX } from "preact";
-import { BASE_URL, link, useAddress } from "../../address";
-import { write } from "../../api/client";
-import { useAction, useGet } from "../../api/hooks";
-import type { Reply } from "../../api/types";
-import { joined, sentence, whole } from "../../format";
+import { BASE_URL, useAddress } from "../../address";
+import { useGet } from "../../api/hooks";
+import type { Provider, Reply } from "../../api/types";
+import { joined, sentence } from "../../format";
+import { distinct, keysOf } from "../../lists";
 import { Copyable } from "../../parts/exports";
-import { Chips, Choice } from "../../parts/filters";
-import { Ask } from "../../parts/forms";
-import { Badge, CiLink, CommitLink, When } from "../../parts/labels";
+import { Choice } from "../../parts/filters";
+import { Badge, When } from "../../parts/labels";
 import { Card } from "../../parts/page";
-import { Empty, Listing, PAGE_SIZE, Problem } from "../../parts/states";
-import { may } from "../../session";
-import type { Status } from "../../words";
+import { Loaded } from "../../parts/states";
+import { PROVIDERS, type Status } from "../../words";
+import { Deliveries } from "./deliveries";
 
-type Delivery = Reply<"deliveries">["items"][number];
+type Hooks = Reply<"webhooks">;
+type Call = Hooks["calls"][number];
 
-const PROVIDERS: Record<Delivery["provider"], string> = {
-  github: "GitHub",
-  gitlab: "GitLab",
-  jenkins: "Jenkins",
-  buildkite: "Buildkite",
+const SET_UPS: Record<Provider, { repository: string; token: string; where: string }> = {
+  github: {
+    repository: "owner/name",
+    token: "a token with Actions: read",
+    where: "Under the repository's Settings, Webhooks, add this address and the secret, and tick Workflow runs.",
+  },
+  gitlab: {
+    repository: "group/project",
+    token: "a token with read_api",
+    where: "Under the project's Settings, Webhooks, add this address and the secret token, and tick Pipeline events.",
+  },
+  jenkins: {
+    repository: "folder/job",
+    token: "user:api-token",
+    where: "Give the job a Notification endpoint with this address, as JSON, for Job Finalized. Put in your secret.",
+  },
+  buildkite: {
+    repository: "organisation/pipeline",
+    token: "a token that reads builds, logs and artifacts",
+    where: "Under Notification Services, add a webhook with this address and the token, and tick build.finished.",
+  },
 };
 
-const STATES: Record<Delivery["state"], Status> = {
-  waiting: { name: "Waiting", tone: "warn" },
-  done: { name: "Done", tone: "good" },
-  failed: { name: "Failed", tone: "bad" },
-  dismissed: { name: "Dismissed", tone: "quiet" },
+const OUTCOMES: Record<Call["outcome"], Status> = {
+  stored: { name: "Taken", tone: "good" },
+  duplicate: { name: "Duplicate", tone: "quiet" },
+  ignored: { name: "Ignored", tone: "quiet" },
+  refused: { name: "Refused", tone: "bad" },
 };
 
-function Providers(): JSX.Element {
-  const { project } = useAddress();
-  const webhooks = useGet("webhooks");
-  const example = [
-    `[projects."${project}".providers.github]`,
-    `secret = "the webhook's secret"`,
-    `repository = "owner/name"`,
-    `token = "a token that can read its artifacts"`,
-  ];
-  const empty = (
-    <div class="padded stack tight">
-      <p>None is set up. Name a provider in the daemon's configuration file, and restart it.</p>
-      <Copyable label="For GitHub" text={example.join("\n")} />
-    </div>
-  );
+function HookAddress({ provider, hooks }: { provider: Provider; hooks: Hooks }): JSX.Element {
+  const base = (hooks.public_url || BASE_URL).replace(/\/$/, "");
+  const secret = provider === "jenkins" ? "?token=SECRET" : "";
   return (
-    <Card title="Webhooks" note="CI calls one when a job ends, and opflake fetches its reports and log.">
-      <Listing query={webhooks} empty={empty}>
-        {(items) => (
-          <div class="padded stack tight">
-            {items.map(({ provider, repository, post_status }) => (
-              <Copyable
-                key={provider}
-                label={joined([PROVIDERS[provider], repository, post_status && "posts the gate as a status"])}
-                text={`${BASE_URL}api/v1/projects/${project}/webhooks/${provider}`}
-              />
-            ))}
-          </div>
-        )}
-      </Listing>
+    <>
+      <p>{SET_UPS[provider].where}</p>
+      <Copyable
+        label="Address"
+        text={`${base}/api/v1/projects/${useAddress().project}/webhooks/${provider}${secret}`}
+      />
+    </>
+  );
+}
+
+function ProviderCard({ provider, hooks }: { provider: Provider; hooks: Hooks }): JSX.Element {
+  const hook = hooks.items.find((item) => item.provider === provider);
+  const calls = hooks.calls.filter((call) => call.provider === provider);
+  const note = hook ? joined([hook.repository, hook.post_status && "posts the gate as a status"]) : "Not set up";
+  return (
+    <Card title={PROVIDERS[provider]} note={note}>
+      <div class="padded stack tight">
+        {hook && <HookAddress provider={provider} hooks={hooks} />}
+        <h3>{calls.length ? "Its last calls" : "It has not called since the daemon started."}</h3>
+      </div>
+      <ul class="lines">
+        {calls.map(({ outcome, detail, received }, position) => (
+          <li key={position}>
+            <p>
+              <Badge {...OUTCOMES[outcome]} /> {sentence(detail)}
+            </p>
+            <span class="number muted">
+              <When time={received} />
+            </span>
+          </li>
+        ))}
+      </ul>
     </Card>
   );
 }
 
-function DeliveryEntry({ id, provider, event, state, ...delivery }: Delivery): JSX.Element {
-  const retry = useAction();
-  const notes = [delivery.error, ...delivery.notes, delivery.status_error].filter(Boolean);
+function ConfigFile({ file }: { file: string | null }): JSX.Element {
+  if (file) return <code>{file}</code>;
   return (
-    <li>
-      <span class="verdict-label">
-        <Badge {...STATES[state]} />
-      </span>
-      <div>
-        <strong>{joined([PROVIDERS[provider], event.job, event.run && `run ${event.run}`])}</strong>
-        {notes.map((note) => (
-          <p key={note} class="entry-text">
-            {sentence(note)}
-          </p>
-        ))}
-        <p class="meta">
-          {event.commit && <CommitLink commit={event.commit} />}
-          {event.branch && <span>{event.branch}</span>}
-          <When time={delivery.received} />
-          {delivery.tries > 1 && <span>{whole(delivery.tries)} tries</span>}
-          {delivery.runs.map((run) => (
-            <a key={run} href={link(`runs/${run}`)}>
-              Run {run}
-            </a>
-          ))}
-          <CiLink url={event.url} />
-        </p>
-        <Problem error={retry.error} />
-      </div>
-      <span class="actions">
-        {state !== "done" && may("upload") && (
-          <button type="button" onClick={() => retry.run(() => write("post", "deliveries/{id}/retry", { id }))}>
-            Retry
-          </button>
-        )}
-        {state === "failed" && may("admin") && (
-          <Ask
-            button="Dismiss"
-            title="Dismiss this delivery?"
-            submit="Dismiss it"
-            onSubmit={() => write("delete", "deliveries/{id}", { id })}
-          >
-            <p class="muted">The gate will judge the commit without this job's results.</p>
-          </Ask>
-        )}
-      </span>
-    </li>
+    <>
+      {file === null ? "the file that the daemon is given with " : "a new file, name it with "}
+      <code>opflake serve --config FILE</code>
+    </>
   );
 }
 
-function Deliveries(): JSX.Element {
-  const { query } = useAddress();
-  const deliveries = useGet("deliveries", { limit: PAGE_SIZE, ...query }, ({ items }) =>
-    items.some(({ state }) => state === "waiting"),
-  );
-  const filters = (
-    <>
-      <Chips names={["commit"]} />
-      <Choice name="state" label="State" unset="Any state" options={STATES} />
-    </>
-  );
-  const empty = <Empty title="No deliveries">Each finished job that a webhook announces is listed here.</Empty>;
+function NewProvider({ hooks }: { hooks: Hooks }): JSX.Element {
+  const { project, query } = useAddress();
+  const provider = keysOf(PROVIDERS).find((name) => name === query.add) ?? (hooks.items.length ? undefined : "github");
+  const settings = provider && [
+    `[projects."${project}".providers.${provider}]`,
+    `secret = "the webhook's secret"`,
+    `repository = "${SET_UPS[provider].repository}"`,
+    `token = "${SET_UPS[provider].token}"`,
+    ...(provider === "jenkins" ? ['api = "https://jenkins.example.org"'] : []),
+  ];
   return (
     <Card
-      title="Deliveries"
-      note="A waiting one holds its commit's gate, and a failed one blocks it."
-      actions={filters}
+      title="Add a provider"
+      note="CI calls a webhook when a job ends, and opflake fetches its reports and log."
+      actions={<Choice name="add" label="Provider" unset="Choose one" options={PROVIDERS} />}
     >
-      <Listing query={deliveries} empty={empty}>
-        {(items) => (
-          <ul class="entries">
-            {items.map((delivery) => (
-              <DeliveryEntry key={delivery.id} {...delivery} />
-            ))}
-          </ul>
-        )}
-      </Listing>
+      {provider && settings && (
+        <div class="padded stack tight">
+          <p>
+            Put this in <ConfigFile file={hooks.config_file} />, and restart the daemon.
+          </p>
+          <Copyable label={`Configuration for ${PROVIDERS[provider]}`} text={settings.join("\n")} />
+          <HookAddress provider={provider} hooks={hooks} />
+        </div>
+      )}
     </Card>
   );
 }
 
 export const Webhooks = (): JSX.Element => (
   <>
-    <Providers />
+    <Loaded query={useGet("webhooks")}>
+      {(hooks) => (
+        <div class="stack">
+          {distinct([...hooks.items, ...hooks.calls].map(({ provider }) => provider)).map((provider) => (
+            <ProviderCard key={provider} provider={provider} hooks={hooks} />
+          ))}
+          <NewProvider hooks={hooks} />
+        </div>
+      )}
+    </Loaded>
     <Deliveries />
   </>
 );
