@@ -32,12 +32,12 @@ bool same_switches(const Machine& one, const Machine& other) {
   return one.cap == other.cap && (!one.onednn || !other.onednn || one.onednn == other.onednn);
 }
 
-std::int64_t failed_programs(const Failure& failure) {
+std::set<std::string_view> failed_programs(const Failure& failure) {
   std::set<std::string_view> programs;
   for (const Attempt& attempt : failure.attempts) {
     if (!attempt.passed && !attempt.program.empty()) programs.insert(attempt.program);
   }
-  return programs.empty() ? 0 : store::short_fingerprint(fmt::format("{}", fmt::join(programs, "\n")));
+  return programs;
 }
 
 Judged judge_upload(const Failure& failure, const Machine& run_machine) {
@@ -45,13 +45,15 @@ Judged judge_upload(const Failure& failure, const Machine& run_machine) {
   const auto first_failed = std::ranges::find(failure.attempts, false, &Attempt::passed);
   Judged judged{.machine = first_failed == failure.attempts.end() ? run_machine : first_failed->machine,
                 .replay_request = std::move(assessment.replay_request)};
-  judged.facts = {.test = failure.test,
-                  .isa = judged.machine.isa,
-                  .recovered = !failure.attempts.empty() && failure.attempts.back().passed,
-                  .programs = failed_programs(failure),
-                  .own = judgement_of(assessment.finding)};
+  const std::set<std::string_view> programs = failed_programs(failure);
+  judged.facts = {
+      .test = failure.test,
+      .isa = judged.machine.isa,
+      .recovered = !failure.attempts.empty() && failure.attempts.back().passed,
+      .programs = programs.empty() ? 0 : store::short_fingerprint(fmt::format("{}", fmt::join(programs, "\n"))),
+      .own = judgement_of(assessment.finding)};
   for (const Attempt& attempt : failure.attempts) {
-    if (same_switches(attempt.machine, judged.machine))
+    if (same_switches(attempt.machine, judged.machine) && (programs.empty() || programs.contains(attempt.program)))
       ++(attempt.passed ? judged.facts.passed_attempts : judged.facts.failed_attempts);
   }
   return judged;

@@ -79,9 +79,11 @@ class Commands(unittest.TestCase):
         self.assertRegex(output, r"test_layer_norm\n.*severity: wrong-result")
         self.assertIn("-march=", output)  # which CPU it names depends on the method that this host allows
 
-    def test_upload_and_gate(self):
+    def test_run_upload_and_gate(self):
         self.commit_a_passing_report()
+        self.shell("mkdir tests && echo 'def test_relu(): pass' >tests/test_ops.py")
         self.assertIn(": pass", self.shell(block("README.md", "opflake gate")))
+        self.shell(block("docs/ci-setup.md", "opflake run -- /usr"))
         self.shell(block("docs/ci-setup.md", "opflake upload reports/"))
         self.assertIn(": pass", self.shell(block("docs/ci-setup.md", "opflake gate --timeout")))
 
