@@ -17,6 +17,7 @@ opflake_library(rerun SOURCES
   suite_failure.cpp
   sweep.cpp
   sweep_report.cpp
+  tracing.cpp
   transcript.cpp
   workspace.cpp
 USES opflake_analysis_rerun opflake_as_cpu opflake_assess opflake_ingest opflake_json opflake_plugin opflake_system

@@ -17,6 +17,8 @@ struct Listed {
   bool uncollected = false;  // it stands for a file whose tests could not be collected, and fails as that did
 };
 
+enum class Tracing { none, ops, ops_and_races, fingerprints };
+
 /// Work on one test.
 struct Order {
   std::size_t test = 0;  // index in the listing
@@ -27,7 +29,8 @@ struct Order {
   bool alone = false;   // a race shows only while its threads have the cores to themselves
   // Instead of a trial, measure the noise of this failure, and add it there.
   Trial* measure = nullptr;
-  std::optional<Advice> advice;  // a bound to try in place of the test's own
+  std::optional<Advice> advice;     // a bound to try in place of the test's own
+  Tracing tracing = Tracing::none;  // in place of its noise
 
   std::vector<Trial> trials;  // the result
 };

@@ -7,6 +7,7 @@
 #include "server/analysis/rerun/judge.hpp"
 #include "server/assess/assess.hpp"
 #include "server/rerun/descendants.hpp"
+#include "server/rerun/tracing.hpp"
 #include "server/rerun/workspace.hpp"
 
 namespace opflake::rerun {
@@ -96,6 +97,8 @@ Finding finding_of(const Request& request, const Explored& test) {
   Finding& finding = judged.finding;
   finding.reproducer = reproducer_of(request, name, judged.failing.value_or(Setting{}));
   std::vector<std::string>& evidence = finding.verdict.evidence;
+  if (std::string parting = parting_of(test.runs, request.suite.cpus); !parting.empty())
+    evidence.push_back(std::move(parting));
   evidence.insert(evidence.end(), request.caveats.begin(), request.caveats.end());
   if (!test.finished) evidence.emplace_back("Its experiments were stopped before their end.");
   return finding;

@@ -5,6 +5,7 @@
 
 #include "server/analysis/rerun/variation.hpp"
 #include "server/rerun/measuring.hpp"
+#include "server/rerun/tracing.hpp"
 
 namespace opflake::rerun {
 namespace {
@@ -175,8 +176,8 @@ Orders processes(const Subject& subject) {
   return orders;
 }
 
-constexpr auto kStages =
-    std::to_array({first_run, matrix, burst, repeats, seeds, confirmations, processes, measurements, tries_of_advice});
+constexpr auto kStages = std::to_array({first_run, matrix, burst, repeats, seeds, confirmations, processes,
+                                        measurements, traces, fingerprints, tries_of_advice});
 
 }  // namespace
 

@@ -9,6 +9,7 @@
 #include "server/rerun/driver.hpp"
 #include "server/rerun/measuring.hpp"
 #include "server/rerun/pytest_session.hpp"
+#include "server/rerun/tracing.hpp"
 #include "storage/json/trial.hpp"
 
 namespace opflake::rerun {
@@ -210,10 +211,16 @@ class PytestDriver : public Driver {
     request["repeats"] = order.repeats;
     request["seconds"] = order.seconds;
     request["survey"] = order.survey;
-    if (order.measure) ask_measurement(order, request);
+    if (order.tracing != Tracing::none) {
+      ask_trace(order, tests_[order.test].name, request);
+    } else if (order.measure) {
+      ask_measurement(order, request);
+    }
     const json::value reply = session.ask(request, suite_.timeout * (order.repeats + kMostForksOfARequest));
     const bool started = !session.greeting().is_null();
-    if (order.measure) {
+    if (order.tracing != Tracing::none) {
+      keep_trace(order, reply);
+    } else if (order.measure) {
       keep_measurement(order, reply);
     } else if (!started) {
       order.trials = {{.setting = order.setting, .text = "pytest did not start: " + session.printed()}};

@@ -36,7 +36,9 @@ def storage_of(tensor: Tensor) -> int:
 
 
 def mapped(value: Any, change: Callable[[Any], Any]) -> Any:
-    return [mapped(item, change) for item in value] if type(value) in (list, tuple) else change(value)
+    if type(value) not in (list, tuple):
+        return change(value)
+    return [mapped(item, change) if type(item) in (list, tuple) else change(item) for item in value]
 
 
 def copied(value: Any) -> Any:
@@ -140,7 +142,7 @@ class Watcher(Mode):
 
     def __init__(self) -> None:
         super().__init__()
-        self._count = 0
+        self.count = 0
         self.unchecked: set[str] = set()
 
     def wants(self, op: Op, index: int) -> bool:
@@ -156,15 +158,15 @@ class Watcher(Mode):
                 return function._op_dk(_COMPOSITE, *args, **kwargs)
         if not op or op.is_view:
             return function(*args, **kwargs)
-        self._count += 1
-        if not self.wants(op, self._count):
+        self.count += 1
+        if not self.wants(op, self.count):
             return function(*args, **kwargs)
         before = (args, kwargs) if op.makes_data else op.with_written_copied(args, kwargs)
         generator = torch.get_rng_state() if op.is_custom else None
         result = function(*args, **kwargs)
         try:
             drew = generator is not None and not torch.equal(generator, torch.get_rng_state())
-            self.visit(Call(op, *before, self._count, op.outputs(result, args, kwargs),
+            self.visit(Call(op, *before, self.count, op.outputs(result, args, kwargs),
                             tensors_in((*args, *kwargs.values())), op.makes_data or drew))
         except Exception:  # a sparse tensor, a kernel without float64: the test goes on as it would have
             self.unchecked.add(op.name)

@@ -6,14 +6,15 @@ import math
 from dataclasses import dataclass
 from typing import Any
 
-from opflake_trial.tensors import numpy
+from opflake_trial.frameworks.base import numpy
 
 from . import quantized
 from .calls import STEP, Call, Tensor, torch
 from .wide import Mover, run_wide, widened
 
 np = numpy()
-_SOUND_STEPS = 2  # an error this small is under its floor whatever the inputs do
+_SOUND_STEPS = 4  # of the mean size; no element that errs less needs a closer look
+_NORMS = ("native_layer_norm", "native_group_norm")  # whose further outputs are the mean and 1 / deviation
 _DRAWS = 3  # one move of the inputs may by chance leave a small result where it was
 # Adding n terms one by one errs by about sqrt(n) / 7 steps; this keeps such a sum under 4 floors.
 _ROOT_OF_TERMS_IN_A_FLOOR = 24
@@ -66,15 +67,18 @@ class Difference:
         self._response = self._greatest_response = 0.0
 
     def add_response(self, moved: Tensor) -> None:
-        response = np.nan_to_num(values_of(moved) - self._exact, copy=False, nan=0, posinf=0, neginf=0)
-        if self._finite is not None:
-            response = np.where(self._finite, response, 0)
+        response = values_of(moved) - self._exact
+        if self._finite is not None or not math.isfinite(root_mean_square(response)):
+            response = np.where(np.isfinite(response) & (self._finite is None or self._finite), response, 0)
         self._response = max(self._response, root_mean_square(response))
         self._greatest_response = max(self._greatest_response, _greatest(response))
 
+    def expect_response(self, size: float) -> None:
+        self._response = self._greatest_response = self._step * size
+
     def floors(self) -> float:
         overall = self.error / (self._response + self._step * self.size + self._smallest)
-        # A fault in one element is lost in the mean. No element's floor is less than a step of the mean size.
+        # A fault in one element is lost in the mean.
         if self._worst <= _SOUND_STEPS * self._step * self.size:
             return overall
         floor = self._greatest_response + self._step * _greatest(self._exact) + self._smallest
@@ -125,17 +129,21 @@ def own_error(call: Call, enough: float) -> OwnError:
         differences = {at: Difference(*pairs[at]) for at in judged}
         if not differences:
             return OwnError()
+        if call.op.base in _NORMS and 2 in differences:
+            # A mean near zero is as exact as the deviation about it allows. Knowing so spares most norms a moved run.
+            differences[1].expect_response(1 / differences[2].size if differences[2].size else 0)
         floors, worst = max((difference.floors(), at) for at, difference in differences.items())
-        allowance = _allowance(call, pairs[worst][0].dtype) if floors > _SOUND_STEPS else 1
+        allowance = _allowance(call, pairs[worst][0].dtype) if floors > enough else 1
         for draw in range(_DRAWS):
-            if floors <= (enough * allowance if draw else _SOUND_STEPS):
+            if floors <= (enough * allowance if draw else enough):
                 break
             for at, (_, moved) in enumerate(run_wide(call, Mover(draw))):
                 if at in differences:
                     differences[at].add_response(moved)
             floors, worst = max((difference.floors(), at) for at, difference in differences.items())
         first = differences[judged[0]]
-        worst = next((at for at in judged if differences[at].floors() > enough * allowance), worst)
+        if floors > enough * allowance:
+            worst = next(at for at in judged if differences[at].floors() > enough * allowance)
         output = next(at for at, tensor in enumerate(call.outputs) if tensor is pairs[worst][0])
         return OwnError(floors / allowance, first.amplification(), output, first.size)
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import hashlib
 import json
+import math
 import os
 
 from opflake_trial.forking import Json
@@ -16,7 +17,7 @@ from .fingerprints import Fingerprints
 from .races import Repetition
 from .repairs import Formula, Repair, Replacement, Widening
 from .scripts import script_for
-from .subject import Subject, has_improved
+from .subject import Subject, error_of, has_improved
 from .survey import WORTH_REPAIR, Lead, Survey
 
 _MOST_LEADS = 3  # of one kind
@@ -97,7 +98,7 @@ class _Search:
         return self._improves(self.trace.get("together"))
 
     def _widen(self) -> None:
-        widening = Widening()
+        widening = Widening(seeks_overflow=not math.isfinite(error_of(self.trace["traced"])))
         result = self.subject.in_fork(lambda: {"widened": self._run(widening), "overflow": widening.overflow})
         overflow = result.pop("overflow", None)
         self.trace.update(result)
@@ -106,6 +107,8 @@ class _Search:
 
     def run(self) -> Json:
         report, leads = self._report(Survey(self.subject.step))
+        if not report.pop("uses_pytorch", True):
+            return {}
         self.trace.update(report)
         if "traced" not in report:
             return self.trace
@@ -125,6 +128,7 @@ class _Search:
 
 
 def trace(subject: Subject) -> Json:
+    """Empty if the test runs no op."""
     return _Search(subject).run()
 
 

@@ -10,11 +10,9 @@ from . import describe, places
 from .calls import STEP, Call, Op, Watcher, torch
 from .floors import Difference, exact_outputs, is_measurable, np, own_error
 from .shadows import Shadows
+from .subject import RESIDUAL
 from .survey import WORTH_REPAIR, Lead
 from .wide import Mover
-
-# An exact result this far below its error is no lost value but a residual, such as the test's own a - b.
-_RESIDUAL = 1e-4
 
 
 class Repair(Watcher):
@@ -94,7 +92,7 @@ class Formula(Repair):
             with np.errstate(all="ignore"):
                 difference = Difference(*exact[0])
                 difference.add_response(moved[0][1])
-                if difference.size > _RESIDUAL * difference.error or difference.error == math.inf:
+                if difference.size > RESIDUAL * difference.error or difference.error == math.inf:
                     self.floors = max(self.floors, difference.floors())
             exact[0][0].copy_(exact[0][1])
 
@@ -102,9 +100,9 @@ class Formula(Repair):
 class Widening(Repair):
     """Computes every op that touches a type coarser than `step` in float64, from the wide results before it."""
 
-    def __init__(self, step: float = 0, lead: Lead | None = None) -> None:
+    def __init__(self, step: float = 0, lead: Lead | None = None, seeks_overflow: bool = False) -> None:
         super().__init__(lead)
-        self._step = step
+        self._step, self._seeks_overflow = step, seeks_overflow
         self._shadows = Shadows(checks=True)
         self.overflow: Json = {}  # the first call that is not finite where its wide result is
 
@@ -119,7 +117,6 @@ class Widening(Repair):
         if self.lead and call.index == self.lead.index:
             self.describe(call)
         for output, wide in self._shadows.run(call):
-            if not self.overflow and not math.isfinite(abs(output.sum().item())):
-                if (wide.isfinite() & ~output.isfinite()).any():
-                    self.overflow = {**describe.call(call), "fault": "overflow"}
+            if self._seeks_overflow and not self.overflow and (wide.isfinite() & ~output.isfinite()).any():
+                self.overflow = {**describe.call(call), "fault": "overflow"}
             output.copy_(wide)

@@ -142,5 +142,6 @@ class Survey(Watcher):
     def report(self) -> Json:
         leads = sorted(self._leads.values(), key=lambda lead: (-lead.weight, lead.index))
         problem = f"Only its first {MOST_OPS:,} ops were measured." if len(self._points) >= MOST_OPS else ""
-        return {"ops": len(self._points), "problem": problem, "compiled": self._compiled, "series": self._series(),
-                "unchecked": sorted(self.unchecked), "leads": [asdict(lead) for lead in leads]}
+        return {"uses_pytorch": self.count > 0, "ops": len(self._points), "problem": problem, "compiled": self._compiled,
+                "series": self._series(), "unchecked": sorted(self.unchecked),
+                "leads": [asdict(lead) for lead in leads]}

@@ -58,8 +58,9 @@ def _reader(bare: asserts.BareAssert | None, frame: FrameType) -> Any:
     return lambda: bare and bare.sides(frame, instrument.rewritten_expression)
 
 
-def _run(subject: Subject, watcher: instrument.Watcher, must_fail: list[int], observe: Callable[[Seen], None],
-         observe_bare: Callable[[asserts.BareAssert | None, Seen], bool]) -> bool:
+def run_watched(subject: Subject, watcher: instrument.Watcher, must_fail: list[int] | None,
+                observe: Callable[[Seen], None],
+                observe_bare: Callable[[asserts.BareAssert | None, Seen], bool]) -> bool:
     setattr(watcher, "asserted", _BareAsserts(observe_bare))
     instrument.watch(watcher)
     instrument.instrument(subject.function)
@@ -99,7 +100,7 @@ class _Survey:
             finally:
                 instrument.watch(self.flow)
 
-        passed = _run(subject, self.flow, must_fail, observe, observe_bare)
+        passed = run_watched(subject, self.flow, must_fail, observe, observe_bare)
         yield {"failures": self.failures, "groups": self.groups, "fails_later": self.unread or not passed,
                "places": instrument.places}
 
@@ -186,7 +187,8 @@ class _Measurement:
                 return bare is not None or not self._failed["must_fail"]
 
             salts = {(site, count): salt for site, count, salt in group["uses"]}
-            _run(self._subject, Mover(salts, move, group["dtype"]), self._failed["must_fail"], observe, observe_bare)
+            mover = Mover(salts, move, group["dtype"])
+            run_watched(self._subject, mover, self._failed["must_fail"], observe, observe_bare)
             yield found
 
         return self._forked(work)

@@ -6,7 +6,7 @@ from typing import Callable
 
 import pytest
 
-from . import comparisons, failures, noise
+from . import comparisons, failures, noise, tracing
 from .forking import Json
 
 PROTOCOL = 2  # kProtocol in storage/model/trial.hpp
@@ -43,4 +43,6 @@ def measured(subject: noise.Subject, failed: Json, advice: Json | None = None) -
 def measure(item: pytest.Item, run: Callable[[], bool], request: Json) -> Json:
     """`run` runs the test once in this process, as it failed, and says whether it passed."""
     subject = noise.Subject(run, getattr(item, "function", None), request["timeout"])
+    if "trace" in request["measure"]:
+        return tracing.answer(subject, request["measure"]["trace"])
     return measured(subject, request["measure"], request.get("advice"))

@@ -4,12 +4,14 @@ from __future__ import annotations
 
 import json
 import os
+import sys
 import time
 from typing import Any
 
 import pytest
+from _pytest.junitxml import mangle_test_address
 
-from . import comparisons, failures, libraries, noise, observing, seeds, user_code
+from . import comparisons, failures, libraries, noise, observing, seeds, tracing, user_code
 from .forking import Json
 from .frameworks.base import STEP
 from .hooks import hook
@@ -21,6 +23,11 @@ _FOR_THE_PLUGIN = ("shown", "picks", "key", "start", "must_fail")
 
 def _for_the_record(comparison: Json) -> Json:
     return {name: value for name, value in comparison.items() if name not in _FOR_THE_PLUGIN}
+
+
+def _reported_name(item: pytest.Item) -> str:
+    """As opflake will read it from pytest's JUnit file."""
+    return ".".join(filter(None, [item.config.getoption("junitprefix", None), *mangle_test_address(item.nodeid)]))
 
 
 def _keep_to_itself(config: pytest.Config) -> None:
@@ -66,7 +73,7 @@ class Recording:
         return not self._subtest_failed and not unittest_errors
 
     def _measure(self, item: pytest.Item, failed: Json) -> Json:
-        if failed.get("dtype") not in STEP:
+        if failed.get("dtype") not in STEP and "torch" not in sys.modules:
             return {}
         if hasattr(item.config.hook, "pytest_timeout_cancel_timer"):
             item.config.hook.pytest_timeout_cancel_timer(item=item)  # the time taken here is not the test's
@@ -74,9 +81,10 @@ class Recording:
         started = time.monotonic()
         subject = noise.Subject(lambda: self._again(item), getattr(item, "function", None),
                                 10 + 20 * (started - self._started), started + self._seconds_left)
-        measured = observing.measured(subject, failed)
+        trace = tracing.trace(subject, failed, name=_reported_name(item), with_values="OPFLAKE_CASES" in os.environ)
+        measured = observing.measured(subject, failed) if failed.get("dtype") in STEP else {}
         self._seconds_left -= time.monotonic() - started
-        return measured
+        return {**measured, "trace": trace} if trace else measured
 
     def _record_of(self, item: pytest.Item, failed: Json) -> Json:
         """The first failure of an attempt carries all of its comparisons, and each later subtest its own."""
@@ -95,8 +103,10 @@ class Recording:
             self._subtest_failed = True
             return
         failed = failures.failed_comparison(log, call.excinfo.value)
-        if (failed or comparisons.unhooked) and hasattr(report.longrepr, "addsection"):
-            record: Json = {"protocol": observing.PROTOCOL, "unhooked": comparisons.unhooked,
-                            **(self._record_of(item, failed) if failed else {})}
+        found = self._record_of(item, failed) if failed else {}
+        if not failed and self._measured is None and failures.assertions_behind(call.excinfo.value):
+            found = self._measure(item, {})  # a condition of the test's own can still be traced
+        if (found or comparisons.unhooked) and hasattr(report.longrepr, "addsection"):
+            record: Json = {"protocol": observing.PROTOCOL, "unhooked": comparisons.unhooked, **found}
             record["comparisons"] = list(map(_for_the_record, record.get("comparisons", [])))
             report.longrepr.addsection("opflake", MARK + json.dumps(record, separators=(",", ":")))

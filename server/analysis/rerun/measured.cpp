@@ -70,8 +70,10 @@ analysis::Claims claims_of(const Noise& noise, int failure) {
     claims.push_back({Shows::doubt, Basis::test_rerun, "", failure});
   if (is_measured(noise) && noise.fails_later)
     claims.push_back({Shows::doubt, Basis::test_rerun, "Past this comparison the test fails in another way.", failure});
-  if (noise.trace && !claims.empty())
-    std::ranges::move(trace::claims_of(*noise.trace, failure), std::back_inserter(claims));
+  // Of a failure that is judged by its text, a trace shows a fault or nothing.
+  const analysis::Claims traced = noise.trace ? trace::claims_of(*noise.trace, failure) : analysis::Claims();
+  if (!claims.empty() || std::ranges::count(traced, Shows::faulty_op, &analysis::Claim::shows) > 0)
+    claims.insert(claims.end(), traced.begin(), traced.end());
   return claims;
 }
 

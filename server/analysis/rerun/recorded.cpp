@@ -33,8 +33,9 @@ Finding with_records(Finding own, const Records& records) {
   for (const Noise& record : records.measurements) {
     ++failure;
     analysis::Claims found = claims_of(record, failure);
-    // One run cannot tell whether indices differ at a tie.
-    if (!found.empty() && record.comparisons.front().indices && !record.comparisons.front().structural) found.clear();
+    // One run cannot tell whether indices differ at a tie, unless an op is at fault.
+    if (!record.comparisons.empty() && record.comparisons.front().indices && !record.comparisons.front().structural)
+      std::erase_if(found, [](const analysis::Claim& claim) { return claim.shows != analysis::Shows::faulty_op; });
     all_measured &= !found.empty();
     if (found.empty()) continue;
     if (accounts_for(record, own)) logged_failure = failure;

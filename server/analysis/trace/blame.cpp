@@ -69,6 +69,13 @@ Blame blame_in(const Trace& trace) {
   return best;
 }
 
+bool has_erring_op(const Trace& trace) {
+  return trace.traced && !trace.traced->held && std::ranges::any_of(trace.suspects, [&](const Suspect& suspect) {
+           return suspect.call.fault == OpFault::own_error &&
+                  is_at_fault(suspect, effect_of(suspect.repaired, *trace.traced));
+         });
+}
+
 bool has_only_sound_ops(const Trace& trace) {
   const bool is_whole = trace.problem.empty() && !trace.compiled && trace.ops > 0;
   if (!is_whole || !trace.traced || trace.traced->held || !trace.widened || blame_in(trace).suspect) return false;

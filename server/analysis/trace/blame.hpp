@@ -22,6 +22,9 @@ constexpr double kFaultyFloors = 8;
 /// Of the suspects that are at fault and reach the failed comparison, the one that best explains it.
 Blame blame_in(const Trace& trace);
 
+/// Whether an op beyond its floor reaches the comparison, whatever else explains the failure.
+bool has_erring_op(const Trace& trace);
+
 /// Whether the trace shows the failure to be the roundings of sound ops, none of which amplifies them.
 bool has_only_sound_ops(const Trace& trace);
 

@@ -115,6 +115,7 @@ analysis::Claims claims_of(const Trace& trace, int failure) {
   analysis::Claims claims;
   if (const auto harm = harm_shown(blame, trace)) claims.push_back({*harm, Basis::test_rerun, sentence, failure});
   if (call.fault == OpFault::race) claims.push_back({Shows::varies, Basis::test_rerun, sentence, failure, "threads"});
+  if (has_erring_op(trace)) claims.push_back({Shows::doubt, Basis::test_rerun, {}, failure});
   return claims;
 }
 

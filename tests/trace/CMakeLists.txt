@@ -1,0 +1,12 @@
+opflake_tests(trace SOURCES blame_test.cpp captured_test.cpp USES opflake_analysis_trace opflake_assess)
+add_dependencies(trace_tests opflake opflake-probe)
+
+function(opflake_trace_test name class)
+  add_test(NAME ${name} COMMAND /usr/bin/python3 -B ${CMAKE_CURRENT_SOURCE_DIR}/trace_test.py ${class})
+  set_tests_properties(${name} PROPERTIES LABELS trace ENVIRONMENT OPFLAKE=$<TARGET_FILE:opflake> SKIP_RETURN_CODE 77)
+endfunction()
+opflake_trace_test(Trace.NamesTheCulpritsOfPyTorchModels Culprits)
+opflake_trace_test(Trace.ShowsAPyTorchOpAndItsReplayAsOneFinding OneFinding)
+opflake_trace_test(Trace.SaysWherePyTorchBackendsPart Parting)
+opflake_trace_test(Trace.CapturesPyTorchOpsAsTheyAreReplayed CapturedOps)
+opflake_trace_test(Trace.NamesTheLineInNumpy NumpyLines)
