@@ -7,6 +7,11 @@
 namespace opflake::ops {
 namespace {
 
+// To pick the other neighbour at a tie is no small error, so only a variant of the op may.
+double coordinate_unit(const spec::OpCase& opcase) {
+  return opcase.text("mode") == "nearest" && !opcase.narrow_steps ? 0 : unit_roundoff(accumulator_of(opcase));
+}
+
 // One axis of a resize, or of its gradient.
 class AxisResize {
  public:
@@ -15,7 +20,7 @@ class AxisResize {
         axis_(axis),
         size_(in.opcase.src().shape[axis]),
         samples_(stretch.size),
-        taps_(taps_of(in.opcase, size_, stretch, unit_roundoff(accumulator_of(in.opcase)))) {}
+        taps_(taps_of(in.opcase, size_, stretch, coordinate_unit(in.opcase))) {}
 
   Result operator()(const Result& x) const {
     const Array weights = array_of(taps_.weights), value = weighted(x.value, weights);
@@ -93,6 +98,8 @@ Call call_resize(const spec::OpCase& opcase) {
     if (axis < 2 && stretches[axis].changes(size)) throw Unsupported("it resamples only the spatial axes");
     if (stretches[axis].factor && *stretches[axis].factor * size != stretches[axis].size)
       throw Unsupported("it takes its scales from the sizes");
+    if (mode == "nearest" && taps_of(opcase, size, stretches[axis], unit_roundoff(Dtype::f32)).count > 1)
+      throw Unsupported("at these sizes, its rounding decides which input some samples take");
   }
   return call_for(opcase, Primitive::resampling, "resampling_" + mode);
 }

@@ -99,8 +99,8 @@ Taps taps_of(const spec::OpCase& opcase, std::int64_t size, const spec::Stretch&
       for (auto* list : {&taps.weights, &taps.lower, &taps.upper}) list->resize(taps.places.size());
       taps.places[slot] = std::clamp<std::int64_t>(first + i, 0, size - 1);
       taps.weights[slot] = exact[i];
-      taps.lower[slot] = (lower[i] - exact[i]) / unit;
-      taps.upper[slot] = (upper[i] - exact[i]) / unit;
+      taps.lower[slot] = unit == 0 ? 0 : (lower[i] - exact[i]) / unit;
+      taps.upper[slot] = unit == 0 ? 0 : (upper[i] - exact[i]) / unit;
     }
   }
   return taps;

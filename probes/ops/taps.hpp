@@ -15,6 +15,7 @@ struct Taps {
   double weight_noise = 0;  // absolute, of evaluating the filter
 };
 
+/// With a `unit` of 0, the coordinates are exact.
 Taps taps_of(const spec::OpCase& opcase, std::int64_t size, const spec::Stretch& stretch, double unit);
 
 }  // namespace opflake::ops

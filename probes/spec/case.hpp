@@ -67,7 +67,8 @@ struct OpCase {
   std::vector<std::string> notes;
   std::optional<FailedAssertion> assertion;
   double work = 0;  // of one trial, in multiply-adds or their equal
-  // Widens the envelope for kernels that keep partial results in the inputs' type. No case's JSON can set it.
+  // Widens the envelope for kernels that keep partial results in the inputs' type, or round a nearest sample's
+  // coordinate. No case's JSON can set it.
   bool narrow_steps = false;
 
   bool has(std::string_view input) const { return inputs.contains(input); }
@@ -94,6 +95,9 @@ struct OpCase {
 
 /// Throws InputError naming the cause, or LimitError before anything of the case's size is allocated.
 OpCase parse_case(std::string_view json);
+
+/// The cases in a JSON list of them; for any other text, the text itself.
+std::vector<std::string> listed_cases(std::string_view json);
 
 /// JSON that parse_case reads back.
 std::string case_text(const OpCase& opcase);

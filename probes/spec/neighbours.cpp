@@ -79,8 +79,11 @@ std::vector<Neighbour> lookalikes_of(const OpCase& opcase) {
 
 std::vector<Neighbour> variants_of(const OpCase& opcase) {
   const Dtype dtype = opcase.src().dtype;
-  if ((dtype == Dtype::bf16 || dtype == Dtype::f16) && may_take_narrow_steps(opcase)) {
-    Neighbour narrow{fmt::format("a kernel that keeps partial results in {}", name_of(dtype)), opcase};
+  const bool picks = opcase.family == Family::resize && opcase.text("mode") == "nearest";
+  if (picks || ((dtype == Dtype::bf16 || dtype == Dtype::f16) && may_take_narrow_steps(opcase))) {
+    Neighbour narrow{picks ? "a kernel whose rounded coordinates pick the other neighbour at a tie"
+                           : fmt::format("a kernel that keeps partial results in {}", name_of(dtype)),
+                     opcase};
     narrow.opcase.narrow_steps = true;
     return {narrow};
   }

@@ -124,6 +124,16 @@ FailedAssertion read_assertion(const json::value& json) {
 
 }  // namespace
 
+std::vector<std::string> listed_cases(std::string_view json) {
+  if (!json.starts_with('[')) return {std::string(json)};
+  const json::value list = json::parse(quote_hard_numbers(json), "the list of op cases");
+  std::vector<std::string> cases;
+  std::ranges::transform(list.as_array(), std::back_inserter(cases),
+                         [](const json::value& one) { return json::print(one); });
+  if (cases.empty()) throw InputError("the list of op cases is empty");
+  return cases;
+}
+
 OpCase parse_case(std::string_view json) {
   const json::value parsed = json::parse(quote_hard_numbers(json), "the op case");
   const json::object& keys = object_with(parsed,

@@ -101,7 +101,7 @@ Assessment assess(const Failure& failure, const Replay* replay) {
   assessment.finding = rerun::with_records(std::move(assessment.finding), records_in(failure));
   if (failure.captured.empty()) return assessment;
   assessment.replay_request = request_for(failure.captured);
-  if (replay) assessment.finding = with_captured(std::move(assessment.finding), analysis::judge_replay(*replay));
+  if (replay) assessment.finding = with_captured(std::move(assessment.finding), failure, *replay);
   return assessment;
 }
 

@@ -1,16 +1,16 @@
 #pragma once
 
 #include "storage/model/finding.hpp"
+#include "storage/model/replay.hpp"
 #include "storage/model/report.hpp"
 
 namespace opflake {
 
-/// Gives each failed test the op case that has its name, so that they make one finding. A failure has one replay, so
-/// further cases of that name stay findings of their own.
+/// Gives each failed test the op cases that have its name, so that they make one finding.
 void join_captured_cases(Report& report);
 
-/// A test's finding with that of its captured case. The case is only a part of the test, so it can show a wrong result
-/// and what that follows, but it excuses nothing.
-Finding with_captured(Finding own, Finding replayed);
+/// A test's finding with those of its captured cases. They can clear it only where each of its failed assertions left
+/// one. Otherwise they can show a wrong result, but excuse nothing.
+Finding with_captured(Finding own, const Failure& failure, const Replay& replay);
 
 }  // namespace opflake

@@ -53,6 +53,13 @@ Replay merge(std::span<const Replay> parts) {
   std::ranges::stable_sort(whole.cells, {}, [](const Cell& cell) {
     return std::tie(cell.isa, cell.backend, cell.onednn_version, cell.host);
   });
+  for (std::size_t i = 0; i < whole.further.size(); ++i) {
+    std::vector<Replay> of_case;
+    for (const Replay& part : parts) {
+      if (i < part.further.size()) of_case.push_back(part.further[i]);
+    }
+    whole.further[i] = merge(of_case);
+  }
   return whole;
 }
 

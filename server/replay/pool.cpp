@@ -140,6 +140,18 @@ struct Pool::State {
     for (std::size_t i = 0; i < places.size(); ++i) replay.cells.push_back(labelled(matrix.cells[i], places[i]));
     return replay;
   }
+
+  Replay run_and_release(const ReplayRequest& request, const spec::OpCase& opcase) {
+    try {
+      Replay replay = run(request, opcase);
+      for (auto& [key, started] : workers) started.release();
+      checked(::ftruncate(workplace.memory.get(), 0), "cannot free the workers' shared memory");
+      return replay;
+    } catch (...) {
+      for (auto& [key, started] : workers) started.stop();
+      throw;
+    }
+  }
 };
 
 Pool::Pool(PoolOptions options) : state_(std::make_unique<State>()) {
@@ -158,16 +170,14 @@ Pool::~Pool() {
 Replay Pool::run(const ReplayRequest& request) {
   if (wait_readable(state_->workplace.cancelled.get(), {})) throw Unavailable("the replay was cancelled");
   check_request(request);
-  const spec::OpCase opcase = spec::parse_case(request.opcase);
-  try {
-    Replay replay = state_->run(request, opcase);
-    for (auto& [key, worker] : state_->workers) worker.release();
-    checked(::ftruncate(state_->workplace.memory.get(), 0), "cannot free the workers' shared memory");
-    return replay;
-  } catch (...) {
-    for (auto& [key, worker] : state_->workers) worker.stop();
-    throw;
+  std::vector<Replay> replays;
+  ReplayRequest one = request;
+  for (std::string& text : spec::listed_cases(request.opcase)) {
+    one.opcase = std::move(text);
+    replays.push_back(state_->run_and_release(one, spec::parse_case(one.opcase)));
   }
+  replays[0].further.assign(std::make_move_iterator(replays.begin() + 1), std::make_move_iterator(replays.end()));
+  return std::move(replays[0]);
 }
 
 std::string Pool::run_job(std::string_view request) {

@@ -17,7 +17,7 @@ BOOST_DESCRIBE_STRUCT(FailedAssertion, (), (id, of))
 BOOST_DESCRIBE_STRUCT(Replay, (),
                       (name, op, dtype, shape, output_shape, opcase, framework, assertion, notes, tolerance, threads,
                        generated_inputs, inputs_vary, reported_failing, cells, experiments, scale, envelope, actual,
-                       expected, worst, actual_spreads, lookalike, shrunk))
+                       expected, worst, actual_spreads, lookalike, shrunk, further))
 
 }  // namespace opflake
 

@@ -11,7 +11,7 @@ namespace opflake {
 
 /// An op case and the matrix to run it over. Empty lists mean everything that the host has.
 struct ReplayRequest {
-  std::string opcase;
+  std::string opcase;  // or a JSON list of them, such as all that one test left
   std::vector<Isa> isas;
   std::vector<Backend> backends;
   std::vector<int> threads;
@@ -120,6 +120,8 @@ struct Replay {
   std::vector<Spread> actual_spreads;
   std::string lookalike;  // a neighbouring op that does give the wrong `actual` or `expected`
   std::string shrunk;     // a smaller case that still gives a wrong result
+
+  std::vector<Replay> further;  // where the request was a list of cases: those after the first
 };
 
 }  // namespace opflake

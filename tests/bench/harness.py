@@ -2,6 +2,7 @@
 
 import http.client
 import json
+import os
 import random
 import subprocess
 import time
@@ -10,6 +11,19 @@ from pathlib import Path
 OPFLAKE = Path(__file__).resolve().parents[2] / "build/bin/opflake"
 KINDS = [(op, dtype) for dtype in ("float32", "float64", "bfloat16", "float16")
          for op in ("add", "conv2d", "exp", "gelu", "layer_norm", "linear", "log_softmax", "mean", "sigmoid")]
+
+
+def cpu_seconds(pid):
+    """Of the process's threads, and of its children that are still running."""
+    threads = list(Path(f"/proc/{pid}/task").iterdir())
+    own = sum(int((thread / "schedstat").read_text().split()[0]) for thread in threads) / 1e9
+    return own + sum(cpu_seconds_in_all(child) for thread in threads
+                     for child in (thread / "children").read_text().split())
+
+
+def cpu_seconds_in_all(pid):
+    """Coarser, but with the threads that have ended."""
+    return sum(map(int, Path(f"/proc/{pid}/stat").read_text().split()[13:15])) / os.sysconf("SC_CLK_TCK")
 
 
 class Daemon:

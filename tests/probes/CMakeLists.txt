@@ -29,3 +29,18 @@ if(OPFLAKE_SANITIZE)
   # Its many trials reach no code that the other tests do not.
   set_tests_properties(FaultStudy.MeetsItsTargets PROPERTIES DISABLED ON)
 endif()
+
+add_test(NAME PyTorch.KernelsAreInsideTheirEnvelopes COMMAND sh -c
+  [[ [ -n "$OPFLAKE_TORCH_PYTHON" ] || exit 77; exec "$OPFLAKE_TORCH_PYTHON" -B "$0" --quick ]]
+  ${CMAKE_CURRENT_SOURCE_DIR}/torch_study.py)
+set_tests_properties(PyTorch.KernelsAreInsideTheirEnvelopes PROPERTIES LABELS probes SKIP_RETURN_CODE 77
+  ENVIRONMENT "OPFLAKE=$<TARGET_FILE:opflake>")
+
+# The header keeps to C++14, which the linter would modernise.
+add_executable(failing_suite suite/kernels.cpp)
+target_include_directories(failing_suite PRIVATE ${PROJECT_SOURCE_DIR}/probes/gtest)
+target_link_libraries(failing_suite PRIVATE GTest::gtest_main Threads::Threads)
+target_compile_options(failing_suite PRIVATE -O0)
+set_target_properties(failing_suite PROPERTIES EXPORT_COMPILE_COMMANDS OFF RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
+add_dependencies(probes_tests failing_suite)
+opflake_numpy_test(GoogleTestHeader.ClearsOnlyRounding gtest_test.py)

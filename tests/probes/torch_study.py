@@ -19,7 +19,7 @@ from numpy_ops import replay
 
 TYPES = {torch.float64: "f64", torch.float32: "f32", torch.bfloat16: "bf16", torch.float16: "f16",
          torch.int64: "s32", torch.int32: "s32", torch.int8: "s8", torch.uint8: "u8", torch.bool: "bool"}
-# A fault is plain where its error is this many times the sound output's.
+# A fault is plain where its error is this many times the worst sound output's.
 BEYOND_ROUNDING = 8
 
 
@@ -34,7 +34,8 @@ def channels_last(x):
 
 
 def norms(draw):
-    """The op, its attributes and inputs, PyTorch's kernel, and that kernel with faults of its own kind."""
+    """The op, its attributes and inputs, PyTorch's kernel, and the arguments that give it a fault of its own kind.
+    Those whose name starts with "sound" choose another sound kernel."""
     for shape, groups, layout in ((2, 32, 9, 11), 4, torch.clone), ((2, 32, 24, 24), 8, channels_last):
         inputs = {"src": layout(draw(*shape)), "scale": draw(32), "bias": draw(32)}
         yield ("group_norm", {"num_groups": groups}, inputs,
@@ -49,8 +50,7 @@ def norms(draw):
 
 
 def attentions(draw):
-    for backend, (queries, keys, size, heads), causal, mask in itertools.product(
-            (SDPBackend.FLASH_ATTENTION, SDPBackend.MATH), ((7, 9, 8, 4), (70, 600, 64, 2)), (0, 1), (0, 1)):
+    for (queries, keys, size, heads), causal, mask in itertools.product(((7, 9, 8, 4), (40, 530, 16, 2)), (0, 1), (0, 1)):
         inputs = {"src": draw(1, 4, queries, size), "key": draw(1, heads, keys, size),
                   "value": draw(1, heads, keys, size)}
         if mask and not causal:
@@ -58,7 +58,7 @@ def attentions(draw):
         elif mask:
             inputs["src"] = 4 * inputs["src"]
 
-        def kernel(src, key, value, attn_mask=None, backend=backend, causal=causal, scale=None, skip=0):
+        def kernel(src, key, value, attn_mask=None, backend=SDPBackend.FLASH_ATTENTION, causal=causal, scale=None, skip=0):
             with sdpa_kernel(backend):
                 end = key.shape[2] - skip
                 return F.scaled_dot_product_attention(
@@ -66,7 +66,8 @@ def attentions(draw):
                     is_causal=bool(causal), scale=scale, enable_gqa=True)
 
         yield ("attention", {"is_causal": causal}, inputs, kernel,
-               {"scale off by 2%": {"scale": 1.02 / size ** 0.5}, "dropped key": {"skip": 1}})
+               {"sound, unfused": {"backend": SDPBackend.MATH}, "scale off by 2%": {"scale": 1.02 / size ** 0.5},
+                "dropped key": {"skip": 1}})
 
 
 def resizes(draw):
@@ -78,8 +79,8 @@ def resizes(draw):
                    {"mode": ours, "coordinate_transformation_mode": "align_corners"}),
                   ({"mode": theirs, "align_corners": False, "antialias": True},
                    {"mode": ours, "antialias": 1, "exclude_outside": 1, "cubic_coeff_a": -0.5})]
-    for (theirs, ours), (size, layout) in itertools.product(forms, (([42, 301], torch.clone), ([6, 33], channels_last))):
-        src = layout(draw(1, 4, 14, 110))
+    for (theirs, ours), (size, layout) in itertools.product(forms, (([21, 161], torch.clone), ([6, 33], channels_last))):
+        src = layout(draw(1, 4, 14, 58))
         if "antialias" in theirs and src.element_size() < 4:
             continue
         fault = ({"align_corners": not theirs["align_corners"]} if "align_corners" in theirs
@@ -134,28 +135,27 @@ def passes(op, inputs):
         yield "_backward", {"wrt": wrt}, gradient
 
 
-def float_cases(dtype, distribution):
-    """Cases, each with its kind and its error over the sound output's."""
+def float_cases(dtype, distribution, only):
     def draw(*shape):
         return distribution(*shape).to(dtype)
 
     for op, attrs, inputs, kernel, faults in itertools.chain(norms(draw), attentions(draw), resizes(draw), sums(draw)):
+        if not re.search(only, op):
+            continue
         wide = {name: x.double() if x.is_floating_point() else x for name, x in inputs.items()}
         dy = draw(*kernel(**inputs).shape)
         for ending, more, run in passes(op, inputs):
             exact, sound = run(kernel, wide, dy.double()), run(kernel, inputs, dy)
-            outputs = {"sound": sound}
-            # In f64 there is no wider type here to tell a fault from rounding by.
-            if dtype != torch.float64:
-                outputs |= spoiled(sound) | {kind: run(lambda **given: kernel(**given, **fault), inputs, dy)
-                                             for kind, fault in faults.items()}
-            noise = max((sound - exact).abs().max(), torch.finfo(dtype).eps * exact.abs().max() / 4)
+            outputs = {"sound": sound, **spoiled(sound)}
+            outputs |= {kind: run(lambda **given: kernel(**given, **fault), inputs, dy) for kind, fault in faults.items()}
+            errors = {kind: float((output - exact).abs().max()) for kind, output in outputs.items()}
+            noise = max(float(torch.finfo(dtype).eps * exact.abs().max() / 4),
+                        *(error for kind, error in errors.items() if kind.startswith("sound")))
             given = {name: tensor(x) for name, x in (inputs | ({"diff_dst": dy} if ending else {})).items()}
             for kind, output in outputs.items():
-                ratio = float((output - exact).abs().max() / noise)
-                if kind == "sound" or ratio > BEYOND_ROUNDING:
+                if kind.startswith("sound") or errors[kind] > BEYOND_ROUNDING * noise:
                     yield {"name": f"{kind}: {op}{ending} {attrs | more} {dtype} {list(inputs['src'].shape)}",
-                           "op": op + ending, "attrs": attrs | more, "inputs": given, "actual": tensor(output)}, kind, ratio
+                           "op": op + ending, "attrs": attrs | more, "inputs": given, "actual": tensor(output)}
 
 
 def quantised_cases():
@@ -180,26 +180,24 @@ def quantised_cases():
         outputs = {"sound": kernel(), "scale off by 2%": kernel(scale=0.031 * 1.02), "other zero point": kernel(zero=121),
                    "bias off by half a step": kernel(bias + 0.0155)}
         for kind, output in outputs.items():
-            yield {**case, "name": f"{kind}: {case['op']} {engine} {relu}", "actual": tensor(output)}, kind, np.inf
+            yield {**case, "name": f"{kind}: {case['op']} {engine} {relu}", "actual": tensor(output)}
 
 
 def study(batches):
     counts, reach, failures = defaultdict(lambda: defaultdict(int)), defaultdict(float), []
-    for batch in batches:
-        cases, kinds, ratios = zip(*batch)
-        findings = replay(cases, "--trials", "1", "--backend", "native", "--isa", "sse41")
-        for case, finding, kind, ratio in zip(cases, findings, kinds, ratios):
-            evidence, row = finding["verdict"]["evidence"][0], counts[case["op"]]
+    for cases in filter(None, map(list, batches)):
+        for case, finding in zip(cases, replay(cases, "--trials", "1", "--backend", "native", "--isa", "sse41")):
+            evidence, row, sound = finding["verdict"]["evidence"][0], counts[case["op"]], case["name"].startswith("sound")
             inside = re.match(r"CI's output: all .* furthest at (\S+) of it", evidence)
             wrong = finding["verdict"]["severity"] == "wrong-result"
-            row["sound" if kind == "sound" else "faults"] += 1
-            if kind == "sound":
+            row["sound" if sound else "faults"] += 1
+            if sound:
                 row["inside" if inside else "called wrong" if wrong else "variant"] += 1
                 reach[case["op"]] = max(reach[case["op"]], float(inside[1]) if inside else 0)
             else:
                 row["caught" if wrong else "excused" if inside else "in doubt"] += 1
-            if wrong if kind == "sound" else inside:
-                failures.append(f"{finding['test']}, {ratio:.1f} times the sound error. {evidence}")
+            if wrong if sound else inside:
+                failures.append(f"{finding['test']}. {evidence}")
     columns = "sound", "inside", "variant", "called wrong", "faults", "caught", "in doubt", "excused"
     print(f"{'':24}", *(f"{column:>12}" for column in columns), "  furthest sound")
     for op, row in counts.items():
@@ -211,11 +209,14 @@ def study(batches):
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--types", default="float32,float64,bfloat16,float16")
+    parser.add_argument("--only", default="", help="a pattern for the names of the floating-point ops")
+    parser.add_argument("--quick", action="store_true", help="the part that runs with the tests")
     parser.add_argument("--seed", type=int, default=0)
     options = parser.parse_args()
     warnings.simplefilter("ignore")
     torch.set_num_threads(1)
     torch.manual_seed(options.seed)
-    floats = (float_cases(getattr(torch, dtype), distribution)
-              for dtype in options.types.split(",") for distribution in (torch.randn, torch.rand))
+    draws = [("float32", torch.randn)] if options.quick else itertools.product(options.types.split(","),
+                                                                               (torch.randn, torch.rand))
+    floats = (float_cases(getattr(torch, dtype), distribution, options.only) for dtype, distribution in draws)
     sys.exit(not study(itertools.chain([quantised_cases()], floats)))
