@@ -85,6 +85,12 @@ Taps taps_of(const spec::OpCase& opcase, std::int64_t size, const spec::Stretch&
   const Sampler sampler(opcase, size, stretch);
   const auto window = static_cast<std::int64_t>(2 * sampler.radius()) + 2;
   Taps taps{.weight_noise = sampler.weight_noise()};
+  const auto make_room = [&](std::int64_t count) {
+    taps.count = std::max(taps.count, count);
+    taps.places.resize(taps.count * stretch.size, -1);
+    for (auto* list : {&taps.weights, &taps.lower, &taps.upper}) list->resize(taps.places.size());
+  };
+  make_room(1);
   for (std::int64_t sample = 0; sample < stretch.size; ++sample) {
     const Real at = sampler.coordinate(sample), doubt = sampler.roundings() * unit * (std::abs(at) + 1);
     const auto first = static_cast<std::int64_t>(std::floor(at - sampler.radius()));
@@ -94,9 +100,7 @@ Taps taps_of(const spec::OpCase& opcase, std::int64_t size, const spec::Stretch&
     for (std::int64_t i = 0, used = 0; i < window; ++i) {
       if (exact[i] == 0 && lower[i] == 0 && upper[i] == 0) continue;
       const std::int64_t slot = used++ * stretch.size + sample;
-      taps.count = std::max(taps.count, used);
-      taps.places.resize(taps.count * stretch.size, -1);
-      for (auto* list : {&taps.weights, &taps.lower, &taps.upper}) list->resize(taps.places.size());
+      make_room(used);
       taps.places[slot] = std::clamp<std::int64_t>(first + i, 0, size - 1);
       taps.weights[slot] = exact[i];
       taps.lower[slot] = unit == 0 ? 0 : (lower[i] - exact[i]) / unit;

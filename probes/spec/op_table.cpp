@@ -116,7 +116,8 @@ constexpr auto kOps = std::to_array<OpRow>({
 });
 
 constexpr std::string_view kOrdinaryWords =
-    "abs add cast clamp clip dequantise dequantize divide log max maximum min minimum mul multiply neg prod quantise "
+    "abs add cast clamp clip dequantise dequantize divide interpolate log max maximum min minimum mul multiply neg "
+    "prod quantise "
     "quantize reorder resize square sub subtract";
 // A case's meaning of these is not a test's: a test of pooling may average, and one of "affine" normalise.
 constexpr std::string_view kCaseWords = "affine identity pool pooling resampling";

@@ -17,6 +17,9 @@
 namespace opflake::replay {
 namespace {
 
+// Such a case holds about a megabyte, which the next one reuses. To free it would cost a tenth of its time.
+constexpr double kSmallWork = 1e6;
+
 void check_request(const ReplayRequest& request) {
   if (request.trials && *request.trials < 1) throw InputError("there must be at least 1 trial");
   if (request.trials > spec::kMostTrials) throw LimitError(fmt::format("the limit is {} trials", spec::kMostTrials));
@@ -144,6 +147,7 @@ struct Pool::State {
   Replay run_and_release(const ReplayRequest& request, const spec::OpCase& opcase) {
     try {
       Replay replay = run(request, opcase);
+      if (opcase.work < kSmallWork) return replay;
       for (auto& [key, started] : workers) started.release();
       checked(::ftruncate(workplace.memory.get(), 0), "cannot free the workers' shared memory");
       return replay;

@@ -172,6 +172,19 @@ TEST(Advice, IsJustAboveWhatIsNeeded) {
             "np.testing.assert_allclose(actual, desired, atol=1.3e-05, rtol=1.3e-06)");
 }
 
+TEST(Names, GiveTheOpFromTheOpTable) {
+  const std::vector<std::pair<std::string, std::string>> names{{"test_ops.test_instance_norm2d_cpu", "instance_norm"},
+                                                               {"Ops.LocalResponseNorm", "lrn"},
+                                                               {"test_ops.test_avg_pool3d_relu", "average_pool"},
+                                                               {"test_ops.test_hardtanh", "clip"},
+                                                               {"test_ops.test_mish_grad", "mish"},
+                                                               {"test_ops.test_add_cpu_float32", "add"},
+                                                               {"test_ops.test_add_a_row_to_the_log", ""},
+                                                               {"test_ops.test_bounds_a_max", ""},
+                                                               {"scipy.interpolate.test_splines.test_knots", ""}};
+  for (const auto& [test, op] : names) EXPECT_EQ(judged(test, torch_failure(1, 9, 1, 1e-5, 1, 1e-6)).op, op) << test;
+}
+
 TEST(Surrogates, MeasureRoundingAndNeverClear) {
   const Failure failure{.test = "test_ops.test_matmul_float32",
                         .attempts = {{.text = torch_failure(1, 1000, 2e-5, 1e-5, 2e-6, 1.3e-6)}}};

@@ -90,9 +90,10 @@ void read_op(std::string_view text, Evidence& evidence) {
   for (std::size_t i = 0; i < words.size(); ++i) {
     evidence.reduced_precision |=
         starts_with_any(words[i], {"autocast", "tf32", "quant", "fpmath", "fp8", "float8"}) || words[i] == "amp";
-    // "layer_norm" and "LayerNorm" are both "layernorm".
+    // "layer_norm" and "LayerNorm" are both "layernorm", but "a_max" is not "amax".
+    const std::size_t end = std::min(words.size(), i + (words[i].size() == 1 ? 1 : kMostWordsOfAnOp));
     std::string joined;
-    for (std::size_t last = i; last < std::min(words.size(), i + kMostWordsOfAnOp); ++last) {
+    for (std::size_t last = i; last < end; ++last) {
       const auto [row, ordinary_word] = spec::op_in_logs(joined += words[last]);
       if (row != nullptr && (names_one_thing || !ordinary_word) && (best == nullptr || row < best)) best = row;
     }
