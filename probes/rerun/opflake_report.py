@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import os
 import shutil
 import time
@@ -20,6 +21,11 @@ START = time.time()
 def pytest_configure(config: pytest.Config) -> None:
     if FOLDER and hasattr(config.option, "xmlpath") and not config.option.xmlpath:
         config.option.xmlpath = REPORT
+
+
+def pytest_collection_finish() -> None:
+    # What was imported and collected lives to the end. Not searching it for garbage pays for the report.
+    gc.freeze()
 
 
 @hook(trylast=True)
