@@ -6,6 +6,7 @@ opflake_library(config SOURCES config.cpp USES opflake_ci opflake_json opflake_r
 opflake_library(app SOURCES
   access.cpp
   app.cpp
+  bisections.cpp
   deletion.cpp
   findings.cpp
   job_planner.cpp

@@ -6,6 +6,7 @@
 #include <sys/file.h>
 
 #include "server/app/access.hpp"
+#include "server/app/bisections.hpp"
 #include "server/app/retention.hpp"
 #include "server/app/settler.hpp"
 #include "server/app/statuses.hpp"
@@ -31,7 +32,11 @@ App::App(Config config)
     : config_(std::move(config)),
       folder_lock_(lock_folder(config_.data)),
       store_(config_.database()),
-      jobs_(store_, [this] { settler_.wake(); }),
+      jobs_(store_,
+            [this] {
+              settler_.wake();
+              bisector_.wake();
+            }),
       housekeeping_("housekeeping", std::chrono::seconds(1),
                     [this](const std::stop_token& /*stop*/) {
                       ::malloc_trim(0);
@@ -39,6 +44,8 @@ App::App(Config config)
                     }),
       settler_("settling verdicts", std::chrono::minutes(1),
                [this](const std::stop_token& stop) { settle_all(*this, stop); }),
+      bisector_("bisecting", std::chrono::seconds(1),
+                [this](const std::stop_token& /*stop*/) { advance_bisections(*this); }),
       retention_("retention", std::chrono::hours(1),
                  [this](const std::stop_token& stop) { apply_retention(*this, stop); }),
       statuses_("posting statuses", std::chrono::seconds(1), StatusPoster(*this)),

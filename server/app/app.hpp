@@ -72,6 +72,7 @@ class App {
   JobQueue jobs_;
   Background housekeeping_;
   Background settler_;
+  Background bisector_;
   Background retention_;
   Background statuses_;
   Background fetcher_;

@@ -4,6 +4,7 @@
 
 #include "server/app/reading.hpp"
 #include "server/assess/assess.hpp"
+#include "server/replay/cost.hpp"
 #include "server/runner/jobs.hpp"
 #include "storage/model/errors.hpp"
 #include "storage/sqlite/failures.hpp"
@@ -13,6 +14,11 @@ namespace {
 
 constexpr int kMostRerunsPerUpload = 50;
 constexpr std::chrono::hours kResultsAreSharedFor{24};
+
+JobLane lane_of(JobKind kind, std::string_view request) {
+  if (kind == JobKind::rerun) return JobLane::rerun;
+  return replay::is_long(request) ? JobLane::long_replay : JobLane::replay;
+}
 
 }  // namespace
 
@@ -38,7 +44,8 @@ std::optional<Id> JobPlanner::job_for(const Wanted& wanted) {
 
   const Time fresh_after = wanted.shares_result && !afresh_ ? Time::now() - kResultsAreSharedFor : Time{INT64_MAX};
   job = store::find_job(db_, project_, wanted.request, fresh_after);
-  if (!job && has_room()) job = store::add_job(db_, project_, wanted.kind, wanted.request);
+  if (!job && has_room())
+    job = store::add_job(db_, project_, wanted.kind, lane_of(wanted.kind, wanted.request), wanted.request);
   if (!job && (wanted.needed || afresh_))
     throw Unavailable(fmt::format("the replay queue is full ({} jobs)", JobQueue::kMostUnfinished));
   if (job) store::add_wait(db_, {run_.id, *job});
@@ -46,7 +53,7 @@ std::optional<Id> JobPlanner::job_for(const Wanted& wanted) {
 }
 
 bool JobPlanner::has_room() {
-  if (!unfinished_) unfinished_ = store::count_unfinished_jobs(db_);
+  if (!unfinished_) unfinished_ = store::count_unfinished_jobs(db_, project_);
   return (*unfinished_)++ < JobQueue::kMostUnfinished;
 }
 

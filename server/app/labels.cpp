@@ -81,7 +81,7 @@ std::unordered_map<Id, Label> labels_in_window(const TestHistory& history,
       for (const FailureAt& failure : stretch) labels.emplace(failure.facts->id, label_of(*failure.facts, overall));
       continue;
     }
-    if (!judge) judge = analysis::judge_of_places(timeline, history.observed.observations);
+    if (!judge) judge = analysis::judge_of_places(timeline, history.observed.observations, history.bisections);
     label_stretch(stretch, judge, labels);
   }
   return labels;

@@ -13,7 +13,9 @@ namespace {
 void work_through_queue(App& app, const std::stop_token& stop) {
   replay::Pool pool(pool_options(app.config()));
   const std::stop_callback cancel(stop, [&] { pool.cancel(); });
-  while (const std::optional<Job> job = app.jobs().take(stop)) {
+  constexpr auto kLanes = all_of<JobLane>();
+  const int most_long = slots_for_long_work(app.config().workers);
+  while (const std::optional<Job> job = app.jobs().take(stop, {kLanes.begin(), kLanes.end()}, most_long)) {
     try {
       app.jobs().finish(job->id, execute(*job, pool, app.config(), stop));
     } catch (...) {
@@ -50,7 +52,8 @@ JobOutcome execute(const Job& job, replay::Pool& pool, const Config& config, con
   if (job.kind == JobKind::replay) return {.result = pool.run_job(job.request)};
   const auto& runner = config.project(job.project).runner;
   if (!runner) return {.error = "the project no longer has a runner"};
-  return {.result = runner::run_rerun(*runner, config.site_of(job.project), job.request, stop)};
+  const auto run = job.kind == JobKind::rerun ? runner::run_rerun : runner::run_bisect;
+  return {.result = run(*runner, config.site_of(job.project), job.request, stop)};
 } catch (const std::exception& error) {
   if (stop.stop_requested()) throw Unavailable("stopped");
   spdlog::warn("job {} is set aside: {}", job.id, error.what());

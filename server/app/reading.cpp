@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "server/app/bisections.hpp"
 #include "storage/model/errors.hpp"
 #include "storage/sqlite/failures.hpp"
 #include "storage/sqlite/quarantines.hpp"
@@ -25,7 +26,7 @@ store::Project require_project(store::Db& db, std::string_view name) {
 
 std::optional<analysis::HistoryVerdict> TestHistory::overall() const {
   if (std::ranges::all_of(observed.observations, &analysis::Observation::passed)) return std::nullopt;
-  return analysis::judge_history(window.timeline, observed.observations);
+  return analysis::judge_history(window.timeline, observed.observations, {}, bisections);
 }
 
 std::optional<analysis::HistoryVerdict> TestHistory::at(const FailureFacts& failure) const {
@@ -33,7 +34,8 @@ std::optional<analysis::HistoryVerdict> TestHistory::at(const FailureFacts& fail
       std::ranges::find(observed.failures, failure.id, [](const FailureFacts* seen) { return seen ? seen->id : 0; });
   if (found == observed.failures.end()) return std::nullopt;
   const analysis::Observation& seen = observed.observations[found - observed.failures.begin()];
-  return analysis::judge_history(window.timeline, observed.observations, analysis::Place{seen.commit, seen.setup});
+  return analysis::judge_history(window.timeline, observed.observations, analysis::Place{seen.commit, seen.setup},
+                                 bisections);
 }
 
 const FailureFacts& TestHistory::telling_failure(const FailureFacts& latest) const {
@@ -120,6 +122,7 @@ TestHistory Reading::history_of(TestNumber test) {
   TestHistory history{.window = window(),
                       .failures = store::failures_of_test(*db_, project_.id, test, window().first_run)};
   history.observed = observe(window(), test, catalog().wrapper_of(test), history.failures);
+  if (!history.failures.empty()) history.bisections = bisections_in(window(), *db_, project_.id, test);
   return history;
 }
 

@@ -23,6 +23,7 @@ struct TestHistory {
   const Window& window;
   std::vector<FailureFacts> failures;  // newest first; the latest is here even if it is older than the window
   Observed observed;
+  std::vector<analysis::Bisected> bisections;
 
   /// The verdict on the test as a whole; none if it did not fail in the window.
   std::optional<analysis::HistoryVerdict> overall() const;

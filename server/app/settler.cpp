@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <set>
 
+#include "server/app/bisections.hpp"
 #include "server/app/labels.hpp"
 #include "server/app/reading.hpp"
 #include "server/assess/assess.hpp"
@@ -51,11 +52,14 @@ class Refresh {
     }
     latest.is_new = has_failed_at_one_commit(history);
     tests_.push_back(latest);
+    if (auto wanted = overall ? wanted_bisection(reading, test, history, *overall) : std::nullopt)
+      bisections_.push_back(std::move(*wanted));
   }
 
   void save(store::Db& db, Id project) const {
     for (const FailureFacts& failure : changed_)
       store::set_shown_verdict(db, failure.id, failure.class_, failure.severity);
+    for (const store::Bisection& bisection : bisections_) open_bisection(db, project, bisection);
     for (const store::FailedTest& test : tests_) {
       test.last_failure ? store::set_failed_test(db, project, test)
                         : store::remove_failed_test(db, project, test.number);
@@ -65,6 +69,7 @@ class Refresh {
  private:
   std::vector<FailureFacts> changed_;
   std::vector<store::FailedTest> tests_;
+  std::vector<store::Bisection> bisections_;
 };
 
 /// One round of settling one project.

@@ -37,7 +37,7 @@ std::optional<double> share_of_bound(const rerun::Trial& trial) {
   if (!trial.failed()) return trial.margin;
   const std::optional<rerun::Comparison>& failed = trial.comparison;
   if (!failed || failed->structural) return std::nullopt;
-  return std::max(1.0, failed->error / (failed->atol + failed->rtol * failed->scale));
+  return std::max(1.0, failed->error / failed->bound);
 }
 
 std::optional<double> printed_error(const std::string& test, const rerun::Trial& trial) {

@@ -38,8 +38,11 @@ Dispatcher::Dispatcher(app::App& app)
                }};
   threads_.emplace_back("tending the fleet", kTending, [this](const std::stop_token&) { tend(); });
   threads_.emplace_back("collecting answers", kTending, [this](const std::stop_token& stop) { collect(stop); });
-  for (JobKind kind : all_of<JobKind>())
-    threads_.emplace_back("dispatching", kTending, [this, kind](const std::stop_token& stop) { feed(kind, stop); });
+  // Each has a window of its own, since only some workers have runners.
+  using Lanes = std::vector<JobLane>;
+  for (const Lanes& lanes :
+       {Lanes{JobLane::replay}, Lanes{JobLane::long_replay}, Lanes{JobLane::rerun, JobLane::bisect}})
+    threads_.emplace_back("dispatching", kTending, [this, lanes](const std::stop_token& stop) { feed(lanes, stop); });
 }
 
 void Dispatcher::tend() try {
@@ -81,7 +84,7 @@ void Dispatcher::reconcile(Connection& connection) {
     reroute_if_stranded(flight, connection);
     for (const Task* task : flight.unanswered()) {
       const std::string key = task->key.text();
-      if (queued.erase(key) == 0 && !answered.contains(key)) post(connection, *task);
+      if (queued.erase(key) == 0 && !answered.contains(key) && may_post(flight, *task)) post(connection, *task);
     }
     finish_if_answered(job);
   }
@@ -108,35 +111,52 @@ void Dispatcher::plan(Flight& flight) {
   flight.plan(classes_);
 }
 
-// Reruns take minutes and only some workers can run them, so they have a window of their own.
-bool Dispatcher::has_room_for(JobKind kind) const {
+bool Dispatcher::has_room_in(const std::vector<JobLane>& lanes) const {
   int room = 0;
   for (const WorkerClass& workers : classes_) {
-    if (kind == JobKind::replay) room += kReplaysPerSlot * workers.offer.slots;
-    if (kind == JobKind::rerun && !workers.offer.runners.empty()) room += workers.offer.slots;
+    const WorkerStatus& offer = workers.offer;
+    if (lanes.front() == JobLane::rerun && offer.runners.empty()) continue;
+    room += lanes.front() == JobLane::replay ? kReplaysPerSlot * offer.slots : slots_for_long_work(offer.slots);
   }
   room = std::max(room, 1);
   std::size_t bytes = 0;
   for (const auto& [job, flight] : flights_) {
-    room -= flight.job().kind == kind;
+    room -= std::ranges::count(lanes, flight.job().lane);
     bytes += flight.job().request.size();
   }
   return !classes_.empty() && room > 0 && bytes < kMostBytesInFlight;
 }
 
-void Dispatcher::feed(JobKind kind, const std::stop_token& stop) {
+// A worker takes whatever is next in its class's queue, so long tasks are held back here until a slot is theirs.
+bool Dispatcher::may_post(const Flight& flight, const Task& task) const {
+  if (!flight.job().is_long()) return true;
+  const auto workers = std::ranges::find(classes_, task.key.queue, &WorkerClass::queue);
+  const auto ahead = std::count_if(long_flights_.begin(), std::ranges::find(long_flights_, flight.job().id),
+                                   [&](Id job) { return flights_.at(job).unanswered_in(task.key.queue) > 0; });
+  return workers != classes_.end() && ahead < slots_for_long_work(workers->offer.slots);
+}
+
+Flight& Dispatcher::admit(Job job) {
+  const Id id = job.id;
+  if (job.is_long()) long_flights_.push_back(id);
+  return flights_.try_emplace(id, std::move(job)).first->second;
+}
+
+void Dispatcher::feed(const std::vector<JobLane>& lanes, const std::stop_token& stop) {
   std::unique_lock lock(mutex_);
-  while (room_.wait(lock, stop, [&] { return has_room_for(kind); })) {
+  while (room_.wait(lock, stop, [&] { return has_room_in(lanes); })) {
     lock.unlock();
-    std::optional<Job> job = app_.jobs().take(stop, kind);
+    std::optional<Job> job = app_.jobs().take(stop, lanes);
     lock.lock();
     if (!job) return;
     const Id id = job->id;
-    Flight& flight = flights_.try_emplace(id, std::move(*job)).first->second;
+    Flight& flight = admit(std::move(*job));
     if (classes_.empty()) continue;
     plan(flight);
     try {
-      for (const Task* task : flight.unanswered()) post(*broker_.current(), *task);
+      for (const Task* task : flight.unanswered()) {
+        if (may_post(flight, *task)) post(*broker_.current(), *task);
+      }
     } catch (const Unavailable&) {
       classes_.clear();  // until the next round has found the broker, and posted what is missing
     }
@@ -169,7 +189,7 @@ Flight* Dispatcher::flight_of(Id job) {
   if (!flights_.contains(job)) {
     std::optional<Job> taken = app_.jobs().take(job);
     if (!taken) return nullptr;
-    flights_.try_emplace(job, std::move(*taken));
+    admit(std::move(*taken));
   }
   return &flights_.at(job);
 }
@@ -180,6 +200,7 @@ void Dispatcher::finish_if_answered(Id job) {
   app_.jobs().finish(job, *outcome);
   if (!outcome->error.empty()) spdlog::warn("job {} is set aside: {}", job, outcome->error);
   flights_.erase(job);
+  std::erase(long_flights_, job);
   room_.notify_all();
 }
 

@@ -23,7 +23,7 @@ class Dispatcher {
 
  private:
   void tend();
-  void feed(JobKind kind, const std::stop_token& stop);
+  void feed(const std::vector<JobLane>& lanes, const std::stop_token& stop);
   void collect(const std::stop_token& stop);
 
   void accept(Answer answer);
@@ -33,7 +33,9 @@ class Dispatcher {
   void reconcile(Connection& connection);
   void reroute_if_stranded(Flight& flight, Connection& connection);
   void plan(Flight& flight);
-  bool has_room_for(JobKind kind) const;
+  bool has_room_in(const std::vector<JobLane>& lanes) const;
+  bool may_post(const Flight& flight, const Task& task) const;
+  Flight& admit(Job job);
   Flight* flight_of(Id job);
   void finish_if_answered(Id job);
 
@@ -48,6 +50,7 @@ class Dispatcher {
   std::condition_variable_any room_;
   std::vector<WorkerClass> classes_;  // none while jobs must wait
   std::map<Id, Flight> flights_;
+  std::vector<Id> long_flights_;  // in the order in which they got their turn
 
   std::deque<Background> threads_;
 };

@@ -61,7 +61,7 @@ std::optional<JobOutcome> Flight::outcome() const try {
   for (const Task& task : tasks_) {
     const JobOutcome& answer = answers_.at(task.key.text());
     // A verdict from the other parts alone could call harmless what this part would have shown.
-    if (!answer.error.empty() || job_.kind == JobKind::rerun) return answer;
+    if (!answer.error.empty() || job_.kind != JobKind::replay) return answer;
     results.push_back(answer.result);
   }
   return JobOutcome{.result = replay::merge_jobs(results)};

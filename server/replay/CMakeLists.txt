@@ -1,5 +1,6 @@
 opflake_library(replay SOURCES
   bench.cpp
+  cost.cpp
   experiments.cpp
   explain.cpp
   matrix.cpp

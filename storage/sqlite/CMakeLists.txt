@@ -3,6 +3,7 @@ pkg_check_modules(zstd REQUIRED IMPORTED_TARGET GLOBAL libzstd)
 pkg_check_modules(xxhash REQUIRED IMPORTED_TARGET GLOBAL libxxhash)
 
 opflake_library(sqlite SOURCES
+  bisections.cpp
   catalog.cpp
   commits.cpp
   db.cpp

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "storage/secrets/mask.hpp"
 #include "storage/sqlite/db.hpp"
 #include "storage/sqlite/packing.hpp"
 
@@ -13,26 +14,36 @@ std::optional<Id> find_job(Db& db, Id project, std::string_view request, Time fr
                     Bytes{fingerprint(request)}, project, fresh_after);
 }
 
-Id add_job(Db& db, Id project, JobKind kind, std::string_view request) {
-  return db.insert("insert into job(project, kind, request_key, created, request) values(?, ?, ?, ?, ?)", project, kind,
-                   Bytes{fingerprint(request)}, Time::now(), Bytes{compress(request)});
+Id add_job(Db& db, Id project, JobKind kind, JobLane lane, std::string_view request) {
+  return db.insert("insert into job(project, kind, lane, request_key, created, request) values(?, ?, ?, ?, ?, ?)",
+                   project, kind, lane, Bytes{fingerprint(request)}, Time::now(), Bytes{compress(request)});
 }
 
-std::int64_t count_unfinished_jobs(Db& db) {
-  return db.row<std::int64_t>("select count(*) from job indexed by job_unfinished where finished is null").value();
+std::int64_t count_unfinished_jobs(Db& db, std::optional<Id> project) {
+  return db
+      .row<std::int64_t>(R"(select count(*) from job indexed by job_unfinished
+                                 where finished is null and project = coalesce(?, project))",
+                         project)
+      .value();
 }
 
-std::optional<Job> next_job(Db& db, const std::vector<Id>& taken, bool newest, std::optional<JobKind> kind) {
+std::optional<Id> next_project_in(Db& db, JobLane lane, Id after) {
+  return db.row<Id>(R"(select project from job indexed by job_unfinished
+                       where finished is null and lane = ? and project > ? order by project limit 1)",
+                    lane, after);
+}
+
+std::optional<Job> next_job(Db& db, JobLane lane, Id project, const std::vector<Id>& taken, bool newest) {
   const auto id = db.row<Id>(fmt::format(R"(select id from job indexed by job_unfinished
-                                            where finished is null and kind = coalesce(?, kind)
+                                            where finished is null and lane = ? and project = ?
                                             and id not in (select value from json_each(?)) order by id {} limit 1)",
                                          newest ? "desc" : ""),
-                             kind, taken);
+                             lane, project, taken);
   return id ? unfinished_job(db, *id) : std::nullopt;
 }
 
 std::optional<Job> unfinished_job(Db& db, Id id) {
-  auto job = db.row<Job>(R"(select id, (select name from project where id = job.project), kind, request
+  auto job = db.row<Job>(R"(select id, (select name from project where id = job.project), kind, request, lane
                             from job where id = ? and finished is null)",
                          id);
   if (job) job->request = decompress(job->request);
@@ -42,7 +53,7 @@ std::optional<Job> unfinished_job(Db& db, Id id) {
 bool finish_job(Db& db, Id job, const JobOutcome& outcome) {
   // The request goes, since it can be made again from the failure and may hold large tensors.
   return db.run("update job set finished = ?, error = ?, result = ?, request = x'' where id = ? and finished is null",
-                Time::now(), outcome.error, Bytes{compress(outcome.result)}, job);
+                Time::now(), masked(outcome.error), Bytes{compress(masked(outcome.result))}, job);
 }
 
 std::optional<JobOutcome> job_outcome(Db& db, Id job) {

@@ -18,11 +18,13 @@ struct Wait {
 
 /// A job for the same request that is unfinished, or gave a result after `fresh_after`.
 std::optional<Id> find_job(Db& db, Id project, std::string_view request, Time fresh_after);
-Id add_job(Db& db, Id project, JobKind kind, std::string_view request);
-std::int64_t count_unfinished_jobs(Db& db);
+Id add_job(Db& db, Id project, JobKind kind, JobLane lane, std::string_view request);
+std::int64_t count_unfinished_jobs(Db& db, std::optional<Id> project = {});
 
-/// The oldest or newest unfinished job that is not among `taken`, of any kind unless one is given.
-std::optional<Job> next_job(Db& db, const std::vector<Id>& taken, bool newest, std::optional<JobKind> kind);
+/// The first project after this one with an unfinished job in the lane.
+std::optional<Id> next_project_in(Db& db, JobLane lane, Id after);
+/// The project's oldest or newest unfinished job in the lane that is not among `taken`.
+std::optional<Job> next_job(Db& db, JobLane lane, Id project, const std::vector<Id>& taken, bool newest);
 std::optional<Job> unfinished_job(Db& db, Id id);
 
 /// False, changing nothing, if it has finished already.

@@ -28,7 +28,8 @@ void drop_unused(Db& db) {
               union select value from run, json_each(repeated_rosters)))");
   db.run(R"(delete from job where finished is not null and id not in (
               select replay_job from failure where replay_job is not null
-              union select rerun_job from failure where rerun_job is not null union select job from waiting))");
+              union select rerun_job from failure where rerun_job is not null union select job from waiting)
+            and not (kind = 'bisect' and project in (select project from bisection where conclusion is null)))");
 }
 
 }  // namespace opflake::store

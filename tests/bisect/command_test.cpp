@@ -112,13 +112,13 @@ TEST_F(BisectCommand, ResumesAfterAnInterruption) {
   EXPECT_EQ(built.substr(4 * 41, 40), built.substr(5 * 41, 40)) << "it did not go on where it had stopped";
 }
 
-TEST_F(BisectCommand, TakesANewPytestFile) {
+TEST_F(BisectCommand, TakesANewPytestFileAndFindsTheJumpOfItsError) {
   const auto module = [](const char* error) {
     return std::map<std::string, std::string>{{"ops.py", fmt::format("def twice(x):\n    return 2 * x + {}\n", error)}};
   };
   repository_.commits = {repository_.commit("Add ops", module("1e-9"))};
   repository_.fill_to(3);
-  repository_.commit("Use a cheaper form", module("8e-6"));
+  const std::string jump = repository_.commit("Use a cheaper form", module("8e-6"));
   repository_.fill_to(6);
   const std::string culprit = repository_.commit("Drop a term", module("2e-5"));
   repository_.fill_to(8);
@@ -130,6 +130,8 @@ def test_twice():
 )");
   const Conclusion found = bisect({"--", "/usr/bin/python3", "-m", "pytest", repository_.path() / "test_ops.py"});
   EXPECT_EQ(found.test, "test_ops.test_twice");
+  ASSERT_TRUE(found.error_jump) << ran_.out;
+  EXPECT_EQ(found.error_jump->commit, jump);
   EXPECT_EQ(found.first_bad_commit, culprit) << ran_.out;
 }
 

@@ -6,6 +6,7 @@ opflake_tests(daemon SOURCES
   raw_client.cpp
   release_test.cpp
   storage_test.cpp
+  turns_test.cpp
   uploads_test.cpp
   views_test.cpp
 USES

@@ -4,7 +4,6 @@
 #include <random>
 #include <set>
 
-#include "server/app/job_queue.hpp"
 #include "server/system/files.hpp"
 #include "storage/json/time.hpp"
 #include "storage/sqlite/catalog.hpp"
@@ -14,6 +13,7 @@
 #include "storage/sqlite/failures.hpp"
 #include "storage/sqlite/projects.hpp"
 #include "storage/sqlite/runs.hpp"
+#include "storage/sqlite/store.hpp"
 
 namespace opflake::store {
 namespace {
@@ -130,23 +130,6 @@ RC_GTEST_PROP(FailureSearch, PagesThroughEveryFilterAndOrder, ()) {
     paging.cursor = page.next;
   } while (paging.cursor);
   RC_ASSERT(std::ranges::equal(found, wanted, {}, &FailureFacts::id, &FailureFacts::id));
-}
-
-TEST(JobQueue, NewWorkAndTheBacklogTakeTurns) {
-  Scratch scratch;
-  scratch.store.write([&](Db& db) {
-    for (const char* request : {"1", "2", "3", "4", "5"}) add_job(db, scratch.project, JobKind::replay, request);
-  });
-  app::JobQueue queue(scratch.store, [] {});
-  std::string order;
-  for (int i = 0; i < 4; ++i) order += queue.take(std::stop_token())->request;
-  EXPECT_EQ(order, "1524");
-  queue.release(1);
-  EXPECT_EQ(queue.take(std::stop_token())->id, 1);
-
-  queue.finish(1, {.result = "first"});
-  queue.finish(1, {.result = "doubled"});
-  EXPECT_EQ(job_outcome(*scratch.store.read(), 1)->result, "first");
 }
 
 TEST(Times, ReadRfc3339AsPeopleWriteIt) {

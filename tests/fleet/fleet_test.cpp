@@ -182,6 +182,17 @@ TEST(Fleet, ARerunGoesToAWorkerWithTheRunnerAndUsesThatWorkersOwnCommand) {
   EXPECT_THAT(hosts_in(finding), ElementsAre(HasSubstr("equipped"))) << finding;
 }
 
+TEST(Fleet, LongWorkLeavesASlotForShortWork) {
+  Rig rig;
+  const auto worker = rig.worker("two", {.slots = 2});
+  rig.await_workers(1);
+  const std::array huge{rig.submit(huge_matmul_case(1)), rig.submit(huge_matmul_case(2))};
+  worker->await(" begins");
+  rig.finding_of(rig.submit(tiny_case(1)));
+  EXPECT_EQ(worker->count(" begins"), 2);
+  for (const json::value& run : huge) EXPECT_EQ(rig.daemon.get("runs/" + json::print(run.at("id"))).at("pending"), 1);
+}
+
 TEST(Fleet, AnAnswerThatCannotBeReadSetsItsJobAside) {
   Rig rig;
   const auto slow = rig.worker("slow", {.config = stalling_probe(rig.folder)});

@@ -82,12 +82,14 @@ TEST_F(Builds, AWorkerDoesTheSameAcrossItsOwnDeathAndTheDaemons) {
 }
 
 TEST_F(Builds, AFailedBuildShowsItsLogAndClearsNothing) {
-  const std::string commit = repository_.commit("Break the build", KernelRepository::kernel("undeclared_name"));
+  const std::string commit = repository_.commit(
+      "Break the build", KernelRepository::kernel("undeclared_name(\"https://a:hunter2@example.org\")"));
   const Daemon daemon({.config = runner_config()});
   report_failures(daemon, commit, {"test_twice", "test_other"});
   for (const Verdict& verdict : verdicts_at(daemon, commit)) {
     EXPECT_THAT(verdict.evidence, Contains(AllOf(HasSubstr("build failed"), HasSubstr("undeclared_name"))));
     EXPECT_FALSE(verdict.cleared);
+    EXPECT_THAT(json::to_text(verdict), Not(HasSubstr("hunter2")));
   }
   EXPECT_EQ(builds_of(daemon.data()), 1);
 }

@@ -30,4 +30,11 @@ std::string matmul_case(const std::string& name, int seed, double atol) {
                      name, seed, atol);
 }
 
+std::string huge_matmul_case(int seed) {
+  return fmt::format(R"({{"opcase": 1, "name": "huge", "op": "matmul", "seed": {},
+      "inputs": {{"src": {{"dtype": "f32", "shape": [3000, 3000], "uniform": [-1, 1]}},
+                 "weights": {{"dtype": "f32", "shape": [3000, 3000], "uniform": [-1, 1]}}}}}})",
+                     seed);
+}
+
 }  // namespace opflake::test

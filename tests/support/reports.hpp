@@ -15,5 +15,7 @@ std::string out_of_memory_text();
 
 /// A small f32 matmul. It is stable with the default bound, and fails by rounding with a bound of zero.
 std::string matmul_case(const std::string& name, int seed = 1, double atol = 1e-3);
+/// One that takes minutes to replay.
+std::string huge_matmul_case(int seed);
 
 }  // namespace opflake::test

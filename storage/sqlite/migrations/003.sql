@@ -118,3 +118,23 @@ create index failure_with_levels on failure(project) where fails_at != 0;
 
 drop index failure_by_error;
 create index failure_by_error on failure(project, iif(own_class = 'stable', -2, coalesce(over_bound, -1)));
+
+-- Jobs wait in lanes, in each of which projects take turns.
+alter table job add column lane text not null default 'replay';
+update job set lane = 'rerun' where kind = 'rerun' and finished is null;
+drop index job_unfinished;
+create index job_unfinished on job(lane, project, id) where finished is null;
+
+-- A search for the commit at which a test began to fail. Its steps are jobs, which are found again by their requests.
+create table bisection(
+  id integer primary key autoincrement,
+  project integer not null references project,
+  number integer not null, test text not null,
+  good text not null, bad text not null,
+  step_job integer,                     -- its latest
+  setbacks integer not null default 0,  -- steps that were set aside
+  due integer not null default 0,       -- when it may go on after one
+  conclusion text                       -- null while it is open
+);
+create index bisection_by_test on bisection(project, number);
+create index bisection_open on bisection(project) where conclusion is null;
