@@ -1,6 +1,8 @@
 opflake_tests(daemon SOURCES
   access_test.cpp
+  disk_faults_test.cpp
   faults_test.cpp
+  faulty_disk.cpp
   history_test.cpp
   operations_test.cpp
   raw_client.cpp
