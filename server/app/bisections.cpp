@@ -28,7 +28,7 @@ struct StepNeeded {
 
 // The search is made again from its start, on the results of the jobs so far. So they are all that it stores.
 bisect::Conclusion search_so_far(store::Db& db, Id project, const store::Bisection& bisection) {
-  const auto result_of = [&](const std::optional<bisect::Step>& step) {
+  const auto result_of = [&](const std::optional<bisect::BisectStep>& step) {
     std::string request = runner::bisect_request(bisection.good, bisection.bad, step);
     const std::optional<Id> job = store::find_job(db, project, request, Time());
     std::optional<JobOutcome> outcome = job ? store::job_outcome(db, *job) : std::nullopt;
@@ -44,8 +44,9 @@ bisect::Conclusion search_so_far(store::Db& db, Id project, const store::Bisecti
     if (goal.likely_commit.empty())
       goal.likely_commit = json::from_text<bisect::Conclusion>(*earlier.conclusion).first_bad_commit.value_or("");
   }
-  return bisect::find_first_bad(
-      space, goal, [&](const bisect::Step& step) { return json::from_text<bisect::StepResult>(result_of(step)); });
+  return bisect::find_first_bad(space, goal, [&](const bisect::BisectStep& step) {
+    return json::from_text<bisect::BisectStepResult>(result_of(step));
+  });
 }
 
 std::string given_up(std::string_view reason) {

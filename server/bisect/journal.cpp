@@ -19,13 +19,13 @@ Journal::Journal(std::string_view text) {
   }
 }
 
-std::optional<StepResult> Journal::result_of(const Step& step) const {
+std::optional<BisectStepResult> Journal::result_of(const BisectStep& step) const {
   const auto found = std::ranges::find(entries_, step, &Entry::step);
   return found == entries_.end() ? std::nullopt : std::optional(found->result);
 }
 
 // The line's end comes first, to close a line that was cut short.
-std::string Journal::line_of(const Step& step, const StepResult& result) {
+std::string Journal::line_of(const BisectStep& step, const BisectStepResult& result) {
   return '\n' + json::to_text(Entry{step, result});
 }
 

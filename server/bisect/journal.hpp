@@ -14,14 +14,14 @@ class Journal {
   /// A line that was cut short is left out.
   explicit Journal(std::string_view text);
 
-  std::optional<StepResult> result_of(const Step& step) const;
+  std::optional<BisectStepResult> result_of(const BisectStep& step) const;
   std::size_t size() const { return entries_.size(); }
 
-  static std::string line_of(const Step& step, const StepResult& result);
+  static std::string line_of(const BisectStep& step, const BisectStepResult& result);
 
   struct Entry {
-    Step step;
-    StepResult result;
+    BisectStep step;
+    BisectStepResult result;
   };
 
  private:

@@ -41,7 +41,7 @@ fs::path folder_for(const LocalBisection& asked, const SearchSpace& space) {
   return fs::absolute(cache) / hex_of(sha256(identity)).substr(0, 16);
 }
 
-std::string account_of(const Step& step, const StepResult& result) {
+std::string account_of(const BisectStep& step, const BisectStepResult& result) {
   if (!result.problem.empty()) return "skipped: " + result.problem.substr(0, result.problem.find('\n'));
   if (result.results.empty()) return "the test is not there";
   const auto failed =
@@ -73,13 +73,14 @@ class BisectedCopy {
     create_directories(tree_);
   }
 
-  StepResult take(const Step& step) {
+  BisectStepResult take(const BisectStep& step) {
     const Deadline start = after({});
     append_to_file(building_, "");
     const std::optional<std::string> problem = prepare(step.commit);
     rerun::wait_if_ending();
     remove(building_);
-    StepResult result = problem ? StepResult{.problem = *problem} : run_step(step, asked_.suite, asked_.kind);
+    BisectStepResult result =
+        problem ? BisectStepResult{.problem = *problem} : run_step(step, asked_.suite, asked_.kind);
     result.seconds = std::chrono::duration<double>(after({}) - start).count();
     return result;
   }
@@ -128,9 +129,9 @@ Conclusion bisect_here(LocalBisection asked) {
   if (journal.size() > 0) asked.progress(fmt::format("Resuming after {} steps", journal.size()));
 
   BisectedCopy copy(asked, git, folder / "tree");
-  Conclusion conclusion = find_first_bad(space, asked.goal, [&](const Step& step) {
-    if (std::optional<StepResult> known = journal.result_of(step)) return *known;
-    StepResult result = copy.take(step);
+  Conclusion conclusion = find_first_bad(space, asked.goal, [&](const BisectStep& step) {
+    if (std::optional<BisectStepResult> known = journal.result_of(step)) return *known;
+    BisectStepResult result = copy.take(step);
     rerun::wait_if_ending();  // what a signal cut short is no result
     append_to_file(journal_file, Journal::line_of(step, result));
     asked.progress(fmt::format("{:3}  {:.12}  {}", step.number, step.commit, account_of(step, result)));

@@ -54,7 +54,7 @@ std::optional<double> printed_error(const std::string& test, const rerun::Trial&
 /// The tests as one CPU. Each CPU has a process of its own, and only one at a time is kept in memory.
 class TestsOnCpu {
  public:
-  TestsOnCpu(const Step& step, rerun::Suite suite, const std::string& cpu, rerun::RunnerKind kind)
+  TestsOnCpu(const BisectStep& step, rerun::Suite suite, const std::string& cpu, rerun::RunnerKind kind)
       : suite_(std::move(suite)), is_pytest_(kind == rerun::RunnerKind::pytest) {
     std::erase_if(suite_.cpus, [&](const rerun::Cpu& row) { return row.profile != cpu || row.method.empty(); });
     suite_.scratch = scratch_.path();
@@ -72,7 +72,7 @@ class TestsOnCpu {
   bool is_empty() const { return chosen_.empty(); }
 
   /// Adds the run's results. False if a test failed.
-  bool run(const Conditions& conditions, StepResult& result) try {
+  bool run(const Conditions& conditions, BisectStepResult& result) try {
     bool passed = true;
     for (const std::size_t index : chosen_) {
       const std::string& name = driver_->tests()[index].name;
@@ -95,7 +95,7 @@ class TestsOnCpu {
   }
 
  private:
-  void choose_tests(const Step& step) {
+  void choose_tests(const BisectStep& step) {
     const std::vector<rerun::Listed>& tests = driver_->tests();
     for (std::size_t i = 0; i < tests.size(); ++i) {
       const std::string& name = tests[i].name;
@@ -136,10 +136,10 @@ std::vector<std::string> usable_cpus(std::vector<std::string> profiles) {
   return profiles;
 }
 
-StepResult run_step(const Step& step, const rerun::Suite& suite, std::optional<rerun::RunnerKind> kind) {
+BisectStepResult run_step(const BisectStep& step, const rerun::Suite& suite, std::optional<rerun::RunnerKind> kind) {
   const Deadline start = after({});
   const bool one_cpu = std::ranges::count(step.runs, step.runs.at(0).cpu, &Conditions::cpu) == std::ssize(step.runs);
-  StepResult result;
+  BisectStepResult result;
   std::optional<TestsOnCpu> tests;
   for (bool passed = true; passed && result.runs < std::ssize(step.runs); ++result.runs) {
     if (result.runs > 0 && after({}) > start + kLongestStep) break;

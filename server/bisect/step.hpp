@@ -13,6 +13,6 @@ namespace opflake::bisect {
 std::vector<std::string> usable_cpus(std::vector<std::string> profiles);
 
 /// Makes a step's runs in the current folder, which holds its commit, built. The suite has a row for each of its CPUs.
-StepResult run_step(const Step& step, const rerun::Suite& suite, std::optional<rerun::RunnerKind> kind);
+BisectStepResult run_step(const BisectStep& step, const rerun::Suite& suite, std::optional<rerun::RunnerKind> kind);
 
 }  // namespace opflake::bisect

@@ -56,7 +56,8 @@ class BisectCommand : public Command {
     if (with_parent_) ::prctl(PR_SET_PDEATHSIG, SIGTERM, 0, 0, 0);
     suite.scratch = workspace.path();
     if (!step_.empty()) {
-      const bisect::StepResult result = bisect::run_step(json::from_text<bisect::Step>(step_), suite, asked_.kind);
+      const bisect::BisectStepResult result =
+          bisect::run_step(json::from_text<bisect::BisectStep>(step_), suite, asked_.kind);
       rerun::wait_if_ending();
       fmt::print("{}\n", json::to_text(result));
       return 0;

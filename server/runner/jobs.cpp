@@ -26,7 +26,7 @@ BOOST_DESCRIBE_STRUCT(RerunRequest, (), (test, commit))
 struct BisectRequest {
   std::string good;
   std::string bad;
-  std::optional<bisect::Step> step;
+  std::optional<bisect::BisectStep> step;
 };
 BOOST_DESCRIBE_STRUCT(BisectRequest, (), (good, bad, step))
 
@@ -43,8 +43,8 @@ Finding rerun_one(const Runner& runner, const Testbed& testbed, const std::strin
   return std::move(findings.front());
 }
 
-bisect::StepResult take_step(const Runner& runner, const Site& site, const bisect::Step& step,
-                             const std::stop_token& stop) {
+bisect::BisectStepResult take_step(const Runner& runner, const Site& site, const bisect::BisectStep& step,
+                                   const std::stop_token& stop) {
   std::vector<std::string> words{"bisect", "--step=" + json::to_text(step)};
   // A profile can be a path, so a message may only choose among the runner's own.
   for (const std::string& cpu : bisect::usable_cpus(runner.profiles)) {
@@ -55,7 +55,7 @@ bisect::StepResult take_step(const Runner& runner, const Site& site, const bisec
   const Testbed testbed(runner, site, step.commit, stop);
   if (const auto& problem = testbed.build_problem()) return {.problem = *problem};
   try {
-    auto result = json::from_text<bisect::StepResult>(testbed.run_opflake(std::move(words)));
+    auto result = json::from_text<bisect::BisectStepResult>(testbed.run_opflake(std::move(words)));
     result.seconds = std::chrono::duration<double>(after({}) - start).count();
     return result;
   } catch (const InputError& error) {
@@ -91,7 +91,7 @@ std::string run_rerun(const Runner& runner, const Site& site, std::string_view r
   return json::to_text(result);
 }
 
-std::string bisect_request(std::string_view good, std::string_view bad, const std::optional<bisect::Step>& step) {
+std::string bisect_request(std::string_view good, std::string_view bad, const std::optional<bisect::BisectStep>& step) {
   return json::to_text(BisectRequest{std::string(good), std::string(bad), step});
 }
 

@@ -22,9 +22,9 @@ std::string rerun_request(std::string_view test, std::string_view commit);
 std::string run_rerun(const Runner& runner, const Site& site, std::string_view request, const std::stop_token& stop);
 
 /// Asks for one step of a bisection or, without a step, for its search space.
-std::string bisect_request(std::string_view good, std::string_view bad, const std::optional<bisect::Step>& step);
+std::string bisect_request(std::string_view good, std::string_view bad, const std::optional<bisect::BisectStep>& step);
 
-/// Gives a bisect::StepResult or a bisect::SearchSpace.
+/// Gives a bisect::BisectStepResult or a bisect::SearchSpace.
 std::string run_bisect(const Runner& runner, const Site& site, std::string_view request, const std::stop_token& stop);
 
 }  // namespace opflake::runner

@@ -23,7 +23,13 @@ checkout::RunCommand run_git(const Runner& runner, const fs::path& folder, const
   const std::string address =
       fs::exists(runner.repository, not_a_path) ? fs::absolute(runner.repository).string() : runner.repository;
   return [=, seconds = runner.build_time_limit_seconds](Launch launch) {
-    launch.environment = {{"GIT_DIR", folder}, {"GIT_TERMINAL_PROMPT", "0"}, {"OPFLAKE_REPOSITORY", address}};
+    launch.environment = {{"GIT_DIR", folder}, {"OPFLAKE_REPOSITORY", address}};
+    // Neither a question for a password nor a silent server may hold the job.
+    launch.environment.insert({{"GIT_TERMINAL_PROMPT", "0"},
+                               {"SSH_ASKPASS_REQUIRE", "force"},
+                               {"SSH_ASKPASS", "false"},
+                               {"GIT_HTTP_LOW_SPEED_LIMIT", "1"},
+                               {"GIT_HTTP_LOW_SPEED_TIME", "300"}});
     launch.argv.insert(launch.argv.begin() + 1,
                        {"--config-env=remote.source.url=OPFLAKE_REPOSITORY", "-c", "gc.autoDetach=false"});
     Captured ran = supervise(std::move(launch), {seconds}, stop);

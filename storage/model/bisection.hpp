@@ -32,14 +32,14 @@ struct Conditions {
 };
 
 /// One visit to a commit: build it, and run the tests until one fails.
-struct Step {
+struct BisectStep {
   int number = 0;  // in its bisection, so that no two are alike
   std::string commit;
   std::string test;                  // empty: all that the command lists
   std::vector<std::string> ignored;  // tests that are left out of those
   std::vector<Conditions> runs;
 
-  bool operator==(const Step&) const = default;
+  bool operator==(const BisectStep&) const = default;
 };
 
 /// What one test did in one run.
@@ -52,7 +52,7 @@ struct TestResult {
 };
 
 /// What a step found.
-struct StepResult {
+struct BisectStepResult {
   std::string problem;              // why the commit cannot be tested, such as a failed build
   int runs = 0;                     // how many of the step's were made
   std::vector<TestResult> results;  // none if the test is not there; of several tests, only the first run's passes

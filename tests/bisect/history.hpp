@@ -34,10 +34,10 @@ struct MadeHistory {
     };
   }
 
-  StepResult take(const Step& step) {
+  BisectStepResult take(const BisectStep& step) {
     const int commit = std::stoi(step.commit);
     if (unbuildable.contains(commit)) return {.problem = "it did not build\nerror: no"};
-    StepResult result{.has_onednn = has_onednn};
+    BisectStepResult result{.has_onednn = has_onednn};
     while (commit >= test_written_at && result.runs < std::ssize(step.runs)) {
       TestResult& seen = result.results.emplace_back(run(commit, step.runs[result.runs]));
       seen.run = result.runs++;
@@ -56,7 +56,7 @@ struct MadeHistory {
       GitCommit& made = space.commits.emplace_back(GitCommit{.hash = std::to_string(commit)});
       for (const int parent : above) made.parents.push_back(std::to_string(parent));
     }
-    return find_first_bad(space, goal, [&](const Step& step) { return take(step); });
+    return find_first_bad(space, goal, [&](const BisectStep& step) { return take(step); });
   }
 
   std::mt19937 random;
@@ -67,7 +67,7 @@ struct MadeHistory {
   bool has_onednn = false;
   double build_seconds = 0;  // a run takes one
   std::vector<std::string> cpus{"host", "haswell", "ivybridge"};
-  std::vector<Step> steps;
+  std::vector<BisectStep> steps;
 };
 
 }  // namespace opflake::bisect

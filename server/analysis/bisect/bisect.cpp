@@ -46,7 +46,7 @@ std::optional<FoundJump> find_jump(Notebook& notebook, Question question, int la
   const CommitGraph& graph = notebook.graph();
   if (!graph.is_suspect(last) || notebook.is_spent()) return std::nullopt;
   question.last = last;
-  question.lead.reset();
+  question.clue.reset();
   question.error_above = dividing_error(notebook, question);
   if (!question.error_above) return std::nullopt;
   SearchResult found = search(notebook, question);
@@ -94,13 +94,13 @@ Discoveries with_failure(Notebook& notebook, const Symptom& symptom) {
   // A flake takes many runs at each commit. A seed that always fails, or the size of the error, takes one, and then
   // the failure rate need only bear that answer out.
   if (const std::optional<int> likely = graph.suspect_named(notebook.goal().likely_commit)) {
-    question.lead = {*likely, kTrustInAnotherTest};
+    question.clue = {*likely, kTrustInAnotherTest};
   } else if (symptom.follows_seed) {
     Question on_its_seed = question;
     on_its_seed.keeps_seed = true;
-    if (const auto commit = search(notebook, on_its_seed).culprit()) question.lead = {*commit, kTrustInASeed};
+    if (const auto commit = search(notebook, on_its_seed).culprit()) question.clue = {*commit, kTrustInASeed};
   } else if (const std::optional<FoundJump> jump = find_jump(notebook, question, graph.bad())) {
-    question.lead = {*jump->search.culprit(), kTrustInAJump};
+    question.clue = {*jump->search.culprit(), kTrustInAJump};
     found.jump = jump->jump;
   }
   found.search = search(notebook, question);

@@ -14,9 +14,9 @@ struct Goal {
   std::string likely_commit;  // one that broke another test at the same time
 };
 
-using TakeStep = std::function<StepResult(const Step&)>;
+using TakeStep = std::function<BisectStepResult(const BisectStep&)>;
 
-/// Finds the first bad commit. The same results lead to the same steps, so a bisection is resumed by calling this again
+/// Finds the first bad commit. The same results clue to the same steps, so a bisection is resumed by calling this again
 /// and answering the steps that were already taken from a record.
 Conclusion find_first_bad(const SearchSpace& space, const Goal& goal, const TakeStep& take_step);
 

@@ -10,10 +10,10 @@ constexpr double kLeastOverhead = 0.5;  // or a quick build would have each run 
 
 }  // namespace
 
-StepResult Notebook::take(int commit, Step step) {
+BisectStepResult Notebook::take(int commit, BisectStep step) {
   step.number = ++steps_;
   step.commit = graph_.at(commit).hash;
-  StepResult result = take_step_(step);
+  BisectStepResult result = take_step_(step);
   // It comes from a process that ran the commit's own code.
   result.runs = std::clamp<int>(result.runs, 0, step.runs.size());
   std::erase_if(result.results, [&](const TestResult& seen) { return seen.run < 0 || seen.run >= result.runs; });

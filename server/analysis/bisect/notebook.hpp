@@ -28,7 +28,7 @@ class Notebook {
   const Goal& goal() const { return goal_; }
 
   /// Fills in the step's number and commit.
-  StepResult take(int commit, Step step);
+  BisectStepResult take(int commit, BisectStep step);
 
   const std::vector<LoggedRun>& log() const { return log_; }
   int runs() const { return runs_; }

@@ -46,8 +46,8 @@ class Searcher {
     in_scope_[graph_.good()] = true;
     for (int commit = 0; commit < graph_.size(); ++commit)
       prior_.push_back(in_scope_[commit] && graph_.is_suspect(commit));
-    if (const auto& lead = question.lead)
-      prior_[lead->commit] += std::reduce(prior_.begin(), prior_.end()) * lead->chance / (1 - lead->chance);
+    if (const auto& clue = question.clue)
+      prior_[clue->commit] += std::reduce(prior_.begin(), prior_.end()) * clue->chance / (1 - clue->chance);
   }
 
   SearchResult run() {
@@ -170,7 +170,7 @@ SearchResult search(Notebook& notebook, const Question& question) { return Searc
 void visit(Notebook& notebook, const Question& question, const Visit& visit) {
   const int commit = visit.commit, good = notebook.graph().good();
   if (notebook.skipped.contains(commit)) return;
-  const StepResult result = notebook.take(
+  const BisectStepResult result = notebook.take(
       commit, {.test = question.test,
                .runs = question.keeps_seed ? std::vector(visit.runs, question.cell)
                                            : on_seeds(question.cell, kFirstFreshSeed + notebook.runs(), visit.runs)});

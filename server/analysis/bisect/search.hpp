@@ -10,7 +10,7 @@
 namespace opflake::bisect {
 
 /// A commit that other evidence points to.
-struct Lead {
+struct Clue {
   int commit = 0;
   double chance = 0;
 };
@@ -22,7 +22,7 @@ struct Question {
   bool keeps_seed = false;  // else each run has a new one
   std::optional<double> error_above;
   int last = 0;  // a commit at which it does; only its ancestors are searched
-  std::optional<Lead> lead;
+  std::optional<Clue> clue;
 };
 
 struct SearchResult {

@@ -52,12 +52,12 @@ class Surveyor {
     return cells;
   }
 
-  StepResult take(int commit, const std::string& test, const std::vector<Conditions>& runs) {
+  BisectStepResult take(int commit, const std::string& test, const std::vector<Conditions>& runs) {
     return notebook_.take(commit,
                           {.test = test, .ignored = test.empty() ? ignored_ : decltype(ignored_)(), .runs = runs});
   }
 
-  static std::vector<TestResult> failures_in(StepResult result) {
+  static std::vector<TestResult> failures_in(BisectStepResult result) {
     std::erase_if(result.results, [](const TestResult& seen) { return seen.failure.empty(); });
     return std::move(result.results);
   }
@@ -66,7 +66,7 @@ class Surveyor {
   std::optional<Symptom> first_new_failure(std::vector<Conditions> runs) {
     const int bad = notebook_.graph().bad();
     while (!runs.empty() && !notebook_.is_spent() && !notebook_.skipped.contains(bad)) {
-      const StepResult result = take(bad, notebook_.goal().test, runs);
+      const BisectStepResult result = take(bad, notebook_.goal().test, runs);
       if (result.runs == 0) break;
       has_onednn_ = has_onednn_ || result.has_onednn;
       for (const TestResult& seen : result.results) tests_.insert(seen.test);
