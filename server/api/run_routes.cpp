@@ -6,6 +6,7 @@
 #include "server/api/routes.hpp"
 #include "server/app/access.hpp"
 #include "server/app/deletion.hpp"
+#include "server/app/margins.hpp"
 #include "server/app/runs.hpp"
 #include "server/app/uploads.hpp"
 #include "server/app/waivers.hpp"
@@ -20,6 +21,7 @@ namespace opflake::api {
 namespace {
 
 constexpr std::size_t kMostUploadBytes = 256 << 20;
+constexpr std::size_t kMostMarginBytes = 8 << 20;
 constexpr std::size_t kLargeUploadBytes = 1 << 20;
 
 enum class RunOrder { newest, oldest };
@@ -115,6 +117,11 @@ http::Response get_run(Call& call) {
   return json_reply(json::encode(app::Reading(call.app, call.project()).run(call.id())));
 }
 
+http::Response post_margins(Call& call) {
+  const auto margins = json::decode<Margins>(json::parse(call.request.body, "the body"));
+  return json_reply(json::object{{"kept", app::keep_margins(call.app, call.project(), call.id(), margins)}});
+}
+
 http::Response post_dismissal(Call& call) {
   return json_reply(json::encode(app::dismiss_run(call.app, call.project(), call.id(), app::actor_of(call.token))));
 }
@@ -131,6 +138,7 @@ std::vector<Route> run_routes() {
       {"GET", "/api/v1/projects/{project}/runs", Scope::read, get_runs},
       {"GET", "/api/v1/projects/{project}/runs/{id}", Scope::read, get_run},
       {"POST", "/api/v1/projects/{project}/begun", Scope::upload, post_begun},
+      {"POST", "/api/v1/projects/{project}/runs/{id}/margins", Scope::upload, post_margins, kMostMarginBytes, true},
       {"POST", "/api/v1/projects/{project}/runs/{id}/dismiss", Scope::admin, post_dismissal},
       {"DELETE", "/api/v1/projects/{project}/runs/{id}", Scope::admin, delete_run},
   };

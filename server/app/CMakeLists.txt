@@ -15,6 +15,7 @@ opflake_library(app SOURCES
   labels.cpp
   lineage.cpp
   local_workers.cpp
+  margins.cpp
   overview.cpp
   quarantines.cpp
   reading.cpp

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "storage/sqlite/failed_tests.hpp"
+#include "storage/sqlite/margins.hpp"
 
 namespace opflake::app {
 namespace {
@@ -66,10 +67,11 @@ TestRecord test_record(Reading& reading, std::string_view test) {
   const Window& window = reading.window();
   TestRecord record{.summary = summarise_test(reading, number, history)};
   std::map<int, int> setups;
-  int last_commit = -1;
+  std::map<int, int> commits;  // from the timeline's positions to the record's, like `setups`
   for (int i = 0; i < std::ssize(history.observed.observations); ++i) {
     const analysis::Observation& seen = history.observed.observations[i];
-    if (std::exchange(last_commit, seen.commit) != seen.commit) record.commits.push_back(window.revisions[seen.commit]);
+    if (commits.try_emplace(seen.commit, commits.size()).second)
+      record.commits.push_back(window.revisions[seen.commit]);
     const auto [setup, is_new] = setups.try_emplace(seen.setup, setups.size());
     if (is_new) record.setups.push_back(window.timeline.setups[seen.setup]);
     record.passes.resize(setups.size());
@@ -80,6 +82,11 @@ TestRecord test_record(Reading& reading, std::string_view test) {
     } else {
       record.passes[setup->second].push_back(commit);
     }
+  }
+  for (const Window::Entry& entry : window.entries) {
+    if (!commits.contains(entry.commit) || !setups.contains(entry.setup)) continue;
+    if (const auto margin = store::margin_of(reading.db(), entry.run.id, number))
+      record.margins.push_back({commits[entry.commit], setups[entry.setup], *margin});
   }
   return record;
 }

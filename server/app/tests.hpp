@@ -37,6 +37,13 @@ struct FailedResult {
   std::optional<double> over_bound;
 };
 
+/// A pass that used a good share of its bound.
+struct NarrowPass {
+  int commit = 0;
+  int setup = 0;
+  double margin = 0;
+};
+
 /// Commits by machines, with only those at which the test ran. Each attempt is one pass or failure.
 struct TestRecord {
   TestSummary summary;
@@ -44,6 +51,7 @@ struct TestRecord {
   std::vector<analysis::Setup> setups;
   std::vector<std::vector<int>> passes;  // for each setup, the position of each pass's commit
   std::vector<FailedResult> failures;
+  std::vector<NarrowPass> margins;
 };
 
 TestRecord test_record(Reading& reading, std::string_view test);

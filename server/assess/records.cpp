@@ -4,8 +4,18 @@
 
 namespace opflake {
 
+namespace {
+
+constexpr std::string_view kMark = "opflake-record: ";
+
+}  // namespace
+
+std::string record_line(rerun::Noise measurement) {
+  for (rerun::Comparison& comparison : measurement.comparisons) comparison.shown.reset();
+  return std::string(kMark) + json::to_text(measurement);
+}
+
 rerun::Records records_in(const Failure& failure) {
-  constexpr std::string_view kMark = "opflake-record: ";
   rerun::Records records;
   for (const Attempt& attempt : failure.attempts) {
     const std::string_view text = attempt.text;

@@ -8,4 +8,7 @@ namespace opflake {
 /// The measurements that the plugin added to a failure's text. One that cannot be read is left out.
 rerun::Records records_in(const Failure& failure);
 
+/// What to add to a failure's text for it to carry this measurement.
+std::string record_line(rerun::Noise measurement);
+
 }  // namespace opflake

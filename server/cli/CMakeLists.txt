@@ -21,6 +21,7 @@ opflake_program(opflake SOURCES
   settings.cpp
   suite_options.cpp
   sweep.cpp
+  sweep_upload.cpp
   upload.cpp
   worker.cpp
 USES

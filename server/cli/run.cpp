@@ -43,6 +43,7 @@ class RunCommand : public Command {
     ::dup2(sender_.prints_json() ? own_output.get() : STDERR_FILENO, STDOUT_FILENO);
     try {
       const std::optional<json::value> run = deliver(facts.get(), result, scratch.path());
+      if (run) sender_.send_margins(*run, result.margins);
       signals.reset();
       if (run) sender_.print_findings_of(*run, !result.run.interrupted);
     } catch (const std::exception& error) {

@@ -1,8 +1,12 @@
 #include "server/cli/run_sender.hpp"
 
 #include <fmt/format.h>
+#include <unistd.h>
+
+#include <ranges>
 
 #include "server/ci/client/environment.hpp"
+#include "server/ci/client/own_secrets.hpp"
 #include "server/ci/payload.hpp"
 #include "server/cli/daemon_options.hpp"
 #include "server/cli/print.hpp"
@@ -69,6 +73,22 @@ json::value RunSender::send(const ci::Facts& facts, std::string_view body) const
   fmt::print(stderr, "opflake: stored as run {} of project {}\n", ci::id_at(run, "/id"), daemon_.project);
   if (!facts.contains("commit")) fmt::print(stderr, "opflake: no gate will see it, since it has no --commit\n");
   return run;
+}
+
+void RunSender::send_margins(const json::value& run, const Margins& margins) const try {
+  const ci::OwnSecrets secrets(environ);
+  std::vector<std::pair<double, std::string>> ranked;
+  for (const auto& [test, margin] : margins) {
+    std::string name = test;
+    secrets.mask(name);
+    if (margin >= kLeastKeptMargin) ranked.emplace_back(std::min(margin, 1.0), std::move(name));
+  }
+  std::ranges::sort(ranked, std::greater());
+  json::object sent;
+  for (const auto& [margin, test] : ranked | std::views::take(kMostMarginsOfARun)) sent[test] = margin;
+  if (!sent.empty()) daemon_.post(fmt::format("/runs/{}/margins", ci::id_at(run, "/id")), {}, json::print(sent));
+} catch (const std::runtime_error& error) {
+  fmt::print(stderr, "opflake: the passing tests' margins were not stored: {}\n", error.what());
 }
 
 void RunSender::report_missing(ci::Facts facts, std::string_view cause) const try {

@@ -6,6 +6,7 @@
 #include "server/ci/client/daemon.hpp"
 #include "server/ci/client/variables.hpp"
 #include "server/cli/command.hpp"
+#include "storage/model/margins.hpp"
 
 namespace opflake::cli {
 
@@ -24,6 +25,8 @@ class RunSender {
   /// Returns the stored run.
   json::value send(const ci::Facts& facts, std::string_view body) const;
 
+  /// The greatest of them. They decide nothing, so a failure to send them is only told.
+  void send_margins(const json::value& run, const Margins& margins) const;
   /// Has the daemon note that the job's report is missing, so that its commit cannot pass without it.
   void report_missing(ci::Facts facts, std::string_view cause) const;
 

@@ -5,6 +5,7 @@
 #include <fstream>
 
 #include "server/cli/console.hpp"
+#include "server/cli/sweep_upload.hpp"
 #include "server/rerun/sweep_report.hpp"
 #include "storage/model/errors.hpp"
 
@@ -72,8 +73,11 @@ std::vector<std::string> closing_lines(const rerun::Suite& suite, const rerun::S
 class SweepCommand : public Command {
  public:
   std::vector<Option> options() override {
-    return options_.with({{"--budget SECONDS", "Stop after this long, and say what was not tried", &budget_},
-                          {"--junit FILE", "Also write the results as JUnit XML", &junit_}});
+    std::vector<Option> own{{"--budget SECONDS", "Stop after this long, and say what was not tried", &budget_},
+                            {"--junit FILE", "Also write the results as JUnit XML", &junit_},
+                            {"--upload", "Send each CPU's results to the daemon, as the options below say", &uploads_}};
+    std::ranges::move(upload_.options(), std::back_inserter(own));
+    return options_.with(std::move(own));
   }
 
   int run() override try {
@@ -82,6 +86,7 @@ class SweepCommand : public Command {
     // Now, so that a wrong path costs no sweep, and an older report cannot be taken for this one's.
     if (!junit_.empty()) write_report("");
     rerun::Request request = options_.request();
+    if (uploads_) upload_.prepare();
     Console console(options_, request);
     const rerun::Sweep sweep = sweep_in_workspace(request, console);
 
@@ -90,8 +95,9 @@ class SweepCommand : public Command {
     console.finish(sweep.results, {{"passes", passes}, {"fragile", json::encode(sweep.fragile)}},
                    closing_lines(request.suite, sweep));
     if (!junit_.empty()) write_report(rerun::junit_of_findings(sweep));
+    const bool stored = !uploads_ || upload(request.suite, sweep);
     const bool blocked =
-        std::ranges::any_of(sweep.results.findings, [](const Finding& one) { return !one.verdict.cleared; });
+        !stored || std::ranges::any_of(sweep.results.findings, [](const Finding& one) { return !one.verdict.cleared; });
     return status_of_signal().value_or(blocked ? 1 : sweep.is_whole() ? 0 : kOutOfTime);
   } catch (const rerun::Stopped& stop) {
     fmt::print(stderr, "opflake: {}\n", stop.what());
@@ -107,6 +113,15 @@ class SweepCommand : public Command {
     return rerun::sweep_suite(request, console);
   }
 
+  bool upload(const rerun::Suite& suite, const rerun::Sweep& sweep) const try {
+    std::fflush(stdout);
+    upload_.send(suite, sweep);
+    return true;
+  } catch (const std::runtime_error& error) {
+    fmt::print(stderr, "opflake: the results were not stored: {}\n", error.what());
+    return false;
+  }
+
   // Unlike write_file, this leaves the report readable for a CI agent of another user.
   void write_report(std::string_view xml) const {
     std::error_code ignored;
@@ -118,6 +133,8 @@ class SweepCommand : public Command {
   SuiteOptions options_;
   std::optional<int> budget_;
   std::string junit_;
+  bool uploads_ = false;
+  SweepUpload upload_;
 };
 
 }  // namespace

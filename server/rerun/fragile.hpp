@@ -4,9 +4,6 @@
 
 namespace opflake::rerun {
 
-/// A test that uses less of its bound than this is too far from failing for its margin to be worth a row.
-constexpr double kLeastKeptMargin = 0.1;
-
 /// The tests that passed everywhere but used over half of their bound, or fail on other seeds. `unseeded` has the
 /// seconds of each test that drew unseeded inputs; the time for trying them on other seeds follows from `suite_time`.
 std::vector<Fragile> fragile_tests(const Request& request, Driver& driver, const Sweep& sweep,

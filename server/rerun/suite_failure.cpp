@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "server/analysis/rerun/measured.hpp"
 #include "server/analysis/rerun/variation.hpp"
 #include "server/analysis/verdict/decide.hpp"
 #include "server/rerun/workspace.hpp"
@@ -129,6 +130,18 @@ Finding explain_failure(const Request& request, const Sweep& sweep, PolluterSear
                                         : "If tests share files or ports, sweep again with --jobs 1.";
   }
   return finding;
+}
+
+void lend_measurements(const Explored& test, const Finding& finding, Sweep& sweep) {
+  for (const Trial& alone : test.runs.trials) {
+    // The daemon must not clear what the experiments as a whole did not.
+    if (!alone.noise || (!finding.verdict.cleared && analysis::decide(claims_of(*alone.noise, 0)).cleared)) continue;
+    for (Swept& swept : sweep.passes) {
+      const auto failure = swept.failures.find(test.index);
+      if (failure != swept.failures.end() && is_same_failure(alone, failure->second))
+        failure->second.noise = alone.noise;
+    }
+  }
 }
 
 std::optional<Finding> job_failure(const Request& request, const Sweep& sweep) {

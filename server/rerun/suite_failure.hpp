@@ -13,6 +13,9 @@ bool fails_alike_alone(const Request& request, const Sweep& sweep, const Explore
 /// Where they do not, this looks for the earlier test that is the cause, and the failure is not cleared.
 Finding explain_failure(const Request& request, const Sweep& sweep, PolluterSearch& search, const Explored& test);
 
+/// Gives each of the test's failures in the suite the measurement of the same bits, so that an upload can carry it.
+void lend_measurements(const Explored& test, const Finding& finding, Sweep& sweep);
+
 /// For what failed outside any test.
 std::optional<Finding> job_failure(const Request& request, const Sweep& sweep);
 

@@ -9,6 +9,7 @@
 #include "server/rerun/fragile.hpp"
 #include "server/rerun/suite_failure.hpp"
 #include "server/rerun/workspace.hpp"
+#include "storage/model/margins.hpp"
 
 namespace opflake::rerun {
 namespace {
@@ -83,7 +84,9 @@ class Sweeper {
     std::map<std::size_t, Finding> findings;
     const auto conclude = [&](const Explored& test) {
       if (!test.finished) sweep_.results.unfinished.push_back(test.runs.test);
-      listener_.found(findings[test.index] = explain_failure(request_, sweep_, search_, test));
+      const Finding& finding = findings[test.index] = explain_failure(request_, sweep_, search_, test);
+      lend_measurements(test, finding, sweep_);
+      listener_.found(finding);
     };
     // Finding a polluter can take as long as the suite does, so the other findings come first.
     std::vector<Explored> ordered;

@@ -5,6 +5,8 @@
 
 #include <sstream>
 
+#include "server/assess/records.hpp"
+
 namespace opflake::rerun {
 namespace {
 
@@ -91,7 +93,8 @@ std::string junit_of_pass(const Sweep& sweep, const Swept& swept) {
   JunitWriter writer;
   for (const std::size_t test : swept.order) {
     if (const auto failure = swept.failures.find(test); failure != swept.failures.end()) {
-      writer.add(sweep.tests[test], "failure", "", failure->second.text);
+      const Trial& trial = failure->second;
+      writer.add(sweep.tests[test], "failure", "", trial.text + (trial.noise ? '\n' + record_line(*trial.noise) : ""));
     } else {
       writer.add(sweep.tests[test], swept.outcomes[test] == Outcome::skip ? "skipped" : "");
     }

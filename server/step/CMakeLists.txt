@@ -1,4 +1,5 @@
 opflake_library(step SOURCES
+  margins.cpp
   passthrough.cpp
   reports.cpp
   step.cpp

@@ -4,6 +4,7 @@
 #include <re2/re2.h>
 
 #include "server/rerun/suite.hpp"
+#include "server/step/margins.hpp"
 #include "server/step/reports.hpp"
 #include "storage/model/errors.hpp"
 
@@ -36,6 +37,7 @@ void ask_for_report(Launch& launch, const fs::path& scratch, const fs::path& rep
       rerun::add_pytest_plugin(launch, scratch);
       launch.environment["PYTEST_PLUGINS"] += ",opflake_report";
       launch.environment["OPFLAKE_RECORD"] = "1";
+      launch.environment["OPFLAKE_MARGINS"] = scratch / "margins";
       launch.environment["OPFLAKE_REPORTS"] = reports;
       return;
     }
@@ -77,6 +79,7 @@ StepResult run_step(const StepOptions& options, const TempDir& scratch, const He
     fmt::print(stderr, "{}", result.run.output);
   }
 
+  result.margins = margins_in(scratch.path() / "margins");
   result.files = files_in(reports);
   std::vector<fs::path> places(options.report_places.begin(), options.report_places.end());
   if (result.files.empty()) {

@@ -6,6 +6,7 @@
 
 #include "server/step/passthrough.hpp"
 #include "server/system/files.hpp"
+#include "storage/model/margins.hpp"
 
 /// The one CI step: a test command, run so that it leaves all that the daemon can use.
 namespace opflake::step {
@@ -19,6 +20,7 @@ struct StepOptions {
 struct StepResult {
   PassedThrough run;
   std::vector<std::filesystem::path> files;  // the reports and op cases that it wrote
+  Margins margins;
 };
 
 /// pytest, GoogleTest and ctest are asked for a report, which goes in `scratch`.

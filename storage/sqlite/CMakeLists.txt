@@ -14,6 +14,7 @@ opflake_library(sqlite SOURCES
   failure_text.cpp
   failures.cpp
   jobs.cpp
+  margins.cpp
   packing.cpp
   projects.cpp
   pruning.cpp

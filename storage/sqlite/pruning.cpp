@@ -13,6 +13,7 @@ std::vector<OldRun> runs_to_prune(Db& db, Time limit) {
 
 void prune_run(Db& db, Id run, std::span<const FailureFacts> failures, const PackedFailures& kept) {
   db.run("update run set pruned = 1 where id = ?", run);
+  db.run("delete from margin where run = ?", run);
   db.run("delete from failure_block where run = ?", run);
   const std::vector<TextPlace> places = kept.save(db, run);
   for (std::size_t i = 0; i < failures.size(); ++i) {

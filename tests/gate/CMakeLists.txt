@@ -20,7 +20,7 @@ if(NOT OPFLAKE_SANITIZE)
 endif()
 set_target_properties(gate_sample_gtest PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests EXPORT_COMPILE_COMMANDS OFF)
 
-foreach(subject admin base commits incomplete run variants)
+foreach(subject admin base commits incomplete margins run variants)
   add_test(NAME Gate.${subject}
     COMMAND /usr/bin/python3 -B -m pytest -q -p no:cacheprovider ${CMAKE_CURRENT_SOURCE_DIR}/test_${subject}.py)
   set_tests_properties(Gate.${subject} PROPERTIES LABELS gate

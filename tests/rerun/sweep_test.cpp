@@ -67,13 +67,16 @@ def test_rounding():
     x = np.random.default_rng(0).standard_normal((64, 512)).astype(np.float32)
     assert_allclose(np.cumsum(x, axis=1)[:, -1], x.sum(axis=1), rtol=1e-7)
 def test_roomy(): assert_allclose(1.0002, 1.0, rtol=1e-3)
+def test_tight(): assert_allclose(1.0008, 1.0, rtol=1e-3)
 def test_unseeded(): assert random.random() > 0.2
 )");
   const Outcomes swept = sweep(joined({"--cpu=host", "--trials=4"}, pytest_on(file)));
   EXPECT_EQ(swept.status, 0);
   ASSERT_THAT(swept.findings, ElementsAre(Key("test_a.test_rounding")));
   const json::array& fragile = swept.report.at("fragile").as_array();
-  ASSERT_EQ(fragile.size(), 1);
+  ASSERT_EQ(fragile.size(), 2);
+  EXPECT_EQ(fragile[1].at("test"), "test_a.test_tight");
+  EXPECT_NEAR(fragile[1].at("margin").as_double(), 0.8, 1e-6);
   EXPECT_EQ(fragile[0].at("test"), "test_a.test_unseeded");
   EXPECT_EQ(fragile[0].at("failing_seeds"), 1) << "Python's first number for the seed 1 is 0.13";
 }

@@ -8,6 +8,7 @@ import hashlib
 import linecache
 import re
 import sys
+import time
 import warnings
 from dataclasses import dataclass, field
 from types import FrameType
@@ -66,6 +67,8 @@ class Log:
 
     bits: str | None = None  # a hash of all that was compared, if it starts as ""
     margin: float | None = None  # the greatest share of a bound that a pass has used, if it starts as 0
+    margin_seconds: float = 0
+    most_margin_seconds: float = float("inf")
     # Set for a measurement: every comparison is made to hold, but these, which the test expects to fail.
     must_fail: list[int] | None = None
     observe: Callable[[Seen], None] | None = None
@@ -74,15 +77,22 @@ class Log:
     last: Seen | None = None
     busy: bool = False  # one comparison function is calling another
 
+    def _note_margin(self, seen: Seen, before: float) -> None:
+        started = time.thread_time()
+        if seen.sides and (seen.sides.tolerance.atol or seen.sides.tolerance.rtol):
+            with contextlib.suppress(Exception), numpy().errstate(all="ignore"):
+                self.margin = max(before, share_of_bound(seen.sides))
+        self.margin_seconds += time.thread_time() - started
+        if self.margin_seconds > self.most_margin_seconds:
+            self.margin = None  # that of a part of the test would mislead
+
     def add(self, seen: Seen) -> bool:
         """Returns whether the test is to take the comparison as holding."""
         seen.key, self.count, self.last = str(self.count), self.count + 1, seen
         if self.bits is not None and seen.pair:
             self.bits = hashlib.sha256((self.bits + seen.pair.bits).encode()).hexdigest()[:16]
-        if self.margin is not None and seen.held and seen.sides:
-            if seen.sides.tolerance.atol or seen.sides.tolerance.rtol:
-                with contextlib.suppress(Exception), numpy().errstate(all="ignore"):
-                    self.margin = max(self.margin, share_of_bound(seen.sides))
+        if self.margin is not None and seen.held:
+            self._note_margin(seen, self.margin)
         if not seen.held and self.must_fail is None and len(self.failed) < MOST_KEPT:
             self.failed.append(seen)
             _ = seen.pair, seen.test

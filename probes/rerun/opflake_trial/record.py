@@ -15,6 +15,7 @@ from . import comparisons, failures, libraries, noise, observing, seeds, tracing
 from .forking import Json
 from .frameworks.base import STEP
 from .hooks import hook
+from .margins import MarginFile
 
 MARK = "opflake-record: "
 MOST_SECONDS = 300  # of measuring, in each process; OPFLAKE_RECORD_SECONDS sets another
@@ -43,6 +44,7 @@ def _keep_to_itself(config: pytest.Config) -> None:
 class Recording:
     def __init__(self) -> None:
         self._seconds_left = float(os.environ.get("OPFLAKE_RECORD_SECONDS", MOST_SECONDS))
+        self._margins = MarginFile()
         self._started = 0.0
         self._measured: Json | None = None  # for the present attempt
         self._subtest_failed: bool | None = None  # None but in a fork
@@ -52,7 +54,7 @@ class Recording:
         user_code.test_file = str(getattr(item, "path", ""))
         self._started, self._measured = time.monotonic(), None
         seeds.mark()
-        comparisons.log = comparisons.Log()
+        comparisons.log = self._margins.new_log()
         yield
 
     def pytest_runtest_teardown(self) -> None:
@@ -97,6 +99,8 @@ class Recording:
     @hook(hookwrapper=True, tryfirst=True)
     def pytest_runtest_makereport(self, item: pytest.Item, call: pytest.CallInfo[None]) -> Any:
         report, log = (yield).get_result(), comparisons.log
+        if report.passed and log and self._subtest_failed is None:
+            self._margins.keep(item.nodeid, log)
         if not report.failed or not call.excinfo or not log:
             return
         if self._subtest_failed is not None:

@@ -138,3 +138,11 @@ create table bisection(
 );
 create index bisection_by_test on bisection(project, number);
 create index bisection_open on bisection(project) where conclusion is null;
+
+-- The share of its bound that a passing test used, only where that was much.
+create table margin(
+  run integer not null references run,
+  test integer not null,
+  thousandths integer not null,
+  primary key(run, test)
+) without rowid;
