@@ -8,7 +8,7 @@ import subprocess
 import time
 from pathlib import Path
 
-OPFLAKE = Path(__file__).resolve().parents[2] / "build/bin/opflake"
+OPFLAKE = os.environ.get("OPFLAKE", Path(__file__).resolve().parents[2] / "build/bin/opflake")
 KINDS = [(op, dtype) for dtype in ("float32", "float64", "bfloat16", "float16")
          for op in ("add", "conv2d", "exp", "gelu", "layer_norm", "linear", "log_softmax", "mean", "sigmoid")]
 

@@ -150,6 +150,22 @@ def test_logarithm_near_one():
     assert_close(got, x.log1p(), atol=0, rtol=1e-6)
 
 
+def test_gradient_from_a_saved_output():
+    class Tanh(torch.autograd.Function):
+        @staticmethod
+        def forward(context, x):
+            context.output = x.tanh()
+            return context.output
+
+        @staticmethod
+        def backward(context, grad):
+            return grad * (1 - context.output.square())  # culprit: aten.rsub cancellation
+
+    x = (data(100) / 4 + 5).requires_grad_()
+    Tanh.apply(x).sum().backward()
+    assert_close(x.grad, x.cosh() ** -2, atol=0, rtol=1e-5)
+
+
 def test_softmax_overflows():
     def middle(x):
         powers = (x * 80).exp()  # culprit: aten.exp overflow

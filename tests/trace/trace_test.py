@@ -9,6 +9,9 @@ from pathlib import Path
 
 from product import HERE, OPFLAKE, TORCH_PYTHON, findings_of, pytest_on, recorded
 
+sys.path.append(str(HERE.parent / "bench"))
+from harness import Daemon  # noqa: E402
+
 SKIPPED = 77
 
 
@@ -81,12 +84,26 @@ class Culprits(unittest.TestCase):
 
 
 class OneFinding(unittest.TestCase):
-    def test_without_a_folder_for_cases_no_value_of_a_tensor_is_kept(self):
-        with tempfile.TemporaryDirectory() as folder:
-            finding, = recorded(folder, pytest_on("failing_models.py", "-k", "quantized")).values()
-            self.assertEqual([file.name for file in Path(folder).iterdir()], ["report.xml"])
+    def finding_of_a_run(self, *options):
+        with tempfile.TemporaryDirectory() as folder, Daemon(folder) as daemon:
+            subprocess.run([OPFLAKE, "run", "--project", "bench", "--commit", "c0ffee0", *options, "--",
+                            *pytest_on("failing_models.py", "-k", "quantized")], stdout=subprocess.DEVNULL, cwd=folder,
+                           env={"OPFLAKE_URL": f"http://{daemon.address}", "OPFLAKE_TOKEN": daemon.token})
+            daemon.rest()
+            self.assertEqual(daemon.call("runs")["items"][0]["counts"]["total"], 1)
+            finding, = daemon.call("findings")["items"]
         self.assertEqual(finding["culprit"]["op"], "quantized.linear")
-        self.assertEqual(finding["opcase"], "")
+        self.assertEqual(finding["verdict"]["severity"], "wrong-result")
+        return finding
+
+    def test_the_daemon_replays_the_captured_op(self):
+        finding = self.finding_of_a_run()
+        self.assertEqual(finding["cells_from"], "op-replay")
+        self.assertEqual({cell["backend"] for cell in finding["cells"] if cell["status"] == "pass"},
+                         {"onednn", "native"})
+
+    def test_tensors_can_be_left_out(self):
+        self.assertNotEqual(self.finding_of_a_run("--no-tensors")["cells_from"], "op-replay")
 
 
 class Parting(unittest.TestCase):

@@ -179,7 +179,7 @@ _FORMS: list[tuple[str, Callable[[str, Named], Form | None]]] = [
     (f"({'|'.join(_UNARY)})(_backward)?", _unary),
     ("|".join(_BINARY), _binary),
     ("|".join(_REDUCTIONS), _reduction),
-    ("mm|addmm|bmm", _matmul),
+    ("mm|addmm|bmm|_int_mm", _matmul),
     ("convolution", _convolution),
     ("max_pool[23]d_with_indices|avg_pool[23]d", _pool),
     ("_(log_)?softmax(_backward_data)?|_safe_softmax|cumsum", _along_an_axis),

@@ -12,9 +12,11 @@ from .calls import Call, Tensor, torch
 from .case_forms import Cut, Form, form_of
 from .describe import layout_of
 from .floors import exact_outputs, np
+from .quantized import elements_of
 
 MOST_BYTES = 3 << 20  # of its tensors; a third more in base64
-_TYPES = {torch.float32: "f32", torch.float16: "f16", torch.bfloat16: "bf16", torch.quint8: "u8", torch.qint8: "s8"}
+_TYPES = {torch.float32: "f32", torch.float16: "f16", torch.bfloat16: "bf16", torch.quint8: "u8", torch.qint8: "s8",
+          torch.int32: "s32"}
 
 
 def _real(tensor: Tensor) -> Tensor:
@@ -62,7 +64,7 @@ def case_of(call: Call, name: str) -> Json | None:
         return None
     given: dict[str, Any] = {**form.inputs, "actual": output}
     whole = {key: value for key, value in given.items() if isinstance(value, torch.Tensor)}
-    tensors = {key: tensor.int_repr() if tensor.is_quantized else tensor for key, tensor in whole.items()}
+    tensors = {key: elements_of(tensor) for key, tensor in whole.items()}
     worst = _worst_element(call)
     for cut in form.cuts:
         _cut_down(form, tensors, cut, worst)

@@ -16,10 +16,6 @@ _MOST_TENSORS = 8
 _CHANNELS_LAST = {4: "channels_last", 5: "channels_last_3d"}
 
 
-def type_name(tensor: Tensor) -> str:
-    return str(tensor.dtype).rpartition(".")[2]
-
-
 def layout_of(tensor: Tensor) -> str:
     if tensor.is_contiguous():
         return "contiguous"
@@ -30,7 +26,7 @@ def layout_of(tensor: Tensor) -> str:
 
 
 def _tensors(tensors: list[Tensor]) -> list[Json]:
-    return [{"shape": list(tensor.shape), "dtype": type_name(tensor), "layout": layout_of(tensor)}
+    return [{"shape": list(tensor.shape), "dtype": str(tensor.dtype).rpartition(".")[2], "layout": layout_of(tensor)}
             for tensor in tensors[:_MOST_TENSORS]]
 
 

@@ -113,15 +113,17 @@ def _allowance(call: Call, dtype: Any) -> float:
     return float(1 + steps * STEP[torch.float32] / STEP[dtype])
 
 
+def has_narrow_output(call: Call) -> bool:
+    return any(output.dtype in STEP for output in call.outputs) or quantized.is_quantized(call)
+
+
 def is_measurable(call: Call) -> bool:
-    if call.makes_data or not call.operands or call.op.base == "dequantize":
-        return False
-    return any(output.dtype in STEP or output.is_quantized for output in call.outputs)
+    return bool(call.operands) and not call.makes_data and call.op.base != "dequantize" and has_narrow_output(call)
 
 
 def own_error(call: Call, enough: float) -> OwnError:
     """Under `enough` floors, the figure may be too high. Raises if the op has no wide form."""
-    if call.op.library == "quantized" or call.outputs[0].is_quantized:
+    if quantized.is_quantized(call):
         return OwnError(quantized.floors(call))
     with np.errstate(all="ignore"):
         pairs = run_wide(call)
@@ -150,6 +152,6 @@ def own_error(call: Call, enough: float) -> OwnError:
 
 def exact_outputs(call: Call) -> list[tuple[Tensor, Tensor]]:
     """Each output, with what can be copied over it to make it right."""
-    if call.op.library == "quantized" or call.outputs[0].is_quantized:
+    if quantized.is_quantized(call):
         return [(call.outputs[0], quantized.exact_output(call))]
     return run_wide(call)

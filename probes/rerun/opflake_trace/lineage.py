@@ -64,16 +64,18 @@ def formula_of(node: Node) -> set[int]:
     """The ops whose roundings `node` may lay bare. What goes into them is the problem's data.
 
     In E[x * x] - E[x] * E[x] that is x, however x was made, and so it is in x - E[x]. Operands with no common source,
-    as in exp(x) - 1, are followed back to the arguments of the function that holds the op.
+    as in exp(x) - 1, are followed back to the test's data. That may have been scaled and shifted, but the 1 + x of
+    log(1 + x) stands beside the op.
     """
     parted = _since_parting(node.parents[0], node.parents[-1]) if len(node.parents) > 1 else None
     if parted is not None:
         return parted | {node.index}
     found, waiting = {node.index}, list(node.parents)
+    in_test = bool(node.place.function and node.place.function.co_name.startswith("test"))  # which makes its own data
     while waiting and len(found) < _MOST_OPS_IN_A_FORMULA:
         earlier = waiting.pop(0)
-        is_given = not earlier.parents or (earlier.is_data and earlier.place != node.place)
-        if earlier.index not in found and earlier.place.function is node.place.function and not is_given:
+        is_beside = earlier.place == node.place or (earlier.place.function is node.place.function and not in_test)
+        if earlier.index not in found and earlier.parents and (is_beside or not earlier.is_data):
             found.add(earlier.index)
             waiting += earlier.parents
     return found

@@ -6,7 +6,7 @@ import re
 from dataclasses import dataclass, field
 from typing import Any
 
-from .calls import Call, Tensor, torch
+from .calls import STEP, Call, Tensor, torch
 
 _NAME = re.compile(r"(linear|conv[123]d|add|mul)(_relu)?")
 # Sums of integers are exact, so a sound kernel misses the nearest level only at a tie: by this much of one.
@@ -73,12 +73,43 @@ def _exact_levels(call: Call) -> tuple[Tensor, float]:
     return (real / scale + output.q_zero_point()).clamp(limits.min, limits.max), slack
 
 
+def _exact_dynamic(call: Call) -> tuple[Tensor, float]:
+    """A linear layer that quantises its own input, where one tie moves a sum by one level of that times a weight."""
+    source, (weights, bias) = call.args[0], torch.ops.quantized.linear_unpack(call.args[1])
+    scale, zero = torch._choose_qparams_per_tensor(source, bool(call.named()["reduce_range"]))
+    exact = torch.nn.functional.linear(_real(torch.quantize_per_tensor(source, scale, zero, torch.quint8)),
+                                       _real(weights), None if bias is None else bias.double())
+    return exact.relu() if "relu" in call.op.base else exact, scale * float(_real(weights).abs().max())
+
+
+def _exact(call: Call) -> tuple[Tensor, float, float]:
+    """The output's exact elements, what rounding them adds, and the floor past that."""
+    if call.op.base == "_int_mm":
+        return call.args[0].double() @ call.args[1].double(), 0, _TIE
+    if call.op.base in ("linear_dynamic", "linear_relu_dynamic"):
+        exact, floor = _exact_dynamic(call)
+        return exact, float(exact.abs().max()) * STEP[torch.float32], floor
+    levels, floor = _exact_levels(call)
+    return levels, 0.5, floor
+
+
+def is_quantized(call: Call) -> bool:
+    return bool(call.outputs) and (
+        call.op.library == "quantized" or call.op.base == "_int_mm" or call.outputs[0].is_quantized)
+
+
+def elements_of(tensor: Tensor) -> Tensor:
+    return tensor.int_repr() if tensor.is_quantized else tensor
+
+
 def floors(call: Call) -> float:
-    levels, slack = _exact_levels(call)
-    return max(0.0, float((call.outputs[0].int_repr() - levels).abs().max()) - 0.5) / slack
+    exact, rounding, floor = _exact(call)
+    return max(0.0, float((elements_of(call.outputs[0]) - exact).abs().max()) - rounding) / floor
 
 
 def exact_output(call: Call) -> Tensor:
-    output = call.outputs[0]
-    levels = _exact_levels(call)[0].round().to(output.int_repr().dtype)
+    output, exact = call.outputs[0], _exact(call)[0]
+    if not output.is_quantized:
+        return exact
+    levels = exact.round().to(output.int_repr().dtype)
     return torch._make_per_tensor_quantized_tensor(levels, output.q_scale(), output.q_zero_point())

@@ -10,6 +10,7 @@ from opflake_trial.forking import Json
 
 from . import places
 from .calls import Call, Op, Tensor, Watcher, torch
+from .quantized import elements_of
 from .survey import Lead, lead_at
 
 _FEWEST_ELEMENTS = 1024  # PyTorch gives less than this to one thread
@@ -20,7 +21,7 @@ _SCATTERS = re.compile("index|scatter|put|embedding|unpool")
 
 
 def bytes_of(tensor: Tensor) -> Tensor:
-    plain = tensor.int_repr() if tensor.is_quantized else tensor.resolve_conj().resolve_neg()
+    plain = elements_of(tensor).resolve_conj().resolve_neg()
     return plain.clone(memory_format=torch.contiguous_format).reshape(-1).view(torch.uint8)
 
 

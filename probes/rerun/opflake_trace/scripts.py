@@ -9,7 +9,7 @@ from typing import Any, Callable, Iterator
 
 from . import quantized
 from .calls import STEP, Call, Tensor, torch
-from .describe import layout_of, type_name
+from .describe import layout_of
 from .floors import own_error
 from .races import varies
 from .survey import WORTH_REPAIR
@@ -33,6 +33,8 @@ def _normal(tensor: Tensor) -> str:
     values = tensor.flatten()[::tensor.numel() // 10_000 * 2 + 1].double().nan_to_num(0, 0, 0).sort().values
     low, middle, high = (float(values[int(share * (len(values) - 1))]) for share in (0.16, 0.5, 0.84))
     deviation = (high - low) / 2
+    if not deviation:
+        return f"torch.full({list(tensor.shape)}, {middle!r})"
     shift = f" + {_number(middle)}" if abs(middle) > deviation / 4 else ""
     return f"torch.randn({list(tensor.shape)}) * {_number(deviation)}{shift}"
 
@@ -80,7 +82,7 @@ def _imports(call: Call) -> list[str]:
 
 
 def _float_script(call: Call, make: Maker, output: int, race: bool) -> tuple[list[str], Call]:
-    lines, names, made = ["torch.manual_seed(0)"], {}, {"torch": torch}
+    lines, made = ["torch.manual_seed(0)"], {"torch": torch}
     written = [name for _, name in call.op.written]
 
     def argument(name: str, value: Any) -> str:
@@ -88,15 +90,17 @@ def _float_script(call: Call, make: Maker, output: int, race: bool) -> tuple[lis
             return "[" + ", ".join(argument(f"{name}{at}", item) for at, item in enumerate(value)) + "]"
         if not isinstance(value, torch.Tensor):
             return f'torch.device("{value}")' if isinstance(value, torch.device) else repr(value)
-        names[name] = variable = "x" if name in ("self", "input") else name
+        variable = "x" if name in ("self", "input") else name
         lines.append(f"{variable} = {_expression(value, make)}")
         copy = ".clone()" if name in written else ""
         return f"cast({variable}){copy}" if value.dtype in STEP and not race else variable + copy
 
     given = [argument(parameter.name, value) for parameter, value in zip(call.op.parameters, call.args)]
     given += [f"{name}={argument(name, value)}" for name, value in call.kwargs.items()]
-    picked = f"[{output}]" if len(call.op.function._schema.returns) > 1 else ""
-    text = f"torch.ops.{call.op.function}({', '.join(given)}){picked}"
+    returns = len(call.op.function._schema.returns)
+    if output >= returns:
+        raise TypeError("its result is not returned")
+    text = f"torch.ops.{call.op.function}({', '.join(given)})" + (f"[{output}]" if returns > 1 else "")
     exec("\n".join(lines), made)
     args, kwargs = eval(f"(lambda *args, **kwargs: (args, kwargs))({', '.join(given)})", {**made, "cast": lambda x: x})
     if race:
@@ -104,9 +108,10 @@ def _float_script(call: Call, make: Maker, output: int, race: bool) -> tuple[lis
                   'print(sum(not torch.equal(results[0], result) for result in results), "of 50 differ")']
         lines.insert(0, f"torch.set_num_threads({torch.get_num_threads()})")
     else:
-        lines += [f"got, want = ({text} for cast in (lambda t: t, torch.Tensor.double))",
-                  f'print("greatest error:", (got - want).abs().max().item(), "; one {type_name(call.outputs[output])} '
-                  'step:", want.abs().max().item() * torch.finfo(got.dtype).eps)']
+        lines += ["", "def run(cast):", f"    return {text}", "",
+                  "got, want = run(lambda t: t), run(torch.Tensor.double)",
+                  'print("greatest error:", (got - want).abs().max().item())',
+                  'print("one step of its type:", want.abs().max().item() * torch.finfo(got.dtype).eps)']
     return lines, Call(call.op, args, kwargs)
 
 
@@ -129,8 +134,11 @@ def _drafts(call: Call, race: bool, with_values: bool) -> Iterator[Callable[[], 
     parts = quantized.unpacked(call)
     if parts:
         yield functools.partial(_quantized_script, call, parts)
+    if quantized.is_quantized(call):
         return
     output = 0 if race else own_error(call, WORTH_REPAIR).output
+    if call.op.base.endswith("backward") and "output_mask" in call.named():  # it returns None for the rest
+        output = [at for at, wanted in enumerate(call.named()["output_mask"]) if wanted][output]
     for make in itertools.chain((_normal, _uniform), (_with_outlier, _literal) if with_values else ()):
         yield functools.partial(_float_script, call, make, output, race)
 

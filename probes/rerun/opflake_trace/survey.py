@@ -10,7 +10,7 @@ from opflake_trial.tensors import json_number
 
 from . import places
 from .calls import STEP, Call, Op, Tensor, Watcher, torch
-from .floors import is_measurable, np, own_error, root_mean_square, values_of
+from .floors import has_narrow_output, is_measurable, np, own_error, root_mean_square, values_of
 from .lineage import Lineage, Node, chain_to, formula_of
 from .places import Place
 from .wide import widened
@@ -65,7 +65,7 @@ class Survey(Watcher):
         return len(self._points) < MOST_OPS
 
     def visit(self, call: Call) -> None:
-        if not any(output.dtype in STEP or output.is_quantized for output in call.outputs):
+        if not has_narrow_output(call):
             return
         place = places.current()
         node = self._lineage.add(call, place)
@@ -142,6 +142,6 @@ class Survey(Watcher):
     def report(self) -> Json:
         leads = sorted(self._leads.values(), key=lambda lead: (-lead.weight, lead.index))
         problem = f"Only its first {MOST_OPS:,} ops were measured." if len(self._points) >= MOST_OPS else ""
-        return {"uses_pytorch": self.count > 0, "ops": len(self._points), "problem": problem, "compiled": self._compiled,
-                "series": self._series(), "unchecked": sorted(self.unchecked),
+        return {"uses_pytorch": self.count > 0, "ops": len(self._points), "problem": problem,
+                "compiled": self._compiled, "series": self._series(), "unchecked": sorted(self.unchecked),
                 "leads": [asdict(lead) for lead in leads]}

@@ -29,7 +29,7 @@ std::string fault_of(const Culprit& call) {
   switch (call.fault) {
     case OpFault::own_error:
       if (!std::isfinite(call.floors)) return "is not finite where its exact result is, or the reverse";
-      return fmt::format("errs {:.0f} times as much as a sound kernel may on the same inputs", call.floors);
+      return fmt::format("errs {:.3g} times as much as a sound kernel may on the same inputs", call.floors);
     case OpFault::cancellation:
       return fmt::format("cancels, and loses {} that the problem does not",
                          std::isfinite(call.floors) ? digits : "every digit");
@@ -95,7 +95,7 @@ std::vector<std::string> limits_of(const Trace& trace, bool has_culprit) {
     limits.emplace_back("No op is named, since it runs none in a type that has a wider one.");
   } else if (trace.widened) {
     const bool stays = effect_of(trace.widened, *trace.traced) < Effect::shrinks;
-    limits.push_back(fmt::format("None of its {} traced ops is at fault{}.", trace.ops,
+    limits.push_back(fmt::format("No op is at fault, of {} that were traced{}.", trace.ops,
                                  stays ? ", and the failure stays with all of them in float64" : ""));
   }
   if (!trace.unchecked.empty())
