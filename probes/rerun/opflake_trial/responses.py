@@ -74,7 +74,7 @@ class Responses:
     def _is_plain(self, failure: Json) -> bool:
         np, (actual, expected) = numpy(), _sides(failure)
         magnitudes = np.array([float(value) for value in failure["magnitudes"]])
-        allowed = PLAIN_STEPS * 2 * self._roundoff * magnitudes + PLAIN_RESPONSES * np.array(failure.get("response", 0))
+        allowed = PLAIN_STEPS * 2 * self._roundoff * magnitudes + PLAIN_RESPONSES * np.array(failure.get("response") or 0)
         return not np.isfinite(actual - expected).all() or bool((abs(actual - expected) <= allowed).all())
 
     def _is_gross(self, failure: Json) -> bool:
@@ -87,7 +87,7 @@ class Responses:
         self._add_pairs(FIRST_PAIRS)
         for failure in self._failures:
             self._note_pairs(failure)
-        if any("response" in one and not self._is_plain(one) and not self._is_gross(one) for one in self._failures):
+        if any(one.get("response") and not self._is_plain(one) and not self._is_gross(one) for one in self._failures):
             self._measure_sums()
 
     def _measure_sums(self) -> None:
@@ -103,7 +103,7 @@ class Responses:
             self._note_pairs(failure)
             key, start = failure["key"], _sides(failure.get("start", failure))
             changes = [np.nan_to_num(abs(_sides(run[key]) - start), nan=0) for run in runs if key in run]
-            if not changes or "response" not in failure:
+            if not changes or not failure.get("response"):
                 continue
             rounding = np.median(abs(self._parts(failure, self._pairs)[1]), axis=0)
             total = np.maximum(np.median(changes, axis=0) - 2 * rounding, 0).max(0) / roundoffs

@@ -9,10 +9,10 @@ namespace {
 // A sound kernel is a short chain of operations. Each errs by about a roundoff of its operands or of its result, and
 // the judged elements are the worst of many.
 constexpr double kChain = 6;
-// Adding terms one by one errs by about a third of the 1-norm, where they cancel, and by about a quarter of a roundoff
-// of the sum times the root of their number, where they do not. These are three deviations of each.
-constexpr double kOfTotalResponse = 1;
-constexpr double kOfRootOfTerms = 1;
+// Adding terms one by one errs by about a third of the 1-norm where they cancel, with a heavy tail, since the partial
+// sums wander. Where they do not, it errs by about a third of a roundoff of the sum, times the root of their number.
+constexpr double kOfTotalResponse = 2.5;
+constexpr double kOfRootOfTerms = 1.5;
 // Factorisations and transforms are accurate in norm: to this many roundoffs, times the root of their order.
 constexpr double kInNorm = 24;
 // In the half types a few roundoffs are several per cent, which a fault can be too.
@@ -21,6 +21,8 @@ constexpr double kPlainInHalfTypes = 4;
 // and a rare one several times that.
 constexpr double kTypicalOverJitter = 4;
 constexpr double kWorstOverJitter = 16;
+// Between the quartiles of figures that differ only because they come from a few runs.
+constexpr double kChanceSpread = 3;
 
 double median_of(std::vector<double> values) {
   const auto middle = values.begin() + values.size() / 2;
@@ -28,21 +30,29 @@ double median_of(std::vector<double> values) {
   return *middle;
 }
 
+// The upper quartile over the lower.
+double spread_of(std::vector<double> values) {
+  std::ranges::sort(values);
+  const double lower = values[values.size() / 4];
+  return lower > 0 ? values[values.size() * 3 / 4] / lower : INFINITY;
+}
+
 double roundoff_at(double magnitude, Dtype dtype) {
   const double smallest_normal = dtype == Dtype::f64 ? 0x1p-1021 : dtype == Dtype::f16 ? 0x1p-14 : 0x1p-126;
   return unit_roundoff(dtype) * std::max(magnitude, smallest_normal);
 }
 
-// From a few runs, some element's figure comes out low by chance. It borrows from the rest, but a small element no more
-// than its share.
+// From a few runs, some element's figure comes out low by chance, so it borrows from the rest. Where the figures follow
+// the magnitudes more closely than they follow each other, a small element borrows no more than its share.
 std::vector<double> steadied(std::vector<double> figures, const std::vector<double>& magnitudes) {
   figures.resize(magnitudes.size());
   std::vector<double> relative;
   for (std::size_t i = 0; i < figures.size(); ++i)
     relative.push_back(magnitudes[i] > 0 ? figures[i] / magnitudes[i] : 0);
   const double usual = median_of(figures), usual_relative = median_of(relative);
+  const bool alike = spread_of(figures) < std::min(kChanceSpread, spread_of(relative));
   for (std::size_t i = 0; i < figures.size(); ++i)
-    figures[i] = std::max(figures[i], std::min(usual, usual_relative * magnitudes[i]));
+    figures[i] = std::max(figures[i], alike ? usual : std::min(usual, usual_relative * magnitudes[i]));
   return figures;
 }
 
