@@ -39,7 +39,7 @@ TEST(Floor, AKernelsOwnJitterDoesNotExcuseIt) {
   EXPECT_EQ(measured_harm(erring_by(5)).shows, Shows::rounding);
   EXPECT_EQ(measured_harm(erring_by(30)).shows, Shows::grey_band);
   const Harm unstable = measured_harm(erring_by(2000));
-  EXPECT_EQ(unstable.shows, Shows::wrong_result);
+  EXPECT_EQ(unstable.shows, Shows::lost_digits);
   EXPECT_THAT(unstable.reason, HasSubstr("loses 3.0 digits that the problem does not"));
 }
 
@@ -52,6 +52,7 @@ TEST(Floor, AnIllConditionedProblemRaisesIt) {
 TEST(Floor, ALongSumExcusesOnlyAnErrorThatJitters) {
   Comparison compared = erring_by(100);
   compared.response = {kRoundoff / 300};
+  compared.inputs = 90'000;
   EXPECT_EQ(measured_harm(compared).shows, Shows::rounding);
   compared.jitter = {kRoundoff};
   EXPECT_EQ(measured_harm(compared).shows, Shows::doubt);
@@ -62,7 +63,7 @@ TEST(Floor, ASmallElementHasTheFloorOfTheLargestOnlyInAFactorisationOrUnderAnAbs
   small.actual = {1e-4 + small.error};
   small.expected = small.magnitudes = {1e-4};
   small.response = small.total_response = {1e-4 * kRoundoff};
-  EXPECT_EQ(measured_harm(small).shows, Shows::wrong_result);
+  EXPECT_EQ(measured_harm(small).shows, Shows::lost_digits);
   Comparison factorised = small;
   factorised.order = 4;
   EXPECT_EQ(measured_harm(factorised).shows, Shows::rounding);
@@ -91,7 +92,7 @@ TEST(Floor, OneElementFarAboveItIsAWrongResult) {
         figures->push_back(figures->front());
       }
     }
-    RC_ASSERT(measured_harm(compared).shows == Shows::wrong_result);
+    RC_ASSERT(measured_harm(compared).shows >= Shows::lost_digits);
   }));
 }
 

@@ -56,7 +56,7 @@ TEST(Decide, MoreEvidenceOfHarmIsNeverMilder) {
     const Verdict before = decide(claims);
     claims.emplace_back();
     for (const Shows harm :
-         {regression, unexplained, looks_wrong, doubt, crash, wrong_result, cancelling_op, faulty_op}) {
+         {regression, unexplained, looks_wrong, doubt, crash, lost_digits, wrong_result, cancelling_op, faulty_op}) {
       claims.back() = {harm, static_cast<Basis>(random() % 5), "", static_cast<int>(random() % 3)};
       const Verdict after = decide(claims);
       EXPECT_GE(after.severity, before.severity);
@@ -74,7 +74,7 @@ TEST(Decide, NothingIsClearedWithoutAMeasurementOfEveryFailure) {
     ++cleared;
     EXPECT_EQ(verdict.severity, Severity::rounding);
     for (const Claim& claim : claims) {
-      EXPECT_THAT(claim.shows, testing::Not(testing::AnyOf(doubt, crash, wrong_result, faulty_op)));
+      EXPECT_THAT(claim.shows, testing::Not(testing::AnyOf(doubt, crash, lost_digits, wrong_result, faulty_op)));
       EXPECT_TRUE(claim.shows < infrastructure || std::ranges::any_of(
                                                       claims,
                                                       [&](const Claim& other) {
@@ -121,6 +121,8 @@ TEST(Decide, TheOpsSettleTheGreyBandAndNothingElse) {
   EXPECT_TRUE(decided({{rounding}, {cancelling_op}}).cleared);
   EXPECT_EQ(decided({{rounding}, {faulty_op}}).severity, Severity::wrong_result);
   EXPECT_FALSE(decided({{doubt}, {sound_ops}}).cleared);
+  EXPECT_EQ(decided({{lost_digits}}).severity, Severity::wrong_result);
+  EXPECT_EQ(decided({{lost_digits}, {sound_ops}}).class_, Class::inconclusive);
   EXPECT_FALSE(decided({{sound_ops}}).cleared);
 }
 

@@ -14,7 +14,8 @@ from .instrument import called_name, source_tree
 from .tensors import finite_part
 
 _Operands = Tuple[ast.expr, Optional[ast.expr], Optional[ast.expr]]  # as in BareAssert
-_UNITTEST = {"assertEqual": ast.Eq, "assertListEqual": ast.Eq, "assertLess": ast.Lt, "assertLessEqual": ast.Lt}
+_RELATIONS = {"assertEqual": ast.Eq, "assertListEqual": ast.Eq, "assertLess": ast.Lt, "assertLessEqual": ast.Lt,
+              "assertGreater": ast.Gt, "assert_array_less": ast.Lt}
 Compiler = Callable[[str, ast.expr], CodeType]
 
 
@@ -62,8 +63,8 @@ def _condition(statement: ast.AST) -> ast.expr | None:
     if not isinstance(call, ast.Call) or not call.args:
         return None
     name = called_name(call)
-    if name in _UNITTEST and len(call.args) > 1:
-        return ast.Compare(call.args[0], [_UNITTEST[name]()], [call.args[1]])
+    if name in _RELATIONS and len(call.args) > 1:
+        return ast.Compare(call.args[0], [_RELATIONS[name]()], [call.args[1]])
     if name == "assertFalse":
         return ast.UnaryOp(ast.Not(), call.args[0])
     return call.args[0] if name in ("assertTrue", "assert_") else None

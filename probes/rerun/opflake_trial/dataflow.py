@@ -11,7 +11,7 @@ from typing import Any, Callable, Iterable, Iterator
 from . import instrument
 from .frameworks import ADAPTERS, adapter_of
 from .frameworks.base import Sides, float_type, numpy
-from .instrument import CALL, NAME, VIEW
+from .instrument import CALL, GRADIENT, NAME, VIEW
 from .tensors import as_numpy, greatest_finite
 
 MOST_VALUES = 100_000  # a loop over scalars would otherwise take minutes
@@ -19,6 +19,9 @@ MOST_ITEMS = 16  # of a tuple or list, that are followed one by one
 _NUMERICAL_LIBRARIES = ("numpy", "scipy", "torch")
 # By the name of a function with its module. SciPy's wrappers of LAPACK are of the type "fortran".
 _FACTORISES = re.compile(r"(?!.*(norm|dot|matmul|cross|trace|outer|diag\b|tri[lu]?\b)).*(linalg|fortran)")
+# These take only a shape or a type from an argument: from all of them, or from all but the first.
+_TAKES_NO_DATA = re.compile(r".*(_like|\.new_(zeros|ones|empty|full))\.")
+_TAKES_FIRST = re.compile(r".*(\.to|_as)\.")
 _TRANSFORMS = re.compile(r".*fft")
 
 
@@ -106,6 +109,7 @@ class Dataflow(instrument.Watcher):
         self._operands: list[Use] = []
         self._counts: Counter[str] = Counter()
         self._time = 0
+        self._losses: list[Use] = []  # that backward() was called on
         self._callees: dict[int, str] = {}  # the names of the calls under way, by their place in `_starts`
         self._starts: list[tuple[int, int]] = []  # for each open expression, of its operands and of its new values
 
@@ -132,6 +136,7 @@ class Dataflow(instrument.Watcher):
         operands = self._operands[first_operand:]
         del self._operands[first_operand:], self._starts[opened:]
         callee = self._callees.pop(opened, "")
+        operands = self._data_among(operands, callee, site[0])
         use = Use(site, self._counts[site], self._time)
         self._counts[site] += 1
         self._time += 1
@@ -150,6 +155,13 @@ class Dataflow(instrument.Watcher):
             found.named = found.named or (use if site[0] == NAME else None)
             self._operands.append(use)
         return value
+
+    def _data_among(self, operands: list[Use], callee: str, kind: str) -> list[Use]:
+        if ".backward." in callee:
+            self._losses += operands
+        if kind == GRADIENT and operands:
+            return operands + [loss for loss in self._losses if operands[0].value in ancestors([loss.value])]
+        return [] if _TAKES_NO_DATA.match(callee) else operands[:1] if _TAKES_FIRST.match(callee) else operands
 
     def stored(self, target: Any) -> None:
         use = self._operands[-1:]

@@ -17,11 +17,11 @@ from typing import Any, Iterator
 from . import user_code
 
 # A matrix product counts as a call, and a view also stands for a copy or a cast.
-NAME, CALL, VIEW, OPERATOR = "n", "c", "v", "o"
+NAME, CALL, VIEW, OPERATOR, GRADIENT = "n", "c", "v", "o", "g"
 _VIEWS = {"array", "asarray", "as_tensor", "astype", "bfloat16", "clone", "conj", "conjugate", "contiguous", "copy",
           "cpu", "detach", "diag", "double", "flatten", "float", "float32", "float64", "from_numpy", "half", "item",
           "numpy", "ravel", "real", "reshape", "sort", "sorted", "squeeze", "t", "tensor", "to", "toarray", "tolist",
-          "transpose", "unsqueeze", "view"}
+          "transpose", "type_as", "unsqueeze", "view", "view_as"}
 _WATCHER = "__opflake__"
 
 
@@ -71,7 +71,7 @@ class _Rewriter(ast.NodeTransformer):
         return self._seen(node, NAME)
 
     def visit_Attribute(self, node: ast.expr) -> ast.expr:
-        return self._seen(node, VIEW)
+        return self._seen(node, GRADIENT if getattr(node, "attr", "") == "grad" else VIEW)
 
     visit_Subscript = visit_List = visit_ListComp = visit_Attribute
 

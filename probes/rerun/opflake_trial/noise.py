@@ -117,7 +117,8 @@ class _Survey:
             return False
         if described.get("dtype") in STEP and seen.pair:
             problem = problem_of(self.flow, seen.sides, seen.pair, described["dtype"])
-            described.update(operand_scale=problem.operand_scale, order=problem.order, inputs=len(problem.inputs))
+            described.update(operand_scale=problem.operand_scale, order=problem.order, two_sided=problem.two_sided,
+                             inputs=sum(use.value.size for use in problem.inputs))
             group = self._group_for({use.value for use in problem.inputs}, problem.kernel, described["dtype"])
             group["keys"].append(seen.key)
             group["uses"] += [(use.site, use.count, hash(use.value.magnitude)) for use in problem.inputs]

@@ -32,7 +32,7 @@ class Move:
         if 1 < array.size <= MOST_TIED:
             # Equal magnitudes move alike, so that ties and symmetries survive.
             _, first, among = np.unique(abs(array).ravel(), return_index=True, return_inverse=True)
-            uniform = uniform[first][among]
+            uniform = uniform[first][among] if len(first) > 1 else uniform
         uniform = uniform.reshape(array.shape)
         if array.size > MOST_TIED and array.ndim > 1 and array.shape[-1] == array.shape[-2]:
             uniform = np.where(abs(array) == abs(array.swapaxes(-1, -2)),

@@ -34,6 +34,11 @@ def _jitter(failure: Json, even: Any) -> Any:
     return abs(even).max(1) if "start" in failure else abs(even[:, 0] - even[:, 1])
 
 
+def _of_problem(failure: Json, least: Any, most: Any) -> Any:
+    """From what each side's response is at least, and at most."""
+    return numpy().minimum(least.max(0), most.min(0)) if failure["two_sided"] else least.max(0)
+
+
 class Responses:
     """For failed comparisons of one type whose inputs move together. It adds its figures to their descriptions."""
 
@@ -53,22 +58,23 @@ class Responses:
             self._pairs.append(self._mirrored("signs", self._roundoffs * self._roundoff, len(self._pairs)))
 
     @staticmethod
-    def _parts(failure: Json, pairs: list[tuple[Json, Json]]) -> tuple[Any, Any]:
-        """By pair, side and pick. Half the difference of mirrored runs is the smooth response, and their mean has none
-        of it: that leaves rounding, and jumps, for which the response gets no credit."""
+    def _parts(failure: Json, pairs: list[tuple[Json, Json]]) -> tuple[Any, Any, Any]:
+        """By pair, side and pick: the least and the most that the smooth response can be, and the mean of the mirrored
+        runs. That has no response in it, which leaves rounding and jumps; neither may pass for a response."""
         np, key = numpy(), failure["key"]
         start = _sides(failure.get("start", failure))
         runs = np.array([[_sides(run[key]) for run in pair] for pair in pairs if all(key in run for run in pair)])
         runs = runs.reshape(-1, 2, *start.shape)
         even = np.nan_to_num(runs.mean(1) - start, nan=0, posinf=0, neginf=0)
         odd = np.nan_to_num(abs(runs[:, 0] - runs[:, 1]) / 2, nan=0, posinf=0)
-        return np.maximum(odd - 2 * abs(even), 0), even
+        return np.maximum(odd - 2 * abs(even), 0), odd + 2 * abs(even), even
 
     def _note_pairs(self, failure: Json) -> None:
-        smooth, even = self._parts(failure, self._pairs)
-        if len(smooth):
-            failure.update(moved_by=round(self._roundoffs), runs=2 * len(smooth),
-                           response=_rounded(((smooth**2).mean(0) ** 0.5).max(0) / self._roundoffs),
+        least, most, even = self._parts(failure, self._pairs)
+        if len(even):
+            response = _of_problem(failure, *((bound**2).mean(0) ** 0.5 for bound in (least, most)))
+            failure.update(moved_by=round(self._roundoffs), runs=2 * len(even),
+                           response=_rounded(response / self._roundoffs),
                            jitter=_rounded(_jitter(failure, even).max(0)))
 
     def _is_plain(self, failure: Json) -> bool:
@@ -105,13 +111,13 @@ class Responses:
             changes = [np.nan_to_num(abs(_sides(run[key]) - start), nan=0) for run in runs if key in run]
             if not changes or not failure.get("response"):
                 continue
-            rounding = np.median(abs(self._parts(failure, self._pairs)[1]), axis=0)
-            total = np.maximum(np.median(changes, axis=0) - 2 * rounding, 0).max(0) / roundoffs
-            smooth, even = self._parts(failure, scaled)
-            if len(smooth):
-                total = np.maximum(total, smooth[0].max(0) * self._roundoff / SCALING)
-                # Unless both sides follow it alike, so large a move bends the difference by far more than its error.
+            change, rounding = np.median(changes, axis=0), np.median(abs(self._parts(failure, self._pairs)[2]), axis=0)
+            total = _of_problem(failure, np.maximum(change - 2 * rounding, 0), change + 2 * rounding) / roundoffs
+            least, most, even = self._parts(failure, scaled)
+            if len(even):
+                total = np.maximum(total, _of_problem(failure, least[0], most[0]) * self._roundoff / SCALING)
+                # Unless it is linear or both sides follow alike, so large a move bends the difference beyond its error.
                 jitter = _jitter(failure, even)[0]
-                jitter[(smooth[0].min(0) == 0) | (jitter > MOST_JITTER * failure["error"])] = 0
+                jitter[jitter > MOST_JITTER * failure["error"]] = 0
                 failure["jitter"] = _rounded(np.maximum(failure["jitter"], jitter))
-            failure.update(total_response=_rounded(total), runs=failure["runs"] + len(changes) + 2 * len(smooth))
+            failure.update(total_response=_rounded(total), runs=failure["runs"] + len(changes) + 2 * len(even))

@@ -64,11 +64,12 @@ bool is_judged_in_norm(const Comparison& compared, double magnitude) {
   return largest_bound > 0 && 2 * (compared.atol + compared.rtol * magnitude) >= largest_bound;
 }
 
-// The ratio of the two norms stands for the root of the number of terms.
-double root_of_terms(const std::vector<double>& response, const std::vector<double>& total) {
+// The ratio of the two norms stands for the root of the number of terms. In a very long sum the 2-norm can be too small
+// to measure, and then every element of the inputs may be a term.
+double root_of_terms(const std::vector<double>& response, const std::vector<double>& total, double inputs) {
   std::vector<double> ratios;
-  for (std::size_t i = 0; i < response.size(); ++i) ratios.push_back(response[i] > 0 ? total[i] / response[i] : 0);
-  return median_of(ratios);
+  for (std::size_t i = 0; i < response.size(); ++i) ratios.push_back(total[i] > 0 ? total[i] / response[i] : 0);
+  return std::min(median_of(ratios), std::sqrt(std::max(inputs, 0.0)));
 }
 
 }  // namespace
@@ -78,7 +79,7 @@ Floor floor_of(const Comparison& compared) {
   const std::vector<double> response = steadied(compared.response, magnitudes);
   const std::vector<double> total = steadied(compared.total_response, magnitudes);
   const std::vector<double> jitter = steadied(compared.jitter, magnitudes);
-  const double terms = root_of_terms(response, total), root_of_order = std::sqrt(std::max<double>(compared.order, 0));
+  const double terms = root_of_terms(response, total, compared.inputs), root_of_order = std::sqrt(std::max<double>(compared.order, 0));
   const bool is_half = unit_roundoff(compared.dtype) > unit_roundoff(Dtype::f32);
 
   Floor found{.is_plain = true};

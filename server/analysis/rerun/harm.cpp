@@ -43,13 +43,13 @@ Harm without_inputs(const Comparison& compared) {
 Harm beyond_floor(const Floor& floor, std::string_view dtype) {
   const std::string figures =
       fmt::format("it errs by {:.3g} where a sound {} kernel errs by at most {:.3g}", floor.error, dtype, floor.floor);
-  if (floor.excess > kGreyBand) {
-    return {Shows::wrong_result,
-            floor.mostly_jitters
-                ? fmt::format("The kernel loses {:.1f} digits that the problem does not: {}.", floor.digits, figures)
-                : fmt::format("Rounding does not explain the error: {}.", figures),
+  if (floor.excess > kGreyBand && floor.mostly_jitters) {
+    return {Shows::lost_digits,
+            fmt::format("The kernel loses {:.1f} digits that the problem does not: {}.", floor.digits, figures),
             floor.envelope};
   }
+  if (floor.excess > kGreyBand)
+    return {Shows::wrong_result, fmt::format("Rounding does not explain the error: {}.", figures), floor.envelope};
   return {floor.jitters ? Shows::grey_band : Shows::doubt,
           fmt::format("The kernel may lose {:.1f} digits that the problem does not: {}, which is too close to tell.",
                       floor.digits, figures),

@@ -64,10 +64,13 @@ analysis::Claims claims_of(const Noise& noise, int failure) {
       harm->reason = "Past this failure, a later comparison in the test fails too. " + harm->reason;
     claims.push_back({harm->shows, Basis::test_rerun, harm->reason, failure});
   }
-  // A trace follows the first failure alone, so it cannot settle the grey band of a later one.
-  const auto is_grey = [](const Comparison& later) { return measured_harm(later).shows == Shows::grey_band; };
-  if (is_measured(noise) && harm && std::any_of(noise.comparisons.begin() + 1, noise.comparisons.end(), is_grey))
-    claims.push_back({Shows::doubt, Basis::test_rerun, "", failure});
+  // A trace follows the first failure alone, so it has no say in a later one.
+  for (std::size_t later = 1; is_measured(noise) && later < noise.comparisons.size(); ++later) {
+    const Shows shows = measured_harm(noise.comparisons[later]).shows;
+    if (shows == Shows::grey_band || shows == Shows::lost_digits)
+      claims.push_back(
+          {shows == Shows::grey_band ? Shows::doubt : Shows::wrong_result, Basis::test_rerun, "", failure});
+  }
   if (is_measured(noise) && noise.fails_later)
     claims.push_back({Shows::doubt, Basis::test_rerun, "Past this comparison the test fails in another way.", failure});
   // Of a failure that is judged by its text, a trace shows a fault or nothing.

@@ -27,6 +27,7 @@ enum class Shows {
   grey_band,     // it is rounding, but perhaps more than a sound kernel's; a trace of the ops can settle that
   doubt,         // neither rounding nor a fault is shown, and nothing settles that
   crash,         // also from text, where that shows one
+  lost_digits,   // far more than the problem does; a wrong result, unless a trace finds nothing that could lose them
   wrong_result,  // also from text, where no measurement could excuse it
 
   // Of one failure, from a trace of its ops.

@@ -19,12 +19,13 @@ class Heard {
   /// Empty for a failure of the infrastructure, which says nothing of the code.
   std::optional<Severity> severity() const {
     if (has(Shows::wrong_result) || has(Shows::faulty_op) || (has(Shows::grey_band) && has(Shows::cancelling_op)) ||
-        (has(Shows::looks_wrong) && !is_measured_rounding())) {
+        (has(Shows::lost_digits) && !has_only_sound_ops()) || (has(Shows::looks_wrong) && !is_measured_rounding())) {
       return Severity::wrong_result;
     }
     if (has(Shows::crash)) return Severity::crash;
     if (is_measured_rounding()) return Severity::rounding;
-    if (has(Shows::grey_band) || has(Shows::doubt) || has(Shows::unexplained) || has(Shows::cancelling_op))
+    if (has(Shows::grey_band) || has(Shows::doubt) || has(Shows::lost_digits) || has(Shows::unexplained) ||
+        has(Shows::cancelling_op))
       return Severity::unknown;
     if (has(Shows::looks_like_rounding)) return Severity::rounding;
     return has(Shows::infrastructure) ? std::nullopt : std::optional(Severity::unknown);
@@ -37,9 +38,11 @@ class Heard {
   static unsigned bit(Shows shows) { return 1U << static_cast<int>(shows); }
   bool has(Shows shows) const { return (shown_ & bit(shows)) != 0; }
 
+  bool has_only_sound_ops() const { return has(Shows::sound_ops) && !has(Shows::cancelling_op); }
+
   bool is_measured_rounding() const {
-    if (has(Shows::doubt)) return false;
-    return has(Shows::grey_band) ? has(Shows::sound_ops) && !has(Shows::cancelling_op) : has(Shows::rounding);
+    if (has(Shows::doubt) || has(Shows::lost_digits)) return false;
+    return has(Shows::grey_band) ? has_only_sound_ops() : has(Shows::rounding);
   }
 
   unsigned shown_ = 0;
@@ -114,6 +117,8 @@ class Court {
       case Shows::grey_band:
       case Shows::doubt:
         return severity() == Severity::unknown;
+      case Shows::lost_digits:
+        return severity() != Severity::crash;
       case Shows::crash:
         return severity() == Severity::crash;
       default:

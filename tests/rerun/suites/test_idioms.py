@@ -161,3 +161,30 @@ def test_unknown_systematic_error_within_the_floor_of_a_long_sum():
 def test_wrong_sum_in_half_precision():
     x = abs(data(1, 4, 8000)).astype("f2")
     assert_allclose(np.add.accumulate(x, axis=1)[:, -1], x.sum(1, dtype="f4"), rtol=2e-3)
+
+
+def test_wrong_intermediate_that_the_reference_also_uses():
+    x = abs(data(1, 64)) / 99
+    e, one = np.exp(x), np.ones_like(x)
+    assert_allclose((e - one) / e, one * np.expm1(x.astype("f8")) / e, rtol=1e-6)
+
+
+def test_wrong_first_half_of_a_round_trip():
+    x = abs(data(1, 64)) / 999
+    assert_allclose(np.log1p(np.exp(x) - 1), x, rtol=1e-6)
+
+
+def test_rounding_residual_below_a_bound():
+    a, b = data(1, 20, 20, dtype="f8"), data(2, 20, dtype="f8")
+    np.testing.assert_array_less(abs(a @ np.linalg.solve(a, b) - b), 1e-17)
+
+
+def test_rounding_probabilities_add_up_to_one():
+    e = np.exp(data(1, 20_000, 4))
+    p = e / e.sum(0, dtype="f8").astype("f4")
+    assert_allclose(p.sum(0), 1, rtol=1e-7)
+
+
+def test_rounding_centred_data_adds_up_to_zero():
+    x = data(1, 4000, 4, dtype="f8")
+    assert_allclose((x - x.mean(0)).sum(0), 0, atol=1e-16)
