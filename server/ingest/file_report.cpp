@@ -121,6 +121,13 @@ void Gaps::add(const Gaps& more) {
 }
 
 void add_console(FileReport& reports, FileReport console) {
+  // An op case may have a test's name, but it is no account of that test.
+  const auto not_tests =
+      std::ranges::stable_partition(reports.failures, [](const Failure& one) { return one.opcase.empty(); });
+  std::vector<Failure> cases(std::make_move_iterator(not_tests.begin()), std::make_move_iterator(not_tests.end()));
+  reports.failures.erase(not_tests.begin(), not_tests.end());
+  reports.counts.total -= std::ssize(cases);
+
   if (!reports.failures.empty()) console.gaps.undescribed.clear();
   reports.gaps.add(console.gaps);
   std::vector<Failure> failures = unreported_failures(std::move(console.failures), reports);
@@ -151,7 +158,8 @@ void add_console(FileReport& reports, FileReport console) {
   std::ranges::move(passed, std::back_inserter(reports.passed));
   std::ranges::move(skipped, std::back_inserter(reports.skipped));
   std::ranges::move(failures, std::back_inserter(reports.failures));
-  reports.counts.total = std::max(reports.counts.total, console.counts.total);
+  reports.counts.total = std::max(reports.counts.total, console.counts.total) + std::ssize(cases);
+  std::ranges::move(cases, std::back_inserter(reports.failures));
   fill_in(reports, console.machine);
 }
 

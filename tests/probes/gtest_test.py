@@ -21,16 +21,19 @@ class Header(unittest.TestCase):
         self.files.mkdir()
 
     def run_suite(self, program, *flags):
-        return subprocess.run([program, *flags], env={**os.environ, "OPFLAKE_CASES": self.files}, capture_output=True,
-                              text=True).stdout
+        """Leaves the files that `opflake run` would upload."""
+        with open(self.files / "opflake-console.log", "w") as console:
+            subprocess.run([program, *flags], env={**os.environ, "OPFLAKE_CASES": self.files}, stdout=console)
 
     def verdicts(self):
         with tarfile.open(self.folder / "upload.tar", "w") as upload:
             upload.add(self.files, "files")
         done = subprocess.run([OPFLAKE, "analyze", "--json", self.folder / "upload.tar"], capture_output=True, text=True)
-        findings = json.loads(done.stdout)["findings"]
-        verdicts = {finding["test"]: finding["verdict"] for finding in findings if finding["test"] != "(job)"}
-        self.assertLessEqual(len(findings), len(verdicts) + 1, "a test has two findings")
+        printed = json.loads(done.stdout)
+        findings = [finding for finding in printed["findings"] if finding["test"] != "(job)"]
+        verdicts = {finding["test"]: finding["verdict"] for finding in findings}
+        self.assertEqual(len(findings), len(verdicts), "a test has two findings")
+        self.counts = printed["counts"]
         return verdicts
 
     def check_names_against_verdicts(self):
@@ -47,12 +50,11 @@ class Header(unittest.TestCase):
         self.check_names_against_verdicts()
 
     def test_with_the_console_alone(self):
-        (self.files / "console.log").write_text(self.run_suite(BUILD / "tests/failing_suite"))
+        self.run_suite(BUILD / "tests/failing_suite")
         self.check_names_against_verdicts()
 
     def test_each_attempt_needs_its_own_cases(self):
-        flags = "--gtest_filter=Cleared.Once", "--gtest_repeat=2"
-        (self.files / "console.log").write_text(self.run_suite(BUILD / "tests/failing_suite", *flags))
+        self.run_suite(BUILD / "tests/failing_suite", "--gtest_filter=Cleared.Once", "--gtest_repeat=2")
         self.assertTrue(self.verdicts()["Cleared.Once"]["cleared"])
         next(self.files.glob("*.json")).unlink()
         self.assertFalse(self.verdicts()["Cleared.Once"]["cleared"])
@@ -66,6 +68,7 @@ class Header(unittest.TestCase):
             subprocess.run(["cmake", *arguments], check=True, stdout=subprocess.DEVNULL)
         self.run_suite(build / "kernel_tests", f"--gtest_output=json:{self.files}/report.json")
         verdicts = self.verdicts()
+        self.assertEqual(self.counts, {"total": 2, "failed": 2, "skipped": 0})
         self.assertTrue(verdicts["Matmul.AgreesWithDoublePrecision"]["cleared"])
         self.assertIn("matches the tanh form", verdicts["Gelu.AgreesWithItsDefinition"]["summary"])
 
