@@ -3,6 +3,7 @@ find_package(pugixml REQUIRED)
 find_package(ZLIB REQUIRED)
 # Not through pkg-config, whose -pthread would not match the precompiled header.
 find_library(RE2_LIBRARY re2 REQUIRED)
+find_library(VECTORSCAN_LIBRARY hs REQUIRED)
 find_library(XXHASH_LIBRARY xxhash REQUIRED)
 
 opflake_library(ingest SOURCES
@@ -16,18 +17,22 @@ opflake_library(ingest SOURCES
   assertions/libraries.cpp
   assertions/lines.cpp
   assertions/numpy.cpp
-  assertions/own_message.cpp
   assertions/python.cpp
+  assertions/scientific.cpp
   assertions/signs.cpp
   assertions/spec_suites.cpp
   assertions/tensor.cpp
   assertions/torch.cpp
   assertions/vocabulary.cpp
+  assertions/worded.cpp
   console/bazel.cpp
   console/console.cpp
   console/ctest.cpp
+  console/go.cpp
   console/gtest.cpp
+  console/harnesses.cpp
   console/names.cpp
+  console/netlib.cpp
   console/op_suites.cpp
   console/programs.cpp
   console/protocols.cpp
@@ -35,6 +40,7 @@ opflake_library(ingest SOURCES
   console/run.cpp
   console/spec_suites.cpp
   console/stream.cpp
+  console/tabled_runner.cpp
   console/unittest.cpp
   cpu_models.cpp
   file_report.cpp
@@ -45,7 +51,10 @@ opflake_library(ingest SOURCES
   reports/reports.cpp
   reports/xml.cpp
   results.cpp
+  siblings.cpp
   text/clean.cpp
+  text/literals.cpp
+  text/prefix.cpp
   text/scan.cpp
   text/shorten.cpp
   upload.cpp
@@ -55,6 +64,7 @@ USES
   opflake_spec
   ${RE2_LIBRARY}
   pugixml::pugixml
+  ${VECTORSCAN_LIBRARY}
   ${XXHASH_LIBRARY}
   ZLIB::ZLIB
 )

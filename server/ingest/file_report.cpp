@@ -68,13 +68,20 @@ std::int64_t count_distinct(const std::vector<std::string>& tests) {
 // Replaces the reports' account of a failure where the console's is fuller, and returns those that they lack.
 std::vector<Failure> unreported_failures(std::vector<Failure> failures, FileReport& reports) {
   NameIndex failed;
+  std::set<std::string_view> wrappers;
   std::unordered_map<std::string_view, Failure*> by_name;
   for (Failure& failure : reports.failures) {
     failed.add(failure.test);
     by_name[failure.test] = &failure;
+    wrappers.insert(failure.wrapper);
+    // One that failed in several has them in its programs, as "suite: wrapper".
+    for (const Attempt& attempt : failure.attempts) {
+      if (!attempt.passed) wrappers.insert(before(after(attempt.program, ": "), ": "));
+    }
   }
   std::vector<Failure> lacking;
   for (Failure& failure : failures) {
+    if (wrappers.contains(failure.test)) continue;
     const std::string_view name = failed.find(failure.test);
     if (name.empty()) {
       // A report may hold a test's failed subtests, "test (n=7)", under the test's own name.

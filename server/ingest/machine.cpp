@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <utility>
 
-#include "server/ingest/text/anchors.hpp"
 #include "server/ingest/text/clean.hpp"
 #include "server/ingest/text/scan.hpp"
 #include "server/ingest/upload.hpp"
@@ -20,6 +19,7 @@ constexpr std::string_view kCapSwitches[] = {
 constexpr std::string_view kOnednnSwitches[] = {
     "TF_ENABLE_ONEDNN_OPTS", "FLAGS_use_mkldnn", "FLAGS_use_onednn", "MXNET_MKLDNN_ENABLED",
     "MXNET_ONEDNN_ENABLED",  "mkldnn.enabled",   "USE_MKLDNN"};
+constexpr std::string_view kTensorflowBanner = "DNN custom operations are on";
 // What a library says of itself is kept with the settings, because it follows them from run to run.
 constexpr std::string_view kReportedLevel = "reported level";
 
@@ -76,6 +76,18 @@ std::optional<Isa> level_of_cap(std::string_view value) {
 
 }  // namespace
 
+LiteralSet::Group setting_cues() {
+  LiteralSet::Group cues{kTensorflowBanner};
+  std::ranges::copy(kCapSwitches, std::back_inserter(cues));
+  std::ranges::copy(kOnednnSwitches, std::back_inserter(cues));
+  return cues;
+}
+
+void MachineReader::read(std::string_view line) {
+  thread_local LiteralSet cues({setting_cues()});
+  read(line, cues.find(line) != 0);
+}
+
 void MachineReader::read(std::string_view line, bool may_name_setting) {
   constexpr std::size_t kLongestDescription = 8192;
   if (line.size() > kLongestDescription) return;
@@ -92,11 +104,8 @@ void MachineReader::read(std::string_view line, bool may_name_setting) {
   if (starts_with_any(line, {"Model ", "model ", "Vendor ", "vendor_", "Flags", "flags", "NumPy ", "CPU "}))
     read_hardware(line);
   if (!may_name_setting) return;
-  // Compiler commands have many a -DHAVE_CPU_..., and none of these.
-  static constexpr Anchors kSwitches{"_ISA",   "_isa",  "_CAPAB", "_INSTR", "_FEAT", "RETYPE", "U_DISA",
-                                     "N_OPTS", "N_ENA", "_use_",  "nn.en",  "NN=",   "NN:"};
-  if (kSwitches.find(line) != 0) read_settings(line);
-  if (has(line, "DNN custom operations are on") && !settings_.contains(kOnednnSwitches[0])) {
+  if (has_any(line, {"=", ":", "unset ", "-u "})) read_settings(line);
+  if (has(line, kTensorflowBanner) && !settings_.contains(kOnednnSwitches[0])) {
     set(kOnednnSwitches[0], "1", false);
   }
 }

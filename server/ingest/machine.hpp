@@ -5,13 +5,19 @@
 #include <string_view>
 
 #include "server/ingest/results.hpp"
+#include "server/ingest/text/literals.hpp"
 
 namespace opflake::ingest {
+
+/// A line that changes a setting has one of these.
+LiteralSet::Group setting_cues();
 
 /// Follows, line by line, what a log says of the machine and of the settings in effect.
 class MachineReader {
  public:
-  void read(std::string_view line, bool may_name_setting = true);
+  void read(std::string_view line);
+  /// For a caller that has looked for setting_cues() itself.
+  void read(std::string_view line, bool may_name_setting);
 
   /// A command was echoed. Settings that were not exported have served their own command by now, and end.
   void start_command();

@@ -10,6 +10,7 @@
 
 #include "server/ingest/machine.hpp"
 #include "server/ingest/name_table.hpp"
+#include "server/ingest/siblings.hpp"
 #include "server/ingest/text/clean.hpp"
 #include "server/ingest/text/scan.hpp"
 #include "server/ingest/text/shorten.hpp"
@@ -59,6 +60,7 @@ struct Results::State {
   std::map<std::pair<TestIndex, ProgramIndex>, TestInProgram> in_other_programs;
   std::unordered_map<const TestInProgram*, std::vector<MachineRef>> later_passes;  // of tests that have not failed yet
   std::unordered_map<TestIndex, int> failing_programs;
+  std::map<std::string, std::string> wrappers;
   FileReport report;
   std::size_t attempts_seen = 0;
   int unnamed_files = 0;
@@ -157,6 +159,19 @@ struct Results::State {
     return 0;
   }
 
+  void note_siblings() {
+    const auto passed = [&](const std::string& name) {
+      const auto index = names.find(name);
+      return index && tests[*index].outcome == Outcome::passed && tests[*index].failure < 0;
+    };
+    for (Failure& failure : report.failures) {
+      if (failure.attempts.empty() || failure.attempts.back().passed) continue;
+      std::string& text = failure.attempts.back().text;
+      const std::string note = note_on_sibling(failure.test, passed);
+      if (!has(text, note)) text += note;
+    }
+  }
+
   // Returns the tests that passed in several programs, once for each after the first.
   std::vector<std::string> join_programs() {
     std::vector<std::string> again;
@@ -201,6 +216,12 @@ void Results::add(std::string test, Outcome outcome, std::string text, const Ori
 
 void Results::add_other_pass(std::string test, const Origin& origin) { state_->pass(std::move(test), origin, false); }
 
+void Results::set_wrapper(const std::string& test, const std::string& wrapper) {
+  if (wrapper.empty() || wrapper == test) return;
+  std::string& known = state_->wrappers.try_emplace(test, escaped_utf8(wrapper)).first->second;
+  if (known != wrapper) known.clear();
+}
+
 void Results::add_opcase(std::string test, std::string opcase) {
   state_->add_failure({.test = std::move(test), .opcase = std::move(opcase)});
   count({.total = 1});
@@ -244,6 +265,7 @@ void Results::merge(Report other, std::string name) {
       add_opcase(std::move(failure.test), std::move(failure.opcase));
       continue;
     }
+    set_wrapper(failure.test, failure.wrapper);
     other.counts.failed -= failure.attempts.back().passed ? 0 : 1;
     for (Attempt& attempt : failure.attempts) {
       const ProgramIndex where = inner(std::exchange(attempt.program, {}));
@@ -280,7 +302,11 @@ Counts Results::named() const { return {std::ssize(state_->tests), std::ssize(st
 
 FileReport Results::take(const Machine& machine) {
   std::vector<std::string> again = state_->join_programs();
+  state_->note_siblings();
   FileReport report = std::move(state_->report);
+  for (Failure& failure : report.failures) {
+    if (auto wrapper = state_->wrappers.extract(failure.test)) failure.wrapper = std::move(wrapper.mapped());
+  }
   std::vector<std::string> names = state_->names.take_all();
   report.counts.total += std::ssize(names);
   auto name = names.begin();

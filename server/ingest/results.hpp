@@ -44,6 +44,9 @@ class Results {
   /// A pass that leaves the test's outcome as it is, since it came earlier.
   void add_other_pass(std::string test, const Origin& origin);
 
+  /// See Failure::wrapper. A test that failed in two has none, since a pass of one is not enough.
+  void set_wrapper(const std::string& test, const std::string& wrapper);
+
   void add_opcase(std::string test, std::string opcase);
 
   /// Tests that are counted but not named.

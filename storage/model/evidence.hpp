@@ -18,10 +18,10 @@ inline double distance(double a, double b) { return a == b || (std::isnan(a) && 
 enum class Framework { generic, pytorch, numpy, pytest, unittest, tensorflow, paddle, mxnet, gtest, catch2, boost };
 
 /// What an assertion's figure measures. `figure` is a number of unknown meaning that had to stay below its bound, and
-/// `floor` one that had to stay above it.
-enum class Metric { absolute, relative, ulp, over_bound, nmse, figure, floor };
+/// `floor` one that had to stay above it. `roundings` is LAPACK's ratio of a residual to what rounding leaves.
+enum class Metric { absolute, relative, ulp, over_bound, nmse, figure, floor, roundings };
 constexpr auto names_of(Metric) {
-  return name_list("absolute", "relative", "ulp", "error-over-bound", "nmse", "figure", "floor");
+  return name_list("absolute", "relative", "ulp", "error-over-bound", "nmse", "figure", "floor", "test-ratio");
 }
 
 /// The values of a tensor that a log shows, in order.
@@ -66,8 +66,8 @@ struct Comparison {
   PrintedTensor actual;
   std::optional<Dtype> dtype;
   std::optional<FiniteDifference> gradient;
-  bool one_worst_element = false;  // the greatest relative difference is at `index` too
   bool integers = false;
+  bool exact = false;  // the harness reports no difference that rounding can cause
   bool misshapen = false;
   bool non_finite = false;   // NaN or infinity on one side only
   bool closes_list = false;  // it only gives the bounds or the share of the comparisons before it
@@ -90,16 +90,30 @@ struct Sign {
 /// How an op's rounding error grows.
 enum class OpKind { unknown, exact, elementwise, accumulating, selecting };
 
+/// The harness that a failure's text gives away, where its assertion does not.
+enum class Harness { unknown, gtest, doctest, cargo, go, julia, testthat, jvm };
+
+/// What a failed check is about.
+enum class Checked { result, time, random_samples };
+
 /// What the text of one failed attempt says.
 struct Evidence {
   std::vector<Comparison> comparisons;
   std::optional<Sign> sign;         // an infrastructure sign is here only if it accounts for every complaint
   std::string exception;            // the last one that is not an assertion
   std::string unmeasured;           // a failed assertion that gave no figures
+  std::vector<std::string> quotes;  // the lines that say most about a failure without figures
   std::string doubt;                // why a sign of infrastructure trouble may be the code's own fault
   std::vector<std::string> checks;  // each that failed, and the source lines that led to it, without figures
   bool shortened = false;           // text that may have held comparisons was dropped
   bool unfinished = false;          // the log never gives the test's result
+
+  Harness harness = Harness::unknown;
+  Checked checked = Checked::result;
+  std::string isa_sibling;      // a test that passed, and differs only by its ISA
+  std::string backend_sibling;  // or by its backend
+  std::string no_kernel;        // the line in which a library says that this CPU cannot run the op
+  std::string self_check;       // the line in which a library finds oneDNN at odds with its own fallback
 
   std::string op;
   OpKind op_kind = OpKind::unknown;

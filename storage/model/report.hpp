@@ -26,7 +26,8 @@ struct Failure {
   std::string test;               // dotted, the same from every format: "test_ops.TestConv.test_groups[2]"
   std::vector<Attempt> attempts;  // in order; none for an op case
   std::string opcase;             // the JSON of an op case
-  std::string captured;           // that of one op which the test ran
+  std::string wrapper;   // the ctest test or Bazel target that ran it, where a pass is reported only under that name
+  std::string captured;  // that of one op which the test ran
 };
 
 struct Counts {

@@ -103,13 +103,13 @@ TEST(Completeness, AFailedCollectionCutsTheRunShort) {
   }
 }
 
-RunnerFiles run_ctest(const std::string& tests) {
+RunnerFiles run_ctest(const std::string& tests, const std::string& options = "-V") {
   const TempDir folder;
   folder.write("CTestTestfile.cmake", tests);
   folder.write("suite.sh", R"(printf '[==========] Running 1 test from 1 test suite.\n[ RUN      ] A.b\n'
     [ $1 = OK ] && echo '[       OK ] A.b (0 ms)' || printf 'a.cc:1: Failure\nFailed\n[  FAILED  ] A.b (0 ms)\n'
     printf '[==========] 1 test from 1 test suite ran. (0 ms total)\n'; [ $1 = OK ])");
-  return run_in(folder, "ctest -V --output-junit report.xml");
+  return run_in(folder, "ctest --output-junit report.xml " + options);
 }
 
 TEST(Completeness, ATestThatCtestCannotStartHasFailed) {
@@ -123,6 +123,18 @@ TEST(Completeness, ATestThatCtestCannotStartHasFailed) {
     EXPECT_THAT(failed_tests(read), ElementsAre("a", "b"));
     EXPECT_THAT(read.skipped, ElementsAre("c"));
   }
+}
+
+TEST(SeveralPrograms, AFailedTestKnowsTheProgramThatAPassWouldName) {
+  const std::string wide = "add_test(wide sh suite.sh FAILED)\n";
+  const RunnerFiles shown = run_ctest(wide, "--output-on-failure");
+  for (const Report& read : {shown.log, shown.report, shown.together, run_ctest(wide, "").together}) {
+    ASSERT_THAT(failed_tests(read), ElementsAre("A.b"));
+    EXPECT_EQ(read.failures[0].wrapper, "wide");
+  }
+  const Report both = run_ctest(wide + "add_test(narrow sh suite.sh FAILED)", "").together;
+  ASSERT_THAT(failed_tests(both), ElementsAre("A.b"));
+  EXPECT_EQ(both.failures[0].wrapper, "");
 }
 
 void expect_standing_failure(const Report& report, const std::string& what) {

@@ -77,6 +77,10 @@ TEST(Fixtures, PrefixesColourAndLineEndsChangeNothing) {
       {"python3.12-ops> ", "\n"},
       {"       > ", "\n"},
       {"[2020-04-11 8:22:58]     17\t", "\n"},
+      {"[  454s] ", "\n"},
+      {"builder-2 | ", "\n"},
+      {"[task 2024-05-01T16:26:04.756Z] ", "\n"},
+      {"(worker:17) ", "\n"},
       {"", "\n\n"},
   };
   for (const auto& [name, expected] : expected_outlines()) {
@@ -88,8 +92,7 @@ TEST(Fixtures, PrefixesColourAndLineEndsChangeNothing) {
 
 TEST(Fixtures, AnIndentChangesNothing) {
   for (const auto& [name, expected] : expected_outlines()) {
-    // An indented "7: " is as likely a test's own output as ctest's prefix.
-    if (!name.ends_with(".log") || name.ends_with("ctest-verbose.log")) continue;
+    if (!name.ends_with(".log")) continue;
     EXPECT_EQ(outline(each_line(fixture(name), "    ")), expected) << name;
   }
 }
@@ -108,6 +111,24 @@ TEST(Fixtures, Utf16ChangesNothing) {
   for (const char* name : {"written/pytest-reruns.log", "written/surefire.xml", "captured/gtest.json"}) {
     for (const char* encoding : {"UTF-16LE", "UTF-16BE"})
       EXPECT_EQ(outline(as_utf16(fixture(name), encoding)), outlines.at(name));
+  }
+}
+
+TEST(Fixtures, LogsAfterPublicReportsGetTheirLabels) {
+  const std::string file = fixture("after-reports.txt");
+  for (std::string_view rest = ingest::after(file, "\n@@ "); !rest.empty(); rest = ingest::after(rest, "\n@@ ")) {
+    std::string_view label = ingest::before(rest, "\n");
+    const auto field = [&] { return std::string(ingest::trim(ingest::take_until(label, '|'))); };
+    SCOPED_TRACE(field());
+    const std::vector<Finding> findings = findings_of(std::string(ingest::after(ingest::before(rest, "\n@@ "), "\n")));
+    ASSERT_EQ(findings.size(), 1);
+    EXPECT_THAT(findings[0].test, testing::HasSubstr(field()));
+    EXPECT_THAT(field(), testing::HasSubstr(std::string(name_of(findings[0].verdict.class_))));
+    const ErrorFigure error = findings[0].error.value_or(ErrorFigure());
+    for (const double figure : {error.value, error.bound.value_or(0)}) {
+      const std::string wanted = field();
+      EXPECT_NEAR(wanted.empty() ? 1 : figure / std::stod(wanted), 1, 1e-4) << figure;
+    }
   }
 }
 

@@ -1,8 +1,5 @@
 #include <gmock/gmock.h>
-#include <rapidcheck.h>
 
-#include "server/ingest/text/anchors.hpp"
-#include "server/ingest/text/scan.hpp"
 #include "tests/ingest/judged.hpp"
 
 namespace opflake::test {
@@ -129,15 +126,6 @@ TEST(Formats, PytestSubtestsInTheSummaryAreTestsOfTheirOwn) {
             "2 total, 2 failed, 0 skipped\n"
             "a.test_b: tolerance-marginal rounding 2e-07 over 1e-07\n"
             "a.test_c (n=8): defect wrong-result 0.5 over 1e-07\n");
-}
-
-TEST(Anchors, FindWhatAPlainSearchFinds) {
-  static constexpr ingest::Anchors kLiterals{"ab", "bbaba"};
-  EXPECT_TRUE(rc::check([] {
-    const auto line = *rc::gen::resize(24, rc::gen::container<std::string>(rc::gen::element('a', 'b')));
-    RC_ASSERT(((kLiterals.find(line) & kLiterals.bit("ab")) != 0) == ingest::has(line, "ab"));
-    RC_ASSERT(((kLiterals.find(line) & kLiterals.bit("bbaba")) != 0) == ingest::has(line, "bbaba"));
-  }));
 }
 
 }  // namespace

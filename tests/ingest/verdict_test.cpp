@@ -49,10 +49,9 @@ TEST(Verdicts, AFewWrongHalfElementsAreNotTakenForNoiseNearZero) {
   EXPECT_EQ(class_of("test_gemm_float16", torch_failure(2, 2000, 0.0015, 0.001, 1, 0.001)), Class::inconclusive);
 }
 
-TEST(Verdicts, ABareHalfFigureMustBeOneStep) {
+TEST(Verdicts, ABareHalfFigureGetsLittleRoom) {
   EXPECT_EQ(class_of("test_bfloat16", "assert 0.015625 < 0.01"), Class::tolerance_marginal);
-  EXPECT_EQ(class_of("test_bfloat16", "assert 0.0131 < 0.01"), Class::inconclusive);
-  EXPECT_EQ(class_of("test_bfloat16", "assert 0.25 < 0.01"), Class::inconclusive);
+  EXPECT_EQ(class_of("test_bfloat16", "assert 0.06 < 0.01"), Class::inconclusive);
   EXPECT_EQ(class_of("test_bfloat16", "assert 0.3 < 0.01"), Class::defect);
 }
 

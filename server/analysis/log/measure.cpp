@@ -3,134 +3,250 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <cstdlib>
 
-#include "server/analysis/log/dtype.hpp"
+#include "server/analysis/log/parameters.hpp"
 
 namespace opflake::analysis {
 namespace {
 
-constexpr double kRareShare = 0.035;
-constexpr double kWidespreadShare = 0.1;
+using namespace log_parameters;
 
-double size_of(const ElementPair& pair) {
-  // A wild value on one side must not pass for the output's scale.
-  const double size = std::min(std::abs(pair.expected), std::abs(pair.actual));
-  return std::isfinite(pair.expected) && std::isfinite(pair.actual) ? size : 0;
+// Whether a printed number can be an f32: exactly, or to the digits that are shown.
+bool may_be_single(double value) {
+  if (!(std::abs(value) <= std::numeric_limits<float>::max())) return false;
+  const auto single = static_cast<float>(value);
+  return single == value ||
+         std::ranges::any_of(std::array{6, 7, 8, 9}, [&](int digits) { return to_digits(single, digits) == value; });
 }
 
-void measure_elements(const Comparison& comparison, Measure& found) {
-  const std::vector<ElementPair> elements = shown_elements(comparison);
-  const std::size_t listed = comparison.pairs.size();
-  std::vector<double> sizes;
-  const ElementPair* worst = nullptr;
-  for (const ElementPair& pair : elements) {
-    const double gap = distance(pair.expected, pair.actual);
-    found.non_finite |= !std::isfinite(gap);
-    if (size_of(pair) > 0) sizes.push_back(size_of(pair));
-    if (worst == nullptr || (!std::isnan(*found.error) && !(gap <= *found.error))) {
-      worst = &pair;
-      found.error = gap;
+// An f32 that was printed with the digits of an f64, such as 0.10000000149011612.
+bool is_widened_single(double value) { return may_be_single(value) && to_digits(value, 10) != value; }
+
+// Both values lie on a half type's grid, with too many digits for that to be chance.
+bool is_on_grid(const ElementPair& pair, Dtype dtype) {
+  const auto on_grid = [&](double value) {
+    int exponent = 0;
+    const double steps = std::frexp(value, &exponent) / unit_roundoff(dtype);
+    return std::isnormal(value) && to_digits(value, 5) != value && to_digits(1 + std::round(steps) / steps, 6) == 2;
+  };
+  return distance(pair.expected, pair.actual) > unit_roundoff(dtype) / 2 * std::abs(pair.expected) &&
+         on_grid(pair.expected) && on_grid(pair.actual);
+}
+
+class Measurer {
+ public:
+  Measurer(const Comparison& comparison, const Evidence& evidence) : comparison_(comparison), evidence_(evidence) {}
+
+  Measure measure() {
+    read_elements();
+    const Comparison& c = comparison_;
+    const double allowed = c.bound.value_or(0) + (absolute() ? c.rtol.value_or(0) * value_.value_or(0) : 0);
+    const std::optional<double> error = absolute() ? found_.shown_error : c.error;
+    if (error && allowed > 0) found_.over_bound = std::abs(*error) / allowed;
+    found_.share = c.total == 1 ? std::nullopt : c.share;
+    const std::optional<Dtype> stated = stated_dtype();
+    const std::optional<Dtype> dtype = stated ? stated : shown_dtype();
+    found_.dtype = dtype.value_or(Dtype::f32);
+    found_.dtype_known = dtype.has_value();
+    found_.roundoff.low = steps() * found_.unit();
+    found_.roundoff.high = std::max(kLeastGap * found_.roundoff.low, coarsest_rounding());
+    if (absolute() || (c.metric == Metric::over_bound && !c.pairs.empty()) || (c.metric == Metric::figure && c.scale)) {
+      bound_difference();
+    } else {
+      bound_figure();
+    }
+    return found_;
+  }
+
+ private:
+  bool absolute() const { return comparison_.metric == Metric::absolute; }
+  bool rare() const { return found_.share && *found_.share <= kRareShare; }
+  bool widespread() const { return found_.share > kWideShare; }
+  bool single_step() const { return evidence_.op_kind == OpKind::elementwise || evidence_.op_kind == OpKind::exact; }
+  bool sums() const { return evidence_.op_kind == OpKind::accumulating; }
+
+  void read_elements() {
+    const Comparison& c = comparison_;
+    std::vector<ElementPair> elements = tensor_elements(c);
+    elements.insert(elements.begin(), c.pairs.begin(), c.pairs.end());
+    found_.non_finite = c.non_finite || (c.error && !std::isfinite(*c.error));
+    std::vector<double> sizes;
+    double worst_size = 0;
+    for (std::size_t i = 0; i < elements.size(); ++i) {
+      const auto [expected, actual] = elements[i];
+      const double gap = distance(expected, actual);
+      // A wild value on one side must not pass for the output's scale, and a zero says nothing of it.
+      const double size = std::isfinite(expected + actual) ? std::min(std::abs(expected), std::abs(actual)) : 0;
+      found_.non_finite |= !std::isfinite(gap);
+      if (size > 0) sizes.push_back(size);
+      if (found_.shown_error && (std::isnan(*found_.shown_error) || gap <= *found_.shown_error)) continue;
+      found_.shown_error = gap;
+      worst_size = size;
+      const bool failing = size > 0 && (i < c.pairs.size() || elements.size() == 1);
+      value_ = failing ? std::optional(std::max(std::abs(expected), std::abs(actual))) : std::nullopt;
+    }
+    if (!sizes.empty())
+      found_.shown_scale = std::max(std::min(std::ranges::max(sizes), typical_reach(sizes)), worst_size);
+    found_.shown_scale = std::max(found_.shown_scale, c.scale.value_or(0));
+    scale_seen_ = elements.size() > c.pairs.size() + 1 || c.scale;
+    // One printer wrote both sides, and drops trailing zeros.
+    const auto [finer, coarser] = std::minmax(c.expected.resolution, c.actual.resolution);
+    found_.resolution = finer > 0 ? finer : coarser;
+    if (c.error && (absolute() || c.metric == Metric::figure)) found_.shown_error = std::abs(*c.error);
+    if (found_.shown_error && c.relative > 0 && !found_.non_finite) {
+      // The element with the greatest absolute difference is at least this large.
+      const double least = *found_.shown_error / *c.relative;
+      found_.shown_scale = std::max(found_.shown_scale, least);
+      if (!value_) value_ = least;
     }
   }
-  if (!sizes.empty()) found.scale = std::max(std::min(std::ranges::max(sizes), typical_reach(sizes)), size_of(*worst));
-  found.scale = std::max(found.scale, comparison.scale.value_or(0));
-  found.scale_seen = elements.size() > listed + 1 || comparison.scale;
-  const bool from_tensors = worst != nullptr && worst >= elements.data() + listed;
-  // A zero says nothing of the terms that cancelled to give it.
-  if (worst != nullptr && size_of(*worst) > 0 && (!from_tensors || elements.size() == 1))
-    found.value = std::max(std::abs(worst->expected), std::abs(worst->actual));
 
-  const PrintedTensor& expected = comparison.expected;
-  const PrintedTensor& actual = comparison.actual;
-  // One printer wrote both sides, and drops trailing zeros.
-  const auto [finer, coarser] = std::minmax(expected.resolution, actual.resolution);
-  found.resolution = finer > 0 ? finer : coarser;
-  if (comparison.error && (comparison.metric == Metric::absolute || comparison.metric == Metric::figure)) {
-    found.error = std::abs(*comparison.error);
-  } else if (listed == 0 || comparison.mismatched > std::ssize(comparison.pairs)) {
-    found.partial = !expected.complete || !actual.complete || expected.values.size() != actual.values.size();
+  // An error is judged by the narrowest type that the values passed through.
+  std::optional<Dtype> stated_dtype() const {
+    const Comparison& c = comparison_;
+    std::optional<Dtype> compared;
+    for (const auto dtype : {c.dtype, c.actual.dtype, c.expected.dtype}) {
+      if (dtype && (!compared || unit_roundoff(*dtype) > unit_roundoff(*compared))) compared = dtype;
+    }
+    const std::optional<Dtype> named =
+        evidence_.dtype == Dtype::s32 ? std::nullopt : evidence_.dtype;  // often an index's
+    // GoogleTest prints the float 2 as it prints the integer.
+    if (c.integers) return named && (is_integer(*named) || !c.total) ? named : Dtype::s32;
+    if (!compared || !named) return compared ? compared : named;
+    if (is_integer(*compared)) return is_integer(*named) ? named : compared;
+    // A test of f64 that compares f32 values has lost precision that it meant to have.
+    return is_integer(*named) || named == Dtype::f64 || unit_roundoff(*named) > unit_roundoff(*compared) ? named
+                                                                                                         : compared;
   }
-}
 
-std::optional<double> error_over_bound(const Comparison& comparison, const Measure& found) {
-  if (comparison.metric != Metric::absolute) {
-    if (!comparison.error || !(comparison.bound > 0)) return std::nullopt;
-    return std::abs(*comparison.error) / *comparison.bound;
+  // The type that the digits or the bound give away.
+  std::optional<Dtype> shown_dtype() const {
+    const Comparison& c = comparison_;
+    const double rtol = (c.metric == Metric::relative ? c.bound : c.rtol).value_or(0);
+    const double atol = absolute() || c.metric == Metric::figure ? c.bound.value_or(0) : 0;
+    // The scale may be only a lower bound, and would then make a tight pair of bounds look loose.
+    const bool both_tight = rtol > 0 && std::max(rtol, atol) < kDoubleBound && !scale_seen_;
+    const double allowed =
+        both_tight ? rtol : rtol + atol / (found_.shown_scale > 0 ? found_.shown_scale : kUnseenScale);
+    const bool past_single = allowed <= 2.5 * unit_roundoff(Dtype::f32);
+    if (!c.pairs.empty()) {
+      const auto [expected, actual] = c.pairs.front();
+      for (const Dtype half : {Dtype::bf16, Dtype::f16}) {
+        if (found_.within(kNearMiss) && is_on_grid(c.pairs.front(), half)) return half;
+      }
+      if (may_be_single(expected) && may_be_single(actual) &&
+          (is_widened_single(expected) || is_widened_single(actual)))
+        return Dtype::f32;
+      if (past_single && !may_be_single(expected) && !may_be_single(actual)) return Dtype::f64;
+    } else if (past_single && widespread() && found_.shown_error && !may_be_single(*found_.shown_error)) {
+      return Dtype::f64;
+    }
+    return allowed > 0 && allowed < kDoubleBound ? std::optional(Dtype::f64) : std::nullopt;
   }
-  const double allowed = comparison.bound.value_or(0) + comparison.rtol.value_or(0) * found.value.value_or(0);
-  return found.error && allowed > 0 ? std::optional(*found.error / allowed) : std::nullopt;
-}
 
-double allowed_steps(const Measure& found, OpKind kind) {
-  if (found.half()) return !found.widespread && !is_single_step(kind) && (found.rare || found.within(2)) ? 8 : 4;
-  double steps = kind == OpKind::accumulating ? 256 : 128;
-  if (is_single_step(kind)) steps = 16;
-  return steps * (found.rare ? 4 : 1) * (found.dtype == Dtype::f64 ? 512 : 1);
-}
+  double steps() const {
+    if (comparison_.metric == Metric::roundings) return kSumSteps;
+    if (found_.half())
+      return !widespread() && !single_step() && (rare() || found_.within(kBareMiss)) ? kRareHalfSteps : kHalfSteps;
+    if (comparison_.metric == Metric::ulp) return kUlpSteps;
+    const double steps = single_step() ? kElementwiseSteps : sums() ? kSumSteps : kUnknownOpSteps;
+    if (found_.dtype != Dtype::f64) return steps * (rare() ? kRareRoom : 1);
+    return steps * kDoubleRoom * (rare() || found_.within(kNearMiss) ? kRareRoom : 1);
+  }
 
-// Noise that takes one element far past an absolute bound takes many others just past it.
-bool is_lone_outlier(const Comparison& comparison, const Measure& found) {
-  const bool absolute = comparison.bound > comparison.rtol.value_or(0) * *found.value;
-  return absolute && comparison.mismatched && *comparison.mismatched <= 3 && found.over_bound > 3;
-}
+  double coarsest_rounding() const {
+    if (found_.half() && !single_step()) return found_.dtype == Dtype::bf16 ? kGrossInBfloat : kGross;
+    if (comparison_.metric == Metric::ulp || comparison_.metric == Metric::roundings) return kPastTf32;
+    if (is_integer(found_.dtype) || (found_.within(kNearMiss) && !widespread())) return kGross;
+    if (evidence_.reduced_precision || (!found_.dtype_known && !(found_.over_bound > kFarMiss))) return kPastAnyHalf;
+    if (found_.dtype_known && single_step() && widespread()) return kPastElementwise;
+    return found_.dtype == Dtype::f64 ? kPastSingle : kPastTf32;
+  }
 
-// In a half type, an estimate of 1 would cover the whole of a small tensor.
-bool may_estimate_half(const Comparison& comparison, const Measure& found) {
-  // No result of that type could meet this bound.
-  if (comparison.rtol.value_or(0) < found.unit()) return true;
-  const bool slight = found.within(kNearBound) || *found.error <= 0.1 * *found.value;
-  const bool zero_output = comparison.relative == 1;
-  return slight && (found.rare || !found.share) && !zero_output && !is_lone_outlier(comparison, found);
-}
+  // The figure is a difference of values.
+  void bound_difference() {
+    const Comparison& c = comparison_;
+    const double error = found_.shown_error.value_or(0);
+    const bool stated = c.error && c.metric != Metric::over_bound;
+    const bool all_listed = !c.pairs.empty() && !(c.mismatched > std::ssize(c.pairs));
+    const bool all_printed =
+        c.expected.complete && c.actual.complete && c.expected.values.size() == c.actual.values.size();
+    const double blur = stated || !c.pairs.empty() ? 0 : found_.resolution;
+    const bool known = (stated || all_listed || all_printed) && error + blur > 0;
+    found_.error = {error - blur, known ? error + blur : INFINITY};
+    found_.scale.low = least_scale(error);
+    found_.scale.high = std::max(found_.scale.low, greatest_scale());
+  }
 
-// A log often shows only the failing elements, and those are the ones near zero. Of N values spread about zero, the
-// smallest is about 1/N of the largest; but nothing unseen is taken to be much above 1.
-double estimated_scale(const Comparison& comparison, const Evidence& evidence, const Measure& found) {
-  const bool near = found.within(kNearBound);
-  double ceiling = 1;
-  if (found.dtype == Dtype::f16 && found.rare && near) ceiling = evidence.op_kind == OpKind::accumulating ? 8 : 2;
-  if (comparison.mismatched > 0 && comparison.total && comparison.rtol > 0) {
+  // A log often shows only the failing elements, and those are the ones near zero. Of N values spread about zero, the
+  // smallest is about 1/N of the largest.
+  double least_scale(double error) const {
+    const Comparison& c = comparison_;
+    const bool near = found_.within(kNearMiss);
+    if (scale_seen_ || !evidence_.cancels) return found_.shown_scale;
+    if (!value_) return near ? kUnseenScale : 0;
+    // In a half type, an estimate would cover the whole of a small tensor. So it is for a bound that no result of that
+    // type could meet, or for a few slight misses. Noise that takes one element far past its bound takes many past it.
+    const bool lone =
+        c.mismatched && *c.mismatched <= 3 && found_.over_bound > 3 && c.bound > c.rtol.value_or(0) * *value_;
+    const bool slight = (near || error <= kGross * *value_) && (rare() || !found_.share) && c.relative != 1 && !lone;
+    if (found_.half() && c.rtol >= found_.unit() && !slight) return found_.shown_scale;
+    double ceiling =
+        sums() && (!found_.half() || (found_.dtype == Dtype::f16 && rare() && near)) ? kLikelySum : kUnseenScale;
     // Elements larger than error / rtol pass, so if few do, few are that large.
-    const double odds = static_cast<double>(*comparison.total - *comparison.mismatched + 1) / *comparison.mismatched;
-    ceiling = std::min(ceiling, 4 * odds * *found.error / *comparison.rtol);
+    if (c.mismatched > 0 && c.total && c.rtol > 0)
+      ceiling = std::min(
+          ceiling, kLeastGap * error / *c.rtol * static_cast<double>(*c.total - *c.mismatched + 1) / *c.mismatched);
+    const double count = c.total ? static_cast<double>(*c.total) : near && !found_.half() ? kUnseenCount : 1;
+    return std::max(found_.shown_scale, std::min(ceiling, count * *value_));
   }
-  const double unlisted = found.half() ? 16 : 256;
-  const double elements = comparison.total ? static_cast<double>(*comparison.total) : near ? unlisted : 1;
-  return std::min(ceiling, elements * *found.value);
-}
 
-double credited_scale(const Comparison& comparison, const Evidence& evidence, const Measure& found) {
-  if (found.scale_seen || !evidence.cancels) return found.scale;
-  if (!found.value) return found.within(kNearBound) ? 1 : 0;
-  // If the worst absolute error is also the worst relative one among many, the others are no larger in size.
-  if (found.widespread && comparison.one_worst_element) return found.scale;
-  if (found.half() && !may_estimate_half(comparison, found)) return found.scale;
-  return std::max(found.scale, estimated_scale(comparison, evidence, found));
-}
-
-double generous_scale(const Comparison& comparison, const Evidence& evidence, const Measure& found) {
-  const double scale = found.credited_scale;
-  if (found.scale_seen || (found.value > 0 && (comparison.total == 1 || !evidence.cancels))) return scale;
-  if (!comparison.pairs.empty() && found.value && !found.within(kNearBound) && !found.rare) {
-    return found.over_bound ? scale : std::max(scale, std::min(1.0, 100 * *found.value));
+  double greatest_scale() const {
+    const Comparison& c = comparison_;
+    if (scale_seen_ || (value_ && (c.total == 1 || !evidence_.cancels))) return 0;
+    if (value_ && !c.pairs.empty() && !found_.within(kNearMiss) && !rare())
+      return found_.over_bound ? 0 : std::min(kUnseenScale, kFarMiss * *value_);
+    // A loose bound that is barely missed says that the values are large enough for errors of this size.
+    if (found_.within(rare() ? kNearMiss / 2 : kBareMiss)) return std::max(kUnseenSum, *found_.shown_error / kGross);
+    const bool mostly_right =
+        !widespread() || (found_.half() && (found_.share < kGrossInBfloat || c.rtol < found_.unit()));
+    return sums() && mostly_right ? kUnseenSum : kUnseenScale;
   }
-  // Rounding alone takes a good share of a half type's sums past the usual bounds.
-  const bool mostly_right = !found.widespread || (found.half() && found.share < 0.25);
-  return std::max(scale, evidence.op_kind == OpKind::accumulating && mostly_right ? 16.0 : 1.0);
-}
+
+  // The figure is a share of the scale, or of unknown meaning.
+  void bound_figure() {
+    const Comparison& c = comparison_;
+    const double figure = c.error.value_or(0);
+    const bool counted = c.metric == Metric::ulp || c.metric == Metric::roundings;
+    double error = c.metric == Metric::nmse ? std::sqrt(figure) : figure;
+    if (counted) error *= (c.metric == Metric::ulp ? 2 : 1) * found_.unit();
+    found_.error = {error, error};
+    found_.scale = {c.metric == Metric::nmse ? kMeanSquareRoom : 1, 1};
+    if (c.metric == Metric::over_bound) found_.error = {figure * c.atol.value_or(0), INFINITY};
+    if (c.metric == Metric::floor || figure < 0 || (c.metric == Metric::figure && c.bound >= 1))
+      found_.error = {0, INFINITY};
+    // A bare figure may be the error of tiny values, unless its bound expected this size; in a half type, even then.
+    if (c.metric == Metric::figure)
+      found_.scale = {!found_.within(kNearMiss) ? 0
+                      : found_.half()           ? kHalfFigureRoom
+                                                : 1,
+                      found_.half() && sums() ? kUnseenSum : 1};
+    // Or that of large values, and a relative error can be large only because the value is near zero.
+    const bool near_zero = c.metric == Metric::relative && !c.pairs.empty() && found_.shown_error < kPastSingle;
+    if (!counted && (near_zero || found_.within(error < kGross ? kFarMiss : kNearMiss))) found_.scale.high = INFINITY;
+  }
+
+  const Comparison& comparison_;
+  const Evidence& evidence_;
+  Measure found_;
+  std::optional<double> value_;  // the magnitude at a failing element
+  bool scale_seen_ = false;      // from the tensor at large, and not just from failing elements
+};
 
 }  // namespace
 
-double to_digits(double value, int digits) {
-  return std::strtod(fmt::format("{:.{}e}", value, digits - 1).c_str(), nullptr);
-}
-
-double typical_reach(std::vector<double> sizes) {
-  constexpr double kWidestSpread = 64;
-  const auto median = sizes.begin() + (std::ssize(sizes) - 1) / 2;
-  std::ranges::nth_element(sizes, median);
-  return kWidestSpread * *median;
+Measure measure(const Comparison& comparison, const Evidence& evidence) {
+  return Measurer(comparison, evidence).measure();
 }
 
 std::vector<ElementPair> tensor_elements(const Comparison& comparison) {
@@ -140,33 +256,14 @@ std::vector<ElementPair> tensor_elements(const Comparison& comparison) {
   return elements;
 }
 
-std::vector<ElementPair> shown_elements(const Comparison& comparison) {
-  std::vector<ElementPair> elements = tensor_elements(comparison);
-  elements.insert(elements.begin(), comparison.pairs.begin(), comparison.pairs.end());
-  return elements;
+double to_digits(double value, int digits) {
+  return std::strtod(fmt::format("{:.{}e}", value, digits - 1).c_str(), nullptr);
 }
 
-Measure measure(const Comparison& comparison, const Evidence& evidence) {
-  Measure found{.non_finite = comparison.non_finite || (comparison.error && !std::isfinite(*comparison.error))};
-  measure_elements(comparison, found);
-  if (found.error && comparison.relative > 0 && std::isfinite(*found.error)) {
-    // The element with the greatest absolute difference is at least this large.
-    const double least = *found.error / *comparison.relative;
-    found.scale = std::max(found.scale, least);
-    if (!found.value) found.value = least;
-  }
-  found.over_bound = error_over_bound(comparison, found);
-  found.share = comparison.total == 1 ? std::nullopt : comparison.share;
-  found.rare = found.share && *found.share <= kRareShare;
-  found.widespread = found.share > kWidespreadShare;
-
-  const std::optional<Dtype> dtype = infer_dtype(comparison, evidence, found);
-  found.dtype = dtype.value_or(Dtype::f32);
-  found.dtype_known = dtype.has_value();
-  found.steps = allowed_steps(found, evidence.op_kind);
-  found.credited_scale = credited_scale(comparison, evidence, found);
-  found.generous_scale = generous_scale(comparison, evidence, found);
-  return found;
+double typical_reach(std::vector<double> sizes) {
+  const auto median = sizes.begin() + (std::ssize(sizes) - 1) / 2;
+  std::ranges::nth_element(sizes, median);
+  return kWidestSpread * *median;
 }
 
 }  // namespace opflake::analysis

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "server/analysis/log/measure.hpp"
-#include "storage/model/evidence.hpp"
+#include "server/analysis/verdict/claim.hpp"
 
 namespace opflake::analysis {
 
@@ -16,18 +16,14 @@ struct Surrogate {
   bool same_problem = false;  // it had the failed call's own sizes, from oneDNN's description of it
 };
 
-enum class Size { rounding, unclear, wrong };
-
 struct Weighing {
-  Size size = Size::unclear;
-  std::string summary;
+  Claim claim;
   std::vector<std::string> facts;
   std::string pattern;
-  std::optional<double> envelope;  // what rounding can do, as an absolute error
   Measure measure;
 };
 
-/// Whether rounding explains one comparison's error. Between "it does" and "it cannot" lies a wide "unclear".
+/// Whether rounding explains one comparison's error. Between "it does" and "it cannot" lies a wide "unexplained".
 Weighing weigh(const Comparison& comparison, const Evidence& evidence, const std::optional<Surrogate>& surrogate);
 
 }  // namespace opflake::analysis

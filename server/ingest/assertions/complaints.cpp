@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <set>
+#include <span>
 #include <utility>
 
 #include "server/ingest/text/scan.hpp"
@@ -26,7 +27,7 @@ bool asks_for_a_terabyte(std::string_view line) {
 std::string wording_of(Lines lines) {
   constexpr std::size_t kLongest = 300;
   const std::string_view first = lines.line;
-  if (!first.ends_with(": Failure") && !first.ends_with("FAILED:"))
+  if (!lines.is_heading())
     return std::string(before(has(first, "): ") ? after(first, "): ") : first, " has failed").substr(0, kLongest));
   // These name only the place, and give the check on the next line.
   std::string wording;
@@ -42,8 +43,12 @@ std::string wording_of(Lines lines) {
 }  // namespace
 
 void Complaints::read(const Lines& lines) {
-  if (lines.starts_complaint() || ((!open_ || !all_.back().assertion) && lines.line.starts_with("assert ")))
+  if (lines.starts_complaint() ||
+      ((!open_ || !all_.back().assertion) && starts_with_any(lines.line, {"assert ", "assertion "})))
     open(lines);
+  if (all_.empty() && evidence_.quotes.size() < 3 &&
+      has_any(lines.line, {"FAIL", "ailed", "rror", "ERR", "ismatch", "wrong"}))
+    evidence_.quotes.push_back(clipped(lines.line));
   if (open_ && has_any(lines.line, {"C++ exception", "due to unexpected exception"}))
     all_.back() = {.line = lines.line, .assertion = false, .measured = all_.back().measured};
 }
@@ -52,7 +57,8 @@ void Complaints::open(const Lines& lines) {
   const std::string_view type = lines.exception_type();
   // What a test logs of an exception that it handled is not why it failed.
   if (captured_ && !all_.empty() && !type.empty()) return;
-  const bool assertion = type.empty() || has_any(type, {"Assertion", "Gradcheck", "TestFailed"}) || type == "Failed";
+  const bool assertion = (type.empty() && !lines.starts_abort()) ||
+                         has_any(type, {"Assertion", "Gradcheck", "TestFailed"}) || type == "Failed";
   const bool measured = std::exchange(loose_figures_, false) && assertion;
   all_.push_back({.line = lines.line, .assertion = assertion, .measured = measured, .wording = wording_of(lines)});
   open_ = true;
@@ -67,6 +73,7 @@ void Complaints::add_figures() { (open_ ? all_.back().measured : loose_figures_)
 
 void Complaints::add_sign(Stop stop, std::string_view line) {
   if (!is_crash(stop)) {
+    if (trouble_.empty()) trouble_ = line;
     // An assertion's text is the test's own, unless it passes on what the system logged. pytest-timeout reports through
     // one.
     constexpr std::size_t kTelltaleEnd = 48;
@@ -101,8 +108,10 @@ void Complaints::finish(bool counts_rounds) {
     std::string words = without_figures(complaint.wording);
     if (seen.emplace(place, words).second) evidence_.checks.push_back(std::move(words));
   }
+  if (!all_.empty()) evidence_.quotes.clear();
   note_unmeasured();
   if (evidence_.sign) weigh_sign();
+  if (!evidence_.sign && !trouble_.empty()) evidence_.quotes.push_back(clipped(trouble_));
 }
 
 void Complaints::note_unmeasured() {
@@ -112,6 +121,7 @@ void Complaints::note_unmeasured() {
                          (complaint.line.starts_with("Assertion") && &complaint != &all_.back());
     if (complaint.measured || (wrapper && !evidence_.comparisons.empty())) continue;
     (complaint.assertion ? evidence_.unmeasured : evidence_.exception) = clipped(complaint.line);
+    if (!has(complaint.line, trim(complaint.wording))) evidence_.quotes = {clipped(trim(complaint.wording))};
   }
 }
 
@@ -120,6 +130,11 @@ void Complaints::weigh_sign() {
     // A test program may abort on purpose after a failed comparison.
     if (!fault_ && !evidence_.comparisons.empty()) evidence_.unmeasured = std::exchange(evidence_.sign, {})->line;
     return;
+  }
+  // A check that a server started is explained by the system's word, just before, that its port was taken.
+  for (Complaint& complaint : has(evidence_.sign->line, "ddress already in use") ? all_ : std::span<Complaint>()) {
+    complaint.has_sign |=
+        !complaint.measured && has_any(complaint.wording, {"Start", "start", "erver", "Bind", "bind", "isten"});
   }
   // The infrastructure is at fault only if some complaint says so, and so does every failed assertion.
   const bool blamed = std::ranges::any_of(all_, &Complaint::has_sign);

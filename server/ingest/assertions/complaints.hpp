@@ -23,6 +23,7 @@ class Complaints {
   bool in_captured_output() const { return captured_; }
 
   bool awaits_figures() const { return open_ && all_.back().assertion && !all_.back().measured; }
+  std::size_t count() const { return all_.size(); }
   void add_figures();
   void add_sign(Stop stop, std::string_view line);
 
@@ -44,8 +45,9 @@ class Complaints {
 
   Evidence& evidence_;
   std::vector<Complaint> all_;
-  std::string_view logged_;  // the end of the latest sign outside any complaint
-  bool open_ = false;        // the current line belongs to the last complaint
+  std::string_view trouble_;  // the first line with a sign of infrastructure trouble, wherever it stands
+  std::string_view logged_;   // the end of the latest sign outside any complaint
+  bool open_ = false;         // the current line belongs to the last complaint
   bool captured_ = false;
   bool loose_figures_ = false;  // printed before the check that they fail
   bool fault_ = false;          // a signal that the program did not raise itself

@@ -1,6 +1,7 @@
 #include "server/ingest/assertions/context.hpp"
 
 #include <fmt/format.h>
+#include <re2/re2.h>
 
 #include <algorithm>
 
@@ -20,7 +21,7 @@ bool shows_failed_dots(std::string_view line) {
 
 }  // namespace
 
-Context::Context(std::string_view test, Evidence& evidence) : evidence_(evidence) {
+Context::Context(std::string_view test, Evidence& evidence) : test_(test), evidence_(evidence) {
   const std::string_view leaf = leaf_of(test);
   const std::string_view scope = test.substr(0, test.size() - leaf.size());
   // A test's own name says more than its module's or its class's.
@@ -39,6 +40,8 @@ void Context::read(std::string_view line) {
     return;
   }
   evidence_.reduced_precision |= has_any(line, {"autocast", "tf32", "TF32", "16_storage=1", "16_arithmetic=1"});
+  read_library_remark(line);
+  if (evidence_.harness == Harness::unknown) read_harness(line);
   if (shows_failed_dots(line))
     evidence_.doubt = "Other tests had already failed, and the log stops before it names them.";
   if (has_any(line, {"deadlock", "Deadlock"}))
@@ -53,6 +56,49 @@ void Context::read(std::string_view line) {
 void Context::finish() {
   if (!evidence_.dtype && !several_dtypes_) evidence_.dtype = mentioned_dtype_;
   if (evidence_.op.empty()) read_op(failing_call_, evidence_);
+}
+
+void Context::find_what_is_checked() {
+  static const RE2 timing(
+      R"((?i)elapsed|duration|latency|deadline|(wall|exec\w*|cpu|total)_?time|run_time|time_?(taken|spent|ms)|seconds|millis|\btook\b|speedup)",
+      RE2::Latin1);
+  static const RE2 statistic(R"((?i)p_?val(ue)?|chi_?(2|sq)|kstest|ks_test|kolmogorov|z_?score)", RE2::Latin1);
+  static const RE2 sampler(
+      R"((?i)random|randn|rng|sampl(e|ing)|distribution|bernoulli|poisson|multinomial|dropout|gaussian|uniform)",
+      RE2::Latin1);
+  static const RE2 moment(R"((?i)mean|std|variance|var\(|moment|frequenc|histogram|generator|bucket)", RE2::Latin1);
+  const std::string checks = fmt::format("{}", fmt::join(evidence_.checks, " "));
+  const std::string_view leaf = leaf_of(test_);
+  const auto says = [&](const RE2& words) {
+    return RE2::PartialMatch(checks, words) || RE2::PartialMatch(leaf, words);
+  };
+  // A kernel's test may draw random inputs, and take the mean of its errors.
+  const bool of_kernel =
+      (!evidence_.op.empty() && evidence_.op != "reduce_mean") || has_any(checks, {"abs(", "diff", "err"});
+  if (RE2::PartialMatch(checks, timing)) evidence_.checked = Checked::time;
+  if (RE2::PartialMatch(checks, statistic) || (!of_kernel && RE2::PartialMatch(leaf, sampler) && says(moment)))
+    evidence_.checked = Checked::random_samples;
+}
+
+void Context::read_library_remark(std::string_view line) {
+  static const RE2 narrow(R"((?i)b?f(loat|p)?16|half|int8|avx|amx|\bisa\b)", RE2::Latin1);
+  // A primitive can also be refused for its shapes, on any CPU.
+  const bool refused = has_any(line, {"not create a primitive", "does not support bf16", "needs the cpu support"});
+  if (refused && (RE2::PartialMatch(line, narrow) || RE2::PartialMatch(test_, narrow)))
+    evidence_.no_kernel = clipped(line);
+  if (has_any(line, {"dnn", "DNN"}) &&
+      (has(line, "Check failed: similar") || (has(line, "fallback") && has_any(line, {"differ", "match"}))))
+    evidence_.self_check = clipped(line);
+}
+
+void Context::read_harness(std::string_view line) {
+  static constexpr std::pair<std::string_view, Harness> kMarks[] = {
+      {"TEST CASE:  ", Harness::doctest}, {" panicked at ", Harness::cargo}, {".go:", Harness::go},
+      {".jl:", Harness::julia},           {".R:", Harness::testthat},        {"testthat::", Harness::testthat},
+      {".R#", Harness::testthat},         {".java:", Harness::jvm},          {".kt:", Harness::jvm},
+      {": Failure", Harness::gtest},      {"[ RUN ", Harness::gtest},        {"): error: ", Harness::gtest}};
+  const auto found = std::ranges::find_if(kMarks, [&](const auto& mark) { return has(line, mark.first); });
+  if (found != std::end(kMarks)) evidence_.harness = found->second;
 }
 
 void Context::read_parameters(std::string_view line) {

@@ -19,6 +19,8 @@ class Context {
   /// A frame of a traceback, and its line of source.
   void read_frame(std::string_view place, std::string_view source);
   void finish();
+  /// Once the failed checks are known.
+  void find_what_is_checked();
 
   /// The finite difference that was logged for the next assertion.
   std::optional<FiniteDifference> take_gradient() { return std::exchange(gradient_, {}); }
@@ -27,10 +29,13 @@ class Context {
   bool counts_rounds() const { return counts_rounds_; }
 
  private:
+  void read_library_remark(std::string_view line);
+  void read_harness(std::string_view line);
   void read_parameters(std::string_view line);
   void read_seed(std::string_view line);
   void read_layer_gradient(std::string_view line);
 
+  std::string_view test_;
   Evidence& evidence_;
   std::optional<Dtype> mentioned_dtype_;
   std::optional<FiniteDifference> gradient_;

@@ -14,10 +14,11 @@ namespace {
 
 // The first that recognises a line reads it.
 constexpr Format* kFormats[] = {
-    torch_close,      torch_legacy,    torch_gradcheck, numpy_ulp,          mxnet_assertion,  numpy_assertion,
-    paddle_output,    paddle_gradient, python_assert,   unittest_assertion, gtest_near,       gtest_equality,
-    gtest_order,      gtest_predicate, gmock_matcher,   element_list,       catch2_expansion, boost_check,
-    benchdnn_element, ggml_error,      xla_near,        element_report,     worded_bound};
+    julia_test,      testthat_expectation, doctest_values,  gromacs_reference, highway_lane,       blas_table,
+    lapack_ratios,   torch_close,          torch_legacy,    torch_gradcheck,   numpy_ulp,          mxnet_assertion,
+    numpy_assertion, paddle_output,        paddle_gradient, python_assert,     unittest_assertion, gtest_near,
+    gtest_equality,  gtest_order,          gtest_predicate, gmock_matcher,     element_list,       catch2_expansion,
+    boost_check,     benchdnn_element,     ggml_error,      xla_near,          element_report,     worded_bound};
 
 constexpr std::size_t kLongestExcerpt = 2000;
 
@@ -40,6 +41,7 @@ class EvidenceReader {
     }
     context_.finish();
     complaints_.finish(context_.counts_rounds());
+    context_.find_what_is_checked();
     return std::move(evidence_);
   }
 
@@ -64,6 +66,8 @@ class EvidenceReader {
     if (line.starts_with("[opflake ")) {
       evidence_.shortened |= line == kFailuresDropped;
       evidence_.unfinished |= line == kUnfinished;
+      if (line.starts_with(kIsaSibling)) evidence_.isa_sibling = clipped(line.substr(kIsaSibling.size()));
+      if (line.starts_with(kBackendSibling)) evidence_.backend_sibling = clipped(line.substr(kBackendSibling.size()));
       return;
     }
     if (line.starts_with("---") && has(line, "aptured ")) complaints_.begin_captured_output();
@@ -76,13 +80,32 @@ class EvidenceReader {
       if (read_as(format)) return;
     }
     if (const auto stop = read_sign(line)) return complaints_.add_sign(*stop, line);
-    if (complaints_.awaits_figures()) read_as(own_message);
+    if (line.data() >= worded_end_ &&
+        !starts_with_any(line, {"Test command: ", "Test timeout computed", "Expression: "}))
+      read_worded();
+  }
+
+  // Ordinary wording is a guess, which gives way where a known format reads the same complaint.
+  void read_worded() {
+    const bool awaited = complaints_.awaits_figures();
+    const bool guessing =
+        guessed_from_ && guessed_complaint_ == complaints_.count() && !complaints_.in_captured_output();
+    if (!awaited && !guessing && (complaints_.count() > 0 || !evidence_.comparisons.empty())) return;
+    Lines ahead = lines_;
+    std::optional<Comparison> found = worded_figures(ahead, awaited);
+    if (!found) return;
+    if (!guessing) guessed_from_ = evidence_.comparisons.size();
+    guessed_complaint_ = complaints_.count();
+    worded_end_ = ahead.raw.end();
+    add_comparison(std::move(*found), {lines_.raw.begin(), ahead.raw.end()});
   }
 
   // Returns whether the line is dealt with.
   bool read_as(Format* format) {
     const Lines first = lines_;
     if (auto found = format(lines_)) {
+      const std::optional<std::size_t> guessed = std::exchange(guessed_from_, {});
+      if (guessed && guessed_complaint_ == complaints_.count()) evidence_.comparisons.resize(*guessed);
       add_comparison(std::move(*found), {first.raw.begin(), lines_.raw.end()});
       return true;
     }
@@ -125,6 +148,9 @@ class EvidenceReader {
   std::string_view frame_;  // the line before, if it names a frame
   std::size_t listed_ = 0;  // the comparisons that an earlier list has closed
   std::size_t reread_ = 0;
+  std::optional<std::size_t> guessed_from_;  // the first of the latest comparisons that come from ordinary wording
+  std::size_t guessed_complaint_ = 0;
+  const char* worded_end_ = nullptr;
 };
 
 }  // namespace

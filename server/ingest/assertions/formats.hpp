@@ -19,8 +19,10 @@ Format gtest_near, gtest_equality, gtest_order, gtest_predicate, element_list, g
 Format catch2_expansion, boost_check;
 Format element_report, benchdnn_element, ggml_error, xla_near, worded_bound;
 
-/// A message that a test wrote itself. Any line may look like one, so it is tried only inside a failed assertion.
-Format own_message;
+Format julia_test, testthat_expectation, doctest_values, gromacs_reference, highway_lane, blas_table, lapack_ratios;
+
+/// Figures in ordinary wording. Any line may look like that, so outside a failed assertion it asks for more.
+std::optional<Comparison> worded_figures(Lines& lines, bool in_assertion);
 
 /// Reads a bracketed tensor that starts in `text`, a part of the current line, and moves to its last line. It has no
 /// values if there is none.

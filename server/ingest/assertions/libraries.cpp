@@ -66,12 +66,21 @@ std::optional<Comparison> benchdnn_element(Lines& lines) {
     if (scan(line, "l8:({},", &found.scale) || scan(line, "L8: exp: {}", &found.scale)) return true;
     return scan(line, "(errors:{} total:{})", &found.mismatched, &found.total);
   };
+  if (has(lines.line, "__REPRO: ") && scan(lines.line, "(errors:{} total:{})", &found.mismatched, &found.total)) {
+    // For these it picks data whose sums are exact, so any wrong element is a fault. Later steps may round a few.
+    const bool sums =
+        has_any(lines.line, {"--matmul", "--conv", "--deconv", "--ip ", "--brgemm"}) && !has(lines.line, "wino");
+    found.exact = sums && (!has_any(lines.line, {"post-ops", "scales"}) || 100 * *found.mismatched > *found.total);
+    return found;
+  }
   if (!has_any(lines.line, {"rdiff:", "] fp:"}) || !read_line(lines)) return std::nullopt;
   lines.read_on(8, read_line);
   return found;
 }
 
 std::optional<Comparison> ggml_error(Lines& lines) {
+  if (double error = 0; has(lines.line, "FAILED (") && scan(lines.line, " error: FAILED ({})", &error))
+    return Comparison{.metric = Metric::figure, .error = error, .dtype = Dtype::s8};
   Comparison found{.metric = Metric::nmse};
   if (scan(lines.line, "NMSE = {} > {}", &found.error, &found.bound) ||
       scan(lines.line, "] ERR = {} > {}", &found.error, &found.bound))

@@ -30,7 +30,12 @@ struct Lines {
   }
 
   /// Whether the line begins an exception or a failed check.
-  bool starts_complaint() const;
+  bool starts_complaint() const { return !exception_type().empty() || starts_check() || starts_abort(); }
+  bool starts_check() const;
+  /// An error that has no exception's form, such as Go's panic.
+  bool starts_abort() const;
+  /// Whether the line gives only the complaint's place, and the next its words.
+  bool is_heading() const;
 
   /// "AssertionError" in "AssertionError: message", and any other exception's type; or nothing.
   std::string_view exception_type() const;

@@ -32,7 +32,7 @@ constexpr SignForm kSignForms[] =
         {Stop::device,
          R"(devices? (is/)?are busy or unavailable|no CUDA-capable device|No CUDA GPUs are available|Found no NVIDIA driver|driver version is insufficient|CUDA_ERROR_NO_DEVICE|uncorrectable ECC error|GPU is lost)"},
         {Stop::timeout,
-         R"(\*\*\*Timeout|^TIMEOUT: |Failed: Timeout|\+{3} Timeout \+{3}|^Timeout \(\d+:\d\d:\d\d\)!|(?i:(test|build|job|step|action|command|process)\b.{0,200} timed out|exceeded the maximum execution time|too long with no output|execution took longer than|timeout has been exceeded|ran longer than the maximum time|execution timeout|nested steps due to timeout)|TimeoutExpired|(?i:exit (code|status):? 124)\b)"},
+         R"(\*\*\*Timeout|^TIMEOUT: |Failed: Timeout|\+{3} Timeout \+{3}|^TIMEOUT \[|^Timeout \(\d+:\d\d:\d\d\)!|(?i:(test|build|job|step|action|command|process)\b.{0,200} timed out|exceeded the maximum execution time|too long with no output|execution took longer than|timeout has been exceeded|ran longer than the maximum time|execution timeout|nested steps due to timeout)|TimeoutExpired|(?i:exit (code|status):? 124)\b)"},
         {Stop::runner_lost,
          R"((?i:runner has received a shutdown signal|lost communication with the server|the operation was canceled|agent (was removed|went offline|lost)|stopped hearing from agent|system failure\))|ChannelClosedException|\bSIG(KILL|TERM)\b|(^|\d +)Killed( |$)|killed by signal: Killed|Killed signal terminated|Subprocess killed|Child killed|(?i:(exit|error) (code|status):? (137|143|-9)|signal:? (9|15))\b|\] Error 137)"},
         {Stop::signal,
@@ -97,7 +97,7 @@ bool reports_failed_job(std::string_view text) {
       R"(##\[error\]|(?i:exit(ed with)?( error)? (code|status):? -?[1-9])|ERROR: Job failed|^Finished: (FAILURE|ABORTED)|)"
       R"(^g?make(\[\d+\])?: \*\*\* |^ninja: build stopped|^BUILD FAIL|^FAILED: |did NOT complete successfully|Errors while running CTest|)"
       R"(^Traceback \(most recent call last\)|^(E +)?[\w.]+(Error|Exception)(:|$)|: Failure$|^test_\w+ failed|^Test .* failed in |Assertion .* failed|)"
-      R"(^test result: FAILED|^(--- )?FAIL\b|\[FAIL(ED)?\]|BUILD FAILURE|(?i:\b[1-9]\d* (tests? |specs? )?(failed|failing|failures?)\b|\b(failures|failed|fail):? +[1-9]))",
+      R"(^test result: FAILED|([*:] ?|\.\.\. |^)FAILED($|[*. !(])|\sFAIL$|FATAL ERROR|^Abort at |^panic: | panicked at |: assertion failed|^(--- )?FAIL\b|\[FAIL(ED)?\]|BUILD FAILURE|(?i:\b[1-9]\d* (tests? |specs? )?(failed|failing|failures?)\b|\b(failures|failed|fail): +[1-9]))",
       RE2::Latin1);
   while (!text.empty()) {
     const std::string_view line = trim(take_until(text, '\n'));

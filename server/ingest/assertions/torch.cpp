@@ -38,8 +38,6 @@ std::optional<Comparison> torch_close(Lines& lines) {
     }
     if (scan(line, "^Greatest relative difference: {}", &found.relative) ||
         scan(line, "^Relative difference: {}", &found.relative)) {
-      found.one_worst_element =
-          scan(line, "index {} (up", &index) && read_integers(index) == found.index && found.mismatched > 8;
       scan(line, "(up to {} allowed", &found.rtol);
       return true;
     }

@@ -24,7 +24,7 @@ std::optional<FileReport> read_console(std::string& text, std::string_view progr
   Programs programs(log);
   CtestReader ctest(log, programs);
   BazelReader bazel(log, programs);
-  for (CleanLines lines(text); lines.next();) {
+  for (CleanLines lines(text, program.empty() ? prefix_of_log(text) : ""); lines.next();) {
     // `ctest -V -j` interleaves the programs' output.
     Stream* own = lines.ctest_number() > 0 ? ctest.stream_of(lines.ctest_number()) : nullptr;
     const std::string_view bare = trim(lines.line());
@@ -36,6 +36,10 @@ std::optional<FileReport> read_console(std::string& text, std::string_view progr
   }
   programs.settle_expected_output();
   if (!ctest.finish()) programs.main().settle({std::string(program), !program.empty()});
+  if (!log.has_failures && !log.hinted_failure.empty()) {
+    log.results.add_gaps({.undescribed = log.hinted_failure});
+    log.has_tests = true;
+  }
   if (!log.has_tests) return std::nullopt;
   if (log.last_failed) log.results.note_ending(Ending::on_failure);
   FileReport report = log.results.take(log.machine.hardware());

@@ -12,7 +12,12 @@ class GtestRunner : public Runner {
  public:
   using Runner::Runner;
 
-  bool read(std::string_view line) override {
+  LiteralSet::Group cues() const override {
+    return {"[====",      "[----",     "[ RUN ",     " OK ]",     " FAILED ]",         " FAILED  ]",
+            " SKIPPED ]", " PASSED ]", " PASSED  ]", ": Failure", "Google Test filter"};
+  }
+
+  bool read(std::string_view line, bool /*cued*/) override {
     if (std::string_view rest = line; skip(rest, "[====")) return read_banner(trim(after(rest, "]")));
     if (line.front() == 'N' && line.starts_with("Note: Google Test filter")) filtered_ = true;
     if (line.back() == 'e' && in_run_ && running_.empty() && !outside_ && line.ends_with(": Failure")) {
@@ -20,7 +25,6 @@ class GtestRunner : public Runner {
       return outside_ = true;
     }
     if (outside_ && line.starts_with("[---")) stream_.end();
-    if (!stream_.line_has(kMidLine.bit("[ "))) return false;
     // A test's output may leave its line unfinished, so the marker can stand anywhere.
     std::size_t at = line.find("[ ");
     for (int tries = 0; at != std::string_view::npos && tries < 4; at = line.find("[ ", at + 1), ++tries) {

@@ -57,6 +57,8 @@ std::string guess_test(std::string_view text) {
       if (has(module, "test") && !has(path, "-packages/")) return module + ".test" + std::string(name);
     }
     if (scan(line, "^test_{} failed", &name) && std::ranges::all_of(name, is_word)) return "test_" + std::string(name);
+    if (scan(line, "^thread '{}'", &name) && has(line, " panicked at ") && name != "main" && name != "<unnamed>")
+      return std::string(name);
     if (line != "Stack:") continue;
     // Eigen lists the subtests, and last the test.
     name = {};

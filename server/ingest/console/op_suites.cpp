@@ -32,7 +32,9 @@ class BenchdnnRunner : public OpSuiteRunner {
  public:
   using OpSuiteRunner::OpSuiteRunner;
 
-  bool read(std::string_view line) override {
+  LiteralSet::Group cues() const override { return {"run: --", "tests:", "Failed cases summary", "__REPRO"}; }
+
+  bool read(std::string_view line, bool /*cued*/) override {
     if (line.front() == 'r' && skip(line, "run: --")) return start("--" + std::string(line));
     if (line.front() == 't' && line.starts_with("tests:")) return read_totals(line);
     if (line.front() == '=' && has(line, "Failed cases summary")) return listing_ = true;
@@ -70,14 +72,17 @@ class GgmlRunner : public OpSuiteRunner {
  public:
   using OpSuiteRunner::OpSuiteRunner;
 
-  bool read(std::string_view line) override {
+  LiteralSet::Group cues() const override { return {"):"}; }
+  bool sees_every_line() const override { return true; }
+
+  bool read(std::string_view line, bool cued) override {
     if (line == "Failing tests:") return listing_ = true;
     if (is_digit(line.front()) && line.ends_with(" tests passed")) {
       listing_ = false;
       return true;
     }
     const bool verdict = (line.back() == 'K' && line.ends_with("OK")) || (line.back() == 'L' && line.ends_with("FAIL"));
-    if (!verdict && !stream_.line_has(kMidLine.bit("):")) && (!listing_ || line.back() != ')')) return listing_ = false;
+    if (!verdict && !cued && (!listing_ || line.back() != ')')) return listing_ = false;
     const std::string_view test = op_call(line);
     if (listing_ && !test.empty() && line.ends_with(')')) return true;
     if (test.empty() || !has(line, "):")) {

@@ -13,9 +13,16 @@ void Programs::expect_output(ProgramEnd end, bool provisional) {
 void Programs::settle_expected_output() {
   if (!expected_) return;
   const ProgramEnd end = *std::exchange(expected_, {});
-  if (!provisional_) return settle(main_, end, true);
-  provisional_output_[end.program] = main_.text();
-  failures_[end.program].merge(main_.settle(end));
+  if (provisional_) {
+    provisional_output_[end.program] = main_.text();
+    failures_[end.program].merge(main_.settle(end));
+  } else {
+    settle(main_, end, true);
+  }
+  // Had it passed, its output would not have been shown.
+  if (const auto failed = failures_.find(end.program); failed != failures_.end()) {
+    for (const std::string& test : failed->second) log_.results.set_wrapper(test, end.program);
+  }
 }
 
 void Programs::skip(const std::string& program) {

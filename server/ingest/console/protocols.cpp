@@ -22,7 +22,9 @@ class TapRunner : public Runner {
  public:
   using Runner::Runner;
 
-  bool read(std::string_view line) override {
+  bool sees_every_line() const override { return true; }
+
+  bool read(std::string_view line, bool /*cued*/) override {
     const char first = line.front();
     if (first != 'o' && first != 'n' && first != '1' && first != 'T' && first != 'B') return false;
     // Subtests and YAML are indented: they are the text of a test point.
@@ -142,8 +144,10 @@ class TeamcityRunner : public Runner {
  public:
   using Runner::Runner;
 
-  bool read(std::string_view line) override {
-    const std::string_view message = stream_.line_has(kMidLine.bit("##t")) ? after(line, "##teamcity[") : "";
+  LiteralSet::Group cues() const override { return {"##teamcity["}; }
+
+  bool read(std::string_view line, bool /*cued*/) override {
+    const std::string_view message = after(line, "##teamcity[");
     if (message.empty()) return false;
     const std::string_view kind = before(message, " ");
     const auto attribute = [&](std::string_view key) { return service_attribute(message, key); };

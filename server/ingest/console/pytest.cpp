@@ -27,7 +27,10 @@ class PytestRunner : public Runner {
  public:
   using Runner::Runner;
 
-  bool read(std::string_view line) override {
+  LiteralSet::Group cues() const override { return {".py"}; }
+  bool sees_every_line() const override { return true; }
+
+  bool read(std::string_view line, bool cued) override {
     const char first = line.front();
     // It is surer than the count of collected tests, since plugins drop some without saying so.
     if (line.back() == ']' && line.ends_with("[100%]")) all_ran_ = true;
@@ -45,7 +48,7 @@ class PytestRunner : public Runner {
     if (part_ == Part::progress && !stream_.in_block()) read_session_line(line);
     const bool capitals = first >= 'E' && first <= 'X' && line.size() > 4 && line[1] >= 'A' && line[1] <= 'Z';
     if (capitals && (read_failed_subtest(line) || read_result(line))) return true;
-    if (part_ != Part::progress || !stream_.line_has(kMidLine.bit(".py"))) return false;
+    if (part_ != Part::progress || !cued) return false;
     if (starts_with_node(line)) return read_progress(line);
     if (subject_.empty() && line.ends_with("%]")) subject_ = before(line, " ");
     return false;

@@ -65,6 +65,11 @@ class Run {
   void add(std::string test, Outcome outcome, const Origin& origin);
   void fail(Mention mention, const Origin& origin);
 
+  /// Makes the failures so far skipped tests.
+  void expect_failures() {
+    for (Entry& entry : entries_) entry.outcome = entry.outcome == Outcome::failed ? Outcome::skipped : entry.outcome;
+  }
+
   /// Moves everything to `results`. `totals` is null for a run that was cut off.
   Committed commit(const Totals* totals, const Origin& origin);
 

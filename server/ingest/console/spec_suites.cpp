@@ -33,14 +33,17 @@ class BoostRunner : public FailureBlocks {
  public:
   using FailureBlocks::FailureBlocks;
 
-  bool read(std::string_view line) override {
+  LiteralSet::Group cues() const override {
+    return {" test case", " test suite \"", " detected", "error: in \"", "error in \""};
+  }
+
+  bool read(std::string_view line, bool /*cued*/) override {
     std::string_view name;
     if (line.front() == 'R' && scan(line, "^Running {} test case", &cases_)) {
       stream_.start_run();
       return true;
     }
     if (line.front() == '*' && line.starts_with("*** ") && has(line, " detected")) return end_run();
-    if (line.back() != '"' && !stream_.line_has(kMidLine.bit("\": ") | kMidLine.bit("\"; "))) return false;
     if (scan(line, "error: in \"{}\": ", &name) || scan(line, "error in \"{}\": ", &name)) {
       std::string test(name);
       std::ranges::replace(test, '/', '.');
@@ -84,8 +87,10 @@ class Catch2Runner : public FailureBlocks {
  public:
   using FailureBlocks::FailureBlocks;
 
+  bool sees_every_line() const override { return true; }
+
   // A test's heading is its name and sections between two rules, then its file, then a row of dots.
-  bool read(std::string_view line) override {
+  bool read(std::string_view line, bool /*cued*/) override {
     const char first = line.front();
     if (first == '-' && is_rule(line, '-')) {
       if (!heading_.empty() && collecting_) {
@@ -130,11 +135,16 @@ class Catch2Runner : public FailureBlocks {
         !scan(line, "^test cases: {} |", &totals.total)) {
       return false;
     }
+    std::int64_t expected = 0;
     for (std::string_view items = after(line, "|"); !items.empty();) {
       const std::string_view item = trim(take_until(items, '|'));
       scan(item, "^{} failed$", &totals.failed);
       scan(item, "^{} skipped", &totals.skipped);
+      scan(item, "^{} failed as expected", &expected);
     }
+    // It does not say which of several failures were expected.
+    if (expected > 0 && totals.failed == 0) stream_.expect_failures();
+    totals.skipped += totals.failed == 0 ? expected : 0;
     stream_.end_run(totals);
     return true;
   }
@@ -149,7 +159,9 @@ class ScalatestRunner : public FailureBlocks {
  public:
   using FailureBlocks::FailureBlocks;
 
-  bool read(std::string_view line) override {
+  bool sees_every_line() const override { return true; }
+
+  bool read(std::string_view line, bool /*cued*/) override {
     const char first = line.front();
     if (first == '-' && skip(line, "- ")) return read_test(line);
     if (line.back() == ':' && !has(line, " ") &&

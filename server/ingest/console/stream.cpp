@@ -3,9 +3,11 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <bit>
 #include <utility>
 
 #include "server/ingest/assertions/evidence.hpp"
+#include "server/ingest/console/harnesses.hpp"
 #include "server/ingest/console/names.hpp"
 #include "server/ingest/text/clean.hpp"
 #include "server/ingest/text/scan.hpp"
@@ -14,12 +16,21 @@
 namespace opflake::ingest {
 namespace {
 
-constexpr RunnerFactory* kRunners[] = {pytest_runner, gtest_runner, unittest_runner, teamcity_runner,  benchdnn_runner,
-                                       ggml_runner,   boost_runner, catch2_runner,   scalatest_runner, tap_runner};
+constexpr RunnerFactory* kRunners[] = {pytest_runner,    gtest_runner, unittest_runner, teamcity_runner,
+                                       benchdnn_runner,  ggml_runner,  boost_runner,    catch2_runner,
+                                       scalatest_runner, tap_runner,   go_runner,       netlib_runner};
 
-constexpr std::uint64_t kSettings = kMidLine.bit("CPU_") | kMidLine.bit("ENABLE") | kMidLine.bit("CORETY") |
-                                    kMidLine.bit("dnn") | kMidLine.bit("x_isa") | kMidLine.bit("DNN c") |
-                                    kMidLine.bit("LDNN=");
+// The groups of cues that come before the runners'.
+constexpr std::uint64_t kSettingCue = 1;
+constexpr std::uint64_t kEnvironmentCue = 2;
+constexpr int kFirstRunnerCue = 2;
+constexpr std::string_view kToxCommand = ": commands[0]";
+
+LiteralSet cues_of(const std::vector<std::unique_ptr<Runner>>& runners) {
+  std::vector<LiteralSet::Group> groups{setting_cues(), {kToxCommand}};
+  for (const auto& runner : runners) groups.push_back(runner->cues());
+  return LiteralSet(groups);
+}
 
 constexpr std::string_view kNoSummary = "The log stops before its runner's summary.";
 
@@ -46,6 +57,10 @@ Origin Log::origin(std::string_view program) {
 
 Stream::Stream(Log& log) : log_(log), run_(log.results, log.repeats) {
   for (RunnerFactory* make : kRunners) runners_.push_back(make(*this));
+  for (const HarnessForms& harness : tabled_harnesses()) runners_.push_back(tabled_runner(*this, harness));
+  for (std::size_t i = 0; i < runners_.size(); ++i) seeing_all_ |= std::uint64_t{runners_[i]->sees_every_line()} << i;
+  thread_local LiteralSet cues = cues_of(runners_);
+  cues_ = &cues;
 }
 
 Stream::~Stream() = default;
@@ -55,14 +70,15 @@ void Stream::read(std::string_view line) {
   // Inside a block, pytest's margin marks output that belongs to the block's test.
   const std::string_view bare = trim(in_block() ? line : without_error_margin(line));
   if (!bare.empty()) {
-    anchors_ = kMidLine.find(bare);
-    const bool command = read_command(bare) || read_environment(bare);
+    // No cue stands far into a line, and one line can be many megabytes.
+    const std::uint64_t cued = cues_->find(bare.substr(0, 1 << 16));
+    const bool command = read_command(bare) || ((cued & kEnvironmentCue) != 0 && read_environment(bare));
     if (!in_block() && bare.starts_with("SUMMARY: ") && read_sign(bare))
       note_gap(fmt::format("{}\n{}", last_lines(text(), 40), bare));
-    if (command || std::ranges::none_of(runners_, [&](const auto& runner) { return runner->read(bare); })) {
+    if (command || !offer(bare, cued >> kFirstRunnerCue)) {
       // What a failing test prints of a setting is not that setting taking effect.
       if (!in_block() || !(line.starts_with(' ') || line.starts_with('>') || line.starts_with("E ")))
-        log_.machine.read(line, line_has(kSettings));
+        log_.machine.read(line, (cued & kSettingCue) != 0);
     }
   }
   if (std::exchange(line_taken_, false)) return;
@@ -73,6 +89,14 @@ void Stream::read(std::string_view line) {
   } else {
     spans_.push_back({start, end});
   }
+}
+
+bool Stream::offer(std::string_view line, std::uint64_t cued) {
+  for (std::uint64_t left = cued | seeing_all_; left != 0; left &= left - 1) {
+    const int runner = std::countr_zero(left);
+    if (runners_[runner]->read(line, (cued >> runner & 1) != 0)) return true;
+  }
+  return false;
 }
 
 bool Stream::read_command(std::string_view line) {
@@ -101,7 +125,7 @@ bool Stream::read_command(std::string_view line) {
 
 // tox 4's "py312: commands[0]> pytest", and tox 3's "py39 run-test: commands[0] | pytest".
 bool Stream::read_environment(std::string_view line) {
-  if (!line_has(kMidLine.bit("0]")) || in_block() || !has(line.substr(0, 200), ": commands[0]")) return false;
+  if (in_block() || !has(line.substr(0, 200), kToxCommand)) return false;
   log_.environment = before(before(line, ":"), " ");
   origin_.reset();
   return true;
@@ -196,6 +220,17 @@ void Stream::note_gap(std::string_view text) {
   if (gap_.size() < kLongestAttempt) gap_.append(trim(text)) += '\n';
 }
 
+void Stream::hint_failure() {
+  if (running_ || !wrapped_.empty() || log_.succeeded || !log_.hinted_failure.empty()) return;
+  log_.hinted_failure = fmt::format("{}\n{}", last_lines(text(), 40), line_.substr(0, 4096));
+}
+
+void Stream::expect_failures() {
+  end();
+  run_.expect_failures();
+  has_failures_ = log_.last_failed = false;
+}
+
 void Stream::note_cut_short() { log_.results.note_ending(Ending::cut_short); }
 
 void Stream::note_failure_status(std::int64_t status) {
@@ -288,6 +323,7 @@ void Stream::fail_outside_tests(const ProgramEnd& ending, std::string text) {
   std::string test = job || has(text, "Fatal Python error") ? guess_test(text) : ending.program;
   if (!job && test == kJob) test = ending.program;
   if (test == kJob && !died && !cut_off) {
+    log_.hinted_failure.clear();
     log_.has_tests = true;
     if (unnamed_failure_.empty()) log_.results.count({.total = 1, .failed = 1});
     return log_.results.add_gaps({.undescribed = std::move(text)});

@@ -11,13 +11,9 @@
 #include "server/ingest/assertions/signs.hpp"
 #include "server/ingest/console/run.hpp"
 #include "server/ingest/machine.hpp"
-#include "server/ingest/text/anchors.hpp"
+#include "server/ingest/text/literals.hpp"
 
 namespace opflake::ingest {
-
-/// What runners, and the reader of settings, look for in the middle of a line.
-inline constexpr Anchors kMidLine{"[ ",     ".py",    " ...", "##t",   "\": ",  "\"; ",  "):", "CPU_",
-                                  "ENABLE", "CORETY", "dnn",  "x_isa", "DNN c", "LDNN=", "0]"};
 
 class Stream;
 
@@ -27,8 +23,13 @@ class Runner {
   explicit Runner(Stream& stream) : stream_(stream) {}
   virtual ~Runner() = default;
 
-  /// Whether the line was this runner's. It sees every line, trimmed and never empty, so it must reject fast.
-  virtual bool read(std::string_view line) = 0;
+  /// Literals that mark its lines. One search for those of all runners decides who is offered a line.
+  virtual LiteralSet::Group cues() const { return {}; }
+  /// If so, it must reject a line fast.
+  virtual bool sees_every_line() const { return false; }
+
+  /// Whether the line, which is trimmed and never empty, was this runner's. `cued`: it has one of the cues.
+  virtual bool read(std::string_view line, bool cued) = 0;
 
   /// The block of text that this runner began is over, and Stream::text() still holds it.
   virtual void block_ended() {}
@@ -49,6 +50,7 @@ struct Log {
   Repeats repeats;
   std::string environment;  // such as one of tox's, or a build directory
   std::map<std::string, std::map<std::string, std::size_t, std::less<>>, std::less<>> numbers;
+  std::string hinted_failure;
   bool has_tests = false;
   bool has_failures = false;
   bool last_failed = false;  // the latest test that ran
@@ -104,8 +106,8 @@ class Stream {
   /// The same, under a heading that marks it as what a test printed.
   std::string captured_output() const;
   std::string_view indented_line() const { return line_; }
-  /// Whether the current line has any of these bits of kMidLine.
-  bool line_has(std::uint64_t anchors) const { return (anchors_ & anchors) != 0; }
+  /// The name of a test that means little without that of its program, if a wrapper gives one.
+  std::string in_program(const std::string& test) const { return wrapped_.empty() ? test : wrapped_ + "." + test; }
 
   void record(std::string test, Outcome outcome);
   void fail(Mention mention);
@@ -117,6 +119,10 @@ class Stream {
   void note_all_ran() { log_.last_failed = false; }
   /// The run is not complete, for the reason that the text gives.
   void note_gap(std::string_view text);
+  /// The current line says that tests failed. It is a failure of the job unless some test is seen to fail.
+  void hint_failure();
+  /// The runner says that its failures were all expected.
+  void expect_failures();
   /// A failure kept other tests from running.
   void note_cut_short();
   /// What the runner exits with for the failures that it has reported.
@@ -134,6 +140,7 @@ class Stream {
     std::uint32_t end;
   };
 
+  bool offer(std::string_view line, std::uint64_t cued);
   bool read_command(std::string_view line);
   bool read_environment(std::string_view line);
   const Origin& origin();
@@ -145,7 +152,8 @@ class Stream {
   Runner* owner_ = nullptr;
   std::vector<Span> spans_;
   std::string_view line_;
-  std::uint64_t anchors_ = 0;
+  LiteralSet* cues_ = nullptr;
+  std::uint64_t seeing_all_ = 0;  // a bit for each runner that sees every line
   Run run_;
   std::string command_;  // tells a repeat of a run from another run with the same totals
   std::string wrapped_;  // the program, where a wrapper names it
@@ -168,6 +176,9 @@ class Stream {
 
 using RunnerFactory = std::unique_ptr<Runner>(Stream&);
 RunnerFactory gtest_runner, pytest_runner, unittest_runner, teamcity_runner, benchdnn_runner, ggml_runner, boost_runner,
-    catch2_runner, scalatest_runner, tap_runner;
+    catch2_runner, scalatest_runner, tap_runner, go_runner, netlib_runner;
+
+struct HarnessForms;
+std::unique_ptr<Runner> tabled_runner(Stream& stream, const HarnessForms& harness);
 
 }  // namespace opflake::ingest

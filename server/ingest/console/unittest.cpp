@@ -35,7 +35,10 @@ class UnittestRunner : public Runner {
  public:
   using Runner::Runner;
 
-  bool read(std::string_view line) override {
+  LiteralSet::Group cues() const override { return {" ..."}; }
+  bool sees_every_line() const override { return true; }
+
+  bool read(std::string_view line, bool cued) override {
     const bool after_rule = std::exchange(after_rule_, line.front() == '=' && is_rule(line, '='));
     const std::string_view previous = std::exchange(previous_, line);
     if (after_rule_ && stream_.owned_by(*this) && detailed_) stream_.end();
@@ -45,11 +48,10 @@ class UnittestRunner : public Runner {
       finish_running();
       return true;
     }
-    const bool dotted = stream_.line_has(kMidLine.bit(" ..."));
-    if (line.front() == 't' && !dotted) read_retry(line);
+    if (line.front() == 't' && !cued) read_retry(line);
     if (stream_.in_block() && ((detailed_ && !retrying_) || !stream_.owned_by(*this))) return false;
     if (!test_.empty() && !detailed_ && read_outcome(line)) return true;
-    if (!dotted || line.size() > 4096) return false;
+    if (!cued || line.size() > 4096) return false;
     const std::size_t dots = line.find(" ...");
     // A test's docstring stands between its name and the dots.
     std::string test = unittest_name(line.substr(0, dots));

@@ -67,7 +67,7 @@ struct Shown {
 };
 
 /// The <testsuite> element that is being read.
-struct Suite {
+struct SuiteElement {
   std::string_view name;
   Origin origin;
   bool pytest = false;
@@ -109,7 +109,7 @@ class JunitReader {
  private:
   void read_suite(const pugi::xml_node& element, int depth) {
     if (depth > kDeepestSuite) throw LimitError(fmt::format("test suites are nested more than {} deep", kDeepestSuite));
-    Suite suite{.name = element.attribute("name").value()};
+    SuiteElement suite{.name = element.attribute("name").value()};
     suite.pytest =
         suite.name == "pytest" || std::string_view(element.parent().attribute("name").value()) == "pytest tests";
     if (suite.pytest) suite.retries = pytest_retries(element);
@@ -139,7 +139,7 @@ class JunitReader {
   }
 
   // Headers count subtests and attempts among their tests, so that figure is held only against an empty suite.
-  void check_header(const pugi::xml_node& element, const Suite& suite, const Shown& shown) {
+  void check_header(const pugi::xml_node& element, const SuiteElement& suite, const Shown& shown) {
     const auto claimed = [&](const char* key) {
       return std::clamp<std::int64_t>(element.attribute(key).as_llong(), 0, INT32_MAX);
     };
@@ -172,7 +172,7 @@ class JunitReader {
     return retries;
   }
 
-  void read_case(const pugi::xml_node& element, Suite& suite) {
+  void read_case(const pugi::xml_node& element, SuiteElement& suite) {
     CaseAttributes attributes(element);
     ++shown_.cases;
     std::string test =
@@ -224,7 +224,7 @@ class JunitReader {
       fail(test, complaint_text(attempt), captured_output(attempt), suite);
   }
 
-  void add_unfailed(std::string test, Outcome outcome, const Suite& suite) {
+  void add_unfailed(std::string test, Outcome outcome, const SuiteElement& suite) {
     follow_ending(ending_, outcome);
     // pytest writes no retry this way: two runs were merged into one suite.
     if (suite.pytest && suite.retries.empty() && results_.failing(test, suite.origin.program)) {
@@ -239,7 +239,8 @@ class JunitReader {
     results_.add_gaps({.failure_statuses = std::move(statuses)});
   }
 
-  void fail_case(const pugi::xml_node& element, const std::string& test, std::string complaints, const Suite& suite) {
+  void fail_case(const pugi::xml_node& element, const std::string& test, std::string complaints,
+                 const SuiteElement& suite) {
     std::string output = captured_output(element);
     const std::string_view ending = trim(complaints);
     // ctest and Bazel say only how the program ended. Bazel keeps its output in the suite.
@@ -255,7 +256,7 @@ class JunitReader {
     fail(test, std::move(complaints), output, suite);
   }
 
-  void fail(std::string test, std::string text, std::string_view output, const Suite& suite) {
+  void fail(std::string test, std::string text, std::string_view output, const SuiteElement& suite) {
     if (!trim(output).empty()) text.append("\n").append(kCapturedOutput).append(output);
     results_.add(std::move(test), Outcome::failed, clean_text(std::move(text)), suite.origin);
   }

@@ -20,7 +20,10 @@ void add_failed_program(Results& results, const std::string& name, std::string o
   const Counts earlier = results.named();
   Report failures{.failures = std::move(inner->failures)};
   results.add_gaps(inner->gaps);
-  for (const Failure& failure : failures.failures) failures.counts += {1, failure.attempts.back().passed ? 0 : 1};
+  for (Failure& failure : failures.failures) {
+    failures.counts += {1, failure.attempts.back().passed ? 0 : 1};
+    failure.wrapper = name;
+  }
   results.merge(std::move(failures), suite == 0 ? name : fmt::format("{}: {}", results.program_name(suite), name));
   const Counts now = results.named();
   results.count({1 + earlier.total - now.total, 1 + earlier.failed - now.failed});

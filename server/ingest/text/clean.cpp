@@ -8,6 +8,7 @@
 #include <charconv>
 #include <cstring>
 
+#include "server/ingest/text/prefix.hpp"
 #include "server/ingest/text/scan.hpp"
 
 namespace opflake::ingest {
@@ -53,6 +54,8 @@ bool skip_bracketed(std::string_view& line) {
     return skip_digits(line) && skip(line, "/") && skip_digits(line) && skip(line, "]") && skip_gap(line);
   if (skip(line, "[INFO]") || skip(line, "[info]")) return skip_gap(line);
   if (!skip(line, "[")) return false;
+  // The seconds since the build began.
+  if (std::string_view rest = trim_front(line); skip_digits(rest) && skip(rest, "s]")) return skip_gap(line = rest);
   const bool timed = skip_form(line, "9999-99-99 99:99:99") || skip_form(line, "9999-99-99 9:99:99") || skip_time(line);
   if (!timed || !skip(line, "]")) return false;
   // TeamCity's downloaded logs have a status letter and an indent here.
@@ -178,7 +181,8 @@ std::string valid_utf8(std::string text) { return mended_utf8(std::move(text), f
 
 std::string escaped_utf8(std::string name) { return mended_utf8(std::move(name), true); }
 
-CleanLines::CleanLines(std::string& log) : read_(log.data()), write_(read_), end_(read_ + log.size()) {}
+CleanLines::CleanLines(std::string& log, std::string prefix)
+    : read_(log.data()), write_(read_), end_(read_ + log.size()), prefix_(std::move(prefix)) {}
 
 bool CleanLines::next() {
   if (read_ >= end_) return false;
@@ -226,16 +230,39 @@ std::string_view CleanLines::strip_prefixes(std::string_view line) {
     if (ctest_number_ == 0) std::from_chars(digits.begin(), digits.end(), ctest_number_);
     return true;
   };
+  // An indented "7: " is as likely a test's own output, unless ctest began a test at that indent.
+  const auto indented_ctest_prefix = [&](std::string_view& rest) {
+    const std::size_t indent = rest.size() - trim_front(rest).size();
+    rest.remove_prefix(indent);
+    if (rest.empty() || !is_digit(rest.front())) return false;
+    if (has(rest.substr(0, 24), ": Test command:")) ctest_indent_ = indent;
+    return indent == ctest_indent_ && ctest_prefix(rest);
+  };
+  const auto strip_all = [&](auto strip_first) {
+    while (!line.empty() && strip_first(line.front())) continue;
+  };
   const auto strip_one = [&](char first) {
     if (is_digit(first)) return strip(skip_bare_time) || strip(ctest_prefix);
     if (first == '[') return strip(skip_bracketed);
     if (first == '#') return strip(skip_docker_step);
-    if (first == ' ') return strip(skip_indented);
+    if (first == ' ') return strip(skip_indented) || strip(indented_ctest_prefix);
     return is_letter(first) && (strip(skip_syslog_date) || strip(skip_package));
   };
   if (!line.empty() && is_letter(line.front())) strip(skip_job_and_step);
-  while (!line.empty() && strip_one(line.front())) continue;
+  strip_all(strip_one);
+  if (!prefix_.empty() && strip([this](std::string_view& rest) { return skip_shape(rest, prefix_); }))
+    strip_all(strip_one);
   return line;
+}
+
+std::string prefix_of_log(std::string_view log) {
+  constexpr std::size_t kSampleLines = 200;
+  std::string sample(log.substr(0, 64 << 10));
+  std::vector<std::string> lines;
+  for (CleanLines clean(sample); lines.size() < kSampleLines && clean.next();) {
+    if (!trim(clean.line()).empty()) lines.emplace_back(clean.line());
+  }
+  return common_prefix(lines);
 }
 
 std::string clean_text(std::string text) {

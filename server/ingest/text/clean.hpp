@@ -18,7 +18,8 @@ std::string escaped_utf8(std::string name);
 /// its newline, follow one another in the buffer.
 class CleanLines {
  public:
-  explicit CleanLines(std::string& log);
+  /// `prefix` is a further one, from prefix_of_log().
+  explicit CleanLines(std::string& log, std::string prefix = {});
 
   bool next();
   std::string_view line() const { return line_; }
@@ -36,9 +37,14 @@ class CleanLines {
   char* escape_ = nullptr;
   char* hard_space_ = nullptr;
   std::string_view line_;
+  std::string prefix_;
+  std::size_t ctest_indent_ = 0;
   int ctest_number_ = 0;
   bool quoted_ = false;
 };
+
+/// The shape of a prefix that most of the first lines have, beyond those that are known; or nothing.
+std::string prefix_of_log(std::string_view log);
 
 /// The text with every line cleaned.
 std::string clean_text(std::string text);

@@ -2,17 +2,17 @@
 
 #include <algorithm>
 
-#include "server/ingest/text/anchors.hpp"
 #include "server/ingest/text/clean.hpp"
+#include "server/ingest/text/literals.hpp"
 #include "server/ingest/text/scan.hpp"
 
 namespace opflake::ingest {
 namespace {
 
 bool may_report_failure(std::string_view line) {
-  static constexpr Anchors kWords{"Fa",   "FAIL",   "rror",  "ismatch", "xpect", "NaN",
-                                  "diff", "Assert", "fault", "Illegal", "NMSE"};
-  return kWords.find(line) != 0 || line.starts_with("E ");
+  thread_local LiteralSet words({{"Fail", "Fatal", "FAIL", "rror", "ERR", "ismatch", "xpect", "NaN", "diff", "Assert",
+                                  "assert", "fault", "Illegal", "NMSE", "want", "panic", "test(", "ratio"}});
+  return words.find(line) != 0 || line.starts_with("E ");
 }
 
 std::string shorten_output(std::string_view text) {

@@ -16,6 +16,7 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
   if (tensors.size() < 2) return 0;
   const analysis::Weighing weighing = analysis::weigh({.expected = tensors[0], .actual = tensors[1]}, {}, {});
   // With no figure beside them, only whole tensors can show that all of an error is small.
-  if (weighing.size == analysis::Size::rounding && !(tensors[0].complete && tensors[1].complete)) std::abort();
+  if (weighing.claim.shows == analysis::Shows::looks_like_rounding && !(tensors[0].complete && tensors[1].complete))
+    std::abort();
   return 0;
 }
