@@ -80,7 +80,7 @@ Reading::Reading(App& app, std::string_view project, std::optional<int> commits)
     if (const auto known = rosters_.find(id); known != rosters_.end()) return known->second;
     return rosters_[id] = store::load_roster(*db_, id);
   };
-  tests_.wrapper_of = std::bind_front(&store::Catalog::wrapper_of, &catalog());
+
   tests_.tests_within = std::bind_front(&store::Catalog::tests_within, &catalog());
 }
 
@@ -121,7 +121,7 @@ store::Revision Reading::revision(std::string_view name) {
 TestHistory Reading::history_of(TestNumber test) {
   TestHistory history{.window = window(),
                       .failures = store::failures_of_test(*db_, project_.id, test, window().first_run)};
-  history.observed = observe(window(), test, catalog().wrapper_of(test), history.failures);
+  history.observed = observe(window(), test, history.failures);
   if (!history.failures.empty()) history.bisections = bisections_in(window(), *db_, project_.id, test);
   return history;
 }

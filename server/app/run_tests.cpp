@@ -9,18 +9,30 @@ namespace {
 
 constexpr std::size_t kMostProgramsOfATest = 64;
 
+// The name that it has when it passes, so that a suite is the same whatever fails in it.
+std::string_view reported_as(const Failure& failure) {
+  return failure.wrapper.empty() ? failure.test : failure.wrapper;
+}
+
 }  // namespace
 
 ReportTests::ReportTests(const Report& report) : report_(report) {
-  names_.reserve(report.failures.size() + report.passed.size() + report.skipped.size());
+  names_.reserve(3 * report.failures.size() + report.passed.size() + report.skipped.size());
   for (const Failure& failure : report.failures) names_.emplace_back(failure.test);
+  for (const Failure& failure : report.failures) names_.emplace_back(reported_as(failure));
+  std::set<std::pair<std::string_view, std::string_view>> executions;
   for (const Failure& failure : report.failures) {
-    std::set<std::string_view> programs;
-    for (const Attempt& attempt : failure.attempts) programs.insert(attempt.program);
-    if (programs.size() > 1) names_.insert(names_.end(), programs.size() - 1, failure.test);
+    if (failure.attempts.empty()) executions.emplace(failure.test, "");
+    for (const Attempt& attempt : failure.attempts) executions.emplace(reported_as(failure), attempt.program);
   }
+  for (const auto& [test, program] : executions) names_.push_back(test);
   names_.insert(names_.end(), report.passed.begin(), report.passed.end());
   names_.insert(names_.end(), report.skipped.begin(), report.skipped.end());
+}
+
+void ReportTests::number(FailureFacts& facts, std::size_t failure, std::span<const TestNumber> numbers) const {
+  facts.number = numbers[failure];
+  if (!report_.failures[failure].wrapper.empty()) facts.wrapper = numbers[report_.failures.size() + failure];
 }
 
 RunTests ReportTests::save(store::Db& db, std::span<const TestNumber> numbers) const {
@@ -28,7 +40,7 @@ RunTests ReportTests::save(store::Db& db, std::span<const TestNumber> numbers) c
   std::vector<Roster> by_repeat(1);
   std::int64_t named = 0;
   const std::size_t executed = numbers.size() - report_.skipped.size();
-  for (std::size_t i = 0; i < executed; ++i) {
+  for (std::size_t i = 2 * report_.failures.size(); i < executed; ++i) {
     auto roster = std::ranges::find_if(by_repeat, [&](const Roster& one) { return !one.has(numbers[i]); });
     named += roster == by_repeat.begin();
     if (names_[i] == kJob) continue;

@@ -4,6 +4,7 @@
 #include <string_view>
 #include <vector>
 
+#include "storage/model/failure_facts.hpp"
 #include "storage/model/report.hpp"
 #include "storage/model/run.hpp"
 #include "storage/sqlite/db.hpp"
@@ -15,15 +16,15 @@ class ReportTests {
  public:
   explicit ReportTests(const Report& report);
 
-  /// Failures come first, so that their numbers are at their own positions.
   const std::vector<std::string_view>& names() const { return names_; }
 
   /// `numbers` are those of the names.
+  void number(FailureFacts& facts, std::size_t failure, std::span<const TestNumber> numbers) const;
   RunTests save(store::Db& db, std::span<const TestNumber> numbers) const;
 
  private:
   const Report& report_;
-  std::vector<std::string_view> names_;  // the executed ones, once for each program; then the skipped ones
+  std::vector<std::string_view> names_;  // the failed tests, then their wrappers, the executed and the skipped
 };
 
 }  // namespace opflake::app

@@ -188,7 +188,7 @@ Receipt accept_upload(App& app, Upload upload) {
     for (std::size_t i = 0; i < judged.size(); ++i) {
       auto& [facts, machine, replay_request] = judged[i];
       facts.run = run.id;
-      facts.number = numbers[i];
+      tests.number(facts, i, numbers);
       facts.test = masked(std::move(facts.test));
       facts.setup = same_switches(machine, run.machine) ? run_setup : store::setup_id(db, project, run, machine);
       planner.plan(report.failures[i], replay_request, facts);

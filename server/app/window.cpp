@@ -67,8 +67,7 @@ Window load_window(store::Db& db, const store::Project& project, int commits, st
   return window;
 }
 
-Observed observe(const Window& window, TestNumber test, std::optional<TestNumber> wrapper,
-                 std::span<const FailureFacts> failures) {
+Observed observe(const Window& window, TestNumber test, std::span<const FailureFacts> failures) {
   std::vector<PlacedFailure> placed;
   for (const FailureFacts& failure : failures | std::views::reverse) {
     const auto entry = window.entry_of_run.find(failure.run);
@@ -76,6 +75,7 @@ Observed observe(const Window& window, TestNumber test, std::optional<TestNumber
   }
   std::ranges::stable_sort(placed, {}, &PlacedFailure::entry);
 
+  const std::optional<TestNumber> wrapper = failures.empty() ? std::nullopt : failures.front().wrapper;
   Observed observed;
   observed.observations.reserve(window.entries.size());
   observed.failures.reserve(window.entries.size());

@@ -46,8 +46,6 @@ struct Observed {
   std::vector<const FailureFacts*> failures;  // of each observation; null for a pass
 };
 
-/// `wrapper` is the ctest entry that runs the test, if the project has one by that name.
-Observed observe(const Window& window, TestNumber test, std::optional<TestNumber> wrapper,
-                 std::span<const FailureFacts> failures);
+Observed observe(const Window& window, TestNumber test, std::span<const FailureFacts> failures);
 
 }  // namespace opflake::app

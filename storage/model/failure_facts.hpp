@@ -36,8 +36,9 @@ struct FailureFacts {
   std::optional<Isa> isa;
   int failed_attempts = 0;  // on that setup; none for an op case
   int passed_attempts = 0;
-  bool recovered = false;     // its last attempt passed
-  std::int64_t programs = 0;  // a hash of the names of those in which it failed, where its upload holds several
+  bool recovered = false;             // its last attempt passed
+  std::int64_t programs = 0;          // a hash of the names of those in which it failed, where its upload holds several
+  std::optional<TestNumber> wrapper;  // see Failure::wrapper; the run's roster has it in place of the test
   Judgement own;
   Class class_ = Class::inconclusive;  // in the light of history
   Severity severity = Severity::unknown;

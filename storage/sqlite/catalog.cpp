@@ -125,12 +125,6 @@ Roster Catalog::search(std::string_view part) const {
   return matches;
 }
 
-std::optional<TestNumber> Catalog::wrapper_of(TestNumber test) const {
-  const std::string whole = name(test);
-  const std::size_t dot = whole.find('.');
-  return dot == std::string::npos ? std::nullopt : find(std::string_view(whole).substr(0, dot));
-}
-
 Roster Catalog::tests_within(TestNumber group) const {
   const std::string prefix = name(group) + '.';
   const std::shared_lock lock(index_->mutex);

@@ -36,9 +36,6 @@ class Catalog {
   /// The tests whose names hold `part`, in either letter case.
   Roster search(std::string_view part) const;
 
-  /// The ctest entry that runs the test, if the project has one by that name.
-  std::optional<TestNumber> wrapper_of(TestNumber test) const;
-
   /// The tests of the module or class that has this test's name.
   Roster tests_within(TestNumber group) const;
 

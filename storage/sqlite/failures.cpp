@@ -9,7 +9,7 @@ namespace opflake::store {
 
 std::string select_failures(std::string_view rest) {
   return fmt::format(R"(
-      select id, run, number, test, setup, isa, failed_attempts, passed_attempts, recovered, programs,
+      select id, run, number, test, setup, isa, failed_attempts, passed_attempts, recovered, programs, wrapper,
              rules, own_class, own_severity, basis, cleared, error, over_bound, signature, checks, fails_at, class, severity,
              replay_job, rerun_job,
              exists(select 1 from waiting w where w.run = f.run and w.job = f.replay_job)
@@ -21,12 +21,12 @@ std::string select_failures(std::string_view rest) {
 Id add_failure(Db& db, Id project, const FailureFacts& facts, const TextPlace& place) {
   return db.insert(
       R"(insert into failure(project, run, number, test, setup, isa, failed_attempts, passed_attempts, recovered, programs,
-                             rules, own_class, own_severity, basis, cleared, error, over_bound, signature, checks, fails_at,
+                             wrapper, rules, own_class, own_severity, basis, cleared, error, over_bound, signature, checks, fails_at,
                              class, severity, replay_job, rerun_job, block, line)
-         values(?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?))",
+         values(?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?))",
       project, facts.run, facts.number, facts.test, facts.setup, facts.isa, facts.failed_attempts,
-      facts.passed_attempts, facts.recovered, facts.programs, facts.own, facts.own.class_, facts.own.severity,
-      facts.replay_job, facts.rerun_job, place);
+      facts.passed_attempts, facts.recovered, facts.programs, facts.wrapper, facts.own, facts.own.class_,
+      facts.own.severity, facts.replay_job, facts.rerun_job, place);
 }
 
 void set_judgement(Db& db, Id failure, const Judgement& own) {

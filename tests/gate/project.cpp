@@ -15,8 +15,7 @@ FailureFacts wrong_result(TestNumber test, double error) {
 FailureFacts job_died() { return {.number = kJobNumber, .test = std::string(kJob), .failed_attempts = 1}; }
 
 Project::Project()
-    : tests_{[this](Id id) -> const Roster& { return rosters_.at(id); }, [](TestNumber) { return std::nullopt; },
-             [](TestNumber) { return Roster(); }} {}
+    : tests_{[this](Id id) -> const Roster& { return rosters_.at(id); }, [](TestNumber) { return Roster(); }} {}
 
 analysis::Gate Project::commit(const std::vector<Sent>& uploads, analysis::GateRules rules) {
   analysis::CommitResults results{.revision = std::ssize(commits_) + 1};

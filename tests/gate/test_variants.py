@@ -78,15 +78,24 @@ def test_a_module_that_could_not_be_loaded_passes_on_retry(ci):
     assert ci.decision() == "pass"
 
 
-def test_a_program_of_ctest_passes_on_retry(ci):
-    ci.write("test_a.py", MISHAP)
+@pytest.mark.parametrize("how", ["run", "log", "junit"])
+@pytest.mark.parametrize("option", ["--output-on-failure", "-V"])
+def test_a_program_of_ctest_passes_on_retry(ci, how, option):
+    def ctest(commit, attempt=1, **variables):
+        if how == "run":
+            return ci.run("ctest", option, commit=commit, attempt=attempt, **variables)
+        log = ci.shell("ctest", option, "--output-junit", "report", **variables).stdout
+        ci.upload(log if how == "log" else (ci.folder / "report").read_text(), commit=commit, attempt=attempt)
+
+    ci.write("test_a.py", MISHAP + "".join(f"def test_other_{i}(): pass\n" for i in range(20)))
     ci.write("CTestTestfile.cmake", f'add_test(kernels {" ".join(ci.PYTEST)} -v)\n')
-    ci.run("ctest", commit="c0")
-    ci.run("ctest", FAULT="memory")
-    assert ci.decision() == "block"
-    ci.run("ctest", attempt=2)
-    ci.run("ctest", commit="c2")
+    ctest("c0")
+    ctest("c1", FAULT="memory")
+    assert len(ci.gate()["blocking"]) == 1
+    ctest("c1", attempt=2)
+    ctest("c2")
     assert ci.decision() == ci.decision("c2") == "pass"
+    assert not ci.gate()["not_run"] and not ci.gate("c2")["not_run"]
 
 
 def test_a_retry_lands_on_another_machine(ci):

@@ -60,31 +60,28 @@ bool Attempts::is_replaced(const Run& run) const {
              ran_later = ran_later || !retry->complete;
              executed += retry->tests.executions;
            }
-           // A failing program of ctest names its tests, and counts as one when they pass.
-           return ran_later || executed >= run.tests.executions || failed_wrappers(run).size() > 0;
+           return ran_later || executed >= run.tests.executions;
          });
 }
 
-bool Attempts::passed_on_retry(const Run& run, TestNumber test) const {
+bool Attempts::passed_on_retry(const Run& run, const FailureFacts& failure) const {
   if (attempts_.size() == 1) return false;
-  const auto [known, is_new] = retried_.try_emplace({run.id, test});
+  const auto [known, is_new] = retried_.try_emplace({run.id, &failure});
   if (!is_new) return known->second;
   return known->second = std::ranges::any_of(reruns_of(run), [&](const Rerun& rerun) {
            int owed = 0;
-           for (const Run* leg : rerun.legs) owed += std::max(executions(*leg, test), leg == &run ? 1 : 0);
-           for (const Run* retry : rerun.later) owed -= proofs(*retry, run, test);
+           for (const Run* leg : rerun.legs) owed += std::max(executions(*leg, failure), leg == &run ? 1 : 0);
+           for (const Run* retry : rerun.later) owed -= proofs(*retry, run, failure);
            return owed <= 0;
          });
 }
 
-int Attempts::passes(const Run& run, TestNumber test) const {
-  if (failure_in(run, test)) return 0;
-  if (const int times = executions(run, test)) return times;
-  const std::optional<TestNumber> wrapper = tests_.wrapper_of(test);
-  const bool skipped = run.tests.skipped && tests_.roster(*run.tests.skipped).has(test);
-  return wrapper && !skipped && !failed_wrappers(run).has(*wrapper) && !failure_in(run, *wrapper)
-             ? executions(run, *wrapper)
-             : 0;
+int Attempts::passes(const Run& run, const FailureFacts& failure) const {
+  const auto has_failed = [&](TestNumber test) { return failure_in(run, test) || failed_wrappers(run).has(test); };
+  if (has_failed(failure.number)) return 0;
+  if (const int times = times_named(run, failure.number)) return times;
+  const bool skipped = run.tests.skipped && tests_.roster(*run.tests.skipped).has(failure.number);
+  return failure.wrapper && !skipped && !has_failed(*failure.wrapper) ? times_named(run, *failure.wrapper) : 0;
 }
 
 const std::vector<Attempts::Rerun>& Attempts::reruns_of(const Run& run) const {
@@ -134,28 +131,33 @@ bool Attempts::may_be_same_leg(const Run& one, const Run& other) const {
   if (is_anonymous(one) || is_anonymous(other) || one.tests.executed == other.tests.executed) return true;
   const Roster& ours = tests_.roster(*one.tests.executed);
   const Roster& theirs = tests_.roster(*other.tests.executed);
-  if ((ours & theirs).size() * 2 >= std::min(ours.size(), theirs.size())) return true;
-  return (failed_wrappers(one) & theirs).size() + (failed_wrappers(other) & ours).size() > 0;
+  return (ours & theirs).size() * 2 >= std::min(ours.size(), theirs.size());
 }
 
-int Attempts::proofs(const Run& retry, const Run& failed, TestNumber test) const {
-  if (const int times = passes(retry, test)) return times;
+int Attempts::proofs(const Run& retry, const Run& failed, const FailureFacts& failure) const {
+  if (const int times = passes(retry, failure)) return times;
+  const TestNumber test = failure.number;
   const FailureFacts* again = failure_in(retry, test);
   if (again && again->recovered) return 1;
   if (again || !retry.complete) {
-    return may_be_same_leg(retry, failed) && passed_on_retry(retry, test) ? std::max(1, executions(retry, test)) : 0;
+    return may_be_same_leg(retry, failed) && passed_on_retry(retry, failure) ? std::max(1, executions(retry, failure))
+                                                                             : 0;
   }
   if (retry.tests.unnamed > 0) {
     // A log of dots names no pass. It ran the test if it ran as many, and skipped no more.
     const bool same_tests = retry.tests.executions >= failed.tests.executions &&
                             (retry.counts.skipped <= failed.counts.skipped || !failed.complete);
-    return same_tests ? std::max(1, executions(failed, test)) : 0;
+    return same_tests ? std::max(1, executions(failed, failure)) : 0;
   }
   const bool may_be_module = !failed.complete && retry.tests.executed;
   return may_be_module && (tests_.tests_within(test) & tests_.roster(*retry.tests.executed)).size() > 0 ? 1 : 0;
 }
 
-int Attempts::executions(const Run& run, TestNumber test) const {
+int Attempts::executions(const Run& run, const FailureFacts& failure) const {
+  return std::max(times_named(run, failure.number), failure.wrapper ? times_named(run, *failure.wrapper) : 0);
+}
+
+int Attempts::times_named(const Run& run, TestNumber test) const {
   if (!run.tests.executed || !tests_.roster(*run.tests.executed).has(test)) return 0;
   return 1 + std::ranges::count_if(run.tests.repeated, [&](Id roster) { return tests_.roster(roster).has(test); });
 }
@@ -164,7 +166,7 @@ const Roster& Attempts::failed_wrappers(const Run& run) const {
   const auto [known, is_new] = failed_wrappers_.try_emplace(run.id);
   if (!is_new) return known->second;
   for (const FailureFacts* failure : std::ranges::equal_range(failures_, run.id, {}, &FailureFacts::run)) {
-    if (const auto wrapper = tests_.wrapper_of(failure->number)) known->second.add(*wrapper);
+    if (failure->wrapper) known->second.add(*failure->wrapper);
   }
   return known->second;
 }

@@ -21,11 +21,11 @@ class Attempts {
   /// A later attempt ran this leg again, to its end.
   bool is_replaced(const Run& run) const;
 
-  /// A later attempt ran this leg again, and the test passed in it.
-  bool passed_on_retry(const Run& run, TestNumber test) const;
+  /// A later attempt ran this leg again, and the failed test passed in it.
+  bool passed_on_retry(const Run& run, const FailureFacts& failure) const;
 
-  /// How many of the run's programs are named as passing the test.
-  int passes(const Run& run, TestNumber test) const;
+  /// How many of the run's programs are named as passing the test of a failure, which may be of another commit.
+  int passes(const Run& run, const FailureFacts& failure) const;
 
  private:
   /// Legs that look like one run, and the runs of a later attempt that do, of which one must be its rerun.
@@ -37,8 +37,9 @@ class Attempts {
   const std::vector<Rerun>& reruns_of(const Run& run) const;
   std::size_t most_matched(const Legs& later, const Legs& legs) const;
   bool may_be_same_leg(const Run& one, const Run& other) const;
-  int proofs(const Run& retry, const Run& failed, TestNumber test) const;
-  int executions(const Run& run, TestNumber test) const;
+  int proofs(const Run& retry, const Run& failed, const FailureFacts& failure) const;
+  int executions(const Run& run, const FailureFacts& failure) const;
+  int times_named(const Run& run, TestNumber test) const;
   const Roster& failed_wrappers(const Run& run) const;
   const FailureFacts* failure_in(const Run& run, TestNumber test) const;
 
@@ -48,7 +49,7 @@ class Attempts {
   mutable std::map<Id, std::vector<Rerun>> reruns_;
   mutable std::map<Id, Roster> failed_wrappers_;
   mutable std::map<Id, bool> replaced_;
-  mutable std::map<std::pair<Id, TestNumber>, bool> retried_;
+  mutable std::map<std::pair<Id, const FailureFacts*>, bool> retried_;
 };
 
 }  // namespace opflake::analysis

@@ -31,7 +31,7 @@ bool is_still_failing(const FailureFacts& failure, const TestOutcome& before) {
 
 // Nothing where a failure at the head stands for it.
 std::optional<Change> fate_of(const Failed& was, const Outcomes& head, const Variant& variant) {
-  const TestOutcome now = head.of(was.facts->number, variant);
+  const TestOutcome now = head.of(*was.facts, variant);
   if (std::ranges::any_of(now.failures, [&](const Failed& failed) {
         return failed.facts->isa == was.facts->isa || !was.facts->isa || !failed.facts->isa;
       })) {
@@ -52,7 +52,7 @@ Differences compare_commits(const Outcomes& base, const Outcomes& head) {
   for (const Failed* failed : worst_by_level(head)) {
     const auto variant = at_base.find(*failed->variant);
     const bool still =
-        variant != at_base.end() && is_still_failing(*failed->facts, base.of(failed->facts->number, *variant->second));
+        variant != at_base.end() && is_still_failing(*failed->facts, base.of(*failed->facts, *variant->second));
     found.failures.push_back({still ? Change::still_failing : Change::new_, failed->facts});
   }
   for (const Failed* was : worst_by_level(base)) {

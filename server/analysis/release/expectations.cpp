@@ -29,19 +29,8 @@ class SuiteChanges {
     const SuiteRun* suite = now(variant);
     if (suite && suite->executed == before_.at(variant).executed) return {};
     const Roster executed = suite ? union_of(suite->executed, commit_.tests()) : Roster();
-    Roster missing = union_of(before_.at(variant).executed, commit_.tests()) - executed;
-    if (missing.size() == 0) return missing;
-    missing = missing - arrivals(variant);
-    // ctest names a program when it passes, and its tests when it fails.
-    Roster unwrapped;
-    for (const TestNumber test : (executed - union_of(before_.at(variant).executed, commit_.tests())).members()) {
-      if (const auto wrapper = commit_.tests().wrapper_of(test)) unwrapped.add(*wrapper);
-    }
-    for (const TestNumber test : missing.members()) {
-      const auto wrapper = commit_.tests().wrapper_of(test);
-      if (wrapper && executed.has(*wrapper)) unwrapped.add(test);
-    }
-    return missing - unwrapped;
+    const Roster missing = union_of(before_.at(variant).executed, commit_.tests()) - executed;
+    return missing.size() == 0 ? missing : missing - arrivals(variant);
   }
 
   /// A test that is skipped now is lost. One that is gone may have been renamed, if `renaming` and there are new ones.

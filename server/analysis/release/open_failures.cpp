@@ -40,7 +40,7 @@ bool OpenFailures::is_closed(const Failed& failed, const Outcomes& commit) const
     const Variant& variant = as_named_in(later, *failed.variant, commit.suites());
     const auto suite = later.suites().find(variant);
     if (suite == later.suites().end()) return false;
-    const TestOutcome now = later.of(was.number, variant);
+    const TestOutcome now = later.of(was, variant);
     const bool failed_again = std::ranges::any_of(now.failures, [&](const Failed& again) {
       return again.facts->isa == was.isa && (!is_infrastructure(*again.facts) || is_infrastructure(was));
     });

@@ -33,9 +33,8 @@ Outcomes::Outcomes(CommitResults results, const TestIndex& tests) : results_(std
     for (const Run* run : runs) {
       if (!run->complete && !run->dismissed && !attempts.is_replaced(*run)) incomplete_.push_back(run);
       for (const FailureFacts* failure : failures_by_run[run->id]) {
-        const bool retried = failure->test == kJob
-                                 ? attempts.is_replaced(*run)
-                                 : failure->recovered || attempts.passed_on_retry(*run, failure->number);
+        const bool retried = failure->test == kJob ? attempts.is_replaced(*run)
+                                                   : failure->recovered || attempts.passed_on_retry(*run, *failure);
         failures_.push_back({failure, run, &variant, retried});
       }
     }
@@ -47,7 +46,8 @@ Outcomes::Outcomes(CommitResults results, const TestIndex& tests) : results_(std
   });
 }
 
-TestOutcome Outcomes::of(TestNumber test, const Variant& variant) const {
+TestOutcome Outcomes::of(const FailureFacts& failure, const Variant& variant) const {
+  const TestNumber test = failure.number;
   const auto found = attempts_.find(variant);
   if (found == attempts_.end()) return {};
   const auto of_test =
@@ -58,7 +58,7 @@ TestOutcome Outcomes::of(TestNumber test, const Variant& variant) const {
 
   for (const Attempts::Legs& legs : found->second.all()) {
     for (const Run* run : legs) {
-      if (found->second.passes(*run, test) > 0) outcome.passed_in.push_back(run);
+      if (found->second.passes(*run, failure) > 0) outcome.passed_in.push_back(run);
       if (run->tests.skipped && tests_.roster(*run->tests.skipped).has(test)) outcome.status = TestStatus::skipped;
     }
   }

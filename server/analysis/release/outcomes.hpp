@@ -54,7 +54,8 @@ class Outcomes {
   Outcomes(CommitResults results, const TestIndex& tests);
   Outcomes(Outcomes&&) = default;
 
-  TestOutcome of(TestNumber test, const Variant& variant) const;
+  /// Of the test of a failure, which may be one of another commit.
+  TestOutcome of(const FailureFacts& failure, const Variant& variant) const;
 
   /// Each test's together, and within a variant the worst first.
   const std::vector<Failed>& failures() const { return failures_; }

@@ -25,7 +25,7 @@ using Sightings = std::vector<Sighting>;  // newest first
 std::map<std::optional<Isa>, Sighting> sightings_at(const Failed& failed, const Outcomes& commit,
                                                     const Variant& variant) {
   std::map<std::optional<Isa>, Sighting> by_level;
-  const TestOutcome outcome = commit.of(failed.facts->number, variant);
+  const TestOutcome outcome = commit.of(*failed.facts, variant);
   for (const Failed& was : outcome.failures) {
     const bool same =
         repeats(*failed.facts, *was.facts, kMostGrowthOverBase) && was.facts->programs == failed.facts->programs;
@@ -84,7 +84,7 @@ Precedent precedent_of(const Failed& failed, const Outcomes& change, std::span<c
                                                     : at_level->second[0].failed && !at_level->second[0].passed;
   if (is_broken) return Precedent::broken;
 
-  const TestOutcome now = change.of(failed.facts->number, own);
+  const TestOutcome now = change.of(*failed.facts, own);
   int in_a_row = 0;
   for (const Failed& one : now.failures) in_a_row += one.facts->failed_attempts;
   if (now.status == TestStatus::flaky || !now.passed_in.empty()) in_a_row = 1;

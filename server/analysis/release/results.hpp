@@ -20,8 +20,6 @@ struct CommitResults {
 /// What a project knows of its tests. Each is looked up only when it is asked for.
 struct TestIndex {
   std::function<const Roster&(Id)> roster;
-  /// The ctest entry that runs a test. A report names it in place of its tests when they all pass.
-  std::function<std::optional<TestNumber>(TestNumber)> wrapper_of;
   /// The tests of a module. A report names it in their place when it cannot be loaded.
   std::function<Roster(TestNumber)> tests_within;
 };

@@ -79,6 +79,7 @@ update run set complete = 0, executions = executions - 1 where id in (
   select run from failure indexed by failure_by_name where project in (select id from project) and test = '(job)');
 
 alter table failure add column programs integer not null default 0;
+alter table failure add column wrapper integer;
 alter table failure add column checks integer not null default 0;
 
 drop index failed_test_by_recency;
