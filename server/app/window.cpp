@@ -75,7 +75,7 @@ Observed observe(const Window& window, TestNumber test, std::span<const FailureF
   }
   std::ranges::stable_sort(placed, {}, &PlacedFailure::entry);
 
-  const std::optional<TestNumber> wrapper = failures.empty() ? std::nullopt : failures.front().wrapper;
+  const TestNumber wrapper = failures.empty() ? test : failures.front().wrapper.value_or(test);
   Observed observed;
   observed.observations.reserve(window.entries.size());
   observed.failures.reserve(window.entries.size());
@@ -103,7 +103,7 @@ Observed observe(const Window& window, TestNumber test, std::span<const FailureF
     }
     if (!whole || first != next) continue;
     const bool green = entry.run.counts.failed == 0;
-    if (entry.roster->has(test) || (green && wrapper && entry.roster->has(*wrapper)) ||
+    if (entry.roster->has(test) || (green && entry.roster->has(wrapper)) ||
         (green && entry.run.unnamed_passes > 0 && implies_pass(window, entry, placed))) {
       add(1, {entry.commit, entry.setup}, nullptr);
     }
