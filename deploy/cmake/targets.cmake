@@ -26,6 +26,8 @@ add_link_options(LINKER:--as-needed)
 
 # Records are built with designated initialisers that leave the other members at their defaults.
 add_compile_options(-Wall -Wextra -Wno-missing-field-initializers)
+# GCC takes the source files of a unity build for headers, whose types should not be local to a file.
+add_compile_options($<$<AND:$<CXX_COMPILER_ID:GNU>,$<BOOL:${CMAKE_UNITY_BUILD}>>:-Wno-subobject-linkage>)
 if(OPFLAKE_WERROR)
   add_compile_options(-Werror)
 endif()

@@ -36,7 +36,7 @@ void ask_for_report(Launch& launch, const fs::path& scratch, const fs::path& rep
       }
       rerun::add_pytest_plugin(launch, scratch);
       launch.environment["PYTEST_PLUGINS"] += ",opflake_report";
-      launch.environment["OPFLAKE_RECORD"] = "1";
+      launch.environment.insert_or_assign("OPFLAKE_RECORD", std::string("1"));
       launch.environment["OPFLAKE_MARGINS"] = scratch / "margins";
       launch.environment["OPFLAKE_REPORTS"] = reports;
       return;
