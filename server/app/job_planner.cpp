@@ -7,6 +7,7 @@
 #include "server/replay/cost.hpp"
 #include "server/runner/jobs.hpp"
 #include "storage/model/errors.hpp"
+#include "storage/secrets/mask.hpp"
 #include "storage/sqlite/failures.hpp"
 
 namespace opflake::app {
@@ -31,7 +32,7 @@ void JobPlanner::plan(const Failure& failure, const std::string& replay_request,
   }
   const bool can_rerun = settings_.runner && !(settings_.runner->builds_commits() && run_.commit.empty());
   if (can_rerun && !is_case && facts.own.class_ != Class::infrastructure && reruns_++ < kMostRerunsPerUpload) {
-    const std::string request = runner::rerun_request(failure.test, run_.commit);
+    const std::string request = runner::rerun_request(masked(failure.test), run_.commit);
     facts.rerun_job =
         job_for({.kind = JobKind::rerun, .request = request, .needed = false, .shares_result = !run_.commit.empty()});
   }

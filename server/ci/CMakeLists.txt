@@ -6,7 +6,6 @@ opflake_library(ci SOURCES
   client/bundle.cpp
   client/daemon.cpp
   client/environment.cpp
-  client/own_secrets.cpp
   client/saved_run.cpp
   client/stale.cpp
   client/variables.cpp

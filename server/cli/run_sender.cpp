@@ -6,12 +6,12 @@
 #include <ranges>
 
 #include "server/ci/client/environment.hpp"
-#include "server/ci/client/own_secrets.hpp"
 #include "server/ci/payload.hpp"
 #include "server/cli/daemon_options.hpp"
 #include "server/cli/print.hpp"
 #include "storage/json/records.hpp"
 #include "storage/model/errors.hpp"
+#include "storage/secrets/own_secrets.hpp"
 
 namespace opflake::cli {
 namespace {
@@ -76,7 +76,7 @@ json::value RunSender::send(const ci::Facts& facts, std::string_view body) const
 }
 
 void RunSender::send_margins(const json::value& run, const Margins& margins) const try {
-  const ci::OwnSecrets secrets(environ);
+  const OwnSecrets secrets(environ);
   std::vector<std::pair<double, std::string>> ranked;
   for (const auto& [test, margin] : margins) {
     std::string name = test;

@@ -21,4 +21,4 @@ opflake_library(rerun SOURCES
   transcript.cpp
   workspace.cpp
 USES opflake_analysis_rerun opflake_as_cpu opflake_assess opflake_ingest opflake_json opflake_plugin opflake_system
-  pugixml::pugixml)
+  opflake_secrets pugixml::pugixml)

@@ -5,6 +5,7 @@
 #include "probes/cpu/method.hpp"
 #include "storage/model/errors.hpp"
 #include "storage/model/words.hpp"
+#include "storage/secrets/mask.hpp"
 
 namespace opflake::rerun {
 
@@ -16,14 +17,15 @@ std::unique_ptr<Driver> driver_for(const Request& request) {
 // A name from outside is only ever compared with the listed ones.
 std::vector<std::size_t> chosen_tests(Driver& driver, const Request& request) {
   const std::string& only = request.only;
+  const bool is_masked = only.find(kMask) != std::string::npos;  // as the daemon keeps a name with a secret in it
   const std::vector<Listed>& tests = driver.tests();
   for (const auto name : {&Listed::name, &Listed::reported_as}) {
     std::vector<std::size_t> chosen;
     for (std::size_t i = 0; i < tests.size(); ++i) {
-      if (only.empty() || only == tests[i].*name) chosen.push_back(i);
+      if (only.empty() || only == (is_masked ? masked(tests[i].*name) : tests[i].*name)) chosen.push_back(i);
     }
-    if (name == &Listed::reported_as && chosen.size() > 1)
-      throw InputError(fmt::format("the command lists {} tests named {}, in different files", chosen.size(), only));
+    if ((name == &Listed::reported_as || is_masked) && chosen.size() > 1)
+      throw InputError(fmt::format("the command lists {} tests that are reported as {}", chosen.size(), only));
     if (!chosen.empty()) return chosen;
   }
   throw InputError(fmt::format("the command lists no test{}{}", only.empty() ? "s" : " named ", only));

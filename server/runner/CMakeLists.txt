@@ -6,4 +6,4 @@ opflake_library(runner SOURCES
   supervise.cpp
   testbed.cpp
   worktrees.cpp
-USES opflake_bisect opflake_checkout opflake_digest opflake_rerun)
+USES opflake_bisect opflake_checkout opflake_digest opflake_rerun opflake_secrets)

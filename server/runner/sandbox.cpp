@@ -8,6 +8,7 @@
 
 #include "server/checkout/worktree.hpp"
 #include "storage/model/errors.hpp"
+#include "storage/secrets/mask.hpp"
 
 namespace opflake::runner {
 namespace {
@@ -58,10 +59,21 @@ bool holds_python(const fs::path& prefix) {
   return checkout::is_python_environment(prefix);
 }
 
+OwnSecrets secrets_of(const Runner& runner) {
+  std::vector<const char*> entries;
+  for (const std::string& entry : runner.environment) entries.push_back(entry.c_str());
+  entries.push_back(nullptr);
+  return OwnSecrets(entries.data());
+}
+
 }  // namespace
 
 Sandbox::Sandbox(const Runner& runner, const Site& site, std::stop_token stop)
-    : isolation_(runner.isolation), network_(runner.network), stop_(std::move(stop)), hidden_(site.secrets) {
+    : isolation_(runner.isolation),
+      network_(runner.network),
+      stop_(std::move(stop)),
+      secrets_(secrets_of(runner)),
+      hidden_(site.secrets) {
   if (isolation_ == Isolation::user && ::access(site.database.c_str(), R_OK) == 0) {
     throw InputError(
         "isolation = \"user\" is only for a worker under another user, and this process can read the daemon's "
@@ -154,8 +166,16 @@ std::vector<Sandbox::Mount> Sandbox::mounts_with_covers() const {
 Captured Sandbox::run(Launch launch, const Allowance& allowance) const {
   launch.environment.insert(environment_.begin(), environment_.end());
   launch.inherit_environment = false;
-  if (isolation_ == Isolation::user) return supervise(std::move(launch), allowance, stop_);
+  Captured ran = isolation_ == Isolation::user ? supervise(std::move(launch), allowance, stop_)
+                                               : run_in_bubblewrap(std::move(launch), allowance);
+  for (std::string* text : {&ran.out, &ran.err}) {
+    secrets_.mask(*text);
+    *text = masked(std::move(*text));
+  }
+  return ran;
+}
 
+Captured Sandbox::run_in_bubblewrap(Launch launch, const Allowance& allowance) const {
   std::string options;
   const auto add = [&](std::initializer_list<std::string_view> words) {
     for (const std::string_view word : words) {

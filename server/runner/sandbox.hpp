@@ -9,6 +9,7 @@
 #include "server/runner/settings.hpp"
 #include "server/runner/supervise.hpp"
 #include "server/system/files.hpp"
+#include "storage/secrets/own_secrets.hpp"
 
 namespace opflake::runner {
 
@@ -28,6 +29,7 @@ class Sandbox {
   /// The runner's own environment wins over this.
   void set_default(const std::string& variable, const std::string& value) { environment_.try_emplace(variable, value); }
 
+  /// Secrets are masked in what it prints: those of known shapes, and the values that the runner's environment gives.
   Captured run(Launch launch, const Allowance& allowance) const;
 
  private:
@@ -40,10 +42,12 @@ class Sandbox {
   void share_program(const std::string& program);
   void check_bubblewrap() const;
   std::vector<Mount> mounts_with_covers() const;
+  Captured run_in_bubblewrap(Launch launch, const Allowance& allowance) const;
 
   Isolation isolation_;
   bool network_;
   std::stop_token stop_;
+  OwnSecrets secrets_;
   TempDir scratch_;
   std::vector<Mount> mounts_;
   std::vector<std::filesystem::path> hidden_;

@@ -1,3 +1,3 @@
 find_library(RE2_LIBRARY re2 REQUIRED)
 
-opflake_library(secrets SOURCES mask.cpp USES ${RE2_LIBRARY})
+opflake_library(secrets SOURCES mask.cpp own_secrets.cpp USES opflake_json ${RE2_LIBRARY})

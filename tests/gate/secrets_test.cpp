@@ -4,10 +4,10 @@
 
 #include <random>
 
-#include "server/ci/client/own_secrets.hpp"
 #include "storage/json/base64.hpp"
 #include "storage/json/codec.hpp"
 #include "storage/secrets/mask.hpp"
+#include "storage/secrets/own_secrets.hpp"
 
 namespace opflake::test {
 namespace {
@@ -97,7 +97,7 @@ TEST(OwnSecrets, AreMaskedInTheFormsThatReportsUse) {
                                                "SSH_AUTH_SOCK=/tmp/agent.1",
                                                "BUILDKITE_STEP_KEY=unit-tests",
                                                nullptr};
-  const ci::OwnSecrets secrets(environment.data());
+  const OwnSecrets secrets(environment.data());
   std::string text = R"(r&d<"9">x r&amp;d&lt;&quot;9&quot;&gt;x r&d<\"9\">x second-line)";
   EXPECT_TRUE(secrets.mask(text));
   EXPECT_EQ(text, "[masked] [masked] [masked] [masked]");

@@ -94,6 +94,30 @@ TEST_F(Builds, AFailedBuildShowsItsLogAndClearsNothing) {
   EXPECT_EQ(builds_of(daemon.data()), 1);
 }
 
+TEST_F(Builds, NoSecretOfABuildOrATestIsKept) {
+  const std::string own = "k3y-of-no-known-shape", shaped = "ghp_" + std::string(30, 'x');
+  const std::string test = "test_says[https://a:hunter2@example.org]";
+  const std::string fails = repository_.commit("Print secrets", {{"suite.py", R"(import os, pytest
+@pytest.mark.parametrize("url", ["https://a:" + "hunter2@example.org"])
+def test_says(url):
+    raise RuntimeError("refused " + os.environ["DATASET_KEY"] + " and ghp_" + "x" * 30)
+)"}});
+  const std::string broken = repository_.commit("Break the build", KernelRepository::kernel("undeclared_name"));
+  DaemonOptions options{.config = runner_config() + fmt::format("environment = ['DATASET_KEY={}']", own)};
+  options.config.replace(options.config.find("g++"), 0, fmt::format("echo using $DATASET_KEY {}; ", shaped));
+  const Daemon daemon(options);
+  verdict_on(daemon, fails, test);
+  EXPECT_THAT(verdict_on(daemon, broken).evidence, Contains(HasSubstr("using [masked] [masked]")));
+
+  std::string kept;
+  for (const json::value& finding : daemon.items("findings"))
+    kept += json::to_text(daemon.get(fmt::format("findings/{}", finding.at("id").as_int64())));
+  EXPECT_THAT(kept, HasSubstr("refused [masked] and [masked]")) << "a name with a secret is still rerun";
+  for (const auto& worktree : std::filesystem::directory_iterator(daemon.data() / "builds/demo/worktrees"))
+    kept += read_file(worktree.path() / "outcome");
+  for (const std::string& secret : {own, shaped, std::string("hunter2")}) EXPECT_THAT(kept, Not(HasSubstr(secret)));
+}
+
 TEST_F(Builds, ACommitOutsideTheListedRefsIsNeverBuilt) {
   const auto on_ref = [&](const std::string& ref) {
     repository_.shell("git checkout -q --detach main");

@@ -8,11 +8,11 @@
 #include <memory>
 #include <set>
 
-#include "server/ci/client/own_secrets.hpp"
 #include "server/ingest/archive.hpp"
 #include "server/ingest/upload.hpp"
 #include "server/system/files.hpp"
 #include "storage/model/errors.hpp"
+#include "storage/secrets/own_secrets.hpp"
 
 namespace opflake::ci {
 namespace {

@@ -1,4 +1,4 @@
-#include "server/ci/client/own_secrets.hpp"
+#include "storage/secrets/own_secrets.hpp"
 
 #include <boost/algorithm/string.hpp>
 #include <re2/re2.h>
@@ -6,7 +6,7 @@
 #include "storage/json/codec.hpp"
 #include "storage/secrets/mask.hpp"
 
-namespace opflake::ci {
+namespace opflake {
 namespace {
 
 bool is_named_as_secret(std::string_view name) {
@@ -72,4 +72,4 @@ bool OwnSecrets::mask(std::string& text) const {
   return found;
 }
 
-}  // namespace opflake::ci
+}  // namespace opflake

@@ -4,7 +4,7 @@
 #include <string_view>
 #include <vector>
 
-namespace opflake::ci {
+namespace opflake {
 
 /// The values of the variables that are named as secrets, in the forms that reports write them in.
 class OwnSecrets {
@@ -23,4 +23,4 @@ class OwnSecrets {
   std::vector<std::pair<std::string, std::string>> values_;  // each with its mask, the longest first
 };
 
-}  // namespace opflake::ci
+}  // namespace opflake
