@@ -9,6 +9,7 @@ opflake_library(app SOURCES
   bisections.cpp
   deletion.cpp
   findings.cpp
+  freed_memory.cpp
   job_planner.cpp
   job_queue.cpp
   judging.cpp

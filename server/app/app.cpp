@@ -2,11 +2,11 @@
 
 #include <fcntl.h>
 #include <fmt/format.h>
-#include <malloc.h>
 #include <sys/file.h>
 
 #include "server/app/access.hpp"
 #include "server/app/bisections.hpp"
+#include "server/app/freed_memory.hpp"
 #include "server/app/retention.hpp"
 #include "server/app/settler.hpp"
 #include "server/app/statuses.hpp"
@@ -38,8 +38,8 @@ App::App(Config config)
               bisector_.wake();
             }),
       housekeeping_("housekeeping", std::chrono::seconds(1),
-                    [this](const std::stop_token& /*stop*/) {
-                      ::malloc_trim(0);
+                    [this, freed = FreedMemory()](const std::stop_token& /*stop*/) mutable {
+                      freed.return_if_due();
                       store_.checkpoint();
                     }),
       settler_("settling verdicts", std::chrono::minutes(1),

@@ -4,6 +4,7 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <atomic>
 #include <future>
 
 #include "server/app/job_planner.hpp"
@@ -165,12 +166,20 @@ Receipt accept_upload(App& app, Upload upload) {
   run.counts = report.counts;
   run.rejected = report.rejected;
 
-  const auto policy = report.failures.size() > 100 ? std::launch::async : std::launch::deferred;
-  auto packing = std::async(policy, [&] { return store::PackedFailures(report.failures); });
-  std::vector<Judged> judged;
-  judged.reserve(report.failures.size());
-  for (const Failure& failure : report.failures) judged.push_back(judge_upload(failure, report.machine));
+  // With many failures, a second thread packs their texts, and then helps to judge them.
+  std::vector<Judged> judged(report.failures.size());
+  std::atomic<std::size_t> next = 0;
+  const auto judge_the_rest = [&] {
+    for (std::size_t i = next++; i < judged.size(); i = next++)
+      judged[i] = judge_upload(report.failures[i], report.machine);
+  };
+  auto packing = std::async(judged.size() > 100 ? std::launch::async : std::launch::deferred, [&] {
+    store::PackedFailures texts(report.failures);
+    judge_the_rest();
+    return texts;
+  });
   const ReportTests tests(report);
+  judge_the_rest();
   const store::PackedFailures packed = packing.get();
 
   std::optional<Receipt> receipt;

@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+#include <array>
 #include <cmath>
 #include <iterator>
 #include <limits>
@@ -14,10 +16,28 @@ struct MemberError : InputError {
   using InputError::InputError;
 };
 
+// To set up Boost's serializer costs more than to print most values, so it gets only the strings that need escapes.
+void append_string(std::string& out, std::string_view text) {
+  const auto is_plain = [](unsigned char byte) { return byte >= ' ' && byte != '"' && byte != '\\'; };
+  if (std::ranges::all_of(text, is_plain)) {
+    out.append(1, '"').append(text) += '"';
+  } else {
+    out += boost::json::serialize(boost::json::string_view(text));
+  }
+}
+
 // Boost.JSON 1.81 prints 0.02 as 2E-2, which people and spreadsheets read badly; fmt's form is as exact.
 void append_json(std::string& out, const value& json) {
   if (json.is_double()) {
     fmt::format_to(std::back_inserter(out), "{}", json.get_double());
+  } else if (json.is_int64()) {
+    out += fmt::format_int(json.get_int64()).c_str();
+  } else if (json.is_string()) {
+    append_string(out, json.get_string());
+  } else if (json.is_bool()) {
+    out += json.get_bool() ? "true" : "false";
+  } else if (json.is_null()) {
+    out += "null";
   } else if (const array* items = json.if_array()) {
     out += '[';
     for (const value& item : *items) {
@@ -29,7 +49,8 @@ void append_json(std::string& out, const value& json) {
     out += '{';
     for (const auto& member : *members) {
       if (&member != members->begin()) out += ',';
-      out.append(boost::json::serialize(member.key())).append(":");
+      append_string(out, member.key());
+      out += ':';
       append_json(out, member.value());
     }
     out += '}';
@@ -42,7 +63,9 @@ void append_json(std::string& out, const value& json) {
 
 value parse(std::string_view text, std::string_view what) {
   boost::system::error_code error;
-  boost::json::stream_parser parser;
+  alignas(value) std::array<unsigned char, 4096>
+      stack;  // for values under construction, which would else be on the heap
+  boost::json::stream_parser parser({}, {}, stack.data(), stack.size());
   const std::size_t read = parser.write(text, error);
   if (!error) parser.finish(error);
   if (error) throw InputError(fmt::format("{} is not valid JSON: {} at byte {}", what, error.message(), read));
