@@ -23,9 +23,9 @@ Result evaluate_binary(const Inputs& in) {
   return {y, in.reference && row.roundings ? row.roundings * abs(y) : 0};
 }
 
-Call call_binary(const spec::OpCase& opcase) {
+PrimitiveCall call_binary(const spec::OpCase& opcase) {
   if (divides_integers(opcase)) throw Unsupported("it rounds a quotient of integers, where ONNX drops the fraction");
-  Call call = call_for(opcase, Primitive::binary, "binary_" + opcase.op);
+  PrimitiveCall call = call_for(opcase, Primitive::binary, "binary_" + opcase.op);
   const std::size_t rank = opcase.output.shape.size();
   reshape(call.operands[Role::src], spec::with_rank(opcase.src().shape, rank));
   add_operand(call, opcase, Role::src1, "other", spec::with_rank(opcase.input("other").shape, rank));

@@ -17,7 +17,9 @@ std::vector<double> fixed_values(const spec::OpCase& opcase, std::string_view in
   return tensor.fill == spec::Fill::data ? tensor.numbers : std::vector{tensor.numbers[0]};
 }
 
-Call no_primitive(const spec::OpCase& opcase) { throw Unsupported("it has no " + std::string(opcase.forward_op)); }
+PrimitiveCall no_primitive(const spec::OpCase& opcase) {
+  throw Unsupported("it has no " + std::string(opcase.forward_op));
+}
 
 void reshape(Operand& operand, const spec::Shape& shape) {
   operand.shape = spec::with_rank(shape, 1);
@@ -31,7 +33,7 @@ void swap_axes(Operand& operand, std::size_t first, std::size_t second) {
   std::swap(operand.strides[first], operand.strides[second]);
 }
 
-void add_operand(Call& call, const spec::OpCase& opcase, Role role, const std::string& input,
+void add_operand(PrimitiveCall& call, const spec::OpCase& opcase, Role role, const std::string& input,
                  const spec::Shape& shape) {
   static const std::map<Role, Role> kGradients{{Role::src, Role::diff_src},
                                                {Role::weights, Role::diff_weights},
@@ -48,8 +50,8 @@ void add_operand(Call& call, const spec::OpCase& opcase, Role role, const std::s
   if (wanted) call.result = kGradients.at(role);
 }
 
-Call call_for(const spec::OpCase& opcase, Primitive primitive, std::string algorithm) {
-  Call call{.primitive = primitive, .algorithm = std::move(algorithm)};
+PrimitiveCall call_for(const spec::OpCase& opcase, Primitive primitive, std::string algorithm) {
+  PrimitiveCall call{.primitive = primitive, .algorithm = std::move(algorithm)};
   add_operand(call, opcase, Role::src, "src", opcase.src().shape);
   const spec::Tensor& dst = opcase.backward() ? opcase.input("diff_dst") : opcase.output;
   add_operand(call, opcase, Role::diff_dst, "diff_dst", dst.shape);

@@ -88,7 +88,7 @@ struct PostCall {
 
 /// A oneDNN call, in terms that hold for every version of the library. A backward call runs its forward pass first,
 /// where it needs what that computes.
-struct Call {
+struct PrimitiveCall {
   Primitive primitive = Primitive::reorder;
   std::string algorithm;  // as in oneDNN's verbose output, such as "eltwise_gelu_erf"
   std::map<Role, Operand> operands;
@@ -97,7 +97,7 @@ struct Call {
   float beta = 0;
   float k = 0;
   std::int64_t axis = 0;  // also a window's size in channels, or a norm's number of groups
-  spec::Window window;
+  spec::SlidingWindow window;
   std::map<Role, Quantisation> quantised;
   std::vector<PostCall> post_ops;
 
@@ -110,13 +110,14 @@ Operand operand_of(const spec::Tensor& tensor, const std::string& input, const s
 std::vector<double> fixed_values(const spec::OpCase& opcase, std::string_view input, double absent);
 
 /// For the ops that oneDNN does not have.
-[[noreturn]] Call no_primitive(const spec::OpCase& opcase);
+[[noreturn]] PrimitiveCall no_primitive(const spec::OpCase& opcase);
 
 /// A call on the case's `src`, with `dst`, or with `diff_dst` and the gradient, under the case's own shapes.
-Call call_for(const spec::OpCase& opcase, Primitive primitive, std::string algorithm = {});
+PrimitiveCall call_for(const spec::OpCase& opcase, Primitive primitive, std::string algorithm = {});
 
 /// Adds an input under another shape, if the case has it. A backward call gets its gradient too.
-void add_operand(Call& call, const spec::OpCase& opcase, Role role, const std::string& input, const spec::Shape& shape);
+void add_operand(PrimitiveCall& call, const spec::OpCase& opcase, Role role, const std::string& input,
+                 const spec::Shape& shape);
 
 /// Gives an operand another shape for the same elements; a layout that no longer fits is dropped.
 void reshape(Operand& operand, const spec::Shape& shape);

@@ -5,7 +5,7 @@ namespace opflake::ops {
 namespace {
 
 // What is done to each matrix product before it is added to the others.
-using Part = Array (*)(Array);
+using AfterProduct = Array (*)(Array);
 Array unchanged(Array part) { return part; }
 
 // A convolution as matrix products, one image at a time. A transposed convolution is another's gradient for its input.
@@ -21,14 +21,14 @@ class Convolution {
         taps_(spec::product(window_.kernel)),
         positions_(spec::product(window_.output)) {}
 
-  Array forward(const Array& images, const Array& weights, Part part) const {
+  Array forward(const Array& images, const Array& weights, AfterProduct part) const {
     Array out(images.math(), {batch_, groups_ * filters_ * positions_});
     for (Count i = 0; i < batch_; ++i) put(out, i, part(matmul(as_matrices(weights), patches(images[i]))));
     return out;
   }
 
   /// Adds up a part for each tap.
-  Array backward_data(const Array& gradients, const Array& weights, Part part) const {
+  Array backward_data(const Array& gradients, const Array& weights, AfterProduct part) const {
     const Count pixels = spec::product(window_.input);
     const Array transposed = flip(as_matrices(weights));
     Array out(gradients.math(), {batch_, groups_ * channels_ * pixels});
@@ -40,7 +40,7 @@ class Convolution {
   }
 
   /// Adds up a part for each image.
-  Array backward_weights(const Array& images, const Array& gradients, Part part) const {
+  Array backward_weights(const Array& images, const Array& gradients, AfterProduct part) const {
     Array total = 0;
     for (Count i = 0; i < batch_; ++i)
       total = std::move(total) + part(matmul(patches(images[i]), flip(by_filter(gradients[i]))));
@@ -48,16 +48,16 @@ class Convolution {
   }
 
   /// One of the three passes: the inputs that it multiplies, and the length of its sums.
-  struct Pass {
-    Array (Convolution::*compute)(const Array&, const Array&, Part) const;
+  struct ConvolutionPass {
+    Array (Convolution::*compute)(const Array&, const Array&, AfterProduct) const;
     const char* first;
     const char* second;
     Count terms;
     Count parts;
   };
 
-  Pass pass_for(const spec::OpCase& opcase) const {
-    if (opcase.family == spec::Family::conv_transpose)
+  ConvolutionPass pass_for(const spec::OpCase& opcase) const {
+    if (opcase.family == spec::OpFamily::conv_transpose)
       return {&Convolution::backward_data, "src", "weights", filters_ * taps_, taps_};
     if (!opcase.backward()) return {&Convolution::forward, "src", "weights", channels_ * taps_, 1};
     if (opcase.text("wrt") == "src")
@@ -74,7 +74,7 @@ class Convolution {
         .reshaped({groups_, channels_ * taps_, positions_});
   }
 
-  spec::Window window_;
+  spec::SlidingWindow window_;
   std::vector<std::int32_t> places_;
   Count groups_;
   Count batch_;
@@ -101,8 +101,8 @@ Result evaluate_convolution(const Inputs& in) {
   const spec::OpCase& opcase = in.opcase;
   if (opcase.backward() && opcase.text("wrt") == "bias") return bias_gradient(in);
   const Convolution convolution(opcase);
-  const Convolution::Pass pass = convolution.pass_for(opcase);
-  const auto compute = [&](const Array& first, const Array& second, Part part) {
+  const Convolution::ConvolutionPass pass = convolution.pass_for(opcase);
+  const auto compute = [&](const Array& first, const Array& second, AfterProduct part) {
     return (convolution.*pass.compute)(first, second, part).reshaped(opcase.output.shape);
   };
   const Array first = in[pass.first], second = in[pass.second];
@@ -119,10 +119,10 @@ Result evaluate_convolution(const Inputs& in) {
   return {value, noise};
 }
 
-Call call_convolution(const spec::OpCase& opcase) {
-  const bool transposed = opcase.family == spec::Family::conv_transpose;
-  Call call = call_for(opcase, transposed ? Primitive::deconvolution : Primitive::convolution,
-                       transposed ? "deconvolution_direct" : "convolution_direct");
+PrimitiveCall call_convolution(const spec::OpCase& opcase) {
+  const bool transposed = opcase.family == spec::OpFamily::conv_transpose;
+  PrimitiveCall call = call_for(opcase, transposed ? Primitive::deconvolution : Primitive::convolution,
+                                transposed ? "deconvolution_direct" : "convolution_direct");
   call.window = spec::window_of(opcase);
   const Count groups = opcase.whole("group");
   Shape weights = opcase.input("weights").shape;

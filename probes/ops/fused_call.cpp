@@ -8,13 +8,13 @@ namespace opflake::ops {
 namespace {
 
 // The axes of the call's operand along which a scale or a zero point varies.
-int mask_of(const spec::OpCase& opcase, const Call& call, Role role, const std::string& tensor,
+int mask_of(const spec::OpCase& opcase, const PrimitiveCall& call, Role role, const std::string& tensor,
             const std::string& input) {
   const Shape parameter = spec::channels_of(opcase, tensor, input).parameter;
   if (spec::product(parameter) == 1) return 0;
   if (role == Role::weights) {
     const int last = 1 << (call.operands.at(role).shape.size() - 1);
-    return opcase.family == spec::Family::matmul ? last : opcase.whole("group") > 1 ? 3 : 1;
+    return opcase.family == spec::OpFamily::matmul ? last : opcase.whole("group") > 1 ? 3 : 1;
   }
   const Shape& shape = call.operands.at(role).shape;
   const Shape spread = spec::with_rank(parameter, shape.size());
@@ -29,8 +29,8 @@ int mask_of(const spec::OpCase& opcase, const Call& call, Role role, const std::
 }
 
 template <class Number>
-Constants<Number> constants_for(const spec::OpCase& opcase, const Call& call, Role role, const std::string& tensor,
-                                const std::string& input) {
+Constants<Number> constants_for(const spec::OpCase& opcase, const PrimitiveCall& call, Role role,
+                                const std::string& tensor, const std::string& input) {
   if (!opcase.has(input)) return {};
   const std::vector<double> values = fixed_values(opcase, input, 0);
   if (values.empty()) throw Unsupported("it is called with fixed scales and zero points");
@@ -41,7 +41,7 @@ Constants<Number> constants_for(const spec::OpCase& opcase, const Call& call, Ro
   return {{static_cast<Number>(values[0])}};
 }
 
-Operand post_operand(const spec::OpCase& opcase, const Call& call, const std::string& input) {
+Operand post_operand(const spec::OpCase& opcase, const PrimitiveCall& call, const std::string& input) {
   const spec::Tensor& tensor = opcase.input(input);
   const Shape& dst = call.operands.at(Role::dst).shape;
   Shape shape = spec::with_rank(tensor.shape, dst.size());
@@ -53,9 +53,9 @@ Operand post_operand(const spec::OpCase& opcase, const Call& call, const std::st
   return operand_of(tensor, input, shape);
 }
 
-PostCall post_call(const spec::OpCase& opcase, const Call& call, const spec::PostOp& post_op) {
+PostCall post_call(const spec::OpCase& opcase, const PrimitiveCall& call, const spec::PostOp& post_op) {
   const spec::OpCase stage = spec::post_op_case(opcase, post_op, Dtype::f32);
-  const Call alone = op_of(stage).onednn(stage);
+  const PrimitiveCall alone = op_of(stage).onednn(stage);
   PostCall post{alone.primitive, alone.algorithm, alone.alpha, alone.beta};
   if (!post_op.operand.empty()) post.operand = post_operand(opcase, call, post_op.operand);
   if (post_op.op != "sum") return post;
@@ -68,7 +68,7 @@ PostCall post_call(const spec::OpCase& opcase, const Call& call, const spec::Pos
 }
 
 // Most primitives have no attribute for the output's scale, and frameworks give it as a last post-op.
-void move_output_to_post_op(Call& call) {
+void move_output_to_post_op(PrimitiveCall& call) {
   const auto [scales, zero_points] = call.quantised[Role::dst];
   const bool takes_scale = call.primitive == Primitive::softmax || call.primitive == Primitive::layer_norm ||
                            call.primitive == Primitive::group_norm;
@@ -81,10 +81,10 @@ void move_output_to_post_op(Call& call) {
 
 }  // namespace
 
-Call onednn_call(const spec::OpCase& opcase) {
+PrimitiveCall onednn_call(const spec::OpCase& opcase) {
   static const std::map<std::string, Role> kRoles{
       {"src", Role::src}, {"weights", Role::weights}, {"other", Role::src1}, {"dst", Role::dst}};
-  Call call = op_of(opcase).onednn(opcase);
+  PrimitiveCall call = op_of(opcase).onednn(opcase);
   if (!spec::is_fused(opcase)) return call;
   for (const auto& [tensor, role] : kRoles) {
     call.quantised[role] = {constants_for<float>(opcase, call, role, tensor, tensor + "_scale"),

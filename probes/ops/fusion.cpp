@@ -29,7 +29,7 @@ Array accumulator_step(const Inputs& in) {
   Array weights = constant_of(in, "weights", "weights_scale", 1);
   if (weights.size() > 1) {
     Shape channels(in.opcase.output.shape.size(), 1);
-    const std::size_t axis = in.opcase.family == spec::Family::matmul ? channels.size() - 1 : 1;
+    const std::size_t axis = in.opcase.family == spec::OpFamily::matmul ? channels.size() - 1 : 1;
     channels[axis] = weights.size();
     weights = weights.reshaped(channels);
   }
@@ -57,7 +57,7 @@ Result on_real_values(const Inputs& stored) {
   }
   const bool weighted = spec::has_weights(opcase.family);
   if (weighted && opcase.has("bias") && is_integer(opcase.input("bias").dtype)) {
-    const Array bias = opcase.family == spec::Family::matmul ? in["bias"] : in.parameter("bias", 0);
+    const Array bias = opcase.family == spec::OpFamily::matmul ? in["bias"] : in.parameter("bias", 0);
     in.replaced["bias"] = bias * accumulator_step(stored);
   }
   Result result = op_of(opcase).evaluate(in);

@@ -30,8 +30,8 @@ Result evaluate_lrn(const Inputs& in) {
   return {y, (carried + (16 + std::abs(beta) * size)) * abs(y)};
 }
 
-Call call_lrn(const spec::OpCase& opcase) {
-  Call call = call_for(opcase, Primitive::lrn, "lrn_across_channels");
+PrimitiveCall call_lrn(const spec::OpCase& opcase) {
+  PrimitiveCall call = call_for(opcase, Primitive::lrn, "lrn_across_channels");
   call.axis = opcase.whole("size");
   if (call.axis % 2 == 0) throw Unsupported("its window of an even size is not ONNX's");
   call.alpha = opcase.number("alpha");

@@ -23,13 +23,13 @@ Result evaluate_matmul(const Inputs& in) {
   return {product + bias, biased_sum_noise(in, std::move(magnitudes), product, bias, shapes.terms)};
 }
 
-Call call_matmul(const spec::OpCase& opcase) {
+PrimitiveCall call_matmul(const spec::OpCase& opcase) {
   if (opcase.number("alpha") != 1 || (opcase.has("bias") && opcase.number("beta") != 1)) {
     throw Unsupported("its matmul takes no alpha or beta");
   }
   const spec::Product shapes = spec::product_of(opcase);
   const std::size_t rank = shapes.result.size();
-  Call call = call_for(opcase, Primitive::matmul);
+  PrimitiveCall call = call_for(opcase, Primitive::matmul);
   reshape(call.operands[Role::src], shapes.left);
   reshape(call.operands[Role::dst], shapes.result);
   add_operand(call, opcase, Role::weights, "weights", shapes.right);

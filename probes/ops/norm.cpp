@@ -5,7 +5,7 @@ namespace {
 
 // A group norm's channels are seen as [groups, channels in a group].
 Shape by_groups(const spec::OpCase& opcase, const Shape& shape) {
-  if (opcase.family != spec::Family::group_norm) return shape;
+  if (opcase.family != spec::OpFamily::group_norm) return shape;
   const Count groups = spec::groups_of(opcase);
   return {shape[0], groups, shape[1] / groups, spec::product(shape, 2)};
 }
@@ -22,9 +22,9 @@ Array grouped_parameter(const Inputs& in, std::string_view input, double absent)
 // The norms differ in the axes that their statistics are taken over.
 Shape statistics_shape(const spec::OpCase& opcase) {
   Shape shape = by_groups(opcase, opcase.src().shape);
-  const std::size_t first = opcase.family == spec::Family::layer_norm ? opcase.axis(opcase.whole("axis")) : 2;
+  const std::size_t first = opcase.family == spec::OpFamily::layer_norm ? opcase.axis(opcase.whole("axis")) : 2;
   std::fill(shape.begin() + first, shape.end(), 1);
-  if (opcase.family == spec::Family::batch_norm) shape[0] = 1;
+  if (opcase.family == spec::OpFamily::batch_norm) shape[0] = 1;
   return shape;
 }
 
@@ -32,7 +32,7 @@ bool is_centred(const spec::OpCase& opcase) { return opcase.forward_op != "rms_n
 
 // Frameworks compute an instance norm with the batch norm's kernels.
 bool uses_saved_statistics(const spec::OpCase& opcase) {
-  return opcase.family == spec::Family::batch_norm || opcase.forward_op == "instance_norm";
+  return opcase.family == spec::OpFamily::batch_norm || opcase.forward_op == "instance_norm";
 }
 
 bool has_statistics(const spec::OpCase& opcase) { return opcase.has("mean") && !opcase.whole("training_mode"); }
@@ -132,14 +132,14 @@ Result evaluate_norm(const Inputs& in) {
   return {out.value, std::move(out.envelope) + bias_noise};
 }
 
-Call call_norm(const spec::OpCase& opcase) {
-  const bool layer = opcase.family == spec::Family::layer_norm;
-  const bool by_group = opcase.family == spec::Family::group_norm;
-  Call call = call_for(opcase,
-                       layer      ? Primitive::layer_norm
-                       : by_group ? Primitive::group_norm
-                                  : Primitive::batch_norm,
-                       is_centred(opcase) ? "" : "rms");
+PrimitiveCall call_norm(const spec::OpCase& opcase) {
+  const bool layer = opcase.family == spec::OpFamily::layer_norm;
+  const bool by_group = opcase.family == spec::OpFamily::group_norm;
+  PrimitiveCall call = call_for(opcase,
+                                layer      ? Primitive::layer_norm
+                                : by_group ? Primitive::group_norm
+                                           : Primitive::batch_norm,
+                                is_centred(opcase) ? "" : "rms");
   if (by_group) call.axis = spec::groups_of(opcase);
   call.alpha = opcase.number("epsilon");
   const Shape& shape = opcase.src().shape;

@@ -38,7 +38,7 @@ Desc desc_in(const Passes& passes, int argument) {
   return {};
 }
 
-std::optional<Passes> try_passes(const Call& call, Arguments& arguments) {
+std::optional<Passes> try_passes(const PrimitiveCall& call, Arguments& arguments) {
   try {
     return PassBuilder(call, arguments).passes();
   } catch (const dnnl::error& error) {
@@ -70,11 +70,11 @@ struct Kernel::State {
 
   // A convolution's logged layouts suit the level that it was logged at. At another, a framework would let the
   // library choose, and so does this.
-  Passes choose_passes(const Call& call) {
+  Passes choose_passes(const PrimitiveCall& call) {
     std::optional<Passes> passes = try_passes(call, arguments);
     if (!is_optimised(passes) &&
         (call.primitive == Primitive::convolution || call.primitive == Primitive::deconvolution)) {
-      Call free = call;
+      PrimitiveCall free = call;
       for (auto& [role, operand] : free.operands) operand.layout = "any";
       if (auto other = try_passes(free, arguments); is_optimised(other) || (other && !passes)) {
         passes = std::move(other);
@@ -85,7 +85,7 @@ struct Kernel::State {
     return *passes;
   }
 
-  void bind(const Call& call, const Passes& passes, Role role) {
+  void bind(const PrimitiveCall& call, const Passes& passes, Role role) {
     const int argument = argument_of(role);
     const auto operand = call.operands.find(role);
     const bool known = operand != call.operands.end();
@@ -111,7 +111,7 @@ struct Kernel::State {
     }
   }
 
-  void bind_post_op(const Call& call, int position) {
+  void bind_post_op(const PrimitiveCall& call, int position) {
     Operand operand = call.post_ops[position].operand;
     if (operand.input.empty()) return;
     // A sum finds its operand's bytes in the output.
@@ -137,7 +137,7 @@ std::optional<Isa> cap(Isa level) {
   return effective == kCaps.end() ? std::nullopt : std::optional(static_cast<Isa>(effective - kCaps.begin()));
 }
 
-Kernel::Kernel(Call call, int threads) : state_(std::make_unique<State>()) {
+Kernel::Kernel(PrimitiveCall call, int threads) : state_(std::make_unique<State>()) {
   omp_set_num_threads(state_->threads = threads);
   if (call.operands.contains(Role::bias)) call.operands[Role::bias].factors = bias_factors(call);
   const Passes passes = state_->choose_passes(call);

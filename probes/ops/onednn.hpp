@@ -19,7 +19,7 @@ std::optional<Isa> cap(Isa level);
 class Kernel {
  public:
   /// Throws Unsupported.
-  Kernel(Call call, int threads);
+  Kernel(PrimitiveCall call, int threads);
   ~Kernel();
 
   /// Of the implementation that the library chose, such as "jit:avx2".

@@ -6,7 +6,7 @@
 namespace opflake::ops::onednn {
 
 /// The value of one unit of the accumulator: one, or one for each output channel.
-inline Constants<float> accumulator_steps(const Call& call) {
+inline Constants<float> accumulator_steps(const PrimitiveCall& call) {
   const Constants<float> src = call.quantisation(Role::src).scales;
   Constants<float> steps = call.quantisation(Role::weights).scales;
   if (steps.values.empty() && call.primitive == Primitive::reorder) return src;
@@ -19,7 +19,7 @@ inline Constants<float> accumulator_steps(const Call& call) {
 
 /// Version 2 adds the bias to the accumulator, and version 3 to the scaled result. A case's integer bias is meant the
 /// first way, and any other the second.
-inline std::vector<float> bias_factors(const Call& call) {
+inline std::vector<float> bias_factors(const PrimitiveCall& call) {
   const Operand& bias = call.operands.at(Role::bias);
   if (is_integer(bias.dtype) == (DNNL_VERSION_MAJOR < 3)) return {};
   std::vector<float> factors = accumulator_steps(call).values;
@@ -46,7 +46,7 @@ inline void expect_zero_points(dnnl::primitive_attr& attr, int argument, int mas
   attr.set_zero_points_mask(argument, mask);
 }
 
-inline void set_scales(const Call& call, dnnl::primitive_attr& attr, dnnl::post_ops&, Arguments& arguments) {
+inline void set_scales(const PrimitiveCall& call, dnnl::primitive_attr& attr, dnnl::post_ops&, Arguments& arguments) {
   for (const auto& [role, quantisation] : call.quantised) {
     if (quantisation.scales.values.empty()) continue;
     attr.set_scales_mask(argument_of(role), quantisation.scales.mask);
@@ -65,7 +65,7 @@ inline void expect_zero_points(dnnl::primitive_attr& attr, int argument, int mas
 }
 
 /// It has one scale for the result, before the post-ops. Only a binary op's inputs have their own.
-inline void set_scales(const Call& call, dnnl::primitive_attr& attr, dnnl::post_ops& post_ops, Arguments&) {
+inline void set_scales(const PrimitiveCall& call, dnnl::primitive_attr& attr, dnnl::post_ops& post_ops, Arguments&) {
   Constants<float> result;
   if (is_linear(call.primitive)) {
     result = accumulator_steps(call);
@@ -89,7 +89,7 @@ inline void set_scales(const Call& call, dnnl::primitive_attr& attr, dnnl::post_
 #endif
 
 /// Adds the constants that the primitive reads as it runs to `arguments`.
-inline dnnl::primitive_attr attributes_of(const Call& call, Arguments& arguments) {
+inline dnnl::primitive_attr attributes_of(const PrimitiveCall& call, Arguments& arguments) {
   dnnl::post_ops post_ops;
   for (const PostCall& post : call.post_ops) {
     if (post.primitive == Primitive::eltwise) {

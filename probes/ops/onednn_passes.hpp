@@ -10,7 +10,7 @@ using Passes = std::vector<dnnl::primitive_desc_base>;
 
 class PassBuilder {
  public:
-  PassBuilder(const Call& call, Arguments& arguments) : call_(call), attr_(attributes_of(call, arguments)) {
+  PassBuilder(const PrimitiveCall& call, Arguments& arguments) : call_(call), attr_(attributes_of(call, arguments)) {
     for (const auto& [role, operand] : call.operands) descs_[role] = wanted_desc(role, operand);
     for (std::int64_t dilation : call.window.dilations) gaps_.push_back(dilation - 1);
   }
@@ -132,7 +132,7 @@ class PassBuilder {
                                                          like_src(Role::diff_dst))};
   }
 
-  const Call& call_;
+  const PrimitiveCall& call_;
   dnnl::primitive_attr attr_;
   std::map<Role, Desc> descs_;
   dnnl::memory::dims gaps_;  // oneDNN counts a dilation from 0

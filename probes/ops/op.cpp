@@ -23,7 +23,7 @@ Finish finish_for(const spec::OpCase& opcase, bool exact) {
 
 // Whether each step along the first axis of the output needs only that step of the inputs that have the axis.
 bool has_independent_rows(const spec::OpCase& opcase) {
-  using enum spec::Family;
+  using enum spec::OpFamily;
   const Shape& shape = opcase.output.shape;
   const bool along_rows =
       (opcase.family == softmax || opcase.family == layer_norm) && opcase.axis(opcase.whole("axis")) > 0;
@@ -69,27 +69,27 @@ double Inputs::attribute(std::string_view name) const {
 }
 
 const Op& op_of(const spec::OpCase& opcase) {
-  using enum spec::Family;
-  static const std::map<spec::Family, const Op*> kFamilies{{matmul, &kMatmul},
-                                                           {conv, &kConvolution},
-                                                           {conv_transpose, &kConvolution},
-                                                           {pool, &kPool},
-                                                           {softmax, &kSoftmax},
-                                                           {layer_norm, &kNorm},
-                                                           {batch_norm, &kNorm},
-                                                           {group_norm, &kNorm},
-                                                           {attention, &kAttention},
-                                                           {cumsum, &kCumsum},
-                                                           {distance, &kDistance},
-                                                           {resize, &kResize},
-                                                           {embedding_bag, &kEmbeddingBag},
-                                                           {lrn, &kLrn},
-                                                           {unary, &kUnary},
-                                                           {binary, &kBinary},
-                                                           {reduce, &kReduce},
-                                                           {transpose, &kTranspose},
-                                                           {quantize, &kQuantize},
-                                                           {scatter_add, &kScatterAdd}};
+  using enum spec::OpFamily;
+  static const std::map<spec::OpFamily, const Op*> kFamilies{{matmul, &kMatmul},
+                                                             {conv, &kConvolution},
+                                                             {conv_transpose, &kConvolution},
+                                                             {pool, &kPool},
+                                                             {softmax, &kSoftmax},
+                                                             {layer_norm, &kNorm},
+                                                             {batch_norm, &kNorm},
+                                                             {group_norm, &kNorm},
+                                                             {attention, &kAttention},
+                                                             {cumsum, &kCumsum},
+                                                             {distance, &kDistance},
+                                                             {resize, &kResize},
+                                                             {embedding_bag, &kEmbeddingBag},
+                                                             {lrn, &kLrn},
+                                                             {unary, &kUnary},
+                                                             {binary, &kBinary},
+                                                             {reduce, &kReduce},
+                                                             {transpose, &kTranspose},
+                                                             {quantize, &kQuantize},
+                                                             {scatter_add, &kScatterAdd}};
   return *kFamilies.at(opcase.family);
 }
 

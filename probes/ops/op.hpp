@@ -38,7 +38,7 @@ struct Result {
 struct Op {
   Result (*evaluate)(const Inputs& in);
   /// Throws Unsupported.
-  Call (*onednn)(const spec::OpCase& opcase);
+  PrimitiveCall (*onednn)(const spec::OpCase& opcase);
 };
 
 extern const Op kMatmul, kConvolution, kPool, kSoftmax, kNorm, kLrn, kUnary, kBinary, kReduce, kTranspose, kQuantize,
@@ -48,7 +48,7 @@ const Op& op_of(const spec::OpCase& opcase);
 
 /// These add the case's scales, zero points and post-ops to its op.
 Result evaluate(const Inputs& in);
-Call onednn_call(const spec::OpCase& opcase);
+PrimitiveCall onednn_call(const spec::OpCase& opcase);
 
 /// The type that kernels sum in: f64 where the case has any, and else f32.
 Dtype accumulator_of(const spec::OpCase& opcase);

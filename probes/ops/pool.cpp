@@ -17,7 +17,7 @@ Array divisors(const Inputs& in, const std::vector<std::int32_t>& places, Count 
 }
 
 Result evaluate_pool(const Inputs& in) {
-  const spec::Window window = spec::window_of(in.opcase);
+  const spec::SlidingWindow window = spec::window_of(in.opcase);
   const std::vector<std::int32_t> places = window_places(window);
   const Count taps = spec::product(window.kernel), positions = spec::product(window.output);
   const Count batch = in.opcase.src().shape[0], channels = in.opcase.src().shape[1];
@@ -37,9 +37,9 @@ Result evaluate_pool(const Inputs& in) {
   return {average, sum_noise(in, pool(Reduction::sum, abs(x)) / counts, average, taps)};
 }
 
-Call call_pool(const spec::OpCase& opcase) {
+PrimitiveCall call_pool(const spec::OpCase& opcase) {
   const bool with_padding = opcase.op == "average_pool" && opcase.whole("count_include_pad");
-  Call call = call_for(opcase, Primitive::pooling, "pooling_max");
+  PrimitiveCall call = call_for(opcase, Primitive::pooling, "pooling_max");
   if (opcase.op == "average_pool")
     call.algorithm = with_padding ? "pooling_avg_include_padding" : "pooling_avg_exclude_padding";
   call.window = spec::window_of(opcase);

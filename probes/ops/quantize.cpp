@@ -30,7 +30,7 @@ Result evaluate_quantize(const Inputs& in) {
   return {.value = nearest + zero, .envelope = std::move(doubtful) / unit, .exact = true};
 }
 
-Call call_quantize(const spec::OpCase& opcase) {
+PrimitiveCall call_quantize(const spec::OpCase& opcase) {
   const bool quantizes = opcase.op == "quantize";
   const std::vector<double> scales = fixed_values(opcase, "scale", 1), zeros = fixed_values(opcase, "zero_point", 0);
   if (scales.empty() || zeros.empty() || std::ranges::count(zeros, zeros[0]) != std::ssize(zeros)) {
@@ -39,7 +39,7 @@ Call call_quantize(const spec::OpCase& opcase) {
   if (quantizes && std::fmod(zeros[0], 2) != 0 && divides_exactly(opcase)) {
     throw Unsupported("it adds an odd zero point before it rounds, so its ties are not ONNX's");
   }
-  Call call = call_for(opcase, Primitive::reorder);
+  PrimitiveCall call = call_for(opcase, Primitive::reorder);
   Constants<float>& factors = call.quantised[Role::src].scales;
   for (double scale : scales) factors.values.push_back(quantizes ? 1 / scale : scale);
   if (scales.size() > 1) factors.mask = 1 << opcase.axis(opcase.whole("axis"));

@@ -31,7 +31,7 @@ Result evaluate_reduce(const Inputs& in) {
   return {y, in.reference ? positive_sum_noise(in, terms, total) * y : 0};
 }
 
-Call call_reduce(const spec::OpCase& opcase) {
+PrimitiveCall call_reduce(const spec::OpCase& opcase) {
   static const std::map<std::string_view, std::pair<const char*, float>> kAlgorithms{
       {"reduce_sum", {"reduction_sum", 0}},        {"reduce_mean", {"reduction_mean", 0}},
       {"reduce_max", {"reduction_max", 0}},        {"reduce_min", {"reduction_min", 0}},
@@ -39,7 +39,7 @@ Call call_reduce(const spec::OpCase& opcase) {
       {"reduce_l2", {"reduction_norm_lp_sum", 2}}, {"reduce_sum_square", {"reduction_norm_lp_power_p_sum", 2}}};
   const auto found = kAlgorithms.find(opcase.op);
   if (found == kAlgorithms.end()) throw Unsupported("it has no " + opcase.op);
-  Call call = call_for(opcase, Primitive::reduction, found->second.first);
+  PrimitiveCall call = call_for(opcase, Primitive::reduction, found->second.first);
   call.alpha = found->second.second;
   reshape(call.operands[Role::dst], spec::reduced_shape(opcase));
   return call;

@@ -86,7 +86,7 @@ Result evaluate_resize(const Inputs& in) {
   return result;
 }
 
-Call call_resize(const spec::OpCase& opcase) {
+PrimitiveCall call_resize(const spec::OpCase& opcase) {
   const std::string& mode = opcase.text("mode");
   if (mode == "cubic" || opcase.whole("antialias") || opcase.text("coordinate_transformation_mode") != "half_pixel" ||
       (mode == "nearest" && opcase.text("nearest_mode") != "round_prefer_ceil")) {

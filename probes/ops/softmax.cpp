@@ -44,8 +44,9 @@ Result evaluate_softmax(const Inputs& in) {
   return {dx, y_noise * abs(dy - total) + abs(y) * (total_noise + 2 * abs(dy))};
 }
 
-Call call_softmax(const spec::OpCase& opcase) {
-  Call call = call_for(opcase, Primitive::softmax, opcase.forward_op == "softmax" ? "softmax_accurate" : "softmax_log");
+PrimitiveCall call_softmax(const spec::OpCase& opcase) {
+  PrimitiveCall call =
+      call_for(opcase, Primitive::softmax, opcase.forward_op == "softmax" ? "softmax_accurate" : "softmax_log");
   call.axis = opcase.axis(opcase.whole("axis"));
   if (opcase.backward() && opcase.whole("from_output"))
     call.operands[Role::dst] = call.operands.extract(Role::src).mapped();

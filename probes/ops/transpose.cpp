@@ -13,9 +13,9 @@ Result evaluate_transpose(const Inputs& in) {
   return {.value = drops_fraction(in.opcase) ? apply(Unary::trunc, y) : y, .exact = true};
 }
 
-Call call_transpose(const spec::OpCase& opcase) {
+PrimitiveCall call_transpose(const spec::OpCase& opcase) {
   if (drops_fraction(opcase)) throw Unsupported("it rounds to an integer, where a cast drops the fraction");
-  Call call = call_for(opcase, Primitive::reorder);
+  PrimitiveCall call = call_for(opcase, Primitive::reorder);
   if (opcase.op != "transpose") return call;
   const Shape order = spec::permutation_of(opcase), strides = spec::strides_of(opcase.src().shape);
   Operand& src = call.operands[Role::src];

@@ -178,13 +178,13 @@ Result evaluate_unary(In in) {
   return {dy * slope, std::move(noise) * abs(dy)};
 }
 
-Call call_unary(const spec::OpCase& opcase) {
+PrimitiveCall call_unary(const spec::OpCase& opcase) {
   const Function& function = function_of(opcase);
   if (function.algorithm.empty()) throw Unsupported(fmt::format("it has no {}", function.name));
   const auto value_of = [&](const Constant& constant) {
     return constant.index() == 0 ? std::get<double>(constant) : opcase.number(std::get<const char*>(constant));
   };
-  Call call = call_for(opcase, Primitive::eltwise, std::string(function.algorithm));
+  PrimitiveCall call = call_for(opcase, Primitive::eltwise, std::string(function.algorithm));
   call.alpha = value_of(function.alpha);
   call.beta = value_of(function.beta);
   return call;

@@ -5,7 +5,7 @@
 namespace opflake::ops {
 namespace {
 
-std::int32_t place_along(const spec::Window& window, std::size_t axis, std::int64_t at) {
+std::int32_t place_along(const spec::SlidingWindow& window, std::size_t axis, std::int64_t at) {
   const std::int64_t size = window.input[axis];
   if (window.overhang[axis] && at >= size + window.pads_end[axis]) return kOverhang;
   return at < 0 || at >= size ? kPadding : at;
@@ -13,7 +13,7 @@ std::int32_t place_along(const spec::Window& window, std::size_t axis, std::int6
 
 }  // namespace
 
-std::vector<std::int32_t> window_places(const spec::Window& window) {
+std::vector<std::int32_t> window_places(const spec::SlidingWindow& window) {
   // The table for the axes so far grows by one axis at a time.
   std::vector<std::int32_t> places{0};
   std::int64_t taps = 1, positions = 1;

@@ -147,7 +147,7 @@ void move_quantisation(OpCase& opcase) {
 void move_forward_output(json::object& inputs, json::object& attrs, const OpCase& opcase) {
   const auto output = take_member(inputs, "dst", name_list("dst y output out"));
   if (!output) return;
-  if (opcase.family != Family::softmax || !inputs.emplace("src", *output).second)
+  if (opcase.family != OpFamily::softmax || !inputs.emplace("src", *output).second)
     throw InputError(opcase.op + " takes the forward input `src`; only a softmax takes `dst`, in its place");
   attrs["from_output"] = 1;
 }
@@ -174,7 +174,7 @@ void read_arguments(const json::object& keys, OpCase& opcase) {
   if (op->backward) {
     declared_attrs += " wrt=src";
     declared_inputs += " diff_dst";
-    if (opcase.family == Family::softmax) declared_attrs += " from_output=0";
+    if (opcase.family == OpFamily::softmax) declared_attrs += " from_output=0";
     move_forward_output(inputs, attrs, opcase);
   } else {
     for (const std::string& tensor : quantisable_tensors(opcase.family))
@@ -182,7 +182,7 @@ void read_arguments(const json::object& keys, OpCase& opcase) {
   }
   read_attrs(std::move(attrs), declared_attrs, op->implied, opcase);
   read_inputs(std::move(inputs), declared_inputs, opcase);
-  if (opcase.family == Family::quantize) move_quantisation(opcase);
+  if (opcase.family == OpFamily::quantize) move_quantisation(opcase);
 }
 
 void read_post_op(const json::value& json, OpCase& opcase) {
@@ -198,7 +198,7 @@ void read_post_op(const json::value& json, OpCase& opcase) {
     inputs["src"] = json::object{{"data", 0}};
     keys["inputs"] = std::move(inputs);
     read_arguments(keys, stage);
-    if (stage.backward() || (stage.family != Family::unary && stage.family != Family::binary))
+    if (stage.backward() || (stage.family != OpFamily::unary && stage.family != OpFamily::binary))
       throw InputError(stage.op + " is no post-op; those are the element-wise and binary ops, and sum");
     if (stage.inputs.size() > 1U + stage.has("other")) throw InputError("a post-op has no scales or zero points");
     infer_output(stage);

@@ -57,7 +57,7 @@ bool OpCase::random() const {
 }
 
 bool OpCase::can_run_in_place() const {
-  using enum Family;
+  using enum OpFamily;
   const Tensor& first = input(overwritten());
   return (is_norm(family) || family == unary || family == binary || family == softmax) && post_ops.empty() &&
          first.shape == output.shape && first.dtype == output.dtype;

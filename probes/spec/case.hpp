@@ -52,7 +52,7 @@ struct OpCase {
   std::string name;
   std::string op;
   std::string_view forward_op;  // the op without "_backward"
-  Family family = Family::unary;
+  OpFamily family = OpFamily::unary;
   Attributes attrs;
   std::map<std::string, Tensor, std::less<>> inputs;
   std::vector<PostOp> post_ops;

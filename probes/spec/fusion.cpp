@@ -12,7 +12,7 @@ namespace {
 // As in ONNX: a matmul's rows for `src`, and else the output's channels.
 std::size_t channel_axis(const OpCase& opcase, const std::string& tensor, std::size_t rank) {
   if (rank < 2) return 0;
-  if (opcase.family != Family::matmul) return tensor == "weights" && opcase.family == Family::conv ? 0 : 1;
+  if (opcase.family != OpFamily::matmul) return tensor == "weights" && opcase.family == OpFamily::conv ? 0 : 1;
   if (tensor == "src") return rank - (opcase.whole("transA") ? 1 : 2);
   return rank - (tensor == "weights" && opcase.whole("transB") ? 2 : 1);
 }
@@ -31,8 +31,8 @@ void check_quantisation(const OpCase& opcase, const std::string& tensor) {
 
 }  // namespace
 
-std::vector<std::string> quantisable_tensors(Family family) {
-  using enum Family;
+std::vector<std::string> quantisable_tensors(OpFamily family) {
+  using enum OpFamily;
   if (has_weights(family)) return {"src", "weights", "dst"};
   if (family == binary) return {"src", "other", "dst"};
   if (family == unary || family == pool || family == transpose) return {"src", "dst"};
@@ -53,11 +53,11 @@ Channels channels_of(const OpCase& opcase, const std::string& tensor, const std:
   if (product(given) == 1) return channels;
   if (given.size() > 1 && tensor != "weights" && broadcast(given, whole) == whole)
     return {whole, with_rank(given, whole.size())};
-  if (tensor == "weights" && opcase.family == Family::conv_transpose) {
+  if (tensor == "weights" && opcase.family == OpFamily::conv_transpose) {
     // These weights hold the output's channels group by group, along their second axis.
     const std::int64_t groups = opcase.whole("group");
     channels = {{groups, whole[0] / groups, whole[1], product(whole, 2)}, {groups, 1, whole[1], 1}};
-  } else if (!whole.empty() && (whole.size() > 1 || opcase.family != Family::matmul)) {
+  } else if (!whole.empty() && (whole.size() > 1 || opcase.family != OpFamily::matmul)) {
     const std::size_t axis = channel_axis(opcase, tensor, whole.size());
     channels.parameter[axis] = whole[axis];
   }
@@ -86,11 +86,11 @@ OpCase post_op_case(const OpCase& opcase, const PostOp& post_op, Dtype dtype) {
 
 void check_fusion(const OpCase& opcase) {
   if (!is_fused(opcase)) return;
-  if (opcase.backward() || opcase.family == Family::quantize) throw InputError(opcase.op + " takes no post-ops");
+  if (opcase.backward() || opcase.family == OpFamily::quantize) throw InputError(opcase.op + " takes no post-ops");
   for (const std::string& tensor : quantisable_tensors(opcase.family)) check_quantisation(opcase, tensor);
   const bool scaled_by_place = opcase.has("src_scale") && product(opcase.input("src_scale").shape) > 1;
   if (scaled_by_place && has_weights(opcase.family) &&
-      (opcase.family != Family::matmul || opcase.input("src_scale").shape.size() > 1 || opcase.whole("transA") ||
+      (opcase.family != OpFamily::matmul || opcase.input("src_scale").shape.size() > 1 || opcase.whole("transA") ||
        opcase.input("weights").shape.size() == 1)) {
     throw InputError("src_scale is one number here; a matmul of matrices may have one for each row");
   }

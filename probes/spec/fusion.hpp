@@ -10,7 +10,7 @@ namespace opflake::spec {
 constexpr std::size_t kMostPostOps = 32;  // oneDNN's own limit
 
 /// Those of "src", "weights", "other" and "dst" that may have a scale and a zero point in a forward op.
-std::vector<std::string> quantisable_tensors(Family family);
+std::vector<std::string> quantisable_tensors(OpFamily family);
 
 /// Whether the case has any of these.
 bool is_fused(const OpCase& opcase);

@@ -28,7 +28,7 @@ Shape per_axis(const OpCase& opcase, std::string_view attr, std::size_t count, s
 
 Shape kernel_of(const OpCase& opcase, const Shape& spatial) {
   const bool given = opcase.attrs.contains("kernel_shape");
-  if (opcase.family == Family::pool) {
+  if (opcase.family == OpFamily::pool) {
     if (opcase.whole("global")) return spatial;
     if (!given) throw InputError(opcase.op + " needs the attribute `kernel_shape`");
     return per_axis(opcase, "kernel_shape", spatial.size(), 1);
@@ -44,16 +44,16 @@ Shape kernel_of(const OpCase& opcase, const Shape& spatial) {
   return kernel;
 }
 
-std::int64_t extent(const Window& window, std::size_t axis) {
+std::int64_t extent(const SlidingWindow& window, std::size_t axis) {
   return (window.kernel[axis] - 1) * window.dilations[axis] + 1;
 }
 
-void split_padding(Window& window, std::size_t axis, std::int64_t total, bool more_at_end) {
+void split_padding(SlidingWindow& window, std::size_t axis, std::int64_t total, bool more_at_end) {
   window.pads_begin[axis] = std::max<std::int64_t>(0, more_at_end ? total / 2 : total - total / 2);
   window.pads_end[axis] = total - window.pads_begin[axis];
 }
 
-void slide(Window& window, std::size_t axis, std::string_view auto_pad, bool ceil_mode) {
+void slide(SlidingWindow& window, std::size_t axis, std::string_view auto_pad, bool ceil_mode) {
   const std::int64_t size = window.input[axis], stride = window.strides[axis], reach = extent(window, axis);
   if (auto_pad.starts_with("SAME")) {
     const std::int64_t total = std::max<std::int64_t>(0, (size - 1) / stride * stride + reach - size);
@@ -69,7 +69,7 @@ void slide(Window& window, std::size_t axis, std::string_view auto_pad, bool cei
   window.overhang[axis] = std::max<std::int64_t>(0, steps * stride - room);
 }
 
-void slide_transposed(Window& window, std::size_t axis, std::string_view auto_pad, const OpCase& opcase) {
+void slide_transposed(SlidingWindow& window, std::size_t axis, std::string_view auto_pad, const OpCase& opcase) {
   const std::size_t rank = window.input.size();
   const std::int64_t extra = per_axis(opcase, "output_padding", rank, 0)[axis];
   const std::int64_t full = (window.output[axis] - 1) * window.strides[axis] + extent(window, axis) + extra;
@@ -86,7 +86,7 @@ void slide_transposed(Window& window, std::size_t axis, std::string_view auto_pa
 
 }  // namespace
 
-Window window_of(const OpCase& opcase) {
+SlidingWindow window_of(const OpCase& opcase) {
   const Shape& src = opcase.src().shape;
   if (src.size() < 3 || src.size() > 5) {
     throw InputError(fmt::format("the shape of src must be [batch, channels] and 1 to 3 more axes, not {}", src));
@@ -98,20 +98,20 @@ Window window_of(const OpCase& opcase) {
   const Shape spatial(src.begin() + 2, src.end());
   const std::size_t rank = spatial.size();
   const Shape pads = auto_pad == "VALID" ? Shape(2 * rank) : per_axis(opcase, "pads", 2 * rank, 0);
-  Window window{.input = spatial,
-                .output = spatial,
-                .kernel = kernel_of(opcase, spatial),
-                .strides = per_axis(opcase, "strides", rank, 1),
-                .dilations = per_axis(opcase, "dilations", rank, 1),
-                .pads_begin = Shape(pads.begin(), pads.begin() + rank),
-                .pads_end = Shape(pads.begin() + rank, pads.end()),
-                .overhang = Shape(rank)};
+  SlidingWindow window{.input = spatial,
+                       .output = spatial,
+                       .kernel = kernel_of(opcase, spatial),
+                       .strides = per_axis(opcase, "strides", rank, 1),
+                       .dilations = per_axis(opcase, "dilations", rank, 1),
+                       .pads_begin = Shape(pads.begin(), pads.begin() + rank),
+                       .pads_end = Shape(pads.begin() + rank, pads.end()),
+                       .overhang = Shape(rank)};
   for (std::size_t axis = 0; axis < rank; ++axis) {
-    if (opcase.family == Family::conv_transpose) {
+    if (opcase.family == OpFamily::conv_transpose) {
       slide_transposed(window, axis, auto_pad, opcase);
       continue;
     }
-    const bool pools = opcase.family == Family::pool;
+    const bool pools = opcase.family == OpFamily::pool;
     slide(window, axis, auto_pad, pools && opcase.whole("ceil_mode"));
     if (pools && std::max(window.pads_begin[axis], window.pads_end[axis]) >= extent(window, axis)) {
       throw InputError("`pads` must be smaller than the kernel");
@@ -239,11 +239,11 @@ Shape bag_bounds(const OpCase& opcase) {
 Shape parameter_shape(const OpCase& opcase, std::string_view input) {
   const Shape &src = opcase.src().shape, &given = opcase.input(input).shape;
   Shape shape(src.size(), 1);
-  if (opcase.family == Family::layer_norm) {
+  if (opcase.family == OpFamily::layer_norm) {
     const std::size_t axis = opcase.axis(opcase.whole("axis"));
     std::copy(src.begin() + axis, src.end(), shape.begin() + axis);
     if (product(given) != product(shape) && broadcast(given, src) == src) return with_rank(given, src.size());
-  } else if (opcase.family != Family::quantize) {
+  } else if (opcase.family != OpFamily::quantize) {
     shape[opcase.axis(1)] = (opcase.backward() ? opcase.input("diff_dst") : opcase.output).shape.at(1);
   } else if (product(given) > 1) {
     const std::size_t axis = opcase.axis(opcase.whole("axis"));

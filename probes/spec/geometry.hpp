@@ -7,7 +7,7 @@ namespace opflake::spec {
 
 /// A window that slides over the spatial axes. For a transposed convolution it is the window of the convolution
 /// that is transposed, so `input` is the op's output.
-struct Window {
+struct SlidingWindow {
   Shape input;
   Shape output;
   Shape kernel;
@@ -18,7 +18,7 @@ struct Window {
   Shape overhang;  // of the last window past the padding, under `ceil_mode`
 };
 
-Window window_of(const OpCase& opcase);
+SlidingWindow window_of(const OpCase& opcase);
 
 /// A matrix product's shapes, with vectors as matrices and all of one rank; `left` and `right` are as stored.
 struct Product {

@@ -33,13 +33,13 @@ Inferred infer_matmul(const OpCase& opcase) {
 }
 
 Inferred infer_windowed(const OpCase& opcase) {
-  const Window window = window_of(opcase);
+  const SlidingWindow window = window_of(opcase);
   const Shape& src = opcase.src().shape;
-  const bool transposed = opcase.family == Family::conv_transpose;
+  const bool transposed = opcase.family == OpFamily::conv_transpose;
   Shape shape = transposed ? window.input : window.output;
   shape.insert(shape.begin(), {src[0], src[1]});
   const double taps = 1.0 * product(window.kernel) * product(window.output);
-  if (opcase.family == Family::pool) return {shape, 10 * taps * src[0] * src[1], taps * (src[1] + 1)};
+  if (opcase.family == OpFamily::pool) return {shape, 10 * taps * src[0] * src[1], taps * (src[1] + 1)};
 
   const Shape& weights = opcase.input("weights").shape;
   const std::int64_t groups = opcase.whole("group");
@@ -156,55 +156,55 @@ Inferred infer_scatter_add(const OpCase& opcase) {
 Inferred infer_forward(const OpCase& opcase) {
   const Shape& src = opcase.src().shape;
   switch (opcase.family) {
-    case Family::matmul:
+    case OpFamily::matmul:
       return infer_matmul(opcase);
-    case Family::conv:
-    case Family::conv_transpose:
-    case Family::pool:
+    case OpFamily::conv:
+    case OpFamily::conv_transpose:
+    case OpFamily::pool:
       return infer_windowed(opcase);
-    case Family::attention:
+    case OpFamily::attention:
       return infer_attention(opcase);
-    case Family::distance:
+    case OpFamily::distance:
       return infer_distance(opcase);
-    case Family::resize:
+    case OpFamily::resize:
       return infer_resize(opcase);
-    case Family::embedding_bag:
+    case OpFamily::embedding_bag:
       return infer_embedding_bag(opcase);
-    case Family::group_norm: {
+    case OpFamily::group_norm: {
       const std::int64_t channels = src[opcase.axis(1)], groups = groups_of(opcase);
       if (groups < 1 || channels % groups)
         throw InputError(fmt::format("`num_groups` must divide the {} channels of src", channels));
       return {src};
     }
-    case Family::cumsum:
-    case Family::softmax:
-    case Family::layer_norm:
+    case OpFamily::cumsum:
+    case OpFamily::softmax:
+    case OpFamily::layer_norm:
       opcase.axis(opcase.whole("axis"));
       return {src};
-    case Family::batch_norm:
+    case OpFamily::batch_norm:
       opcase.axis(1);
       if (opcase.has("mean") != opcase.has("var")) throw InputError("give both `mean` and `var`, or neither");
       return {src};
-    case Family::lrn: {
+    case OpFamily::lrn: {
       opcase.axis(1);
       if (opcase.whole("size") < 1) throw InputError("`size` must be at least 1");
       const double taps = 1.0 * product(src) * opcase.whole("size");
       return {src, 10 * taps, taps};
     }
-    case Family::unary:
+    case OpFamily::unary:
       if (opcase.forward_op == "pow") opcase.number("exponent");
       if (opcase.forward_op == "gelu") check_choice(opcase, "approximate", "none tanh");
       return {src};
-    case Family::binary:
+    case OpFamily::binary:
       return {broadcast(src, opcase.input("other").shape)};
-    case Family::reduce:
+    case OpFamily::reduce:
       return infer_reduce(opcase);
-    case Family::transpose: {
+    case OpFamily::transpose: {
       Shape shape = permutation_of(opcase);
       for (std::int64_t& axis : shape) axis = src[axis];
       return {shape};
     }
-    case Family::scatter_add:
+    case OpFamily::scatter_add:
       return infer_scatter_add(opcase);
     default:
       return {src};
@@ -231,7 +231,7 @@ void infer_output(OpCase& opcase) {
   opcase.output.shape = inferred.shape;
   if (opcase.backward()) infer_gradient(opcase);
   for (std::string_view input : {"scale", "bias", "mean", "var", "zero_point"}) {
-    if (opcase.has(input) && opcase.family != Family::matmul) parameter_shape(opcase, input);
+    if (opcase.has(input) && opcase.family != OpFamily::matmul) parameter_shape(opcase, input);
   }
 
   check_fusion(opcase);

@@ -30,9 +30,10 @@ OpCase with_exact_selu_constants(const OpCase& opcase) {
 }
 
 bool may_take_narrow_steps(const OpCase& opcase) {
-  return opcase.family == Family::conv_transpose || opcase.op == "batch_norm" || opcase.op == "conv_backward" ||
+  return opcase.family == OpFamily::conv_transpose || opcase.op == "batch_norm" || opcase.op == "conv_backward" ||
          (is_norm(opcase.family) && opcase.backward()) || opcase.op == "instance_norm" ||
-         opcase.family == Family::attention || opcase.family == Family::embedding_bag || opcase.op == "resize_backward";
+         opcase.family == OpFamily::attention || opcase.family == OpFamily::embedding_bag ||
+         opcase.op == "resize_backward";
 }
 
 }  // namespace
@@ -48,19 +49,19 @@ std::vector<Neighbour> lookalikes_of(const OpCase& opcase) {
     return {{counts ? "an average that leaves out the padding" : "an average that counts the padding",
              with_attribute(opcase, "count_include_pad", counts ? 0.0 : 1.0)}};
   }
-  if (opcase.family == Family::lrn) {
+  if (opcase.family == OpFamily::lrn) {
     return {{"LRN without the window's sum", with_attribute(opcase, "alpha", 0.0)},
             {"LRN whose alpha is not divided by the size",
              with_attribute(opcase, "alpha", opcase.number("alpha") * opcase.number("size"))}};
   }
   if (is_norm(opcase.family)) return {{"a norm without its epsilon", with_attribute(opcase, "epsilon", 0.0)}};
-  if (opcase.family == Family::attention) {
+  if (opcase.family == OpFamily::attention) {
     const bool causal = opcase.whole("is_causal");
     return {{causal ? "attention without the causal mask" : "causal attention",
              with_attribute(opcase, "is_causal", causal ? 0.0 : 1.0)},
             {"attention without its scale", with_attribute(opcase, "scale", 1.0)}};
   }
-  if (opcase.family == Family::resize) {
+  if (opcase.family == OpFamily::resize) {
     std::vector<Neighbour> other_grids;
     for (const char* grid : {"half_pixel", "align_corners", "asymmetric"}) {
       other_grids.push_back({fmt::format("a resize with {} coordinates", grid),
@@ -68,7 +69,7 @@ std::vector<Neighbour> lookalikes_of(const OpCase& opcase) {
     }
     return other_grids;
   }
-  if (opcase.family != Family::softmax) return {};
+  if (opcase.family != OpFamily::softmax) return {};
   std::vector<Neighbour> other_axes;
   for (std::size_t axis = 0; axis < opcase.src().shape.size(); ++axis) {
     if (axis == opcase.axis(opcase.whole("axis"))) continue;
@@ -79,7 +80,7 @@ std::vector<Neighbour> lookalikes_of(const OpCase& opcase) {
 
 std::vector<Neighbour> variants_of(const OpCase& opcase) {
   const Dtype dtype = opcase.src().dtype;
-  const bool picks = opcase.family == Family::resize && opcase.text("mode") == "nearest";
+  const bool picks = opcase.family == OpFamily::resize && opcase.text("mode") == "nearest";
   if (picks || ((dtype == Dtype::bf16 || dtype == Dtype::f16) && may_take_narrow_steps(opcase))) {
     Neighbour narrow{picks ? "a kernel whose rounded coordinates pick the other neighbour at a tie"
                            : fmt::format("a kernel that keeps partial results in {}", name_of(dtype)),

@@ -9,7 +9,7 @@
 namespace opflake::spec {
 namespace {
 
-using enum Family;
+using enum OpFamily;
 
 constexpr Growth kSums{OpKind::accumulating}, kSumsOneSign{OpKind::accumulating, false};
 constexpr Growth kOneStep{OpKind::elementwise}, kOneRelativeStep{OpKind::elementwise, false};
@@ -134,7 +134,7 @@ constexpr auto kBackwardEndings = std::to_array<std::pair<std::string_view, std:
     {"backwardfilter", "wrt=weights"},
 });
 
-bool has_backward(Family family) {
+bool has_backward(OpFamily family) {
   return is_norm(family) || std::ranges::count(std::array{unary, softmax, conv, attention, resize}, family);
 }
 

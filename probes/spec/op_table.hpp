@@ -11,7 +11,7 @@
 namespace opflake::spec {
 
 /// Ops that share their shape rule and their implementation.
-enum class Family {
+enum class OpFamily {
   none,  // logs name it, but no case can
   matmul,
   conv,
@@ -35,8 +35,8 @@ enum class Family {
   embedding_bag
 };
 
-constexpr bool is_norm(Family family) { return family >= Family::layer_norm && family <= Family::group_norm; }
-constexpr bool has_weights(Family family) { return family >= Family::matmul && family <= Family::conv_transpose; }
+constexpr bool is_norm(OpFamily family) { return family >= OpFamily::layer_norm && family <= OpFamily::group_norm; }
+constexpr bool has_weights(OpFamily family) { return family >= OpFamily::matmul && family <= OpFamily::conv_transpose; }
 
 /// How an op's rounding error grows, for the rules that have only a log.
 struct Growth {
@@ -47,7 +47,7 @@ struct Growth {
 /// Lists are separated by spaces.
 struct OpRow {
   std::string_view name;
-  Family family;
+  OpFamily family;
   Growth growth;
   std::string_view aliases = {};    // NAME, or NAME:ATTRIBUTE=VALUE; ~NAME for an op that only rounds as this one does
   std::string_view attrs = {};      // NAME, or NAME=DEFAULT

@@ -28,25 +28,25 @@ void add_surrogate_inputs(OpCase& opcase, Dtype dtype, Shape shape, bool backwar
     opcase.inputs[name] = made_up_input(opcase.forward_op, name, dtype, std::move(size));
   };
   const auto set = [&](const char* name, double number) { opcase.attrs[name] = std::vector{number}; };
-  const bool image = opcase.family == Family::conv || opcase.family == Family::conv_transpose ||
-                     opcase.family == Family::pool || opcase.family == Family::lrn ||
-                     opcase.family == Family::batch_norm || opcase.family == Family::group_norm ||
-                     opcase.family == Family::resize;
+  const bool image = opcase.family == OpFamily::conv || opcase.family == OpFamily::conv_transpose ||
+                     opcase.family == OpFamily::pool || opcase.family == OpFamily::lrn ||
+                     opcase.family == OpFamily::batch_norm || opcase.family == OpFamily::group_norm ||
+                     opcase.family == OpFamily::resize;
   if (image && (shape.size() < 3 || shape.size() > 5)) shape = {2, 16, 8, 8};
   if (shape.empty() || shape.size() >= kMostAxes) shape = {16, 64};
   shape = cut_down(shape);
   if (backward) add("diff_dst", shape);
 
   switch (opcase.family) {
-    case Family::matmul:
+    case OpFamily::matmul:
       shape = {std::min<std::int64_t>(product(shape, 0, shape.size() - 1), 128),
                std::min<std::int64_t>(shape.back(), 128)};
       add("weights", {kSurrogateTerms, shape[1]});
       shape[1] = kSurrogateTerms;
       set("transB", 0);
       break;
-    case Family::conv:
-    case Family::conv_transpose: {
+    case OpFamily::conv:
+    case OpFamily::conv_transpose: {
       Shape weights(shape.size(), 3);
       weights[0] = shape[1] = std::min<std::int64_t>(shape[1], 64);
       weights[1] = shape[1];
@@ -55,48 +55,48 @@ void add_surrogate_inputs(OpCase& opcase, Dtype dtype, Shape shape, bool backwar
       set("pads", 1);
       break;
     }
-    case Family::pool:
+    case OpFamily::pool:
       set("kernel_shape", 3);
       set("pads", 1);
       break;
-    case Family::lrn:
+    case OpFamily::lrn:
       set("size", 5);
       break;
-    case Family::group_norm:
+    case OpFamily::group_norm:
       if (opcase.forward_op == "group_norm") set("num_groups", std::gcd(shape[1], 4));
       break;
-    case Family::attention:
+    case OpFamily::attention:
       shape = {2, 32, std::min<std::int64_t>(shape.back(), 128)};
       if (backward) add("diff_dst", shape);
       add("key", shape);
       add("value", shape);
       break;
-    case Family::cumsum:
+    case OpFamily::cumsum:
       set("axis", -1);
       break;
-    case Family::resize:
+    case OpFamily::resize:
       opcase.attrs["mode"] = "linear";
       set("sizes", shape.back());
       shape.back() = (shape.back() + 2) / 3;
       break;
-    case Family::embedding_bag:
+    case OpFamily::embedding_bag:
       shape = {kSurrogateTerms, std::min<std::int64_t>(shape.back(), 64)};
       opcase.inputs["index"] = {Dtype::s32, {16, 32}, Fill::uniform, {0, kSurrogateTerms - 1}};
       break;
-    case Family::distance:
+    case OpFamily::distance:
       shape = {std::min<std::int64_t>(shape.back(), 64), kSurrogateTerms};
       [[fallthrough]];
-    case Family::binary:
+    case OpFamily::binary:
       add("other", shape);
       break;
-    case Family::reduce:
+    case OpFamily::reduce:
       shape = {std::min<std::int64_t>(product(shape), 64), kSurrogateTerms};
       set("axes", 1);
       break;
-    case Family::quantize:
+    case OpFamily::quantize:
       set("scale", 0x1p-5);
       break;
-    case Family::scatter_add:
+    case OpFamily::scatter_add:
       shape = {16 * kSurrogateTerms};
       opcase.inputs["index"] = {Dtype::s32, shape, Fill::uniform, {0, 15}};
       set("size", 16);

@@ -10,7 +10,7 @@ namespace opflake::worker {
 namespace {
 
 // Whole rows around the worst element, where they are short enough, so that a pattern along a row can be seen.
-TensorSample sample_around(std::int64_t worst, const Standard& standard, const std::vector<double>& values) {
+TensorSample sample_around(std::int64_t worst, const TrialReference& standard, const std::vector<double>& values) {
   constexpr std::int64_t kMost = TensorSample::kMostElements;
   const spec::Shape& shape = standard.opcase.output.shape;
   const std::int64_t count = std::ssize(values), row = shape.empty() ? 1 : shape.back();
@@ -39,7 +39,7 @@ std::vector<Spread> empty_spreads(double typical) {
   return {{{1, 0}, 1}, {{typical, 1}, 2 * typical}, {{typical / 64, 1}, typical}};
 }
 
-Deviation measure(const Standard& standard, Dtype dtype, const void* output, std::vector<Spread>& spreads) {
+Deviation measure(const TrialReference& standard, Dtype dtype, const void* output, std::vector<Spread>& spreads) {
   const std::optional<Tolerance>& tolerance = standard.opcase.tolerance;
   std::array<ops::Bound, 5> bounds{{{standard.reference, standard.envelope}}};
   int count = 1;
@@ -66,7 +66,7 @@ Deviation measure(const Standard& standard, Dtype dtype, const void* output, std
   return {excess[test].error, excess[test].bound, excess[test].ratio, excess[0].ratio};
 }
 
-Inspection inspect(const Standard& standard, Dtype dtype, const void* output) {
+Inspection inspect(const TrialReference& standard, Dtype dtype, const void* output) {
   std::vector<Spread> none;
   Inspection inspection{.deviation = measure(standard, dtype, output, none),
                         .elements = spec::product(standard.opcase.output.shape)};

@@ -9,7 +9,7 @@
 namespace opflake::worker {
 
 /// What the outputs of one trial are held to.
-struct Standard {
+struct TrialReference {
   const spec::OpCase& opcase;
   const double* reference;
   const double* envelope;
@@ -20,9 +20,9 @@ struct Standard {
 std::vector<Spread> empty_spreads(double typical);
 
 /// Adds the output as one trial to each spread.
-Deviation measure(const Standard& standard, Dtype dtype, const void* output, std::vector<Spread>& spreads);
+Deviation measure(const TrialReference& standard, Dtype dtype, const void* output, std::vector<Spread>& spreads);
 
-Inspection inspect(const Standard& standard, Dtype dtype, const void* output);
+Inspection inspect(const TrialReference& standard, Dtype dtype, const void* output);
 
 /// A hash of the output's bits.
 std::string bits_of(const spec::OpCase& opcase, const void* output);

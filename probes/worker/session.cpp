@@ -22,7 +22,7 @@ std::shared_ptr<std::byte> map_slots(std::size_t bytes, int protection) {
 // All ones is a NaN in every floating-point type.
 int filler_of(const spec::Variation& variation) { return variation.dirty_output ? 0xff : 0; }
 
-void summarise(const Standard& standard, spec::Answer& answer) {
+void summarise(const TrialReference& standard, spec::Answer& answer) {
   const std::int64_t count = spec::product(standard.opcase.output.shape);
   double total = 0;
   for (std::int64_t i = 0; i < count; ++i) {
@@ -65,7 +65,7 @@ ops::Stored Session::inputs_in(int slot) const {
   return inputs;
 }
 
-Standard Session::standard_for(int slot, int trial) const {
+TrialReference Session::standard_for(int slot, int trial) const {
   const std::byte* start = readable_.get() + slot * slot_.bytes;
   const auto* reference = reinterpret_cast<const double*>(start + slot_.reference);
   const bool golden = opcase_.expected && spec::owns_results(opcase_) && (trial == 0 || !opcase_.random());
@@ -88,7 +88,7 @@ spec::Answer Session::prepare(const spec::Order& order) {
 
 spec::Answer Session::judge() const {
   spec::Answer answer;
-  Standard standard = standard_for(0, 0);
+  TrialReference standard = standard_for(0, 0);
   summarise(standard, answer);
   if (!spec::owns_results(opcase_)) return answer;
   if (opcase_.actual) {
@@ -104,7 +104,7 @@ spec::Answer Session::judge() const {
   return answer;
 }
 
-Session::Runner Session::runner_for(const spec::Order& order, ReplayCell& cell) {
+Session::KernelRun Session::runner_for(const spec::Order& order, ReplayCell& cell) {
   const spec::Variation& variation = order.variation;
   if (order.backend == Backend::native) {
     const ops::Level& level = level_module(cap_.level);
@@ -123,7 +123,7 @@ Session::Runner Session::runner_for(const spec::Order& order, ReplayCell& cell) 
   return [&](const ops::Stored& inputs) { kernel.run(inputs, output_.get(), filler_of(variation)); };
 }
 
-void Session::run_once(const Runner& runner, int slot, const spec::Variation& variation) {
+void Session::run_once(const KernelRun& runner, int slot, const spec::Variation& variation) {
   ops::Stored inputs = inputs_in(slot);
   if (variation.in_place) {
     const void*& overwritten = inputs.at(opcase_.overwritten());
@@ -146,7 +146,7 @@ spec::Answer Session::run(const spec::Order& order) {
       return answer;
     }
   }
-  Runner runner;
+  KernelRun runner;
   try {
     runner = runner_for(order, cell);
   } catch (const ops::Unsupported& lack) {
@@ -159,7 +159,7 @@ spec::Answer Session::run(const spec::Order& order) {
   ReplayCell one = cell;
   for (int slot = 0; slot < order.trials; ++slot) {
     const int trial = order.first_trial + slot;
-    const Standard standard = standard_for(slot, trial);
+    const TrialReference standard = standard_for(slot, trial);
     for (int repeat = 0; repeat < variation.repeats; ++repeat) {
       run_once(runner, slot, variation);
       if (variation.spreads) one.spreads = empty_spreads(order.typical);

@@ -26,13 +26,13 @@ class Session {
   spec::Answer run(const spec::Order& order);
 
  private:
-  using Runner = std::function<void(const ops::Stored&)>;
+  using KernelRun = std::function<void(const ops::Stored&)>;
 
   ops::Stored inputs_in(int slot) const;
-  Standard standard_for(int slot, int trial) const;
+  TrialReference standard_for(int slot, int trial) const;
   /// Names the kernel in the cell. Throws Unsupported.
-  Runner runner_for(const spec::Order& order, ReplayCell& cell);
-  void run_once(const Runner& runner, int slot, const spec::Variation& variation);
+  KernelRun runner_for(const spec::Order& order, ReplayCell& cell);
+  void run_once(const KernelRun& runner, int slot, const spec::Variation& variation);
 
   spec::OpCase opcase_;
   Cap cap_;

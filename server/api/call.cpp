@@ -68,7 +68,7 @@ std::optional<bool> Call::flag(std::string_view name) const {
 }
 
 Paging Call::paging() const {
-  const std::int64_t limit = number("limit", 1).value_or(format() == Format::json ? kDefaultPage : kLargestPage);
+  const std::int64_t limit = number("limit", 1).value_or(format() == ReplyFormat::json ? kDefaultPage : kLargestPage);
   return {std::min(limit, kLargestPage), number("cursor", INT64_MIN), flag("total").value_or(false)};
 }
 
@@ -77,9 +77,9 @@ http::Response json_reply(const json::value& body, int status) { return {.status
 http::Response list_reply(const Call& call, const Page<json::value>& page,
                           std::initializer_list<std::string_view> columns, json::object more) {
   http::Response response;
-  if (call.format() == Format::csv) {
+  if (call.format() == ReplyFormat::csv) {
     response = {.content_type = "text/csv; charset=utf-8", .body = csv_table(page.items, columns)};
-  } else if (call.format() == Format::markdown) {
+  } else if (call.format() == ReplyFormat::markdown) {
     response =
         markdown_reply(markdown_table(page.items, columns) +
                        (page.next ? fmt::format("\nThe list goes on: ask again with `cursor={}`.\n", *page.next) : ""));

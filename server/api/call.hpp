@@ -17,8 +17,8 @@ namespace opflake::api {
 
 class Metrics;
 
-enum class Format { json, csv, markdown };
-constexpr auto names_of(Format) { return name_list("json", "csv", "markdown"); }
+enum class ReplyFormat { json, csv, markdown };
+constexpr auto names_of(ReplyFormat) { return name_list("json", "csv", "markdown"); }
 
 /// A request that was routed and authorised. Its accessors throw InputError, naming the parameter.
 struct Call {
@@ -46,7 +46,7 @@ struct Call {
     return typed_name<Enum>(name, text(name));
   }
 
-  Format format() const { return choice<Format>("format").value_or(Format::json); }
+  ReplyFormat format() const { return choice<ReplyFormat>("format").value_or(ReplyFormat::json); }
   Paging paging() const;
 
   template <class Body>

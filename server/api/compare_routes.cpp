@@ -9,10 +9,10 @@ namespace opflake::api {
 namespace {
 
 json::object tally_differences(const analysis::Differences& differences) {
-  using Tally = std::map<analysis::Change, std::int64_t>;
-  Tally counts;
-  std::map<Class, Tally> by_class;
-  std::map<std::string_view, Tally> by_isa;
+  using ChangeCounts = std::map<analysis::Change, std::int64_t>;
+  ChangeCounts counts;
+  std::map<Class, ChangeCounts> by_class;
+  std::map<std::string_view, ChangeCounts> by_isa;
   for (analysis::Change change : all_of<analysis::Change>()) counts[change] = 0;
   for (const auto& [change, failure] : differences.failures) {
     ++counts[change];
@@ -24,17 +24,17 @@ json::object tally_differences(const analysis::Differences& differences) {
 }
 
 // The tests that passed and were not run again have no finding, and follow those that have.
-Page<json::value> page_of_differences(app::Reading& reading, const analysis::Differences& differences,
+Page<json::value> page_of_differences(app::ProjectSnapshot& snapshot, const analysis::Differences& differences,
                                       const Paging& paging) {
   auto page = page_by_position(differences.failures, paging).map([&](const analysis::Difference& difference) {
-    return finding_json(app::show_finding(reading, *difference.failure), {{"change", name_of(difference.change)}});
+    return finding_json(app::show_finding(snapshot, *difference.failure), {{"change", name_of(difference.change)}});
   });
   page.total = std::ssize(differences.failures) + count_of(differences.passes_not_run);
   if (page.next) return page;
   const std::int64_t findings = std::ssize(differences.failures);
   const std::int64_t first = std::max<std::int64_t>(paging.cursor.value_or(0), findings) - findings;
   const std::int64_t room = paging.limit - std::ssize(page.items);
-  for (json::value& test : not_run_json(reading, differences.passes_not_run, first, room)) {
+  for (json::value& test : not_run_json(snapshot, differences.passes_not_run, first, room)) {
     test.get_object().insert({{"change", name_of(analysis::Change::not_run)}, {"id", nullptr}, {"verdict", nullptr}});
     page.items.push_back(std::move(test));
   }
@@ -44,8 +44,8 @@ Page<json::value> page_of_differences(app::Reading& reading, const analysis::Dif
 
 http::Response get_comparison(Call& call) {
   app::settle_if_quick(call.app, call.project());
-  app::Reading reading(call.app, call.project());
-  app::CommitComparison comparison = app::compare(reading, call.text("base"), call.required("head"));
+  app::ProjectSnapshot snapshot(call.app, call.project());
+  app::CommitComparison comparison = app::compare(snapshot, call.text("base"), call.required("head"));
   analysis::Differences& differences = comparison.differences;
   const auto wanted = call.choice<Class>("class");
   const auto isa = call.choice<Isa>("isa");
@@ -62,7 +62,7 @@ http::Response get_comparison(Call& call) {
     std::erase_if(differences.failures, [&](const analysis::Difference& one) { return one.change != change; });
     if (change != analysis::Change::not_run) differences.passes_not_run.clear();
   }
-  return list_reply(call, page_of_differences(reading, comparison.differences, call.paging()),
+  return list_reply(call, page_of_differences(snapshot, comparison.differences, call.paging()),
                     {"change", "test", "verdict.class", "verdict.severity", "machine.isa", "verdict.summary"},
                     std::move(more));
 }

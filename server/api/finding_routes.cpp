@@ -42,23 +42,23 @@ http::Response get_findings(Call& call) {
       .recent_commits = call.number("recent", 1, kMostRecentCommits),
       .test = call.text("test")};
   if (query.filter.class_ || query.filter.severity) app::settle_if_quick(call.app, call.project());
-  app::Reading reading(call.app, call.project());
-  const auto page = app::list_findings(reading, query, call.paging());
+  app::ProjectSnapshot snapshot(call.app, call.project());
+  const auto page = app::list_findings(snapshot, query, call.paging());
   return list_reply(call, page.map([](const app::ShownFinding& shown) { return finding_json(shown); }),
                     {"id", "test", "verdict.class", "verdict.severity", "verdict.basis", "error.value", "error.bound",
                      "machine.isa", "commit", "job", "verdict.summary"});
 }
 
 http::Response finding_reply(Call& call, int status) {
-  app::Reading reading(call.app, call.project());
-  return json_reply(finding_json(app::show_finding(reading, reading.failure(call.id())), {}, Detail::whole), status);
+  app::ProjectSnapshot snapshot(call.app, call.project());
+  return json_reply(finding_json(app::show_finding(snapshot, snapshot.failure(call.id())), {}, Detail::whole), status);
 }
 
 http::Response get_finding(Call& call) { return finding_reply(call, 200); }
 
 http::Response get_opcase(Call& call) {
-  app::Reading reading(call.app, call.project());
-  std::string opcase = reading.own_finding(reading.failure(call.id())).opcase;
+  app::ProjectSnapshot snapshot(call.app, call.project());
+  std::string opcase = snapshot.own_finding(snapshot.failure(call.id())).opcase;
   if (opcase.empty()) throw NotFound("this finding has no op case: its failure names no op that opflake knows");
   return {.body = std::move(opcase),
           .headers = {{"content-disposition", fmt::format("attachment; filename=\"case-{}.json\"", call.id())}}};
@@ -70,10 +70,10 @@ http::Response post_replay(Call& call) {
 }
 
 http::Response get_clusters(Call& call) {
-  app::Reading reading(call.app, call.project());
-  const auto commits = app::commits_in_scope(reading, call.text("commit"), call.text("branch"),
+  app::ProjectSnapshot snapshot(call.app, call.project());
+  const auto commits = app::commits_in_scope(snapshot, call.text("commit"), call.text("branch"),
                                              call.number("recent", 1, kMostRecentCommits));
-  const auto page = app::list_clusters(reading, commits, call.paging()).map([](const app::Cluster& cluster) {
+  const auto page = app::list_clusters(snapshot, commits, call.paging()).map([](const app::Cluster& cluster) {
     return finding_json(
         cluster.worst,
         {{"failures", cluster.failures}, {"tests", cluster.tests}, {"ran_at", json::encode(cluster.ran_at)}});
@@ -85,9 +85,9 @@ http::Response get_clusters(Call& call) {
 
 http::Response get_attention(Call& call) {
   app::settle_if_quick(call.app, call.project());
-  app::Reading reading(call.app, call.project());
+  app::ProjectSnapshot snapshot(call.app, call.project());
   const auto page =
-      app::needs_attention(reading, call.text("branch"), call.paging()).map([](const app::Attention& attention) {
+      app::needs_attention(snapshot, call.text("branch"), call.paging()).map([](const app::OpenFinding& attention) {
         return finding_json(attention.shown, {{"new", attention.is_new}});
       });
   return list_reply(call, page, {"test", "new", "verdict.class", "verdict.severity", "commit", "verdict.summary"});

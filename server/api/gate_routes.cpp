@@ -14,10 +14,11 @@ constexpr std::array<std::string_view, 7> kRulingColumns{
     "test", "verdict.class", "verdict.severity", "machine.isa", "job", "variant", "reason"};
 constexpr std::array<std::string_view, 3> kNotRunColumns{"test", "job", "variant"};
 
-json::value rulings_json(app::Reading& reading, const std::vector<analysis::Ruling>& rulings, std::int64_t limit) {
+json::value rulings_json(app::ProjectSnapshot& snapshot, const std::vector<analysis::Ruling>& rulings,
+                         std::int64_t limit) {
   return json::encode(page_by_position(rulings, {.limit = limit})
                           .map([&](const analysis::Ruling& ruling) {
-                            return finding_json(app::show_finding(reading, *ruling.failed.facts),
+                            return finding_json(app::show_finding(snapshot, *ruling.failed.facts),
                                                 {{"reason", ruling.reason}});
                           })
                           .items);
@@ -45,11 +46,11 @@ json::value admin_call(const analysis::WayOut& way, const app::CommitGate& answe
   }
 }
 
-json::object gate_json(app::Reading& reading, const app::CommitGate& answer, std::int64_t limit) {
+json::object gate_json(app::ProjectSnapshot& snapshot, const app::CommitGate& answer, std::int64_t limit) {
   const analysis::Gate& gate = answer.gate;
   json::array ways_out;
   for (const analysis::WayOut& way : gate.ways_out)
-    ways_out.push_back(json::object{{"text", way.text}, {"request", admin_call(way, answer, reading.project().name)}});
+    ways_out.push_back(json::object{{"text", way.text}, {"request", admin_call(way, answer, snapshot.project().name)}});
   json::object members{{"commit", answer.commit},
                        {"base", json::encode(answer.base)},
                        {"branch", answer.branch},
@@ -63,10 +64,10 @@ json::object gate_json(app::Reading& reading, const app::CommitGate& answer, std
                        {"excused_count", gate.excused.size()},
                        {"preexisting_count", gate.preexisting.size()},
                        {"not_run_count", count_of(gate.not_run)}};
-  members["blocking"] = rulings_json(reading, gate.blocking, limit);
-  members["excused"] = rulings_json(reading, gate.excused, limit);
-  members["preexisting"] = rulings_json(reading, gate.preexisting, limit);
-  members["not_run"] = json::encode(not_run_json(reading, gate.not_run, 0, limit));
+  members["blocking"] = rulings_json(snapshot, gate.blocking, limit);
+  members["excused"] = rulings_json(snapshot, gate.excused, limit);
+  members["preexisting"] = rulings_json(snapshot, gate.preexisting, limit);
+  members["not_run"] = json::encode(not_run_json(snapshot, gate.not_run, 0, limit));
   return members;
 }
 
@@ -114,12 +115,12 @@ std::string gate_markdown(const app::CommitGate& answer, const json::object& mem
 }
 
 http::Response get_gate(Call& call) {
-  if (call.format() == Format::csv) throw InputError("the gate comes as json or markdown");
-  app::Reading reading(call.app, call.project());
-  const app::CommitGate answer = app::gate_of(reading, call.required("commit"), call.text("base"));
-  json::object members = gate_json(reading, answer, call.number("limit", 0, 10'000).value_or(kRulingsShown));
-  return call.format() == Format::json ? json_reply(std::move(members))
-                                       : markdown_reply(gate_markdown(answer, members));
+  if (call.format() == ReplyFormat::csv) throw InputError("the gate comes as json or markdown");
+  app::ProjectSnapshot snapshot(call.app, call.project());
+  const app::CommitGate answer = app::gate_of(snapshot, call.required("commit"), call.text("base"));
+  json::object members = gate_json(snapshot, answer, call.number("limit", 0, 10'000).value_or(kRulingsShown));
+  return call.format() == ReplyFormat::json ? json_reply(std::move(members))
+                                            : markdown_reply(gate_markdown(answer, members));
 }
 
 }  // namespace

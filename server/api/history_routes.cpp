@@ -28,31 +28,32 @@ namespace {
 
 http::Response get_tests(Call& call) {
   app::settle_if_quick(call.app, call.project());
-  app::Reading reading(call.app, call.project());
+  app::ProjectSnapshot snapshot(call.app, call.project());
   const app::TestQuery query{call.search_text(), call.choice<Class>("class"), call.flag("failed").value_or(false)};
-  return list_reply(call, app::list_tests(reading, query, call.paging()),
+  return list_reply(call, app::list_tests(snapshot, query, call.paging()),
                     {"test", "verdict.class", "verdict.severity", "verdict.basis", "rate.failures", "rate.attempts",
                      "first_bad_commit", "verdict.summary"});
 }
 
 http::Response get_history(Call& call) {
-  app::Reading reading(call.app, call.project(), call.number("commits", 1, INT32_MAX));
-  return json_reply(json::encode(app::test_record(reading, call.required("test"))));
+  app::ProjectSnapshot snapshot(call.app, call.project(), call.number("commits", 1, INT32_MAX));
+  return json_reply(json::encode(app::test_record(snapshot, call.required("test"))));
 }
 
 http::Response get_commits(Call& call) {
   app::settle_if_quick(call.app, call.project());
-  app::Reading reading(call.app, call.project());
+  app::ProjectSnapshot snapshot(call.app, call.project());
   const std::string branch = call.text("branch");
-  return list_reply(call, app::list_commits(reading, branch == "HEAD" ? reading.main_branch() : branch, call.paging()),
+  return list_reply(call,
+                    app::list_commits(snapshot, branch == "HEAD" ? snapshot.main_branch() : branch, call.paging()),
                     {"commit", "branch", "started", "runs", "counts.total", "counts.failed", "counts.skipped"},
-                    {{"main_branch", reading.main_branch()},
-                     {"branches", json::encode(store::recent_branches(reading.db(), reading.project().id))}});
+                    {{"main_branch", snapshot.main_branch()},
+                     {"branches", json::encode(store::recent_branches(snapshot.db(), snapshot.project().id))}});
 }
 
 http::Response get_hardware(Call& call) {
-  app::Reading reading(call.app, call.project());
-  return json_reply(json::encode(app::hardware_of(reading)));
+  app::ProjectSnapshot snapshot(call.app, call.project());
+  return json_reply(json::encode(app::hardware_of(snapshot)));
 }
 
 }  // namespace

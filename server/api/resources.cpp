@@ -33,8 +33,9 @@ std::int64_t count_of(const std::vector<analysis::TestsNotRun>& not_run) {
   return count;
 }
 
-std::vector<json::value> not_run_json(const app::Reading& reading, const std::vector<analysis::TestsNotRun>& not_run,
-                                      std::int64_t first, std::int64_t most) {
+std::vector<json::value> not_run_json(const app::ProjectSnapshot& snapshot,
+                                      const std::vector<analysis::TestsNotRun>& not_run, std::int64_t first,
+                                      std::int64_t most) {
   std::vector<json::value> listed;
   for (const auto& [variant, tests] : not_run) {
     if (first >= tests.size()) {
@@ -43,7 +44,7 @@ std::vector<json::value> not_run_json(const app::Reading& reading, const std::ve
     }
     const std::vector<TestNumber> members = tests.members(first + most - listed.size());
     for (const TestNumber test : std::span(members).subspan(std::exchange(first, 0)))
-      listed.emplace_back(json::encode(variant)).get_object()["test"] = reading.catalog().name(test);
+      listed.emplace_back(json::encode(variant)).get_object()["test"] = snapshot.catalog().name(test);
   }
   return listed;
 }

@@ -21,7 +21,8 @@ json::value finding_json(app::ShownFinding shown, json::object more = {}, Detail
 std::int64_t count_of(const std::vector<analysis::TestsNotRun>& not_run);
 
 /// At most `most` of the tests, from the one at position `first`, each with its variant.
-std::vector<json::value> not_run_json(const app::Reading& reading, const std::vector<analysis::TestsNotRun>& not_run,
-                                      std::int64_t first, std::int64_t most);
+std::vector<json::value> not_run_json(const app::ProjectSnapshot& snapshot,
+                                      const std::vector<analysis::TestsNotRun>& not_run, std::int64_t first,
+                                      std::int64_t most);
 
 }  // namespace opflake::api

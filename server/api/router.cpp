@@ -15,10 +15,10 @@
 namespace opflake::api {
 namespace {
 
-using Places = std::map<std::string_view, std::string>;
+using PathParameters = std::map<std::string_view, std::string>;
 
-std::optional<Places> places_in(std::string_view pattern, std::span<const std::string> path) {
-  Places places;
+std::optional<PathParameters> places_in(std::string_view pattern, std::span<const std::string> path) {
+  PathParameters places;
   for (const std::string& segment : path) {
     if (pattern.size() <= 1) return std::nullopt;
     const std::string_view wanted = pattern.substr(1, pattern.find('/', 1) - 1);
@@ -39,7 +39,7 @@ std::string_view bearer_of(const http::Request& request) {
 }
 
 // Empty if the token may use the route.
-std::string denial(const Token& token, Scope needed, const Places& places) {
+std::string denial(const Token& token, Scope needed, const PathParameters& places) {
   const auto project = places.find("project");
   const bool outside_projects = project == places.end();
   if (token.project && !outside_projects && *token.project != project->second)
@@ -76,7 +76,7 @@ http::Response problem_of_exception(const http::Request& request) {
 
 struct Router::Match {
   const Route* route = nullptr;
-  Places places;
+  PathParameters places;
   Token token;
   std::optional<http::Response> refusal;
 };
@@ -105,7 +105,7 @@ Router::Match Router::match(const http::Request& request) const try {
   Match found;
   std::vector<std::string_view> methods;
   for (const Route& route : route_table()) {
-    std::optional<Places> places = places_in(route.path, path);
+    std::optional<PathParameters> places = places_in(route.path, path);
     if (!places) continue;
     methods.push_back(route.method);
     if (route.method == request.method || (route.method == "GET" && request.method == "HEAD")) {

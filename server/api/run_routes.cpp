@@ -101,20 +101,20 @@ http::Response post_run(Call& call) {
 
 http::Response get_runs(Call& call) {
   if (call.choice<RunState>("state") == RunState::gone) throw InputError("state takes stored, begun or refused");
-  app::Reading reading(call.app, call.project());
+  app::ProjectSnapshot snapshot(call.app, call.project());
   const store::RunFilter filter{.branch = call.text("branch"),
                                 .job = call.text("job"),
                                 .isa = call.choice<Isa>("isa"),
                                 .only_failed = call.flag("failed").value_or(false),
                                 .oldest_first = call.choice<RunOrder>("sort") == RunOrder::oldest,
                                 .state = call.choice<RunState>("state").value_or(RunState::stored)};
-  return list_reply(call, app::list_runs(reading, call.text("commit"), filter, call.paging()),
+  return list_reply(call, app::list_runs(snapshot, call.text("commit"), filter, call.paging()),
                     {"id", "started", "commit", "branch", "job", "attempt", "machine.cpu", "machine.isa",
                      "counts.total", "counts.failed", "counts.skipped", "pending"});
 }
 
 http::Response get_run(Call& call) {
-  return json_reply(json::encode(app::Reading(call.app, call.project()).run(call.id())));
+  return json_reply(json::encode(app::ProjectSnapshot(call.app, call.project()).run(call.id())));
 }
 
 http::Response post_margins(Call& call) {

@@ -1,6 +1,6 @@
 #include "server/api/routes.hpp"
 #include "server/app/access.hpp"
-#include "server/app/reading.hpp"
+#include "server/app/snapshot.hpp"
 #include "server/app/webhooks.hpp"
 #include "storage/json/time.hpp"
 
@@ -32,15 +32,15 @@ http::Response post_webhook(Call& call) try {
 
 http::Response get_webhooks(Call& call) {
   std::vector<json::value> configured;
-  const app::Reading reading(call.app, call.project());
-  for (const auto& [provider, settings] : reading.settings().providers) {
+  const app::ProjectSnapshot snapshot(call.app, call.project());
+  for (const auto& [provider, settings] : snapshot.settings().providers) {
     configured.emplace_back(json::object{
         {"provider", name_of(provider)}, {"repository", settings.repository}, {"post_status", settings.post_status}});
   }
   const Config& config = call.app.config();
   const std::string config_path = config.file.empty() ? "" : std::filesystem::absolute(config.file).string();
   return list_reply(call, page_by_position(configured, call.paging()), {"provider", "repository", "post_status"},
-                    {{"calls", json::encode(call.app.cache(reading.project().id).webhook_calls.all())},
+                    {{"calls", json::encode(call.app.cache(snapshot.project().id).webhook_calls.all())},
                      {"public_url", config.public_url},
                      {"config_file", call.token.scope == Scope::admin ? json::value(config_path) : json::value()}});
 }

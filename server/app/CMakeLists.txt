@@ -19,7 +19,7 @@ opflake_library(app SOURCES
   margins.cpp
   overview.cpp
   quarantines.cpp
-  reading.cpp
+  snapshot.cpp
   release.cpp
   retention.cpp
   run_tests.cpp

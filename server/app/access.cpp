@@ -5,7 +5,7 @@
 
 #include <array>
 
-#include "server/app/reading.hpp"
+#include "server/app/snapshot.hpp"
 #include "server/assess/assess.hpp"
 #include "server/system/digest.hpp"
 #include "server/system/files.hpp"

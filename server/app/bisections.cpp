@@ -98,9 +98,9 @@ analysis::Bisected findings_of(const store::Bisection& bisection, analysis::Onse
 
 }  // namespace
 
-std::optional<store::Bisection> wanted_bisection(Reading& reading, TestNumber test, const TestHistory& history,
+std::optional<store::Bisection> wanted_bisection(ProjectSnapshot& snapshot, TestNumber test, const TestHistory& history,
                                                  const analysis::HistoryVerdict& overall) {
-  if (!overall.to_bisect || !may_bisect(reading.settings())) return std::nullopt;
+  if (!overall.to_bisect || !may_bisect(snapshot.settings())) return std::nullopt;
   // An op case is no test of the suite. One failure alone may be chance, unless its rerun has shown otherwise.
   const bool has_changed = !overall.first_bad_commit.empty();
   const auto is_worth_it = [&](const FailureFacts& failure) {
@@ -110,7 +110,7 @@ std::optional<store::Bisection> wanted_bisection(Reading& reading, TestNumber te
   const std::vector<analysis::Commit>& commits = history.window.timeline.commits;
   const std::string &good = commits[overall.to_bisect->good].sha, &bad = commits[overall.to_bisect->bad].sha;
   if (good.empty() || bad.empty() || std::ranges::none_of(history.failures, is_worth_it)) return std::nullopt;
-  return store::Bisection{.number = test, .test = reading.catalog().name(test), .good = good, .bad = bad};
+  return store::Bisection{.number = test, .test = snapshot.catalog().name(test), .good = good, .bad = bad};
 }
 
 void open_bisection(store::Db& db, Id project, const store::Bisection& bisection) {

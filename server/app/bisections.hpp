@@ -3,14 +3,14 @@
 #include <optional>
 #include <vector>
 
-#include "server/app/reading.hpp"
+#include "server/app/snapshot.hpp"
 #include "storage/sqlite/bisections.hpp"
 
 /// Where history leaves several commits under suspicion, the daemon bisects them with the project's runner.
 namespace opflake::app {
 
 /// The bisection that a test's history calls for, if any.
-std::optional<store::Bisection> wanted_bisection(Reading& reading, TestNumber test, const TestHistory& history,
+std::optional<store::Bisection> wanted_bisection(ProjectSnapshot& snapshot, TestNumber test, const TestHistory& history,
                                                  const analysis::HistoryVerdict& overall);
 
 /// Stores it, unless the project has too many open. It is then wanted again after the project's next run.

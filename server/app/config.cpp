@@ -79,10 +79,10 @@ const ProjectConfig& Config::project(std::string_view name) const {
   return found == projects.end() ? defaults : found->second;
 }
 
-runner::Site Config::site_of(std::string_view project) const {
-  runner::Site site{.builds = std::filesystem::path(data) / "builds" / project,
-                    .database = database(),
-                    .secrets = {data, file, tls.key, nats.credentials, nats.key}};
+runner::RunnerHost Config::site_of(std::string_view project) const {
+  runner::RunnerHost site{.builds = std::filesystem::path(data) / "builds" / project,
+                          .database = database(),
+                          .secrets = {data, file, tls.key, nats.credentials, nats.key}};
   // A repository on this host has other refs than the listed ones, and may have credentials.
   for (const auto& [name, settings] : projects) {
     if (settings.runner) site.secrets.emplace_back(settings.runner->repository);

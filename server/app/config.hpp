@@ -59,7 +59,7 @@ struct Config {
   std::filesystem::path database() const { return std::filesystem::path(data) / "opflake.db"; }
   const ProjectConfig& project(std::string_view name) const;
   /// Where a project's runner works on this host, and what it must keep its code from.
-  runner::Site site_of(std::string_view project) const;
+  runner::RunnerHost site_of(std::string_view project) const;
 };
 
 /// The defaults where `file` is empty. Throws InputError, naming the line or key.

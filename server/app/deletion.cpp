@@ -2,8 +2,8 @@
 
 #include <fmt/format.h>
 
-#include "server/app/reading.hpp"
 #include "server/app/settler.hpp"
+#include "server/app/snapshot.hpp"
 #include "storage/model/errors.hpp"
 #include "storage/sqlite/deletion.hpp"
 #include "storage/sqlite/failures.hpp"
@@ -15,7 +15,7 @@ Run delete_run(App& app, std::string_view project, Id id, std::string_view actor
   const Id owner = require_project(*app.store().read(), project).id;
   // A round of settling must not write verdicts for failures that are gone.
   const std::scoped_lock settling(app.cache(owner).settle_mutex);
-  const Run run = Reading(app, project).run(id);
+  const Run run = ProjectSnapshot(app, project).run(id);
   std::set<TestNumber> tests;
   app.store().write([&](store::Db& db) {
     for (const FailureFacts& failure : store::failures_of_run(db, id)) tests.insert(failure.number);

@@ -3,7 +3,7 @@
 #include <optional>
 #include <string>
 
-#include "server/app/reading.hpp"
+#include "server/app/snapshot.hpp"
 #include "storage/sqlite/failure_search.hpp"
 
 namespace opflake::app {
@@ -41,8 +41,8 @@ struct FindingQuery {
 
 /// The finding in the light of its test's history.
 
-ShownFinding show_finding(Reading& reading, const FailureFacts& facts);
+ShownFinding show_finding(ProjectSnapshot& snapshot, const FailureFacts& facts);
 
-Page<ShownFinding> list_findings(Reading& reading, FindingQuery query, const Paging& paging);
+Page<ShownFinding> list_findings(ProjectSnapshot& snapshot, FindingQuery query, const Paging& paging);
 
 }  // namespace opflake::app

@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include "server/app/reading.hpp"
+#include "server/app/snapshot.hpp"
 #include "server/assess/assess.hpp"
 #include "server/replay/cost.hpp"
 #include "server/runner/jobs.hpp"
@@ -38,7 +38,7 @@ void JobPlanner::plan(const Failure& failure, const std::string& replay_request,
   }
 }
 
-std::optional<Id> JobPlanner::job_for(const Wanted& wanted) {
+std::optional<Id> JobPlanner::job_for(const WantedJob& wanted) {
   const auto [planned, is_new] = planned_.try_emplace(wanted.request);
   std::optional<Id>& job = planned->second;
   if (!is_new) return job;
@@ -59,14 +59,14 @@ bool JobPlanner::has_room() {
 }
 
 void replay_again(App& app, std::string_view project, Id finding) {
-  Reading reading(app, project);
-  FailureFacts facts = reading.failure(finding);
-  const auto stored = store::FailureReader().read(reading.db(), finding);
+  ProjectSnapshot snapshot(app, project);
+  FailureFacts facts = snapshot.failure(finding);
+  const auto stored = store::FailureReader().read(snapshot.db(), finding);
   const Failure* failure = std::get_if<Failure>(&stored);
   if (!failure) throw InputError("retention has dropped this failure's text, so it cannot be replayed");
   const std::string request = assess(*failure).replay_request;
   app.store().write([&](store::Db& db) {
-    JobPlanner(db, reading.project().id, reading.settings(), reading.run(facts.run), true)
+    JobPlanner(db, snapshot.project().id, snapshot.settings(), snapshot.run(facts.run), true)
         .plan(*failure, request, facts);
     if (!facts.replay_job && !facts.rerun_job) {
       throw InputError(

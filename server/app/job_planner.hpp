@@ -21,13 +21,13 @@ class JobPlanner {
   void plan(const Failure& failure, const std::string& replay_request, FailureFacts& facts);
 
  private:
-  struct Wanted {
+  struct WantedJob {
     JobKind kind;
     const std::string& request;
     bool needed;
     bool shares_result;
   };
-  std::optional<Id> job_for(const Wanted& wanted);
+  std::optional<Id> job_for(const WantedJob& wanted);
   bool has_room();
 
   store::Db& db_;

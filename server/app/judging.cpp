@@ -45,7 +45,7 @@ Judgement judgement_of(const Finding& finding) {
   return own;
 }
 
-Finding Judge::finding_of(const FailureFacts& facts, std::string_view commit) {
+Finding FailureJudge::finding_of(const FailureFacts& facts, std::string_view commit) {
   auto stored = reader_.read(db_, facts.id);
   if (Finding* kept = std::get_if<Finding>(&stored)) return std::move(*kept);
   const Failure& failure = std::get<Failure>(stored);
@@ -64,7 +64,7 @@ Finding Judge::finding_of(const FailureFacts& facts, std::string_view commit) {
   return finding;
 }
 
-const Judge::Replayed& Judge::replayed_by(std::optional<Id> job) {
+const FailureJudge::Replayed& FailureJudge::replayed_by(std::optional<Id> job) {
   if (const auto known = replays_.find(job); known != replays_.end()) return known->second;
   const JobOutcome outcome = job ? store::job_outcome(db_, *job).value_or(JobOutcome()) : JobOutcome();
   Replayed replayed{.error = outcome.error};

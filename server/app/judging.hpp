@@ -13,9 +13,9 @@ Judgement judgement_of(const Finding& finding);
 
 /// Makes the findings of stored failures, before history. Findings are not stored: they are made from the text and
 /// the jobs' results whenever they are read, so they always follow today's rules.
-class Judge {
+class FailureJudge {
  public:
-  explicit Judge(store::Db& db) : db_(db) {}
+  explicit FailureJudge(store::Db& db) : db_(db) {}
 
   Finding finding_of(const FailureFacts& facts, std::string_view commit);
 

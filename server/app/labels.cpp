@@ -8,7 +8,7 @@ namespace opflake::app {
 namespace {
 
 struct FailureAt {
-  analysis::Place place;
+  analysis::FailurePlace place;
   const FailureFacts* facts = nullptr;
 };
 
@@ -22,20 +22,20 @@ bool finds_only_chance(const analysis::HistoryVerdict& overall) {
 // Each setup's failures, in stretches of one branch during which no setup went from passing to failing or back. What
 // history says can change only where something did.
 std::vector<std::vector<FailureAt>> steady_stretches(const TestHistory& history) {
-  struct Line {
+  struct LineResults {
     std::map<int, bool> passes;                      // by setup
     std::map<int, std::vector<FailureAt>> failures;  // likewise
   };
   std::vector<std::vector<FailureAt>> stretches;
-  const auto end_stretch = [&](Line& line) {
+  const auto end_stretch = [&](LineResults& line) {
     for (auto& [setup, failures] : line.failures) stretches.push_back(std::move(failures));
     line.failures.clear();
   };
-  std::map<std::string_view, Line> lines;
+  std::map<std::string_view, LineResults> lines;
   const auto& [observations, failures] = history.observed;
   for (std::size_t i = 0; i < observations.size(); ++i) {
     const analysis::Observation& seen = observations[i];
-    Line& line = lines[history.window.timeline.commits[seen.commit].branch];
+    LineResults& line = lines[history.window.timeline.commits[seen.commit].branch];
     bool& passes = line.passes.try_emplace(seen.setup, !seen.passed).first->second;
     if (std::exchange(passes, seen.passed) != seen.passed) end_stretch(line);
     if (failures[i]) line.failures[seen.setup].push_back({{seen.commit, seen.setup}, failures[i]});
@@ -44,7 +44,7 @@ std::vector<std::vector<FailureAt>> steady_stretches(const TestHistory& history)
   return stretches;
 }
 
-using PlaceJudge = std::function<analysis::HistoryVerdict(analysis::Place)>;
+using PlaceJudge = std::function<analysis::HistoryVerdict(analysis::FailurePlace)>;
 
 bool say_the_same(const analysis::HistoryVerdict& one, const analysis::HistoryVerdict& other) {
   return one.verdict.class_ == other.verdict.class_ && one.verdict.also == other.verdict.also;

@@ -3,7 +3,7 @@
 #include <optional>
 #include <unordered_map>
 
-#include "server/app/reading.hpp"
+#include "server/app/snapshot.hpp"
 
 namespace opflake::app {
 

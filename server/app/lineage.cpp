@@ -2,7 +2,7 @@
 
 #include <ranges>
 
-#include "server/app/reading.hpp"
+#include "server/app/snapshot.hpp"
 #include "storage/sqlite/failures.hpp"
 #include "storage/sqlite/runs.hpp"
 #include "storage/sqlite/waivers.hpp"
@@ -16,13 +16,13 @@ constexpr std::size_t kRememberedOfALine = 50;
 constexpr std::size_t kMostRemembered = 500;
 
 // False if the reading is of an earlier state than what is known.
-bool catch_up(KnownExpectations& known, Reading& reading) {
-  const store::Project& project = reading.project();
-  const Id last_run = store::last_run(reading.db(), project.id);
+bool catch_up(KnownExpectations& known, ProjectSnapshot& snapshot) {
+  const store::Project& project = snapshot.project();
+  const Id last_run = store::last_run(snapshot.db(), project.id);
   if (last_run < known.last_run || project.edits < known.edits) return false;
   if (project.edits > known.edits || known.by_revision.size() > kMostRemembered) known.by_revision.clear();
   if (last_run > known.last_run && !known.by_revision.empty()) {
-    const auto changed = store::oldest_change_after(reading.db(), project.id, known.last_run).value_or(INT64_MAX);
+    const auto changed = store::oldest_change_after(snapshot.db(), project.id, known.last_run).value_or(INT64_MAX);
     std::erase_if(known.by_revision, [&](const auto& entry) { return entry.second.position >= changed; });
   }
   known.last_run = last_run;
@@ -32,33 +32,35 @@ bool catch_up(KnownExpectations& known, Reading& reading) {
 
 }  // namespace
 
-analysis::Outcomes outcomes_of(Reading& reading, const std::optional<store::Revision>& revision) {
-  if (!revision) return {{}, reading.tests()};
-  return {{revision->id, store::runs_of(reading.db(), revision->id),
-           store::failures_of_revision(reading.db(), revision->id)},
-          reading.tests()};
+analysis::Outcomes outcomes_of(ProjectSnapshot& snapshot, const std::optional<store::Revision>& revision) {
+  if (!revision) return {{}, snapshot.tests()};
+  return {{revision->id, store::runs_of(snapshot.db(), revision->id),
+           store::failures_of_revision(snapshot.db(), revision->id)},
+          snapshot.tests()};
 }
 
-std::optional<store::Revision> commit_before(Reading& reading, const store::Revision& revision) {
-  return store::revision_before(reading.db(), reading.project().id, revision, reading.main_branch());
+std::optional<store::Revision> commit_before(ProjectSnapshot& snapshot, const store::Revision& revision) {
+  return store::revision_before(snapshot.db(), snapshot.project().id, revision, snapshot.main_branch());
 }
 
-std::vector<store::Revision> line_from(Reading& reading, std::optional<store::Revision> newest, std::size_t most) {
+std::vector<store::Revision> line_from(ProjectSnapshot& snapshot, std::optional<store::Revision> newest,
+                                       std::size_t most) {
   std::vector<store::Revision> line;
-  for (; newest && line.size() < most; newest = commit_before(reading, line.back())) line.push_back(std::move(*newest));
+  for (; newest && line.size() < most; newest = commit_before(snapshot, line.back()))
+    line.push_back(std::move(*newest));
   return line;
 }
 
-analysis::Expectations expectations_after(Reading& reading, const std::optional<store::Revision>& parent) {
-  KnownExpectations& shared = reading.known_expectations();
+analysis::Expectations expectations_after(ProjectSnapshot& snapshot, const std::optional<store::Revision>& parent) {
+  KnownExpectations& shared = snapshot.known_expectations();
   const std::scoped_lock lock(shared.mutex);
   KnownExpectations own;
-  auto& known = (catch_up(shared, reading) ? shared : own).by_revision;
+  auto& known = (catch_up(shared, snapshot) ? shared : own).by_revision;
 
   analysis::Expectations expected;
   std::vector<store::Revision> line;
   int format_2_commits = 0;
-  for (auto revision = parent; revision; revision = commit_before(reading, line.back())) {
+  for (auto revision = parent; revision; revision = commit_before(snapshot, line.back())) {
     if (const auto found = known.find(revision->id); found != known.end()) {
       expected = found->second.expected;
       break;
@@ -71,15 +73,15 @@ analysis::Expectations expectations_after(Reading& reading, const std::optional<
   }
   if (line.empty()) return expected;
 
-  const std::vector<Acceptance> accepted = store::all_acceptances(reading.db(), reading.project().id);
+  const std::vector<Acceptance> accepted = store::all_acceptances(snapshot.db(), snapshot.project().id);
   for (; !line.empty(); line.pop_back()) {
     const store::Revision& revision = line.back();
-    analysis::CommitResults results{revision.id, store::runs_of(reading.db(), revision.id)};
+    analysis::CommitResults results{revision.id, store::runs_of(snapshot.db(), revision.id)};
     // Failures bear on the suites only through what a retry has to match.
     if (std::ranges::any_of(results.runs,
                             [&](const Run& run) { return run.attempt > 1 || run.run != results.runs[0].run; }))
-      results.failures = store::failures_of_revision(reading.db(), revision.id);
-    analysis::advance(expected, {std::move(results), reading.tests()}, accepted);
+      results.failures = store::failures_of_revision(snapshot.db(), revision.id);
+    analysis::advance(expected, {std::move(results), snapshot.tests()}, accepted);
     if (line.size() <= kRememberedOfALine && !revision.from_format_2)
       known[revision.id] = {revision.position, expected};
   }

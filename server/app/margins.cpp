@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include "server/app/reading.hpp"
+#include "server/app/snapshot.hpp"
 #include "storage/model/errors.hpp"
 #include "storage/sqlite/margins.hpp"
 
@@ -11,12 +11,12 @@ namespace opflake::app {
 std::size_t keep_margins(App& app, std::string_view project, Id run, const Margins& margins) {
   if (margins.size() > kMostMarginsOfARun)
     throw LimitError(fmt::format("a run has at most {} margins", kMostMarginsOfARun));
-  Reading reading(app, project);
-  reading.run(run);  // it is this project's
+  ProjectSnapshot snapshot(app, project);
+  snapshot.run(run);  // it is this project's
   std::map<TestNumber, double> kept;
   for (const auto& [name, margin] : margins) {
     if (!(margin >= 0 && margin <= 1)) throw InputError("a margin is a number from 0 to 1");
-    if (const auto test = reading.catalog().find(name); test && margin >= kLeastKeptMargin) kept[*test] = margin;
+    if (const auto test = snapshot.catalog().find(name); test && margin >= kLeastKeptMargin) kept[*test] = margin;
   }
   app.store().write([&](store::Db& db) { store::set_margins(db, run, kept); });
   return kept.size();

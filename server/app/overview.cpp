@@ -14,15 +14,15 @@ namespace {
 // A pool may not hand out some kind of machine for a while.
 constexpr std::size_t kCommitsWithOpenFailures = 50;
 
-analysis::OpenFailures open_failures(Reading& reading, const std::string& branch) {
-  const Id project = reading.project().id;
+analysis::OpenFailures open_failures(ProjectSnapshot& snapshot, const std::string& branch) {
+  const Id project = snapshot.project().id;
   const auto newest =
-      store::list_revisions(reading.db(), project, branch.empty() ? reading.main_branch() : branch, {.limit = 1});
+      store::list_revisions(snapshot.db(), project, branch.empty() ? snapshot.main_branch() : branch, {.limit = 1});
   if (newest.items.empty()) return {};
-  const std::vector<Retirement> retired = store::all_retirements(reading.db(), project);
+  const std::vector<Retirement> retired = store::all_retirements(snapshot.db(), project);
   analysis::OpenFailures open;
-  for (const store::Revision& revision : line_from(reading, newest.items.front(), kCommitsWithOpenFailures)) {
-    std::vector<Run> runs = store::runs_of(reading.db(), revision.id);
+  for (const store::Revision& revision : line_from(snapshot, newest.items.front(), kCommitsWithOpenFailures)) {
+    std::vector<Run> runs = store::runs_of(snapshot.db(), revision.id);
     std::erase_if(runs, [&](const Run& run) {
       return revision.id != newest.items.front().id && std::ranges::any_of(retired, [&](const Retirement& one) {
                return one.except_on.empty() && one.names(variant_of(run));
@@ -30,7 +30,7 @@ analysis::OpenFailures open_failures(Reading& reading, const std::string& branch
     });
     if (open.needs(runs))
       open.add(
-          {{revision.id, std::move(runs), store::failures_of_revision(reading.db(), revision.id)}, reading.tests()});
+          {{revision.id, std::move(runs), store::failures_of_revision(snapshot.db(), revision.id)}, snapshot.tests()});
   }
   return open;
 }
@@ -43,41 +43,42 @@ struct ClusterTally {
 
 }  // namespace
 
-Page<Attention> needs_attention(Reading& reading, const std::string& branch, const Paging& paging) {
-  const analysis::OpenFailures open = open_failures(reading, branch);
+Page<OpenFinding> needs_attention(ProjectSnapshot& snapshot, const std::string& branch, const Paging& paging) {
+  const analysis::OpenFailures open = open_failures(snapshot, branch);
   std::vector<analysis::Failed> failing = open.worst_of_each_test();
   std::vector<TestNumber> tests;
   for (const analysis::Failed& failed : failing) tests.push_back(failed.facts->number);
   Roster new_tests;
-  for (const TestNumber test : store::newly_failing(reading.db(), reading.project().id, tests)) new_tests.add(test);
+  for (const TestNumber test : store::newly_failing(snapshot.db(), snapshot.project().id, tests)) new_tests.add(test);
   std::ranges::stable_sort(failing, std::greater(), [&](const analysis::Failed& failed) {
     return std::pair(failed.facts->own.severity, new_tests.has(failed.facts->number));
   });
   return page_by_position(failing, paging).map([&](const analysis::Failed& failed) {
-    return Attention{show_finding(reading, *failed.facts), new_tests.has(failed.facts->number)};
+    return OpenFinding{show_finding(snapshot, *failed.facts), new_tests.has(failed.facts->number)};
   });
 }
 
-Page<CommitSummary> list_commits(Reading& reading, const std::string& branch, const Paging& paging) {
-  return store::list_revisions(reading.db(), reading.project().id, branch, paging)
+Page<CommitSummary> list_commits(ProjectSnapshot& snapshot, const std::string& branch, const Paging& paging) {
+  return store::list_revisions(snapshot.db(), snapshot.project().id, branch, paging)
       .map([&](const store::Revision& revision) {
         CommitSummary summary{revision.commit, revision.branch, revision.started};
-        for (const Run& run : store::runs_of(reading.db(), revision.id)) {
+        for (const Run& run : store::runs_of(snapshot.db(), revision.id)) {
           if (run.state != RunState::stored) continue;
           ++summary.runs;
           summary.counts += run.counts;
           if (!run.tag.empty() && std::ranges::count(summary.tags, run.tag) == 0) summary.tags.push_back(run.tag);
         }
-        for (const store::ClassTally& tally : store::tally_classes(reading.db(), revision.id))
+        for (const store::ClassTally& tally : store::tally_classes(snapshot.db(), revision.id))
           summary.classes[tally.class_] = tally.failures;
         return summary;
       });
 }
 
-Page<Cluster> list_clusters(Reading& reading, const std::vector<store::Revision>& commits, const Paging& paging) {
+Page<Cluster> list_clusters(ProjectSnapshot& snapshot, const std::vector<store::Revision>& commits,
+                            const Paging& paging) {
   std::map<std::pair<std::int64_t, std::optional<Isa>>, ClusterTally> by_cause;
   for (const store::Revision& revision : commits) {
-    const analysis::Outcomes outcomes = outcomes_of(reading, revision);
+    const analysis::Outcomes outcomes = outcomes_of(snapshot, revision);
     for (const analysis::Failed& failed : outcomes.failures()) {
       const FailureFacts& facts = *failed.facts;
       ClusterTally& tally = by_cause[{facts.own.signature, facts.isa}];
@@ -90,19 +91,19 @@ Page<Cluster> list_clusters(Reading& reading, const std::vector<store::Revision>
   std::ranges::sort(tallies, std::greater(),
                     [](const ClusterTally* tally) { return std::pair(tally->failures, tally->worst.id); });
   return page_by_position(tallies, paging).map([&](const ClusterTally* tally) {
-    return Cluster{show_finding(reading, tally->worst), tally->failures, std::ssize(tally->tests), tally->worst.isa};
+    return Cluster{show_finding(snapshot, tally->worst), tally->failures, std::ssize(tally->tests), tally->worst.isa};
   });
 }
 
-Hardware hardware_of(Reading& reading) {
-  const Window& window = reading.window();
+Hardware hardware_of(ProjectSnapshot& snapshot) {
+  const Window& window = snapshot.window();
   std::vector<MachineTally> by_setup(window.timeline.setups.size());
   for (const Window::Entry& entry : window.entries) {
     ++by_setup[entry.setup].runs;
     by_setup[entry.setup].idle_runs += entry.run.executions == 0;
     by_setup[entry.setup].counts += entry.run.counts;
   }
-  for (const auto& [run, failed] : store::failed_cases_since(reading.db(), reading.project().id, window.first_run)) {
+  for (const auto& [run, failed] : store::failed_cases_since(snapshot.db(), snapshot.project().id, window.first_run)) {
     if (const auto entry = window.entry_of_run.find(run); entry != window.entry_of_run.end())
       by_setup[window.entries[entry->second].setup].counts.failed += failed;
   }
@@ -118,7 +119,7 @@ Hardware hardware_of(Reading& reading) {
     tally->counts += by_setup[i].counts;
     if (!setup.job.empty() && !std::ranges::count(tally->jobs, setup.job)) tally->jobs.push_back(setup.job);
   }
-  const analysis::OpenFailures open = open_failures(reading, "");
+  const analysis::OpenFailures open = open_failures(snapshot, "");
   for (const analysis::Failed& failed : open.all()) {
     const auto tally = std::ranges::find(hardware.machines, failed.run->machine, &MachineTally::machine);
     if (tally != hardware.machines.end()) ++tally->failing;

@@ -10,13 +10,13 @@
 /// Views of a project as a whole.
 namespace opflake::app {
 
-struct Attention {
+struct OpenFinding {
   ShownFinding shown;
   bool is_new = false;  // it failed at no earlier commit in the window
 };
 
 /// The tests that are failing now on a branch, by default the main one: the most harmful first, and then the new ones.
-Page<Attention> needs_attention(Reading& reading, const std::string& branch, const Paging& paging);
+Page<OpenFinding> needs_attention(ProjectSnapshot& snapshot, const std::string& branch, const Paging& paging);
 
 struct CommitSummary {
   std::string commit;
@@ -28,7 +28,7 @@ struct CommitSummary {
   std::map<Class, std::int64_t> classes;
 };
 
-Page<CommitSummary> list_commits(Reading& reading, const std::string& branch, const Paging& paging);
+Page<CommitSummary> list_commits(ProjectSnapshot& snapshot, const std::string& branch, const Paging& paging);
 
 struct Cluster {
   ShownFinding worst;
@@ -37,7 +37,8 @@ struct Cluster {
   std::optional<Isa> ran_at;
 };
 
-Page<Cluster> list_clusters(Reading& reading, const std::vector<store::Revision>& commits, const Paging& paging);
+Page<Cluster> list_clusters(ProjectSnapshot& snapshot, const std::vector<store::Revision>& commits,
+                            const Paging& paging);
 
 struct MachineTally {
   Machine machine;
@@ -53,6 +54,6 @@ struct Hardware {
   std::vector<Isa> never_run;
 };
 
-Hardware hardware_of(Reading& reading);
+Hardware hardware_of(ProjectSnapshot& snapshot);
 
 }  // namespace opflake::app

@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include "server/app/reading.hpp"
+#include "server/app/snapshot.hpp"
 #include "storage/json/time.hpp"
 #include "storage/sqlite/failure_search.hpp"
 #include "storage/sqlite/quarantines.hpp"
@@ -12,11 +12,11 @@ namespace {
 
 constexpr std::chrono::days kLongestQuarantine{366};
 
-FailureFacts failure_to_cover(Reading& reading, const QuarantineRequest& request) {
-  if (request.finding) return reading.failure(*request.finding);
+FailureFacts failure_to_cover(ProjectSnapshot& snapshot, const QuarantineRequest& request) {
+  if (request.finding) return snapshot.failure(*request.finding);
   if (request.test.empty()) throw InputError("a quarantine needs a finding or a test");
-  const store::FailureFilter filter{.tests = std::vector{reading.test_number(request.test)}, .isa = request.isa};
-  const auto latest = store::search_failures(reading.db(), reading.project().id, filter, {.limit = 1}).items;
+  const store::FailureFilter filter{.tests = std::vector{snapshot.test_number(request.test)}, .isa = request.isa};
+  const auto latest = store::search_failures(snapshot.db(), snapshot.project().id, filter, {.limit = 1}).items;
   if (latest.empty())
     throw InputError("that test has no such failure, and a quarantine covers only a failure that was seen");
   return latest.front();
@@ -45,12 +45,12 @@ Quarantine add_quarantine(App& app, std::string_view project, const QuarantineRe
   if (!request.expires || *request.expires <= now || *request.expires > now + kLongestQuarantine) {
     throw InputError("a quarantine needs `expires`: a time in the next year");
   }
-  Reading reading(app, project);
-  const FailureFacts seen = failure_to_cover(reading, request);
+  ProjectSnapshot snapshot(app, project);
+  const FailureFacts seen = failure_to_cover(snapshot, request);
   Quarantine quarantine{0, seen.test, seen.id, request.owner, request.reason, request.isa, now, *request.expires};
   app.store().write([&](store::Db& db) {
-    quarantine.id = store::add_quarantine(db, reading.project().id, quarantine);
-    store::audit(db, reading.project().id, actor, "quarantine.add", describe_quarantine(quarantine));
+    quarantine.id = store::add_quarantine(db, snapshot.project().id, quarantine);
+    store::audit(db, snapshot.project().id, actor, "quarantine.add", describe_quarantine(quarantine));
   });
   return quarantine;
 }

@@ -6,7 +6,7 @@
 
 #include "server/analysis/release/compare.hpp"
 #include "server/analysis/release/gate.hpp"
-#include "server/app/reading.hpp"
+#include "server/app/snapshot.hpp"
 
 namespace opflake::app {
 
@@ -21,10 +21,10 @@ struct CommitGate {
 };
 
 /// `commit` and `base` may also be tags or branches. A commit that has no run yet is pending.
-CommitGate gate_of(Reading& reading, const std::string& commit, const std::string& base = "");
+CommitGate gate_of(ProjectSnapshot& snapshot, const std::string& commit, const std::string& base = "");
 
 /// The ways in which the commit executes fewer tests than its gate expects, and that no admin has accepted.
-std::vector<Acceptance> smaller_suites(Reading& reading, const std::string& commit, const std::string& base);
+std::vector<Acceptance> smaller_suites(ProjectSnapshot& snapshot, const std::string& commit, const std::string& base);
 
 /// It refers to its reading.
 struct CommitComparison {
@@ -36,6 +36,6 @@ struct CommitComparison {
 };
 
 /// With no `base`, the commit before `head`. Throws NotFound.
-CommitComparison compare(Reading& reading, const std::string& base, const std::string& head);
+CommitComparison compare(ProjectSnapshot& snapshot, const std::string& base, const std::string& head);
 
 }  // namespace opflake::app

@@ -2,7 +2,7 @@
 
 #include <spdlog/spdlog.h>
 
-#include "server/app/reading.hpp"
+#include "server/app/snapshot.hpp"
 #include "storage/sqlite/failures.hpp"
 #include "storage/sqlite/pruning.hpp"
 
@@ -10,16 +10,16 @@ namespace opflake::app {
 namespace {
 
 void prune_run(App& app, const store::OldRun& run) {
-  Reading reading(app, run.project);
-  const std::vector<FailureFacts> failures = store::failures_of_run(reading.db(), run.id);
+  ProjectSnapshot snapshot(app, run.project);
+  const std::vector<FailureFacts> failures = store::failures_of_run(snapshot.db(), run.id);
   std::vector<Finding> findings;
   findings.reserve(failures.size());
   for (const FailureFacts& failure : failures) {
-    Finding finding = reading.own_finding(failure);
+    Finding finding = snapshot.own_finding(failure);
     findings.push_back(
         {.test = failure.test,
          .error = finding.error,
-         .verdict = in_light_of(std::move(finding.verdict), reading.history_of(failure.number).at(failure)),
+         .verdict = in_light_of(std::move(finding.verdict), snapshot.history_of(failure.number).at(failure)),
          .op = std::move(finding.op),
          .dtype = finding.dtype,
          .machine = std::move(finding.machine),

@@ -7,7 +7,7 @@
 
 #include "server/app/bisections.hpp"
 #include "server/app/labels.hpp"
-#include "server/app/reading.hpp"
+#include "server/app/snapshot.hpp"
 #include "server/assess/assess.hpp"
 #include "storage/model/errors.hpp"
 #include "storage/sqlite/failed_tests.hpp"
@@ -34,10 +34,10 @@ bool has_failed_at_one_commit(const TestHistory& history) {
 }
 
 /// The stored verdicts that some tests' histories change.
-class Refresh {
+class VerdictUpdates {
  public:
-  void add(Reading& reading, TestNumber test) {
-    const TestHistory history = reading.history_of(test);
+  void add(ProjectSnapshot& snapshot, TestNumber test) {
+    const TestHistory history = snapshot.history_of(test);
     const auto overall = history.overall();
     store::FailedTest latest{.number = test};
     if (const auto found = std::ranges::find_if(history.failures, analysis::is_failure);
@@ -52,7 +52,7 @@ class Refresh {
     }
     latest.is_new = has_failed_at_one_commit(history);
     tests_.push_back(latest);
-    if (auto wanted = overall ? wanted_bisection(reading, test, history, *overall) : std::nullopt)
+    if (auto wanted = overall ? wanted_bisection(snapshot, test, history, *overall) : std::nullopt)
       bisections_.push_back(std::move(*wanted));
   }
 
@@ -73,9 +73,9 @@ class Refresh {
 };
 
 /// One round of settling one project.
-class Round {
+class SettlingRound {
  public:
-  Round(App& app, store::Project project, ProjectCache& cache, std::stop_token stop)
+  SettlingRound(App& app, store::Project project, ProjectCache& cache, std::stop_token stop)
       : app_(app), project_(std::move(project)), cache_(cache), stop_(std::move(stop)) {}
 
   /// False if there was nothing to do.
@@ -92,10 +92,10 @@ class Round {
 
  private:
   std::vector<FailureFacts> rejudge(const std::function<std::vector<FailureFacts>(store::Db&)>& select) {
-    Reading reading(app_, project_.name);
-    std::vector<FailureFacts> failures = select(reading.db());
+    ProjectSnapshot snapshot(app_, project_.name);
+    std::vector<FailureFacts> failures = select(snapshot.db());
     for (FailureFacts& failure : failures) {
-      const Judgement before = std::exchange(failure.own, judgement_of(reading.own_finding(failure)));
+      const Judgement before = std::exchange(failure.own, judgement_of(snapshot.own_finding(failure)));
       const bool same = before.class_ == failure.own.class_ && before.severity == failure.own.severity;
       if (!same || failure.own.basis > Basis::history) tests_.insert(failure.number);
     }
@@ -171,7 +171,7 @@ bool settle(App& app, const store::Project& project, const std::stop_token& stop
   const std::scoped_lock lock(cache.settle_mutex);
   // Read again, since whoever held the lock has moved its marks.
   std::optional<store::Project> marked = store::find_project(*app.store().read(), project.name);
-  return marked && marked->id == project.id && Round(app, std::move(*marked), cache, stop).run();
+  return marked && marked->id == project.id && SettlingRound(app, std::move(*marked), cache, stop).run();
 }
 
 }  // namespace
@@ -179,11 +179,11 @@ bool settle(App& app, const store::Project& project, const std::stop_token& stop
 void apply_history(App& app, std::string_view project, std::set<TestNumber> tests, const std::stop_token& stop) {
   while (!tests.empty()) {
     if (stop.stop_requested()) throw Unavailable("stopped");
-    Refresh refresh;
+    VerdictUpdates refresh;
     {
-      Reading reading(app, project);
+      ProjectSnapshot snapshot(app, project);
       for (std::size_t i = 0; i < kTestsPerStep && !tests.empty(); ++i)
-        refresh.add(reading, tests.extract(tests.begin()).value());
+        refresh.add(snapshot, tests.extract(tests.begin()).value());
     }
     app.store().write([&](store::Db& db) { refresh.save(db, require_project(db, project).id); });
   }

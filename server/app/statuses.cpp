@@ -16,18 +16,18 @@ namespace {
 constexpr std::chrono::days kStatusesFollowFor{7};
 
 // Once a commit is on the branch that its pull request was for, the question is again whether it may ship.
-std::string base_for(Reading& reading, const std::string& commit) {
-  std::string base = store::base_of_commit(reading.db(), reading.project().id, commit);
-  const auto revision = store::find_revision(reading.db(), reading.project().id, commit);
-  return revision && std::ranges::count(store::branches_of(reading.db(), revision->id), base) ? "" : base;
+std::string base_for(ProjectSnapshot& snapshot, const std::string& commit) {
+  std::string base = store::base_of_commit(snapshot.db(), snapshot.project().id, commit);
+  const auto revision = store::find_revision(snapshot.db(), snapshot.project().id, commit);
+  return revision && std::ranges::count(store::branches_of(snapshot.db(), revision->id), base) ? "" : base;
 }
 
 // Nothing while the first results are being fetched: there would be nothing to say.
 std::optional<ci::Status> status_of_gate(App& app, const Delivery& delivery) {
-  Reading reading(app, delivery.project);
+  ProjectSnapshot snapshot(app, delivery.project);
   const std::string& commit = delivery.event.commit;
-  const std::string base = base_for(reading, commit);
-  const CommitGate answer = gate_of(reading, commit, base);
+  const std::string base = base_for(snapshot, commit);
+  const CommitGate answer = gate_of(snapshot, commit, base);
   const analysis::Gate& gate = answer.gate;
   ci::Status status{.description = ingest::valid_utf8(gate.summary.substr(0, 135))};  // GitHub takes 140 characters
   if (gate.decision == analysis::Decision::pass) status.state = ci::StatusState::success;
@@ -43,7 +43,8 @@ std::optional<ci::Status> status_of_gate(App& app, const Delivery& delivery) {
 }
 
 // Returns how long it may be until the next look.
-std::chrono::seconds update_status(App& app, Delivery delivery, const ci::Dialect& dialect, const ci::Api& api) {
+std::chrono::seconds update_status(App& app, Delivery delivery, const ci::ProviderDialect& dialect,
+                                   const ci::Api& api) {
   using namespace std::chrono_literals;
   const std::optional<ci::Status> status = status_of_gate(app, delivery);
   if (!status) return 0s;
@@ -80,7 +81,7 @@ void StatusPoster::operator()(const std::stop_token& stop) {
       if (!settings.post_status) continue;
       const std::optional<store::Project> stored = store::find_project(*app_.store().read(), name);
       if (!stored) continue;  // the daemon is still starting
-      const ci::Dialect& dialect = ci::dialect_of(provider);
+      const ci::ProviderDialect& dialect = ci::dialect_of(provider);
       const ci::Api api = dialect.connect(settings, stop);
       const std::vector<Delivery> latest =
           store::latest_deliveries(*app_.store().read(), stored->id, name_of(provider));

@@ -8,12 +8,12 @@
 namespace opflake::app {
 namespace {
 
-TestSummary summarise_test(Reading& reading, TestNumber test, const TestHistory& history) {
+TestSummary summarise_test(ProjectSnapshot& snapshot, TestNumber test, const TestHistory& history) {
   const auto overall = history.overall();
-  TestSummary summary{.test = reading.catalog().name(test), .first_bad_commit = first_bad_commit(overall)};
+  TestSummary summary{.test = snapshot.catalog().name(test), .first_bad_commit = first_bad_commit(overall)};
   if (const auto latest = std::ranges::find_if(history.failures, analysis::is_failure);
       latest != history.failures.end()) {
-    summary.verdict = in_light_of(reading.own_finding(history.telling_failure(*latest)).verdict, overall);
+    summary.verdict = in_light_of(snapshot.own_finding(history.telling_failure(*latest)).verdict, overall);
     summary.last_finding = latest->id;
   }
   if (overall) {
@@ -31,9 +31,9 @@ struct ListedTest {
 
 }  // namespace
 
-Page<TestSummary> list_tests(Reading& reading, const TestQuery& query, const Paging& paging) {
+Page<TestSummary> list_tests(ProjectSnapshot& snapshot, const TestQuery& query, const Paging& paging) {
   const bool searching = !query.part_of_name.empty();
-  const Roster matches = searching ? reading.catalog().search(query.part_of_name) : Roster();
+  const Roster matches = searching ? snapshot.catalog().search(query.part_of_name) : Roster();
   std::vector<ListedTest> listed;
   std::int64_t total = 0;
   const auto has_room = [&] { return std::ssize(listed) <= paging.limit; };
@@ -49,23 +49,23 @@ Page<TestSummary> list_tests(Reading& reading, const TestQuery& query, const Pag
     offer({test.last_failure, test.number});
     return paging.counts || has_room();
   };
-  store::visit_failed_tests(reading.db(), reading.project().id, visit,
+  store::visit_failed_tests(snapshot.db(), snapshot.project().id, visit,
                             {query.class_, searching ? store::members_if_few(matches) : std::nullopt});
-  const std::size_t tests = query.class_ || query.only_failed ? 0 : reading.catalog().size();
+  const std::size_t tests = query.class_ || query.only_failed ? 0 : snapshot.catalog().size();
   for (TestNumber test = 0; test < tests && (paging.counts || has_room()); ++test) {
     if (!failed.has(test)) offer({-1 - static_cast<Id>(test), test});
   }
   Page<ListedTest> page = page_by_id(std::move(listed), paging);
   if (paging.counts) page.total = total;
   return page.map(
-      [&](const ListedTest& test) { return summarise_test(reading, test.number, reading.history_of(test.number)); });
+      [&](const ListedTest& test) { return summarise_test(snapshot, test.number, snapshot.history_of(test.number)); });
 }
 
-TestRecord test_record(Reading& reading, std::string_view test) {
-  const TestNumber number = reading.test_number(test);
-  const TestHistory history = reading.history_of(number);
-  const Window& window = reading.window();
-  TestRecord record{.summary = summarise_test(reading, number, history)};
+TestRecord test_record(ProjectSnapshot& snapshot, std::string_view test) {
+  const TestNumber number = snapshot.test_number(test);
+  const TestHistory history = snapshot.history_of(number);
+  const Window& window = snapshot.window();
+  TestRecord record{.summary = summarise_test(snapshot, number, history)};
   std::map<int, int> setups;
   std::map<int, int> commits;  // from the timeline's positions to the record's, like `setups`
   for (int i = 0; i < std::ssize(history.observed.observations); ++i) {
@@ -85,7 +85,7 @@ TestRecord test_record(Reading& reading, std::string_view test) {
   }
   for (const Window::Entry& entry : window.entries) {
     if (!commits.contains(entry.commit) || !setups.contains(entry.setup)) continue;
-    if (const auto margin = store::margin_of(reading.db(), entry.run.id, number))
+    if (const auto margin = store::margin_of(snapshot.db(), entry.run.id, number))
       record.margins.push_back({commits[entry.commit], setups[entry.setup], *margin});
   }
   return record;

@@ -25,7 +25,7 @@ struct TestQuery {
 };
 
 /// The most recently failed first, then those that never failed.
-Page<TestSummary> list_tests(Reading& reading, const TestQuery& query, const Paging& paging);
+Page<TestSummary> list_tests(ProjectSnapshot& snapshot, const TestQuery& query, const Paging& paging);
 
 /// `commit` and `setup` are positions in the lists of its TestRecord.
 struct FailedResult {
@@ -54,6 +54,6 @@ struct TestRecord {
   std::vector<NarrowPass> margins;
 };
 
-TestRecord test_record(Reading& reading, std::string_view test);
+TestRecord test_record(ProjectSnapshot& snapshot, std::string_view test);
 
 }  // namespace opflake::app

@@ -8,8 +8,8 @@
 #include <future>
 
 #include "server/app/job_planner.hpp"
-#include "server/app/reading.hpp"
 #include "server/app/run_tests.hpp"
+#include "server/app/snapshot.hpp"
 #include "server/assess/assess.hpp"
 #include "server/assess/captured.hpp"
 #include "server/ingest/text/clean.hpp"
@@ -22,7 +22,7 @@
 namespace opflake::app {
 namespace {
 
-struct Judged {
+struct JudgedFailure {
   FailureFacts facts;
   Machine machine;
   std::string replay_request;
@@ -41,11 +41,11 @@ std::set<std::string_view> failed_programs(const Failure& failure) {
   return programs;
 }
 
-Judged judge_upload(const Failure& failure, const Machine& run_machine) {
+JudgedFailure judge_upload(const Failure& failure, const Machine& run_machine) {
   Assessment assessment = assess(failure);
   const auto first_failed = std::ranges::find(failure.attempts, false, &Attempt::passed);
-  Judged judged{.machine = first_failed == failure.attempts.end() ? run_machine : first_failed->machine,
-                .replay_request = std::move(assessment.replay_request)};
+  JudgedFailure judged{.machine = first_failed == failure.attempts.end() ? run_machine : first_failed->machine,
+                       .replay_request = std::move(assessment.replay_request)};
   const std::set<std::string_view> programs = failed_programs(failure);
   judged.facts = {
       .test = failure.test,
@@ -167,7 +167,7 @@ Receipt accept_upload(App& app, Upload upload) {
   run.rejected = report.rejected;
 
   // With many failures, a second thread packs their texts, and then helps to judge them.
-  std::vector<Judged> judged(report.failures.size());
+  std::vector<JudgedFailure> judged(report.failures.size());
   std::atomic<std::size_t> next = 0;
   const auto judge_the_rest = [&] {
     for (std::size_t i = next++; i < judged.size(); i = next++)

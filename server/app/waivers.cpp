@@ -2,8 +2,8 @@
 
 #include <fmt/format.h>
 
-#include "server/app/reading.hpp"
 #include "server/app/release.hpp"
+#include "server/app/snapshot.hpp"
 #include "storage/model/errors.hpp"
 #include "storage/sqlite/projects.hpp"
 #include "storage/sqlite/runs.hpp"
@@ -62,11 +62,11 @@ std::vector<Retirement> list_retirements(App& app, std::string_view project) {
 std::vector<Acceptance> accept_smaller_suites(App& app, std::string_view project, const AcceptanceRequest& request,
                                               std::string_view actor) {
   if (request.commit.empty()) throw InputError("an acceptance needs a commit");
-  Reading reading(app, project);
-  std::vector<Acceptance> accepted = smaller_suites(reading, request.commit, request.base);
+  ProjectSnapshot snapshot(app, project);
+  std::vector<Acceptance> accepted = smaller_suites(snapshot, request.commit, request.base);
   if (accepted.empty()) throw InputError("no job of that commit runs fewer tests than the gate expects");
-  const std::string commit = reading.revision(request.commit).commit;
-  const Id owner = reading.project().id;
+  const std::string commit = snapshot.revision(request.commit).commit;
+  const Id owner = snapshot.project().id;
   app.store().write([&](store::Db& db) {
     for (const Acceptance& one : accepted) {
       store::add_acceptance(db, owner, one);
@@ -81,10 +81,10 @@ std::vector<Acceptance> accept_smaller_suites(App& app, std::string_view project
 }
 
 Run dismiss_run(App& app, std::string_view project, Id id, std::string_view actor) {
-  Reading reading(app, project);
-  Run run = reading.run(id);
+  ProjectSnapshot snapshot(app, project);
+  Run run = snapshot.run(id);
   if (run.complete) throw InputError("this run is complete, so there is nothing to dismiss");
-  const Id owner = reading.project().id;
+  const Id owner = snapshot.project().id;
   app.store().write([&](store::Db& db) {
     store::dismiss_run(db, id);
     store::note_edit(db, owner);

@@ -5,7 +5,7 @@
 
 #include <algorithm>
 
-#include "server/app/reading.hpp"
+#include "server/app/snapshot.hpp"
 #include "server/app/uploads.hpp"
 #include "server/ci/collect.hpp"
 #include "server/ci/payload.hpp"
@@ -38,7 +38,7 @@ void make_due(store::Db& db, Delivery& delivery) {
   store::save_delivery(db, delivery);
 }
 
-void store_job(App& app, Delivery& delivery, const ci::Job& job, Report report) {
+void store_job(App& app, Delivery& delivery, const ci::CiJob& job, Report report) {
   const Event& event = delivery.event;
   const Receipt receipt = accept_upload(app, {.project = delivery.project,
                                               .stated = {.commit = event.commit,
@@ -60,9 +60,9 @@ void add_note(Delivery& delivery, std::string note) {
   if (delivery.notes.size() < kMostDeliveryNotes) delivery.notes.push_back(std::move(note));
 }
 
-std::string why_nothing_is_stored(const std::vector<ci::Job>& jobs, const ci::ProviderSettings& settings) {
+std::string why_nothing_is_stored(const std::vector<ci::CiJob>& jobs, const ci::ProviderSettings& settings) {
   if (jobs.empty()) return "the provider lists no job that has ended";
-  if (std::ranges::any_of(jobs, [&](const ci::Job& job) { return ci::matches_pattern(settings.jobs, job.name); })) {
+  if (std::ranges::any_of(jobs, [&](const ci::CiJob& job) { return ci::matches_pattern(settings.jobs, job.name); })) {
     return "its jobs passed, and neither their logs nor their artifacts hold a test result";
   }
   return fmt::format(R"(jobs = "{}" matches none of its jobs, such as "{}")", settings.jobs, jobs.back().name);
@@ -73,12 +73,12 @@ void fetch_jobs(App& app, Delivery& delivery, const std::stop_token& stop) {
   const ci::Provider provider = parse_name<ci::Provider>(delivery.provider).value();
   const ci::ProviderSettings* settings = provider_settings(app, delivery.project, provider);
   if (!settings) throw InputError("the provider is no longer in the project's configuration");
-  const ci::Dialect& dialect = ci::dialect_of(provider);
+  const ci::ProviderDialect& dialect = ci::dialect_of(provider);
   const ci::Api api = dialect.connect(*settings, stop);
   ci::Collector collector(api, delivery.tries < kTriesForALog);
-  const std::vector<ci::Job> jobs = dialect.list_jobs(api, *settings, delivery.event);
+  const std::vector<ci::CiJob> jobs = dialect.list_jobs(api, *settings, delivery.event);
   std::exception_ptr held_up;
-  for (const ci::Job& job : jobs) {
+  for (const ci::CiJob& job : jobs) {
     const bool fetched = std::ranges::count(delivery.fetched, job.id) > 0;
     // The collector needs the reports of no known job each time.
     if (!job.log.empty() && (fetched || !ci::matches_pattern(settings->jobs, job.name))) continue;

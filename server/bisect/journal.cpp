@@ -7,12 +7,12 @@
 
 namespace opflake::bisect {
 
-BOOST_DESCRIBE_STRUCT(Journal::Entry, (), (step, result))
+BOOST_DESCRIBE_STRUCT(Journal::RecordedStep, (), (step, result))
 
 Journal::Journal(std::string_view text) {
   for (const std::string& line : checkout::split_at(text, '\n')) {
     try {
-      entries_.push_back(json::from_text<Entry>(line));
+      entries_.push_back(json::from_text<RecordedStep>(line));
     } catch (const InputError&) {
       continue;
     }
@@ -20,13 +20,13 @@ Journal::Journal(std::string_view text) {
 }
 
 std::optional<BisectStepResult> Journal::result_of(const BisectStep& step) const {
-  const auto found = std::ranges::find(entries_, step, &Entry::step);
+  const auto found = std::ranges::find(entries_, step, &RecordedStep::step);
   return found == entries_.end() ? std::nullopt : std::optional(found->result);
 }
 
 // The line's end comes first, to close a line that was cut short.
 std::string Journal::line_of(const BisectStep& step, const BisectStepResult& result) {
-  return '\n' + json::to_text(Entry{step, result});
+  return '\n' + json::to_text(RecordedStep{step, result});
 }
 
 }  // namespace opflake::bisect

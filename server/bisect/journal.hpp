@@ -19,13 +19,13 @@ class Journal {
 
   static std::string line_of(const BisectStep& step, const BisectStepResult& result);
 
-  struct Entry {
+  struct RecordedStep {
     BisectStep step;
     BisectStepResult result;
   };
 
  private:
-  std::vector<Entry> entries_;
+  std::vector<RecordedStep> entries_;
 };
 
 }  // namespace opflake::bisect

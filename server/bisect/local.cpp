@@ -22,7 +22,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-checkout::RunCommand run_for(std::chrono::seconds timeout) {
+checkout::CommandLauncher run_for(std::chrono::seconds timeout) {
   return [timeout](Launch launch) { return capture(std::move(launch), timeout); };
 }
 

@@ -12,12 +12,12 @@
 namespace opflake::checkout {
 
 /// Runs a command to its end, perhaps in a sandbox.
-using RunCommand = std::function<Captured(Launch)>;
+using CommandLauncher = std::function<Captured(Launch)>;
 
 /// The git program, in one folder.
 class Git {
  public:
-  Git(std::filesystem::path folder, RunCommand run) : folder_(std::move(folder)), run_(std::move(run)) {}
+  Git(std::filesystem::path folder, CommandLauncher run) : folder_(std::move(folder)), run_(std::move(run)) {}
 
   /// What it prints, without the last line's end. Throws InputError with git's own message.
   std::string operator()(std::vector<std::string> words) const;
@@ -33,7 +33,7 @@ class Git {
   Captured run(std::vector<std::string> words) const;
 
   std::filesystem::path folder_;
-  RunCommand run_;
+  CommandLauncher run_;
 };
 
 /// The pieces of git's output. An empty text has none.

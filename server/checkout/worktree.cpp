@@ -11,7 +11,7 @@ namespace {
 constexpr std::size_t kMostLogBytes = 4000;
 
 void check_out_submodules(const Git& git, const std::filesystem::path& source, const std::filesystem::path& tree,
-                          const RunCommand& run) {
+                          const CommandLauncher& run) {
   constexpr std::string_view kPrefix = "submodule.", kSuffix = ".path";
   const auto listed =
       git.attempt({"config", "--null", "--file=.gitmodules", "--get-regexp", R"(^submodule\..*\.path$)"});
@@ -29,7 +29,7 @@ void check_out_submodules(const Git& git, const std::filesystem::path& source, c
 }  // namespace
 
 void check_out(const std::string& commit, const std::filesystem::path& source, const std::filesystem::path& tree,
-               const RunCommand& run) {
+               const CommandLauncher& run) {
   const Git git(tree, run);
   // A shared clone borrows the source's objects. Unlike `git worktree`, it leaves no trace there.
   if (git.attempt({"rev-parse", "--git-dir"}) != ".git")
@@ -41,7 +41,7 @@ void check_out(const std::string& commit, const std::filesystem::path& source, c
 }
 
 std::optional<std::string> build(const std::string& command, const std::filesystem::path& folder,
-                                 const RunCommand& run) {
+                                 const CommandLauncher& run) {
   if (command.empty()) return std::nullopt;
   const Captured ran = run({.argv = {"sh", "-c", "exec 2>&1\n" + command}, .directory = folder});
   if (ran.exit.status == 0) return std::nullopt;

@@ -15,11 +15,11 @@ constexpr const char* kNoPythonCache = "PYTHONDONTWRITEBYTECODE";
 /// directory, and is only read. Files that git ignores stay, so that the next build need not start from nothing.
 /// Throws InputError.
 void check_out(const std::string& commit, const std::filesystem::path& source, const std::filesystem::path& tree,
-               const RunCommand& run);
+               const CommandLauncher& run);
 
 /// Runs a shell command in the folder. Returns why it failed, with the end of its log, or nothing.
 std::optional<std::string> build(const std::string& command, const std::filesystem::path& folder,
-                                 const RunCommand& run);
+                                 const CommandLauncher& run);
 
 /// Whether the folder is a virtual environment, or one of conda.
 bool is_python_environment(const std::filesystem::path& folder);

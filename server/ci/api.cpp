@@ -53,7 +53,7 @@ std::string redirect_target(const std::string& from, const std::string& location
 Api::Api(std::string base, http::Headers credentials, std::stop_token stop)
     : base_(std::move(base)), credentials_(std::move(credentials)), stop_(std::move(stop)) {}
 
-http::Reply Api::send(const std::string& path, http::Call call) const {
+http::Reply Api::send(const std::string& path, http::ClientRequest call) const {
   call.url = base_ + path;
   call.headers.insert(credentials_.begin(), credentials_.end());
   call.stop = stop_;
@@ -103,10 +103,10 @@ std::optional<std::string> Api::download(const std::string& path) const {
 
 void Api::post(const std::string& path, const json::object& body) const {
   const std::string text = json::print(body);
-  const http::Call call{.method = "POST",
-                        .headers = {{"content-type", "application/json"}},
-                        .body = text,
-                        .most_reply_bytes = kMostJsonBytes};
+  const http::ClientRequest call{.method = "POST",
+                                 .headers = {{"content-type", "application/json"}},
+                                 .body = text,
+                                 .most_reply_bytes = kMostJsonBytes};
   require_success(send(path, call), path);
 }
 

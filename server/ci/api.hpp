@@ -42,7 +42,7 @@ class Api {
   void post(const std::string& path, const json::object& body) const;
 
  private:
-  http::Reply send(const std::string& path, http::Call call) const;
+  http::Reply send(const std::string& path, http::ClientRequest call) const;
 
   std::string base_;
   http::Headers credentials_;

@@ -22,7 +22,7 @@ std::optional<std::string> fetch_file(const Api& api, const Artifact& file, std:
 }
 
 // Jobs keep much else than reports. What cannot be read hides no failure: the job's own result still tells of that.
-std::optional<Report> read_artifacts(const Api& api, const Job& job, std::vector<std::string>& notes) {
+std::optional<Report> read_artifacts(const Api& api, const CiJob& job, std::vector<std::string>& notes) {
   ingest::Results results;
   for (const Artifact& artifact : job.artifacts) {
     std::optional<std::string> bytes = fetch_file(api, artifact, notes);
@@ -76,7 +76,7 @@ Report only_failures(Report log) {
 
 // What stopped the job from outside, worded as a runner's log would have it, so that it is judged like one. Empty for a
 // job that failed by itself.
-std::string_view interruption_of(const Job& job) {
+std::string_view interruption_of(const CiJob& job) {
   constexpr std::string_view kTimeout = "The job has exceeded the maximum execution time.";
   constexpr std::string_view kLost = "The runner has lost communication with the server.";
   constexpr std::string_view kCanceled = "The operation was canceled.";
@@ -91,7 +91,7 @@ std::string_view interruption_of(const Job& job) {
 
 }  // namespace
 
-Collected Collector::collect(const Job& job) {
+Collected Collector::collect(const CiJob& job) {
   Collected collected;
   std::optional<Report> reported = read_artifacts(api_, job, collected.notes);
   if (!job.log.empty()) {
@@ -106,7 +106,7 @@ Collected Collector::collect(const Job& job) {
 }
 
 // A lost log hides no failure, since the job's own result tells of that.
-std::string Collector::fetch_log(const Job& job, std::vector<std::string>& notes) const try {
+std::string Collector::fetch_log(const CiJob& job, std::vector<std::string>& notes) const try {
   return fetch_file(api_, {"the log", job.log}, notes).value_or("");
 } catch (const NotInStore& error) {
   if (waits_for_logs_ && interruption_of(job).empty()) throw;
@@ -114,7 +114,7 @@ std::string Collector::fetch_log(const Job& job, std::vector<std::string>& notes
   return "";
 }
 
-std::optional<Report> Collector::join(const Job& job, std::optional<Report> reported, Report log) const {
+std::optional<Report> Collector::join(const CiJob& job, std::optional<Report> reported, Report log) const {
   const bool passes_reported = reported || has_unowned_reports_;
   const bool failure_reported = reported && reported->counts.failed > 0;
   TestNames known = unowned_failures_;

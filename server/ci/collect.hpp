@@ -23,11 +23,11 @@ class Collector {
   Collector(const Api& api, bool waits_for_logs) : api_(api), waits_for_logs_(waits_for_logs) {}
 
   /// Throws what the API throws.
-  Collected collect(const Job& job);
+  Collected collect(const CiJob& job);
 
  private:
-  std::string fetch_log(const Job& job, std::vector<std::string>& notes) const;
-  std::optional<Report> join(const Job& job, std::optional<Report> reported, Report log) const;
+  std::string fetch_log(const CiJob& job, std::vector<std::string>& notes) const;
+  std::optional<Report> join(const CiJob& job, std::optional<Report> reported, Report log) const;
 
   const Api& api_;
   bool waits_for_logs_;

@@ -11,7 +11,7 @@
 
 namespace opflake::ci {
 
-const Dialect& dialect_of(Provider provider) {
+const ProviderDialect& dialect_of(Provider provider) {
   static const std::array dialects{github_dialect(), gitlab_dialect(), jenkins_dialect(), buildkite_dialect()};
   static_assert(dialects.size() == all_of<Provider>().size());
   return dialects[static_cast<std::size_t>(provider)];

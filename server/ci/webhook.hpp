@@ -26,7 +26,7 @@ struct Artifact {
 };
 
 /// One attempt of a job that ran and has ended.
-struct Job {
+struct CiJob {
   std::string id;  // the same from every webhook that leads to this attempt
   std::string name;
   std::int64_t attempt = 1;
@@ -47,17 +47,17 @@ struct Status {
 };
 
 /// What differs between providers.
-struct Dialect {
+struct ProviderDialect {
   bool (*authenticate)(const Webhook&, std::string_view secret);
   /// Nothing for a webhook that announces no finished work. Throws InputError.
   std::optional<Event> (*read_event)(const Webhook&, const json::value& payload, const ProviderSettings&);
   Api (*connect)(const ProviderSettings&, std::stop_token);
   /// May fill in what the webhook did not say.
-  std::vector<Job> (*list_jobs)(const Api&, const ProviderSettings&, Event&);
+  std::vector<CiJob> (*list_jobs)(const Api&, const ProviderSettings&, Event&);
   void (*post_status)(const Api&, const Event&, const Status&) = nullptr;
 };
 
-const Dialect& dialect_of(Provider provider);
+const ProviderDialect& dialect_of(Provider provider);
 
 /// Reads an authenticated webhook. Throws InputError.
 std::optional<Event> read_event(Provider provider, const Webhook& webhook, const ProviderSettings& settings);

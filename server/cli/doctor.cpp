@@ -22,29 +22,29 @@ constexpr const char* kDoctorCase = R"({"opcase": 1, "name": "doctor", "op": "ma
 enum class Health { ok, unavailable, broken };
 constexpr auto names_of(Health) { return name_list("ok", "unavailable", "broken"); }
 
-struct Check {
+struct HealthCheck {
   std::string name;
   Health status = Health::ok;
   std::string detail;
 };
-BOOST_DESCRIBE_STRUCT(Check, (), (name, status, detail))
+BOOST_DESCRIBE_STRUCT(HealthCheck, (), (name, status, detail))
 
-struct Subject {
+struct HealthSection {
   const char* key;
   const char* heading;
-  std::vector<Check> checks;
+  std::vector<HealthCheck> checks;
 };
 
 /// `attempt` gives the detail, or throws the reason.
 template <class Attempt>
-Check tried(const std::string& name, Health otherwise, Attempt attempt) try {
+HealthCheck tried(const std::string& name, Health otherwise, Attempt attempt) try {
   return {name, Health::ok, attempt()};
 } catch (const std::exception& error) {
   return {name, otherwise, error.what()};
 }
 
-Check check_of(const Cell& cell) {
-  Check check{fmt::format("{} {}", name_of(cell.isa), name_of(cell.backend))};
+HealthCheck check_of(const Cell& cell) {
+  HealthCheck check{fmt::format("{} {}", name_of(cell.isa), name_of(cell.backend))};
   if (!cell.onednn_version.empty()) check.name += " " + cell.onednn_version;
   if (cell.status == CellStatus::pass) return {check.name, Health::ok, cell.kernel};
   if (cell.status == CellStatus::unavailable || cell.status == CellStatus::unsupported)
@@ -52,21 +52,21 @@ Check check_of(const Cell& cell) {
   return {check.name, Health::broken, fmt::format("{}: {}", name_of(cell.status), cell.detail)};
 }
 
-std::vector<Check> check_replays(const Config& config) try {
+std::vector<HealthCheck> check_replays(const Config& config) try {
   const auto levels = all_of<Isa>();
   const Replay replay = replay::Pool(app::pool_options(config))
                             .run({.opcase = kDoctorCase, .isas = {levels.begin(), levels.end()}, .trials = 1});
-  std::vector<Check> checks(replay.cells.size());
+  std::vector<HealthCheck> checks(replay.cells.size());
   std::ranges::transform(replay.cells, checks.begin(), check_of);
-  if (std::ranges::count(checks, Health::ok, &Check::status) == 0)
+  if (std::ranges::count(checks, Health::ok, &HealthCheck::status) == 0)
     checks.push_back({"probes", Health::broken, "no cell could be run"});
   return checks;
 } catch (const std::exception& error) {
   return {{"probes", Health::broken, error.what()}};
 }
 
-std::vector<Check> check_profiles() {
-  std::vector<Check> checks;
+std::vector<HealthCheck> check_profiles() {
+  std::vector<HealthCheck> checks;
   for (const cpu::Profile& profile : cpu::builtin_profiles()) {
     checks.push_back(tried(profile.name, Health::unavailable, [&] {
       const cpu::Disguise disguise = cpu::choose_disguise(profile);
@@ -79,8 +79,8 @@ std::vector<Check> check_profiles() {
   return checks;
 }
 
-std::vector<Check> check_settings(const Config& config) {
-  std::vector<Check> checks;
+std::vector<HealthCheck> check_settings(const Config& config) {
+  std::vector<HealthCheck> checks;
   for (const std::string& name : std::views::keys(config.projects)) {
     if (!config.project(name).runner) continue;
     checks.push_back(tried("runner of " + name, Health::broken,
@@ -101,18 +101,18 @@ class DoctorCommand : public Command {
     const Config config = settings_.load();
     const cpu::Profile host = cpu::host_profile();
     // Posing forks, so it comes before anything that starts a thread.
-    std::vector<Check> profiles = check_profiles();
-    const std::vector<Subject> subjects{
+    std::vector<HealthCheck> profiles = check_profiles();
+    const std::vector<HealthSection> subjects{
         {"replay", "Op cases (a small matmul was run in each cell)", check_replays(config)},
         {"profiles", "CPUs that your tests can run as", std::move(profiles)},
         {"settings", "Configuration", check_settings(config)}};
     json::object report{{"cpu", host.model_name}};
     std::string text = fmt::format("{} ({})\n", host.model_name, cpu::describe(host));
     bool broken = false;
-    for (const Subject& subject : subjects) {
+    for (const HealthSection& subject : subjects) {
       report[subject.key] = json::encode(subject.checks);
       if (!subject.checks.empty()) text += fmt::format("\n{}\n", subject.heading);
-      for (const Check& check : subject.checks) {
+      for (const HealthCheck& check : subject.checks) {
         text += fmt::format("  {:25} {:12} {}\n", check.name, name_of(check.status), check.detail);
         broken |= check.status == Health::broken;
       }

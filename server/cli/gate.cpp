@@ -35,7 +35,7 @@ class GateCommand : public Command {
 
  private:
   bool decide() {
-    ci::Surroundings found = ci::find_surroundings(commit_);
+    ci::CiEnvironment found = ci::find_environment(commit_);
     if (daemon_.project.empty()) daemon_.project = found.project;
     const std::string commit = found.facts["commit"];
     if (commit.empty()) throw InputError("give --commit: neither CI's variables nor git name one");

@@ -56,8 +56,8 @@ ci::Facts RunSender::stated() {
   return facts;
 }
 
-ci::Surroundings RunSender::describe(std::span<const std::string> command) {
-  ci::Surroundings found = ci::find_surroundings(stated_["commit"]);
+ci::CiEnvironment RunSender::describe(std::span<const std::string> command) {
+  ci::CiEnvironment found = ci::find_environment(stated_["commit"]);
   if (daemon_.project.empty()) daemon_.project = found.project;
   ci::Facts facts = stated();
   facts.erase("commit");

@@ -17,7 +17,7 @@ class RunSender {
   std::vector<Option> options(std::vector<Option> own);
 
   /// Once the options are read. The flags come first, then CI's variables, git and this machine.
-  ci::Surroundings describe(std::span<const std::string> command = {});
+  ci::CiEnvironment describe(std::span<const std::string> command = {});
 
   /// What the flags alone say.
   ci::Facts stated();

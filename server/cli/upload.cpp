@@ -23,7 +23,7 @@ class UploadCommand : public Command {
   }
 
   int run() override {
-    ci::Surroundings job = sender_.describe();
+    ci::CiEnvironment job = sender_.describe();
     if (saved_) return send_saved();
     if (status_) job.facts["status"] = std::to_string(*status_);
     std::vector<std::filesystem::path> files;
@@ -43,7 +43,7 @@ class UploadCommand : public Command {
   }
 
  private:
-  std::vector<std::filesystem::path> fresh_files(const ci::Surroundings& job) const {
+  std::vector<std::filesystem::path> fresh_files(const ci::CiEnvironment& job) const {
     std::vector<std::filesystem::path> files = ci::files_named_by(paths_);
     const std::vector<std::filesystem::path> stale = ci::drop_stale(files, job);
     if (files.empty())

@@ -6,9 +6,9 @@ opflake_library(fleet SOURCES
   daemon_client.cpp
   dispatcher.cpp
   fleet.cpp
-  flight.cpp
+  dispatched_job.cpp
   messages.cpp
-  roster.cpp
+  live_workers.cpp
   routing.cpp
   worker.cpp
 USES

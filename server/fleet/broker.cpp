@@ -55,7 +55,7 @@ bool Connection::fits(std::string_view body) const {
   return std::cmp_less_equal(body.size() + kRoomForHeaders, natsConnection_GetMaxPayload(nats_.get()));
 }
 
-void Connection::declare(const Stream& stream, jsStreamConfig& config) {
+void Connection::declare(const BrokerStream& stream, jsStreamConfig& config) {
   const std::string pattern = fmt::format("{}>", stream.prefix);
   const char* subjects = pattern.c_str();
   config.Name = stream.name;
@@ -72,14 +72,14 @@ void Connection::declare(const Stream& stream, jsStreamConfig& config) {
   expect_ok(status, fmt::format("cannot declare {}", stream.name));
 }
 
-void Connection::declare_work_queue(const Stream& stream) {
+void Connection::declare_work_queue(const BrokerStream& stream) {
   jsStreamConfig config;
   jsStreamConfig_Init(&config);
   config.Retention = js_WorkQueuePolicy;
   declare(stream, config);
 }
 
-void Connection::declare_register(const Stream& stream, std::chrono::seconds time_to_live) {
+void Connection::declare_register(const BrokerStream& stream, std::chrono::seconds time_to_live) {
   jsStreamConfig config;
   jsStreamConfig_Init(&config);
   config.MaxMsgsPerSubject = 1;
@@ -87,7 +87,7 @@ void Connection::declare_register(const Stream& stream, std::chrono::seconds tim
   declare(stream, config);
 }
 
-void Connection::declare_consumer(const Stream& stream, const std::string& name, const std::string& keys,
+void Connection::declare_consumer(const BrokerStream& stream, const std::string& name, const std::string& keys,
                                   std::chrono::seconds lease) {
   const std::string filter = stream.prefix + keys;
   jsConsumerConfig config;
@@ -102,7 +102,7 @@ void Connection::declare_consumer(const Stream& stream, const std::string& name,
             "cannot declare the consumer " + name);
 }
 
-void Connection::publish(const Stream& stream, const std::string& key, std::string_view body, bool once) {
+void Connection::publish(const BrokerStream& stream, const std::string& key, std::string_view body, bool once) {
   jsPubOptions options;
   jsPubOptions_Init(&options);
   if (once) options.MsgId = key.c_str();
@@ -112,7 +112,7 @@ void Connection::publish(const Stream& stream, const std::string& key, std::stri
   expect_ok(status, "cannot publish");
 }
 
-std::set<std::string> Connection::keys(const Stream& stream) {
+std::set<std::string> Connection::keys(const BrokerStream& stream) {
   jsOptions options;
   jsOptions_Init(&options);
   options.Stream.Info.SubjectsFilter = ">";
@@ -124,7 +124,7 @@ std::set<std::string> Connection::keys(const Stream& stream) {
   return keys;
 }
 
-std::optional<StoredMessage> Connection::find(const Stream& stream, const std::string& key) {
+std::optional<StoredMessage> Connection::find(const BrokerStream& stream, const std::string& key) {
   natsMsg* found = nullptr;
   const natsStatus status =
       js_GetLastMsg(&found, jetstream_.get(), stream.name, (stream.prefix + key).c_str(), nullptr, nullptr);
@@ -135,13 +135,13 @@ std::optional<StoredMessage> Connection::find(const Stream& stream, const std::s
   return StoredMessage{natsMsg_GetSequence(found), std::string(body)};
 }
 
-void Connection::remove(const Stream& stream, const std::string& key) {
+void Connection::remove(const BrokerStream& stream, const std::string& key) {
   // It fails where the message has been acknowledged meanwhile.
   if (const auto message = find(stream, key))
     js_DeleteMsg(jetstream_.get(), stream.name, message->sequence, nullptr, nullptr);
 }
 
-std::uint64_t Connection::delivered_up_to(const Stream& stream, const std::string& consumer) {
+std::uint64_t Connection::delivered_up_to(const BrokerStream& stream, const std::string& consumer) {
   return made("cannot find the consumer " + consumer, jsConsumerInfo_Destroy, js_GetConsumerInfo, jetstream_.get(),
               stream.name, consumer.c_str(), nullptr, nullptr)
       ->Delivered.Stream;

@@ -15,7 +15,7 @@
 /// The little of NATS JetStream that the fleet uses. A call that the broker does not carry out throws Unavailable.
 namespace opflake::fleet {
 
-struct Stream {
+struct BrokerStream {
   const char* name;
   const char* prefix;  // of its subjects, with the final dot
 };
@@ -36,27 +36,27 @@ class Connection {
   bool fits(std::string_view body) const;
 
   /// A stream whose messages stay until they are acknowledged.
-  void declare_work_queue(const Stream& stream);
+  void declare_work_queue(const BrokerStream& stream);
   /// A stream that keeps each key's last message for a while, as a key-value bucket does.
-  void declare_register(const Stream& stream, std::chrono::seconds time_to_live);
-  void declare_consumer(const Stream& stream, const std::string& name, const std::string& keys,
+  void declare_register(const BrokerStream& stream, std::chrono::seconds time_to_live);
+  void declare_consumer(const BrokerStream& stream, const std::string& name, const std::string& keys,
                         std::chrono::seconds lease);
 
   /// Returns once the broker has it. With `once`, a repeat of the key within a few seconds is dropped.
-  void publish(const Stream& stream, const std::string& key, std::string_view body, bool once = true);
+  void publish(const BrokerStream& stream, const std::string& key, std::string_view body, bool once = true);
 
-  std::set<std::string> keys(const Stream& stream);
-  std::optional<StoredMessage> find(const Stream& stream, const std::string& key);
-  void remove(const Stream& stream, const std::string& key);
+  std::set<std::string> keys(const BrokerStream& stream);
+  std::optional<StoredMessage> find(const BrokerStream& stream, const std::string& key);
+  void remove(const BrokerStream& stream, const std::string& key);
 
   /// The sequence number of the last message that the consumer has handed out.
-  std::uint64_t delivered_up_to(const Stream& stream, const std::string& consumer);
+  std::uint64_t delivered_up_to(const BrokerStream& stream, const std::string& consumer);
 
  private:
-  friend class Delivery;
+  friend class LeasedMessage;
   friend class Consumer;
 
-  void declare(const Stream& stream, jsStreamConfig& config);
+  void declare(const BrokerStream& stream, jsStreamConfig& config);
 
   Owned<natsConnection> nats_{nullptr, natsConnection_Destroy};
   Owned<jsCtx> jetstream_{nullptr, jsCtx_Destroy};

@@ -10,9 +10,9 @@
 namespace opflake::fleet {
 
 /// A message on lease. Its signals never throw: if one is lost, the message comes again.
-class Delivery {
+class LeasedMessage {
  public:
-  Delivery(std::shared_ptr<Connection> connection, const Stream& stream, natsMsg& message);
+  LeasedMessage(std::shared_ptr<Connection> connection, const BrokerStream& stream, natsMsg& message);
 
   std::string key;
   std::string body;
@@ -33,17 +33,17 @@ class Delivery {
 /// a time.
 class Consumer {
  public:
-  Consumer(Broker& broker, const Stream& stream, std::string name);
+  Consumer(Broker& broker, const BrokerStream& stream, std::string name);
 
   /// Waits for a fraction of a second; nothing if no message came, or the consumer is out of reach.
-  std::optional<Delivery> next();
+  std::optional<LeasedMessage> next();
 
  private:
   void subscribe();
-  std::optional<Delivery> pull();
+  std::optional<LeasedMessage> pull();
 
   Broker& broker_;
-  Stream stream_;
+  BrokerStream stream_;
   std::string name_;
   std::shared_ptr<Connection> connection_;
   Owned<natsSubscription> inbox_{nullptr, natsSubscription_Destroy};

@@ -8,8 +8,8 @@
 
 #include "server/app/app.hpp"
 #include "server/fleet/consumer.hpp"
-#include "server/fleet/flight.hpp"
-#include "server/fleet/roster.hpp"
+#include "server/fleet/dispatched_job.hpp"
+#include "server/fleet/live_workers.hpp"
 
 namespace opflake::fleet {
 
@@ -26,17 +26,17 @@ class Dispatcher {
   void feed(const std::vector<JobLane>& lanes, const std::stop_token& stop);
   void collect(const std::stop_token& stop);
 
-  void accept(Answer answer);
+  void accept(TaskAnswer answer);
   std::string text_of_task(const std::string& hash);
 
   // These need the lock.
   void reconcile(Connection& connection);
-  void reroute_if_stranded(Flight& flight, Connection& connection);
-  void plan(Flight& flight);
+  void reroute_if_stranded(DispatchedJob& dispatched, Connection& connection);
+  void plan(DispatchedJob& dispatched);
   bool has_room_in(const std::vector<JobLane>& lanes) const;
-  bool may_post(const Flight& flight, const Task& task) const;
-  Flight& admit(Job job);
-  Flight* flight_of(Id job);
+  bool may_post(const DispatchedJob& dispatched, const Task& task) const;
+  DispatchedJob& admit(Job job);
+  DispatchedJob* find_dispatched(Id job);
   void finish_if_answered(Id job);
 
   app::App& app_;
@@ -44,13 +44,13 @@ class Dispatcher {
   std::chrono::seconds patience_;
   Broker broker_;
   std::shared_ptr<Connection> declared_;  // the connection over which the streams were set up
-  Roster roster_;
+  LiveWorkers live_workers_;
 
   std::mutex mutex_;
   std::condition_variable_any room_;
   std::vector<WorkerClass> classes_;  // none while jobs must wait
-  std::map<Id, Flight> flights_;
-  std::vector<Id> long_flights_;  // in the order in which they got their turn
+  std::map<Id, DispatchedJob> dispatched_;
+  std::vector<Id> long_jobs_;  // in the order in which they got their turn
 
   std::deque<Background> threads_;
 };

@@ -18,7 +18,7 @@ struct DaemonSide {
   }
 
   Dispatcher dispatcher;
-  std::optional<Worker> own_host;
+  std::optional<RemoteWorker> own_host;
 };
 
 }  // namespace
@@ -31,7 +31,7 @@ std::shared_ptr<void> work(const Config& config, const WorkerOptions& options) {
   WorkerStatus status = app::describe_host(config);
   status.host = options.name.empty() ? fmt::format("{}:{}", status.host, ::getpid()) : options.name;
   status.remote = true;
-  auto worker = std::make_shared<Worker>(config, status, blobs_over_http(options.daemon_url, options.token));
+  auto worker = std::make_shared<RemoteWorker>(config, status, blobs_over_http(options.daemon_url, options.token));
   spdlog::info("worker {} serves queue {}, {} at a time", status.host, queue_of(status), status.slots);
   if (options.daemon_url.empty() || options.token.empty())
     spdlog::warn("without OPFLAKE_URL and OPFLAKE_TOKEN, cases too large for a NATS message cannot be run here");

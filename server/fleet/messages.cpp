@@ -10,7 +10,7 @@
 
 namespace opflake::fleet {
 
-BOOST_DESCRIBE_STRUCT(Answer, (), (key, outcome))
+BOOST_DESCRIBE_STRUCT(TaskAnswer, (), (key, outcome))
 
 std::string lost_workers_reason() {
   return fmt::format("the worker that ran it was lost {} times, so the job may be the cause", kMostAttempts);
@@ -34,10 +34,10 @@ std::optional<TaskKey> TaskKey::read(std::string_view text) {
 std::string task_text(const Job& job) { return json::to_text(job); }
 Job read_task(std::string_view text) { return json::from_text<Job>(text); }
 
-std::string answer_text(const Answer& answer) { return json::to_text(answer); }
+std::string answer_text(const TaskAnswer& answer) { return json::to_text(answer); }
 
-Answer read_answer(std::string_view text) {
-  auto answer = json::from_text<Answer>(text);
+TaskAnswer read_answer(std::string_view text) {
+  auto answer = json::from_text<TaskAnswer>(text);
   if (answer.outcome.result.empty() == answer.outcome.error.empty())
     throw InputError("an answer has either a result or an error");
   return answer;

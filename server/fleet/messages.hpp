@@ -11,9 +11,9 @@
 namespace opflake::fleet {
 
 /// A task is a job, or the part of one that a class of workers runs. It and its answer have the same key.
-constexpr Stream kTasks{"OPFLAKE_TASKS", "opflake.tasks."};
-constexpr Stream kAnswers{"OPFLAKE_ANSWERS", "opflake.answers."};
-constexpr Stream kWorkers{"OPFLAKE_WORKERS", "opflake.workers."};
+constexpr BrokerStream kTasks{"OPFLAKE_TASKS", "opflake.tasks."};
+constexpr BrokerStream kAnswers{"OPFLAKE_ANSWERS", "opflake.answers."};
+constexpr BrokerStream kWorkers{"OPFLAKE_WORKERS", "opflake.workers."};
 
 /// A task whose worker is lost this many times is set aside.
 constexpr int kMostAttempts = 3;
@@ -34,13 +34,13 @@ struct TaskKey {
 std::string task_text(const Job& job);
 Job read_task(std::string_view text);
 
-struct Answer {
+struct TaskAnswer {
   std::string key;
   JobOutcome outcome;
 };
 
-std::string answer_text(const Answer& answer);
-Answer read_answer(std::string_view text);
+std::string answer_text(const TaskAnswer& answer);
+TaskAnswer read_answer(std::string_view text);
 
 std::string announcement_text(const WorkerStatus& worker);
 WorkerStatus read_announcement(std::string_view text);

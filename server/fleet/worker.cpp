@@ -56,25 +56,25 @@ std::string with_host(const std::string& result, const std::string& host) {
 }  // namespace
 
 /// Has the heartbeat renew a delivery's lease.
-class Worker::Lease {
+class RemoteWorker::Lease {
  public:
-  Lease(Worker& worker, const Delivery& delivery) : worker_(worker), delivery_(&delivery) {
+  Lease(RemoteWorker& worker, const LeasedMessage& leased) : worker_(worker), leased_(&leased) {
     const std::scoped_lock lock(worker_.leases_mutex_);
-    worker_.leases_.push_back(delivery_);
+    worker_.leases_.push_back(leased_);
   }
   Lease(const Lease&) = delete;
   Lease& operator=(const Lease&) = delete;
   ~Lease() {
     const std::scoped_lock lock(worker_.leases_mutex_);
-    worker_.leases_.remove(delivery_);
+    worker_.leases_.remove(leased_);
   }
 
  private:
-  Worker& worker_;
-  const Delivery* delivery_;
+  RemoteWorker& worker_;
+  const LeasedMessage* leased_;
 };
 
-Worker::Worker(Config config, WorkerStatus status, app::BlobExchange blobs)
+RemoteWorker::RemoteWorker(Config config, WorkerStatus status, app::BlobExchange blobs)
     : config_(std::move(config)),
       status_(std::move(status)),
       blobs_(std::move(blobs)),
@@ -86,10 +86,10 @@ Worker::Worker(Config config, WorkerStatus status, app::BlobExchange blobs)
     slots_.emplace_back("worker", kHeartbeat, [this](const std::stop_token&) { serve(stopping_.get_token()); });
 }
 
-void Worker::beat() try {
+void RemoteWorker::beat() try {
   {
     const std::scoped_lock lock(leases_mutex_);
-    for (const Delivery* delivery : leases_) delivery->renew();
+    for (const LeasedMessage* leased : leases_) leased->renew();
   }
   broker_.connect()->publish(kWorkers, key_, announcement_text(status_), false);
   broker_.report("");
@@ -97,64 +97,64 @@ void Worker::beat() try {
   broker_.report(error.what());
 }
 
-void Worker::serve(const std::stop_token& stop) {
+void RemoteWorker::serve(const std::stop_token& stop) {
   replay::Pool pool(app::pool_options(config_));
   const std::stop_callback cancel(stop, [&] { pool.cancel(); });
   while (!stop.stop_requested()) {
     std::unique_lock turn(turn_);
-    const std::optional<Delivery> delivery = stop.stop_requested() ? std::nullopt : tasks_.next();
-    if (!delivery) continue;
-    const Lease lease(*this, *delivery);
-    if (delivery->attempt == kMostAttempts) {
+    const std::optional<LeasedMessage> leased = stop.stop_requested() ? std::nullopt : tasks_.next();
+    if (!leased) continue;
+    const Lease lease(*this, *leased);
+    if (leased->attempt == kMostAttempts) {
       // A last attempt runs alone, so that a task which kills its workers takes no neighbour with it.
       const std::unique_lock alone(host_);
-      handle(*delivery, pool, stop);
+      handle(*leased, pool, stop);
     } else {
       const std::shared_lock together(host_);
       turn.unlock();
-      handle(*delivery, pool, stop);
+      handle(*leased, pool, stop);
     }
   }
 }
 
 // A task that is acknowledged without an answer is posted afresh if the daemon still wants it, and its attempts are
 // counted from nought.
-void Worker::handle(const Delivery& delivery, replay::Pool& pool, const std::stop_token& stop) {
+void RemoteWorker::handle(const LeasedMessage& leased, replay::Pool& pool, const std::stop_token& stop) {
   try {
-    answer(delivery.key, run(delivery, pool, stop), stop);
+    answer(leased.key, run(leased, pool, stop), stop);
   } catch (const CannotTransfer& error) {
     const std::string reason =
         fmt::format("it is too large for NATS, and {} cannot pass it over HTTP: {}", status_.host, error.what());
-    spdlog::warn("task {}: {}", delivery.key, reason);
-    if (delivery.attempt < kMostAttempts) return delivery.decline();
-    answer(delivery.key, {.error = reason}, stop);
+    spdlog::warn("task {}: {}", leased.key, reason);
+    if (leased.attempt < kMostAttempts) return leased.decline();
+    answer(leased.key, {.error = reason}, stop);
   } catch (const NotFound& error) {
-    spdlog::info("task {} is dropped: {}", delivery.key, error.what());
+    spdlog::info("task {} is dropped: {}", leased.key, error.what());
   } catch (const InputError& error) {
-    answer(delivery.key, {.error = fmt::format("{} cannot read it: {}", status_.host, error.what())}, stop);
+    answer(leased.key, {.error = fmt::format("{} cannot read it: {}", status_.host, error.what())}, stop);
   } catch (const Unavailable&) {
-    spdlog::info("task {} is handed back", delivery.key);
+    spdlog::info("task {} is handed back", leased.key);
   }
-  delivery.acknowledge();
+  leased.acknowledge();
 }
 
-JobOutcome Worker::run(const Delivery& delivery, replay::Pool& pool, const std::stop_token& stop) {
-  const std::optional<TaskKey> key = TaskKey::read(delivery.key);
+JobOutcome RemoteWorker::run(const LeasedMessage& leased, replay::Pool& pool, const std::stop_token& stop) {
+  const std::optional<TaskKey> key = TaskKey::read(leased.key);
   if (!key) throw InputError("its subject is not a task's");
-  if (delivery.attempt > kMostAttempts) return {.error = lost_workers_reason()};
+  if (leased.attempt > kMostAttempts) return {.error = lost_workers_reason()};
   const std::string text =
-      delivery.body.empty() ? transferred(stop, [&] { return blobs_.fetch_task(key->hash); }) : delivery.body;
+      leased.body.empty() ? transferred(stop, [&] { return blobs_.fetch_task(key->hash); }) : leased.body;
   if (hash_of(text) != key->hash) throw CannotTransfer("what came does not have the task's hash");
 
   const Job job = read_task(text);
-  spdlog::debug("job {} begins, attempt {}", job.id, delivery.attempt);
+  spdlog::debug("job {} begins, attempt {}", job.id, leased.attempt);
   JobOutcome outcome = app::execute(job, pool, config_, stop);
   if (outcome.error.empty()) outcome.result = with_host(outcome.result, status_.host);
   spdlog::debug("job {} ends", job.id);
   return outcome;
 }
 
-void Worker::answer(const std::string& key, JobOutcome outcome, const std::stop_token& stop) {
+void RemoteWorker::answer(const std::string& key, JobOutcome outcome, const std::stop_token& stop) {
   const std::string text = answer_text({key, std::move(outcome)});
   const bool published = retried(Deadline::max(), stop, [&] {
     const std::shared_ptr<Connection> connection = broker_.current();

@@ -14,19 +14,19 @@ namespace opflake::fleet {
 
 /// Announces this host to the fleet and runs the tasks of its class, for as long as this object lives. A task holds a
 /// case or a test's name and nothing else; what runs, and where, comes from `config`.
-class Worker {
+class RemoteWorker {
  public:
-  Worker(Config config, WorkerStatus status, app::BlobExchange blobs);
+  RemoteWorker(Config config, WorkerStatus status, app::BlobExchange blobs);
   /// Hands the tasks under way back.
-  ~Worker() { stopping_.request_stop(); }
+  ~RemoteWorker() { stopping_.request_stop(); }
 
  private:
   class Lease;
 
   void beat();
   void serve(const std::stop_token& stop);
-  void handle(const Delivery& delivery, replay::Pool& pool, const std::stop_token& stop);
-  JobOutcome run(const Delivery& delivery, replay::Pool& pool, const std::stop_token& stop);
+  void handle(const LeasedMessage& leased, replay::Pool& pool, const std::stop_token& stop);
+  JobOutcome run(const LeasedMessage& leased, replay::Pool& pool, const std::stop_token& stop);
   void answer(const std::string& key, JobOutcome outcome, const std::stop_token& stop);
 
   Config config_;
@@ -40,7 +40,7 @@ class Worker {
   std::shared_mutex host_;  // shared by the tasks under way
 
   std::mutex leases_mutex_;
-  std::list<const Delivery*> leases_;
+  std::list<const LeasedMessage*> leases_;
 
   std::stop_source stopping_;  // stops all slots at once, since one may be waiting for another
   Background heartbeat_;

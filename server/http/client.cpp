@@ -27,7 +27,7 @@ std::size_t receive(char* bytes, std::size_t /*one*/, std::size_t count, void* t
 }
 
 int is_stopped(void* call, curl_off_t /*to_get*/, curl_off_t /*got*/, curl_off_t /*to_send*/, curl_off_t /*sent*/) {
-  return static_cast<const Call*>(call)->stop.stop_requested() ? 1 : 0;
+  return static_cast<const ClientRequest*>(call)->stop.stop_requested() ? 1 : 0;
 }
 
 Headers reply_headers(CURL* curl) {
@@ -47,7 +47,7 @@ void* curl_symbol(const char* name) {
   return symbol;
 }
 
-Reply send(const Call& call) {
+Reply send(const ClientRequest& call) {
   const std::unique_ptr<CURL, decltype(&curl_easy_cleanup)> handle(OPFLAKE_CURL(curl_easy_init)(),
                                                                    OPFLAKE_CURL(curl_easy_cleanup));
   CURL* curl = handle.get();

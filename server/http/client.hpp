@@ -11,7 +11,7 @@ namespace opflake::http {
 /// Names are in lower case.
 using Headers = std::map<std::string, std::string, std::less<>>;
 
-struct Call {
+struct ClientRequest {
   std::string method = "GET";
   std::string url;
   Headers headers;
@@ -29,7 +29,7 @@ struct Reply {
 
 /// One HTTP or HTTPS exchange; redirects are not followed. Throws Unavailable when there is no reply, and
 /// LimitError when it is too large.
-Reply send(const Call& call);
+Reply send(const ClientRequest& call);
 
 /// Percent-encodes one path segment or query value.
 std::string escape(std::string_view text);

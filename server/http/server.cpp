@@ -86,7 +86,7 @@ class Server::State {
 
   void drain() {
     shared_.draining = true;
-    drain_deadline_ = Session::Clock::now() + kDrainLimit;
+    drain_deadline_ = HttpSession::Clock::now() + kDrainLimit;
     acceptor_.close();
     sweep_timer_.cancel();
   }
@@ -110,8 +110,8 @@ class Server::State {
 
   // Makes room by closing the client that has been idle longest or, with none idle, the slowest.
   bool evict() {
-    constexpr auto kNever = Session::Clock::time_point::max();
-    const auto victim = std::ranges::min_element(sessions_, {}, [&](const Session& session) {
+    constexpr auto kNever = HttpSession::Clock::time_point::max();
+    const auto victim = std::ranges::min_element(sessions_, {}, [&](const HttpSession& session) {
       return std::tuple(session.deadline() == kNever, session.in_request(), session.deadline());
     });
     if (victim->deadline() == kNever) return false;
@@ -120,8 +120,8 @@ class Server::State {
   }
 
   void sweep() {
-    const auto now = Session::Clock::now();
-    for (Session& session : sessions_) {
+    const auto now = HttpSession::Clock::now();
+    for (HttpSession& session : sessions_) {
       const bool in_the_way = shared_.draining && (!session.in_request() || now > drain_deadline_);
       if (in_the_way || now > session.deadline()) session.close();
     }
@@ -135,11 +135,11 @@ class Server::State {
   StreamMaker make_stream_;
   tcp::acceptor acceptor_;
   std::string url_;
-  Shared shared_;
+  ServerState shared_;
   std::size_t most_connections_ = most_connections();
-  std::list<Session> sessions_;
+  std::list<HttpSession> sessions_;
   asio::steady_timer sweep_timer_{io_};
-  Session::Clock::time_point drain_deadline_;
+  HttpSession::Clock::time_point drain_deadline_;
   bool accepting_ = false;
   std::jthread thread_;
 };

@@ -30,9 +30,9 @@ asio::awaitable<void> call(const std::function<void()>& work) { co_return work()
 }  // namespace
 
 /// A body's share of its lane's memory. It grows with what has come, so a client cannot hold room by declaring much.
-class Session::Reservation {
+class HttpSession::Reservation {
  public:
-  explicit Reservation(Lane& lane) : lane_(lane) {}
+  explicit Reservation(RequestLane& lane) : lane_(lane) {}
   Reservation(const Reservation&) = delete;
   Reservation& operator=(const Reservation&) = delete;
   ~Reservation() { lane_.free_bytes += bytes_; }
@@ -47,21 +47,21 @@ class Session::Reservation {
   }
 
  private:
-  Lane& lane_;
+  RequestLane& lane_;
   std::size_t bytes_ = 0;
 };
 
-asio::awaitable<void> Session::run() {
+asio::awaitable<void> HttpSession::run() {
   for (bool more = true; more;) more = co_await exchange();
 }
 
-void Session::close() {
+void HttpSession::close() {
   boost::system::error_code ignored;
   stream_->socket().close(ignored);  // NOLINT(bugprone-unused-return-value)
   deadline_ = Clock::time_point::max();
 }
 
-asio::awaitable<bool> Session::exchange() {
+asio::awaitable<bool> HttpSession::exchange() {
   Request request{.id = new_request_id()};
   RequestParser parser(request);
   Response response;
@@ -90,14 +90,14 @@ asio::awaitable<bool> Session::exchange() {
   for (deadline_ = Clock::now() + 5s;; unparsed_ = 0) co_await receive(kBodyReadBytes);
 }
 
-asio::awaitable<Response> Session::answer(Request& request, RequestParser& parser) {
+asio::awaitable<Response> HttpSession::answer(Request& request, RequestParser& parser) {
   Admission admission;
   if (!parser.is_done()) {
     const std::function<void()> admit = [&] { admission = shared_.handler.admit(request); };
     co_await run_on(shared_.quick, admit);
     if (admission.refusal) co_return std::move(*admission.refusal);
   }
-  Lane& lane = admission.bulk ? shared_.bulk : shared_.quick;
+  RequestLane& lane = admission.bulk ? shared_.bulk : shared_.quick;
   Reservation room(lane);
   try {
     if (!parser.is_done()) co_await read_body(request, parser, admission.most_body_bytes, room);
@@ -112,8 +112,8 @@ asio::awaitable<Response> Session::answer(Request& request, RequestParser& parse
   co_return response;
 }
 
-asio::awaitable<void> Session::read_body(Request& request, RequestParser& parser, std::size_t most_bytes,
-                                         Reservation& room) {
+asio::awaitable<void> HttpSession::read_body(Request& request, RequestParser& parser, std::size_t most_bytes,
+                                             Reservation& room) {
   const std::optional<std::size_t> declared = parser.declared_length();
   const auto check_size = [&](std::size_t size) {
     if (size > most_bytes)
@@ -133,21 +133,21 @@ asio::awaitable<void> Session::read_body(Request& request, RequestParser& parser
   buffer_.shrink_to_fit();
 }
 
-asio::awaitable<void> Session::run_on(Lane& lane, const std::function<void()>& work) {
+asio::awaitable<void> HttpSession::run_on(RequestLane& lane, const std::function<void()>& work) {
   if (lane.queued >= kMostQueued) throw BadRequest(503, "too many requests are waiting");
   deadline_ = Clock::time_point::max();
   ++lane.queued;
-  const std::unique_ptr<Lane, void (*)(Lane*)> counted(&lane, [](Lane* left) { --left->queued; });
+  const std::unique_ptr<RequestLane, void (*)(RequestLane*)> counted(&lane, [](RequestLane* left) { --left->queued; });
   co_await asio::co_spawn(lane.pool.get_executor(), call(work), asio::use_awaitable);
 }
 
-asio::awaitable<void> Session::receive(std::size_t most_bytes) {
+asio::awaitable<void> HttpSession::receive(std::size_t most_bytes) {
   if (buffer_.size() < unparsed_ + most_bytes) buffer_.resize(unparsed_ + most_bytes);
   const std::size_t got = co_await stream_->read_some(std::span(buffer_).subspan(unparsed_));
   unparsed_ += got;
 }
 
-asio::awaitable<void> Session::send(std::string_view bytes) {
+asio::awaitable<void> HttpSession::send(std::string_view bytes) {
   const Clock::time_point start = Clock::now();
   for (std::size_t sent = 0; sent < bytes.size();) {
     expect_progress(start, sent);
@@ -156,13 +156,13 @@ asio::awaitable<void> Session::send(std::string_view bytes) {
   }
 }
 
-void Session::parse(RequestParser& parser) {
+void HttpSession::parse(RequestParser& parser) {
   if (unparsed_ == 0) return;
   const std::size_t used = parser.feed({buffer_.data(), unparsed_});
   std::memmove(buffer_.data(), buffer_.data() + used, unparsed_ -= used);
 }
 
-void Session::expect_progress(Clock::time_point start, std::size_t bytes_so_far) {
+void HttpSession::expect_progress(Clock::time_point start, std::size_t bytes_so_far) {
   deadline_ = std::min(Clock::now(), start + std::chrono::seconds(bytes_so_far / kLeastBytesPerSecond)) + kPatience;
 }
 

@@ -15,8 +15,8 @@ namespace opflake::http {
 class RequestParser;
 
 /// Threads, and room for request bodies. Its counts belong to the I/O thread.
-struct Lane {
-  Lane(std::size_t threads, std::size_t bytes) : pool(threads), free_bytes(bytes) {}
+struct RequestLane {
+  RequestLane(std::size_t threads, std::size_t bytes) : pool(threads), free_bytes(bytes) {}
 
   boost::asio::thread_pool pool;
   std::size_t free_bytes;
@@ -24,19 +24,19 @@ struct Lane {
 };
 
 /// What a server's connections share.
-struct Shared {
+struct ServerState {
   Handler& handler;
-  Lane quick{6, 128 << 20};
-  Lane bulk{2, 512 << 20};
+  RequestLane quick{6, 128 << 20};
+  RequestLane bulk{2, 512 << 20};
   bool draining = false;
 };
 
 /// One connection, and its requests one after another. It lives on the I/O thread.
-class Session {
+class HttpSession {
  public:
   using Clock = std::chrono::steady_clock;
 
-  Session(std::unique_ptr<Stream> stream, Shared& shared) : stream_(std::move(stream)), shared_(shared) {}
+  HttpSession(std::unique_ptr<Stream> stream, ServerState& shared) : stream_(std::move(stream)), shared_(shared) {}
 
   boost::asio::awaitable<void> run();
   void close();
@@ -53,14 +53,14 @@ class Session {
   boost::asio::awaitable<Response> answer(Request& request, RequestParser& parser);
   boost::asio::awaitable<void> read_body(Request& request, RequestParser& parser, std::size_t most_bytes,
                                          Reservation& room);
-  boost::asio::awaitable<void> run_on(Lane& lane, const std::function<void()>& work);
+  boost::asio::awaitable<void> run_on(RequestLane& lane, const std::function<void()>& work);
   boost::asio::awaitable<void> receive(std::size_t most_bytes);
   boost::asio::awaitable<void> send(std::string_view bytes);
   void parse(RequestParser& parser);
   void expect_progress(Clock::time_point start, std::size_t bytes_so_far);
 
   std::unique_ptr<Stream> stream_;
-  Shared& shared_;
+  ServerState& shared_;
   std::string buffer_;
   std::size_t unparsed_ = 0;  // bytes at the start of the buffer
   Clock::time_point deadline_ = Clock::time_point::max();

@@ -29,7 +29,7 @@ class MachineReader {
   const Machine& hardware() const { return hardware_; }
 
  private:
-  struct Setting {
+  struct SwitchSetting {
     std::string value;
     bool lasting = false;
   };
@@ -41,7 +41,7 @@ class MachineReader {
   void set(std::string_view name, std::string_view value, bool lasting);
 
   Machine hardware_;
-  std::map<std::string, Setting, std::less<>> settings_;
+  std::map<std::string, SwitchSetting, std::less<>> settings_;
   std::string flags_;  // a flags line so far; a terminal may have wrapped it
   bool settings_used_ = false;
   bool changed_ = false;

@@ -15,7 +15,7 @@ constexpr int kSeedsOtherwise = 8;
 
 std::string label_of(const Place& place) { return fmt::format("{} at {}", name_of(place.backend), name_of(place.isa)); }
 
-int most_trials(const Matrix& matrix) { return std::ranges::max(matrix.cells, {}, &Cell::trials).trials; }
+int most_trials(const CellMatrix& matrix) { return std::ranges::max(matrix.cells, {}, &Cell::trials).trials; }
 
 std::string with_threads(int threads, int usual) {
   return fmt::format("With {} {}, not {}", threads, threads == 1 ? "thread" : "threads", usual);
@@ -32,7 +32,7 @@ bool turns_wrong(const ReplayCell& was, const ReplayCell& now) {
 // A wrong result that only an experiment finds belongs in the table, since the class is read from there. The first
 // such run replaces every cell, so that they stay comparable, and a later one the cells that it alone shows wrong.
 void show_in_matrix(std::span<const ReplayCell> after, const spec::Variation& variation, std::string_view how,
-                    Matrix& matrix) {
+                    CellMatrix& matrix) {
   if (std::ranges::equal(matrix.cells, after, std::not_fn(turns_wrong))) return;
   const bool first = std::ranges::none_of(matrix.cells, is_wrong);
   if (first) matrix.variation = variation;
@@ -45,7 +45,7 @@ void show_in_matrix(std::span<const ReplayCell> after, const spec::Variation& va
 }
 
 // Says whether two sweeps of the same places differ.
-ReplayExperiment contrast(std::string varied, std::string_view how, const Matrix& before,
+ReplayExperiment contrast(std::string varied, std::string_view how, const CellMatrix& before,
                           std::span<const ReplayCell> after) {
   ReplayExperiment experiment{{.varied = std::move(varied)}};
   std::vector<std::string> changes;
@@ -73,7 +73,7 @@ ReplayExperiment contrast(std::string varied, std::string_view how, const Matrix
   return experiment;
 }
 
-ReplayExperiment vary_repeats(const Matrix& repeated, Matrix& matrix) {
+ReplayExperiment vary_repeats(const CellMatrix& repeated, CellMatrix& matrix) {
   ReplayExperiment experiment{{.varied = "repeats"}};
   std::vector<std::string> varying;
   for (std::size_t i = 0; i < matrix.cells.size(); ++i) {
@@ -93,7 +93,7 @@ ReplayExperiment vary_repeats(const Matrix& repeated, Matrix& matrix) {
   return experiment;
 }
 
-ReplayExperiment vary_seeds(Bench& bench, Matrix& matrix, bool reported_failing) {
+ReplayExperiment vary_seeds(Bench& bench, CellMatrix& matrix, bool reported_failing) {
   const bool fails = reported_failing || std::ranges::any_of(matrix.cells, &Cell::failures);
   const bool needs_advice = fails && std::ranges::none_of(matrix.cells, is_wrong);
   const int seeds = affordable(bench.opcase(), 1, needs_advice ? kSeedsForAdvice : kSeedsOtherwise);
@@ -133,7 +133,7 @@ ReplayExperiment vary_seeds(Bench& bench, Matrix& matrix, bool reported_failing)
 
 }  // namespace
 
-void run_other_threads(Bench& bench, int threads, Matrix& matrix, Replay& replay) {
+void run_other_threads(Bench& bench, int threads, CellMatrix& matrix, Replay& replay) {
   if (std::ranges::none_of(matrix.cells, has_run)) return;
   spec::Variation variation = matrix.variation;
   variation.threads = threads;
@@ -151,11 +151,11 @@ void run_other_threads(Bench& bench, int threads, Matrix& matrix, Replay& replay
   }
 }
 
-void run_experiments(Bench& bench, Matrix& matrix, Replay& replay) {
+void run_experiments(Bench& bench, CellMatrix& matrix, Replay& replay) {
   if (std::ranges::none_of(matrix.cells, has_run)) return;
   const spec::OpCase& opcase = bench.opcase();
   // The first trial's inputs alone, repeated.
-  Matrix baseline = matrix;
+  CellMatrix baseline = matrix;
   baseline.variation.spreads = false;
   if (replay.inputs_vary) {
     spec::Variation repeated = baseline.variation;

@@ -15,7 +15,7 @@ constexpr double kShrinkWork = 2e10;
 constexpr double kWorkPerWrittenNumber = 5000;  // printing it, and reading it back
 constexpr double kWorkPerEncodedNumber = 500;   // the same in base64
 
-using Check = std::function<bool(const spec::OpCase&)>;
+using CasePredicate = std::function<bool(const spec::OpCase&)>;
 
 double cost_of(const spec::OpCase& opcase) {
   const auto writing = [](const spec::Tensor& tensor) {
@@ -28,7 +28,7 @@ double cost_of(const spec::OpCase& opcase) {
 }
 
 // Takes the first cut that still fails, and starts again from there, until none does or the budget is spent.
-std::optional<spec::OpCase> shrink(const spec::OpCase& opcase, const Check& still_fails) {
+std::optional<spec::OpCase> shrink(const spec::OpCase& opcase, const CasePredicate& still_fails) {
   std::optional<spec::OpCase> smallest;
   int tries = 0;
   double work = 0;
@@ -49,7 +49,7 @@ std::optional<spec::OpCase> shrink(const spec::OpCase& opcase, const Check& stil
   return smallest;
 }
 
-void shrink_cell(const Bench& bench, const Matrix& matrix, std::size_t which, Replay& replay) {
+void shrink_cell(const Bench& bench, const CellMatrix& matrix, std::size_t which, Replay& replay) {
   const ReplayCell& cell = matrix.cells[which];
   spec::OpCase opcase = bench.opcase();
   if (opcase.random()) opcase.seed = spec::seed_of(opcase, cell.worst_trial);
@@ -107,7 +107,7 @@ void find_variants(const Bench& bench, Replay& replay) {
     replay.expected->variant = find_neighbour(bench, spec::variants_of(bench.opcase()), true);
 }
 
-void explain_wrong_result(const Bench& bench, const Matrix& matrix, Replay& replay) {
+void explain_wrong_result(const Bench& bench, const CellMatrix& matrix, Replay& replay) {
   if (is_unexplained(replay.actual) || is_unexplained(replay.expected)) {
     const bool golden = !is_unexplained(replay.actual);
     if (!bench.opcase().random()) shrink_reported(bench, golden, replay);

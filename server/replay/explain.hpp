@@ -9,6 +9,6 @@ namespace opflake::replay {
 void find_variants(const Bench& bench, Replay& replay);
 
 /// For a wrong result: looks for an op that explains it, and for a small case that keeps it.
-void explain_wrong_result(const Bench& bench, const Matrix& matrix, Replay& replay);
+void explain_wrong_result(const Bench& bench, const CellMatrix& matrix, Replay& replay);
 
 }  // namespace opflake::replay

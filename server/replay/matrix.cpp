@@ -20,7 +20,7 @@ bool undecided(const std::vector<ReplayCell>& cells) {
 }
 
 // Runs more of the same in the cells that are still running, and adds it to them.
-void extend(Bench& bench, Matrix& matrix, const spec::Variation& variation, int first, int trials) {
+void extend(Bench& bench, CellMatrix& matrix, const spec::Variation& variation, int first, int trials) {
   if (trials < 1) return;
   const std::vector<ReplayCell> more = matrix.sweep_again(bench, variation, first, trials);
   for (std::size_t i = 0; i < more.size(); ++i) {
@@ -28,7 +28,7 @@ void extend(Bench& bench, Matrix& matrix, const spec::Variation& variation, int 
   }
 }
 
-void run_new_inputs(Bench& bench, Matrix& matrix) {
+void run_new_inputs(Bench& bench, CellMatrix& matrix) {
   const int first = affordable(bench.opcase(), 4, kFirstTrials);
   matrix.variation.spreads = true;
   matrix.cells = bench.sweep(matrix.places, matrix.variation, 0, first);
@@ -36,7 +36,7 @@ void run_new_inputs(Bench& bench, Matrix& matrix) {
   extend(bench, matrix, matrix.variation, first, affordable(bench.opcase(), 4, kMostDefaultTrials) - first);
 }
 
-void run_own_inputs(Bench& bench, Matrix& matrix) {
+void run_own_inputs(Bench& bench, CellMatrix& matrix) {
   spec::Variation repeated = matrix.variation;
   repeated.spreads = true;
   repeated.repeats = repeated.threads > 1 ? affordable(bench.opcase(), 8, 32) : affordable(bench.opcase(), 2, 4);
@@ -52,7 +52,8 @@ int affordable(const spec::OpCase& opcase, int least, int most) {
   return std::clamp<double>(kCellWork / (opcase.work + kTrialOverhead), least, most);
 }
 
-std::vector<ReplayCell> Matrix::sweep_again(Bench& bench, const spec::Variation& other, int first, int trials) const {
+std::vector<ReplayCell> CellMatrix::sweep_again(Bench& bench, const spec::Variation& other, int first,
+                                                int trials) const {
   std::vector<Place> running = places;
   for (std::size_t i = 0; i < running.size(); ++i) {
     if (!has_run(cells[i])) running[i].worker = nullptr;
@@ -60,9 +61,9 @@ std::vector<ReplayCell> Matrix::sweep_again(Bench& bench, const spec::Variation&
   return bench.sweep(running, other, first, trials);
 }
 
-Matrix run_matrix(Bench& bench, std::vector<Place> places, const Replay& replay, std::optional<int> trials) {
+CellMatrix run_matrix(Bench& bench, std::vector<Place> places, const Replay& replay, std::optional<int> trials) {
   const spec::OpCase& opcase = bench.opcase();
-  Matrix matrix{.places = std::move(places), .variation = {.threads = replay.threads, .in_place = opcase.in_place}};
+  CellMatrix matrix{.places = std::move(places), .variation = {.threads = replay.threads, .in_place = opcase.in_place}};
   if (trials) {
     matrix.variation.repeats = opcase.random() ? 1 : *trials;
     matrix.cells = bench.sweep(matrix.places, matrix.variation, 0, opcase.random() ? *trials : 1);

@@ -5,7 +5,7 @@
 namespace opflake::replay {
 
 /// The cells of a case, in the order of their places, and how they were run.
-struct Matrix {
+struct CellMatrix {
   std::vector<Place> places;
   std::vector<ReplayCell> cells;
   spec::Variation variation;
@@ -19,6 +19,6 @@ struct Matrix {
 int affordable(const spec::OpCase& opcase, int least, int most);
 
 /// Runs the cells for so many trials or, with none given, for as many as the case needs and can afford.
-Matrix run_matrix(Bench& bench, std::vector<Place> places, const Replay& replay, std::optional<int> trials);
+CellMatrix run_matrix(Bench& bench, std::vector<Place> places, const Replay& replay, std::optional<int> trials);
 
 }  // namespace opflake::replay

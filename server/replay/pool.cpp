@@ -51,7 +51,7 @@ Replay describe_case(const spec::OpCase& opcase, const ReplayRequest& request) {
   return replay;
 }
 
-std::optional<Inspection> inspect_worst(Bench& bench, const Matrix& matrix) {
+std::optional<Inspection> inspect_worst(Bench& bench, const CellMatrix& matrix) {
   const auto concern = [](const ReplayCell& cell) {
     return has_run(cell) && (cell.failures || shows_wrong_result(cell)) ? *cell.over_envelope : -1;
   };
@@ -61,7 +61,7 @@ std::optional<Inspection> inspect_worst(Bench& bench, const Matrix& matrix) {
 }
 
 // Fills in the replay, but for its cells.
-Matrix study(Bench& bench, const std::vector<Place>& places, const ReplayRequest& request, Replay& replay) {
+CellMatrix study(Bench& bench, const std::vector<Place>& places, const ReplayRequest& request, Replay& replay) {
   spec::Answer judged = bench.judge();
   if (!judged.error.empty()) return {places, std::vector(places.size(), judged.cell)};
   replay.scale = judged.scale;
@@ -70,7 +70,7 @@ Matrix study(Bench& bench, const std::vector<Place>& places, const ReplayRequest
   replay.expected = std::move(judged.expected);
   replay.actual_spreads = judged.cell.spreads;
 
-  Matrix matrix = run_matrix(bench, places, replay, request.trials);
+  CellMatrix matrix = run_matrix(bench, places, replay, request.trials);
   for (int threads : request.threads | std::views::drop(1)) run_other_threads(bench, threads, matrix, replay);
   if (!request.trials) run_experiments(bench, matrix, replay);
   replay.worst = inspect_worst(bench, matrix);
@@ -139,7 +139,7 @@ struct Pool::State {
     Bench bench(opcase, request.opcase, preparer_among(places), workplace);
     bench.warm_up(places);
     Replay replay = describe_case(opcase, request);
-    const Matrix matrix = study(bench, places, request, replay);
+    const CellMatrix matrix = study(bench, places, request, replay);
     for (std::size_t i = 0; i < places.size(); ++i) replay.cells.push_back(labelled(matrix.cells[i], places[i]));
     return replay;
   }

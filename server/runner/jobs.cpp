@@ -43,7 +43,7 @@ Finding rerun_one(const Runner& runner, const Testbed& testbed, const std::strin
   return std::move(findings.front());
 }
 
-bisect::BisectStepResult take_step(const Runner& runner, const Site& site, const bisect::BisectStep& step,
+bisect::BisectStepResult take_step(const Runner& runner, const RunnerHost& site, const bisect::BisectStep& step,
                                    const std::stop_token& stop) {
   std::vector<std::string> words{"bisect", "--step=" + json::to_text(step)};
   // A profile can be a path, so a message may only choose among the runner's own.
@@ -65,7 +65,7 @@ bisect::BisectStepResult take_step(const Runner& runner, const Site& site, const
 
 }  // namespace
 
-std::string try_out(const Runner& runner, const Site& site) {
+std::string try_out(const Runner& runner, const RunnerHost& site) {
   const Sandbox sandbox(runner, site, {});
   if (runner.builds_commits()) check_repository(runner);
   return fmt::format("{} in {}, isolated by {}", shell_line(runner.command),
@@ -76,17 +76,18 @@ std::string rerun_request(std::string_view test, std::string_view commit) {
   return json::to_text(RerunRequest{std::string(test), std::string(commit)});
 }
 
-std::string run_rerun(const Runner& runner, const Site& site, std::string_view request, const std::stop_token& stop) {
+std::string run_rerun(const Runner& runner, const RunnerHost& site, std::string_view request,
+                      const std::stop_token& stop) {
   const auto [test, commit] = json::from_text<RerunRequest>(request);
   const Testbed testbed(runner, site, commit, stop);
-  const Testbed::Contents before = testbed.contents();
+  const Testbed::CheckedOut before = testbed.contents();
   rerun::JobResult result{.commit = before.commit, .protocol = rerun::kProtocol};
   try {
     result.finding = rerun_one(runner, testbed, test);
   } catch (const InputError& error) {
     result.problem = error.what();
   }
-  const Testbed::Contents afterwards = testbed.contents();
+  const Testbed::CheckedOut afterwards = testbed.contents();
   result.dirty = before.dirty || afterwards.dirty || afterwards.commit != before.commit;
   return json::to_text(result);
 }
@@ -95,7 +96,8 @@ std::string bisect_request(std::string_view good, std::string_view bad, const st
   return json::to_text(BisectRequest{std::string(good), std::string(bad), step});
 }
 
-std::string run_bisect(const Runner& runner, const Site& site, std::string_view request, const std::stop_token& stop) {
+std::string run_bisect(const Runner& runner, const RunnerHost& site, std::string_view request,
+                       const std::stop_token& stop) {
   const auto asked = json::from_text<BisectRequest>(request);
   if (!runner.builds_commits()) throw InputError("this host's runner has no repository");
   if (asked.step) return json::to_text(take_step(runner, site, *asked.step, stop));

@@ -18,7 +18,7 @@ namespace {
 namespace fs = std::filesystem;
 
 // With the credentials of the daemon's user. The address goes by the environment, which neither `ps` nor a file keeps.
-checkout::RunCommand run_git(const Runner& runner, const fs::path& folder, const std::stop_token& stop) {
+checkout::CommandLauncher run_git(const Runner& runner, const fs::path& folder, const std::stop_token& stop) {
   std::error_code not_a_path;
   const std::string address =
       fs::exists(runner.repository, not_a_path) ? fs::absolute(runner.repository).string() : runner.repository;
@@ -56,7 +56,7 @@ void check_repository(const Runner& runner) {
   git({"ls-remote", "source", "HEAD"});
 }
 
-Mirror::Mirror(const Runner& runner, const Site& site, const std::stop_token& stop)
+Mirror::Mirror(const Runner& runner, const RunnerHost& site, const std::stop_token& stop)
     : runner_(runner), folder_(absolute(site.builds) / "mirror"), git_(folder_, run_git(runner, folder_, stop)) {
   const Descriptor held = checkout::lock(folder_, stop);
   remove_stale_locks(folder_);

@@ -17,7 +17,7 @@ void check_repository(const Runner& runner);
 class Mirror {
  public:
   /// Brings it up to date. Throws InputError if the repository cannot be fetched.
-  Mirror(const Runner& runner, const Site& site, const std::stop_token& stop);
+  Mirror(const Runner& runner, const RunnerHost& site, const std::stop_token& stop);
 
   /// The full hash for one from an upload, which may be short. Throws InputError unless a listed ref leads to it.
   std::string listed_commit(const std::string& hash) const;

@@ -68,7 +68,7 @@ OwnSecrets secrets_of(const Runner& runner) {
 
 }  // namespace
 
-Sandbox::Sandbox(const Runner& runner, const Site& site, std::stop_token stop)
+Sandbox::Sandbox(const Runner& runner, const RunnerHost& site, std::stop_token stop)
     : isolation_(runner.isolation),
       network_(runner.network),
       stop_(std::move(stop)),
@@ -163,11 +163,11 @@ std::vector<Sandbox::Mount> Sandbox::mounts_with_covers() const {
   return mounts;
 }
 
-Captured Sandbox::run(Launch launch, const Allowance& allowance) const {
+Captured Sandbox::run(Launch launch, const ProcessLimits& limits) const {
   launch.environment.insert(environment_.begin(), environment_.end());
   launch.inherit_environment = false;
-  Captured ran = isolation_ == Isolation::user ? supervise(std::move(launch), allowance, stop_)
-                                               : run_in_bubblewrap(std::move(launch), allowance);
+  Captured ran = isolation_ == Isolation::user ? supervise(std::move(launch), limits, stop_)
+                                               : run_in_bubblewrap(std::move(launch), limits);
   for (std::string* text : {&ran.out, &ran.err}) {
     secrets_.mask(*text);
     *text = masked(std::move(*text));
@@ -175,7 +175,7 @@ Captured Sandbox::run(Launch launch, const Allowance& allowance) const {
   return ran;
 }
 
-Captured Sandbox::run_in_bubblewrap(Launch launch, const Allowance& allowance) const {
+Captured Sandbox::run_in_bubblewrap(Launch launch, const ProcessLimits& limits) const {
   std::string options;
   const auto add = [&](std::initializer_list<std::string_view> words) {
     for (const std::string_view word : words) {
@@ -192,7 +192,7 @@ Captured Sandbox::run_in_bubblewrap(Launch launch, const Allowance& allowance) c
   const Descriptor file(checked(::open(scratch_.write("options", options).c_str(), O_RDONLY | O_CLOEXEC), "open"));
   launch.argv.insert(launch.argv.begin(), {"bwrap", "--args", "3", "--"});
   return supervise({.argv = std::move(launch.argv), .inherit_environment = false, .descriptors = {{3, file.get()}}},
-                   allowance, stop_);
+                   limits, stop_);
 }
 
 }  // namespace opflake::runner

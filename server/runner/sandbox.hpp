@@ -18,7 +18,7 @@ namespace opflake::runner {
 class Sandbox {
  public:
   /// Throws InputError if the runner's isolation is not to be had here.
-  Sandbox(const Runner& runner, const Site& site, std::stop_token stop);
+  Sandbox(const Runner& runner, const RunnerHost& site, std::stop_token stop);
 
   enum class Access { read, write };
   /// Lets commands see a folder, and returns the path at which they do: `as`, where the isolation can move it.
@@ -30,7 +30,7 @@ class Sandbox {
   void set_default(const std::string& variable, const std::string& value) { environment_.try_emplace(variable, value); }
 
   /// Secrets are masked in what it prints: those of known shapes, and the values that the runner's environment gives.
-  Captured run(Launch launch, const Allowance& allowance) const;
+  Captured run(Launch launch, const ProcessLimits& limits) const;
 
  private:
   struct Mount {
@@ -42,7 +42,7 @@ class Sandbox {
   void share_program(const std::string& program);
   void check_bubblewrap() const;
   std::vector<Mount> mounts_with_covers() const;
-  Captured run_in_bubblewrap(Launch launch, const Allowance& allowance) const;
+  Captured run_in_bubblewrap(Launch launch, const ProcessLimits& limits) const;
 
   Isolation isolation_;
   bool network_;

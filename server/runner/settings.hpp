@@ -41,7 +41,7 @@ struct Runner {
 void check_runner(const Runner& runner);
 
 /// What a runner is told of the host that it runs on.
-struct Site {
+struct RunnerHost {
   std::filesystem::path builds;                // a folder for this runner alone
   std::filesystem::path database;              // the daemon's, which on a worker's host need not exist
   std::vector<std::filesystem::path> secrets;  // files and folders that builds and tests must not read

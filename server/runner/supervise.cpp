@@ -16,7 +16,7 @@ constexpr std::uintmax_t kMostOutputMb = 256;
 
 }  // namespace
 
-Captured supervise(Launch launch, const Allowance& allowance, const std::stop_token& stop) {
+Captured supervise(Launch launch, const ProcessLimits& limits, const std::stop_token& stop) {
   const TempDir scratch;
   const std::filesystem::path out_file = scratch.path() / "out", err_file = scratch.path() / "err";
   const auto create = [](const std::filesystem::path& file) {
@@ -26,14 +26,14 @@ Captured supervise(Launch launch, const Allowance& allowance, const std::stop_to
   const Descriptor out = create(out_file), err = create(err_file);
   launch.descriptors.insert({{STDOUT_FILENO, out.get()}, {STDERR_FILENO, err.get()}});
 
-  const Deadline deadline = after(std::chrono::seconds(allowance.seconds));
+  const Deadline deadline = after(std::chrono::seconds(limits.seconds));
   Child child(launch);
   std::string limit;
   while (limit.empty() && !stop.stop_requested() && !child.wait_until(after(std::chrono::milliseconds(100)))) {
     if (after({}) > deadline) {
-      limit = fmt::format("time limit of {} s", allowance.seconds);
-    } else if (rerun::memory_kb_of_tree(child.pid()) > allowance.memory_mb * 1024) {
-      limit = fmt::format("memory limit of {} MB", allowance.memory_mb);
+      limit = fmt::format("time limit of {} s", limits.seconds);
+    } else if (rerun::memory_kb_of_tree(child.pid()) > limits.memory_mb * 1024) {
+      limit = fmt::format("memory limit of {} MB", limits.memory_mb);
     } else if (file_size(out_file) + file_size(err_file) > kMostOutputMb << 20) {
       limit = fmt::format("limit of {} MB of output", kMostOutputMb);
     }

@@ -16,8 +16,8 @@ using Access = Sandbox::Access;
 
 constexpr int kSecondsToInspect = 120;
 
-checkout::RunCommand run_in(const Sandbox& sandbox, Allowance allowance) {
-  return [&sandbox, allowance](Launch launch) { return sandbox.run(std::move(launch), allowance); };
+checkout::CommandLauncher run_in(const Sandbox& sandbox, ProcessLimits limits) {
+  return [&sandbox, limits](Launch launch) { return sandbox.run(std::move(launch), limits); };
 }
 
 // The folder itself if it is in no checkout.
@@ -30,12 +30,12 @@ fs::path top_of_checkout(const fs::path& folder) {
 
 }  // namespace
 
-Testbed::Testbed(const Runner& runner, const Site& site, const std::string& commit, const std::stop_token& stop)
+Testbed::Testbed(const Runner& runner, const RunnerHost& site, const std::string& commit, const std::stop_token& stop)
     : runner_(runner), sandbox_(runner, site, stop) {
   runner.builds_commits() ? use_own_build(site, commit, stop) : use_fixed_checkout(site, commit, stop);
 }
 
-void Testbed::use_fixed_checkout(const Site& site, const std::string& commit, const std::stop_token& stop) {
+void Testbed::use_fixed_checkout(const RunnerHost& site, const std::string& commit, const std::stop_token& stop) {
   folder_ = fs::canonical(runner_.folder);
   const fs::path top = top_of_checkout(folder_);
   create_directories(home_of(site));
@@ -62,7 +62,7 @@ void Testbed::use_fixed_checkout(const Site& site, const std::string& commit, co
   }
 }
 
-void Testbed::use_own_build(const Site& site, const std::string& commit, const std::stop_token& stop) {
+void Testbed::use_own_build(const RunnerHost& site, const std::string& commit, const std::stop_token& stop) {
   const Mirror mirror(runner_, site, stop);
   built_commit_ = mirror.listed_commit(commit);
   worktree_.emplace(runner_, site, built_commit_, stop);
@@ -74,14 +74,14 @@ void Testbed::use_own_build(const Site& site, const std::string& commit, const s
   const fs::path source = sandbox_.share(mirror.folder(), Access::read, "/opflake/mirror");
 
   // git runs inside too, since earlier builds could write to the worktree's own configuration.
-  const checkout::RunCommand run = run_in(sandbox_, {runner_.build_time_limit_seconds, runner_.memory_limit_mb});
+  const checkout::CommandLauncher run = run_in(sandbox_, {runner_.build_time_limit_seconds, runner_.memory_limit_mb});
   build_problem_ = worktree_->build_once([&] {
     checkout::check_out(built_commit_, source, folder_, run);
     return checkout::build(runner_.build, folder_, run);
   });
 }
 
-Testbed::Contents Testbed::contents() const {
+Testbed::CheckedOut Testbed::contents() const {
   if (!inspection_) return {built_commit_};
   const checkout::Git git(folder_, run_in(*inspection_, {kSecondsToInspect}));
   // Running the tests leaves these caches behind.

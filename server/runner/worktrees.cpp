@@ -42,7 +42,7 @@ std::int64_t megabytes_in(const fs::path& folder) {
 
 }  // namespace
 
-Worktree::Worktree(const Runner& runner, const Site& site, const std::string& commit, const std::stop_token& stop)
+Worktree::Worktree(const Runner& runner, const RunnerHost& site, const std::string& commit, const std::stop_token& stop)
     : runner_(runner),
       builds_(absolute(site.builds)),
       wanted_(fmt::format("{} {}", commit,
@@ -115,6 +115,6 @@ void Worktree::free_disk() {
   spdlog::warn("a build in {} does not fit disk_limit_mb, so each job builds afresh", builds_.string());
 }
 
-fs::path home_of(const Site& site) { return site.builds / "home"; }
+fs::path home_of(const RunnerHost& site) { return site.builds / "home"; }
 
 }  // namespace opflake::runner

@@ -16,7 +16,7 @@ namespace opflake::runner {
 class Worktree {
  public:
   /// Takes the one that has this commit, waiting if it is in use, or else the one that has been idle longest.
-  Worktree(const Runner& runner, const Site& site, const std::string& commit, const std::stop_token& stop);
+  Worktree(const Runner& runner, const RunnerHost& site, const std::string& commit, const std::stop_token& stop);
   /// Brings the runner's files back under its disk limit.
   ~Worktree();
 
@@ -37,6 +37,6 @@ class Worktree {
 };
 
 /// The home folder of a runner's builds and tests, which holds their compiler cache.
-std::filesystem::path home_of(const Site& site);
+std::filesystem::path home_of(const RunnerHost& site);
 
 }  // namespace opflake::runner

@@ -40,11 +40,11 @@ Catalog::Catalog(Id project) : project_(project), index_(std::make_unique<Index>
 Catalog::~Catalog() = default;
 
 void Catalog::catch_up(Db& db) {
-  struct Block {
+  struct NameBlock {
     std::size_t first;
     std::string names;
   };
-  for (const Block& stored : db.rows<Block>(
+  for (const NameBlock& stored : db.rows<NameBlock>(
            "select first, names from test_names where project = ? and first >= ? order by first", project_, size())) {
     std::string text = decompress(stored.names);
     const std::scoped_lock lock(index_->mutex);

@@ -35,12 +35,13 @@ struct Binder {
 
 }  // namespace
 
-Cursor::Cursor(sqlite3_stmt* statement, Arguments arguments) : statement_(statement), arguments_(std::move(arguments)) {
+Cursor::Cursor(sqlite3_stmt* statement, SqlArguments arguments)
+    : statement_(statement), arguments_(std::move(arguments)) {
   if (std::ssize(arguments_.values()) != sqlite3_bind_parameter_count(statement)) {
     throw std::logic_error(fmt::format("wrong number of arguments for: {}", sqlite3_sql(statement)));
   }
   int index = 0;
-  for (const Arguments::Value& value : arguments_.values()) {
+  for (const SqlArguments::Value& value : arguments_.values()) {
     check_status(std::visit(Binder{statement, ++index}, value), sqlite3_db_handle(statement));
   }
 }
@@ -75,9 +76,9 @@ void Cursor::check_all_read() const {
   }
 }
 
-Db::Db(const std::filesystem::path& file, Access access) : connection_(nullptr, sqlite3_close_v2) {
-  const int mode = access == Access::read ? SQLITE_OPEN_READONLY : SQLITE_OPEN_READWRITE;
-  const int flags = mode | SQLITE_OPEN_NOMUTEX | (access == Access::create ? SQLITE_OPEN_CREATE : 0);
+Db::Db(const std::filesystem::path& file, OpenMode access) : connection_(nullptr, sqlite3_close_v2) {
+  const int mode = access == OpenMode::read ? SQLITE_OPEN_READONLY : SQLITE_OPEN_READWRITE;
+  const int flags = mode | SQLITE_OPEN_NOMUTEX | (access == OpenMode::create ? SQLITE_OPEN_CREATE : 0);
   sqlite3* opened = nullptr;
   const int status = sqlite3_open_v2(file.c_str(), &opened, flags, nullptr);
   connection_.reset(opened);
@@ -102,7 +103,7 @@ sqlite3_stmt* Db::prepared(const std::string& sql) {
   return statement;
 }
 
-std::int64_t Db::execute(const std::string& sql, Arguments arguments) {
+std::int64_t Db::execute(const std::string& sql, SqlArguments arguments) {
   for (Cursor cursor(prepared(sql), std::move(arguments)); cursor.step();) continue;
   return sqlite3_changes(connection_.get());
 }

@@ -26,18 +26,18 @@ struct Bytes {
 
 /// The values of a statement's "?" marks. A record stands for its members in order, and a list for its JSON.
 /// Strings are borrowed, not copied.
-class Arguments {
+class SqlArguments {
  public:
   using Value = std::variant<std::nullptr_t, std::int64_t, double, std::string_view, std::string, Bytes>;
 
   template <class... Values>
-  explicit Arguments(const Values&... values) {
+  explicit SqlArguments(const Values&... values) {
     (add(values), ...);
   }
 
   template <class T>
   void add(const T& value) {
-    if constexpr (std::is_same_v<T, Arguments>) {
+    if constexpr (std::is_same_v<T, SqlArguments>) {
       values_.insert(values_.end(), value.values_.begin(), value.values_.end());
     } else if constexpr (std::is_same_v<T, Bytes> || std::is_same_v<T, double>) {
       values_.emplace_back(value);
@@ -65,7 +65,7 @@ class Arguments {
 /// A statement under way. Rows are read into records as Arguments writes them.
 class Cursor {
  public:
-  Cursor(sqlite3_stmt* statement, Arguments arguments);
+  Cursor(sqlite3_stmt* statement, SqlArguments arguments);
   Cursor(const Cursor&) = delete;
   Cursor& operator=(const Cursor&) = delete;
   ~Cursor();
@@ -109,16 +109,16 @@ class Cursor {
   void check_all_read() const;
 
   sqlite3_stmt* statement_;
-  Arguments arguments_;
+  SqlArguments arguments_;
   int column_ = 0;
 };
 
 /// One connection, for one thread at a time. Every failure throws: Unavailable where the disk is full or failing.
 class Db {
  public:
-  enum class Access { read, write, create };
+  enum class OpenMode { read, write, create };
 
-  Db(const std::filesystem::path& file, Access access);
+  Db(const std::filesystem::path& file, OpenMode access);
   Db(const Db&) = delete;
   Db& operator=(const Db&) = delete;
   ~Db();
@@ -129,7 +129,7 @@ class Db {
   /// Returns how many rows it changed.
   template <class... Values>
   std::int64_t run(const std::string& sql, const Values&... values) {
-    return execute(sql, Arguments(values...));
+    return execute(sql, SqlArguments(values...));
   }
 
   /// Returns the new row's id.
@@ -141,7 +141,7 @@ class Db {
 
   template <class... Values>
   Cursor query(const std::string& sql, const Values&... values) {
-    return {prepared(sql), Arguments(values...)};
+    return {prepared(sql), SqlArguments(values...)};
   }
 
   template <class Row, class... Values>
@@ -158,7 +158,7 @@ class Db {
 
  private:
   sqlite3_stmt* prepared(const std::string& sql);
-  std::int64_t execute(const std::string& sql, Arguments arguments);
+  std::int64_t execute(const std::string& sql, SqlArguments arguments);
   std::int64_t last_id() const;
 
   std::unique_ptr<sqlite3, int (*)(sqlite3*)> connection_;
@@ -168,7 +168,7 @@ class Db {
 /// Conditions that are joined by "and".
 struct Where {
   std::string sql = "true";
-  Arguments arguments{};
+  SqlArguments arguments{};
 
   template <class... Values>
   void add(std::string_view condition, const Values&... values) {

@@ -33,7 +33,7 @@ Roster load_roster(Db& db, Id id) {
 }
 
 Id setup_id(Db& db, Id project, const Run& run, const Machine& machine) {
-  const Arguments setup(project, run.job, machine, run.workflow, run.variant);
+  const SqlArguments setup(project, run.job, machine, run.workflow, run.variant);
   const auto known = db.row<Id>(R"(select id from setup where project = ? and job = ? and cpu = ? and vendor = ?
                                    and isa is ? and cap = ? and onednn is ? and onednn_version = ?
                                    and workflow = ? and variant = ?)",

@@ -23,7 +23,7 @@ constexpr std::array kMigrations{migration_001, migration_002, migration_003};
 }  // namespace
 
 Store::Store(std::filesystem::path file)
-    : file_(std::move(file)), writer_(std::make_unique<Db>(file_, Db::Access::create)) {
+    : file_(std::move(file)), writer_(std::make_unique<Db>(file_, Db::OpenMode::create)) {
   const std::size_t version = writer_->row<std::size_t>("pragma user_version").value();
   if (version > kMigrations.size()) {
     throw InputError(fmt::format("{} is from a newer release of opflake (format {}; this one reads up to {})",
@@ -45,7 +45,7 @@ std::shared_ptr<Db> Store::read() {
     reader = std::move(idle_readers_.back());
     idle_readers_.pop_back();
   }
-  if (!reader) reader = std::make_unique<Db>(file_, Db::Access::read);
+  if (!reader) reader = std::make_unique<Db>(file_, Db::OpenMode::read);
   reader->run("begin");
   return {reader.release(), [this](Db* used) noexcept {
             std::unique_ptr<Db> owned(used);
@@ -76,7 +76,7 @@ void Store::checkpoint() {
   const std::uintmax_t log_bytes = std::filesystem::file_size(file_.string() + "-wal", absent);
   if (absent || log_bytes == 0) return;
   if (!checkpointer_) {
-    checkpointer_ = std::make_unique<Db>(file_, Db::Access::write);
+    checkpointer_ = std::make_unique<Db>(file_, Db::OpenMode::write);
     checkpointer_->script("pragma synchronous = full; pragma busy_timeout = 100");
   }
   // Most of it is moved beside the writer. Only the rest, and the wait for readers of the log, hold the writer up.
@@ -106,8 +106,8 @@ void back_up(const std::filesystem::path& file, const std::filesystem::path& cop
     ::close(*open);
     ::unlink(draft.c_str());
   });
-  Db(file, Db::Access::read).run("vacuum into ?", draft);
-  const std::string health = Db(draft, Db::Access::read).row<std::string>("pragma quick_check").value();
+  Db(file, Db::OpenMode::read).run("vacuum into ?", draft);
+  const std::string health = Db(draft, Db::OpenMode::read).row<std::string>("pragma quick_check").value();
   if (health != "ok" || ::fsync(descriptor) != 0) throw std::runtime_error("the copy is damaged: " + health);
   std::filesystem::rename(draft, copy);
 }

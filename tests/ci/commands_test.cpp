@@ -82,7 +82,7 @@ TEST(Environment, EachCiSystemsVariablesAreRead) {
        {{"commit", "a1"}, {"job", "ops"}, {"run", "1.0.7"}}},
   };
   for (auto row : rows) {
-    const ci::Surroundings found = ci::read_ci([&](const char* name) { return row.first[name]; });
+    const ci::CiEnvironment found = ci::read_ci([&](const char* name) { return row.first[name]; });
     EXPECT_EQ(found.facts, row.second);
     EXPECT_EQ(found.project, "net");
   }

@@ -161,7 +161,7 @@ TEST_P(DiskFaults, RetentionLosesNoFinding) {
 }
 
 TEST_P(DiskFaults, AMigrationGoesOnAtTheNextStart) {
-  store::Db(start_.path() / "opflake.db", store::Db::Access::create)
+  store::Db(start_.path() / "opflake.db", store::Db::OpenMode::create)
       .script("pragma auto_vacuum = incremental; pragma journal_mode = wal;" +
               read_file(source_path("storage/sqlite/migrations/001.sql")) +
               read_file(source_path("tests/daemon/format-1.sql")));

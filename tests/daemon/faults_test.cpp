@@ -32,7 +32,7 @@ void expect_whole_runs(const Daemon& daemon, const std::set<std::string>& acknow
   for (const json::value& run : daemon.items("runs?limit=10000")) stored.emplace(run.at("run").as_string());
   EXPECT_TRUE(std::ranges::includes(stored, acknowledged));
 
-  store::Db db(daemon.data() / "opflake.db", store::Db::Access::read);
+  store::Db db(daemon.data() / "opflake.db", store::Db::OpenMode::read);
   EXPECT_EQ(db.row<std::string>("pragma integrity_check"), "ok");
   EXPECT_EQ(db.row<int>(R"(select count(*) from run r where (select count(*) from failure where run = r.id) != 3
                            or not exists(select 1 from failure_block where run = r.id)
@@ -141,7 +141,7 @@ TEST(Faults, OverloadIsToldToRetry) {
 
 TEST(Faults, AFullQueueRefusesCasesAndStillJudgesLogs) {
   Daemon daemon({.config = "[projects.demo]", .arguments = {"--workers", "0"}});
-  store::Db(daemon.data() / "opflake.db", store::Db::Access::write)
+  store::Db(daemon.data() / "opflake.db", store::Db::OpenMode::write)
       .run(R"(with recursive n(i) as (select 1 union all select i + 1 from n where i < 10000)
               insert into job(project, kind, request_key, created, request) select 1, 'replay', i, 0, x'' from n)");
   EXPECT_EQ(daemon.call("POST", "runs", matmul_case("case")).status, 503);
@@ -153,7 +153,7 @@ TEST(Faults, ARerunWhoseResultCannotBeReadLeavesTheVerdict) {
   const Daemon daemon(
       {.config = "[projects.demo.runner]\nfolder = '/'\ncommand = ['false']", .arguments = {"--workers", "0"}});
   daemon.upload(junit_of({{"test_a", wrong_result_text()}}));
-  store::Db(daemon.data() / "opflake.db", store::Db::Access::write)
+  store::Db(daemon.data() / "opflake.db", store::Db::OpenMode::write)
       .run("update job set finished = 1, result = ? where kind = 'rerun'", store::Bytes{store::compress("not JSON")});
   const json::value verdict = daemon.get("findings/1").at("verdict");
   EXPECT_EQ(verdict.at("severity"), "wrong-result");

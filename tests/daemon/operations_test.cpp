@@ -13,7 +13,7 @@ namespace {
 using testing::HasSubstr;
 
 void edit_database(const Daemon& daemon, const std::string& sql) {
-  store::Db(daemon.data() / "opflake.db", store::Db::Access::write).script(sql);
+  store::Db(daemon.data() / "opflake.db", store::Db::OpenMode::write).script(sql);
 }
 
 TEST(Configuration, AMistakeIsNamed) {
@@ -126,7 +126,7 @@ TEST(Operations, ADatabaseOfFormat1OpensWhole) {
   daemon.stop();
   std::filesystem::remove_all(daemon.data());
   std::filesystem::create_directory(daemon.data());
-  store::Db(daemon.data() / "opflake.db", store::Db::Access::create)
+  store::Db(daemon.data() / "opflake.db", store::Db::OpenMode::create)
       .script(read_file(source_path("storage/sqlite/migrations/001.sql")) +
               read_file(source_path("tests/daemon/format-1.sql")));
   daemon.start();

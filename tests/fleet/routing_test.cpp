@@ -3,7 +3,7 @@
 #include <gmock/gmock.h>
 #include <rapidcheck.h>
 
-#include "server/fleet/flight.hpp"
+#include "server/fleet/dispatched_job.hpp"
 #include "storage/json/replay.hpp"
 
 namespace opflake::fleet {
@@ -72,58 +72,59 @@ TEST(Routing, ARerunGoesToTheNewestCpuWithItsRunner) {
   EXPECT_EQ(route_rerun(classes, "other"), std::nullopt);
 }
 
-class SplitFlight : public testing::Test {
+class SplitJob : public testing::Test {
  protected:
   void SetUp() override {
-    flight_.plan({old_, new_});
-    for (const Task* task : flight_.unanswered()) keys_[task->key.queue] = task->key.text();
+    dispatched_.plan({old_, new_});
+    for (const Task* task : dispatched_.unanswered()) keys_[task->key.queue] = task->key.text();
   }
 
   void answer(const std::string& key, Isa isa, const std::string& host) {
     const Replay part{.cells = {{{.isa = isa, .status = CellStatus::pass, .host = host}}}};
-    flight_.record({key, {.result = json::to_text(part)}});
+    dispatched_.record({key, {.result = json::to_text(part)}});
   }
 
   std::vector<std::string> hosts() const {
     std::vector<std::string> names;
-    for (const Cell& cell : json::from_text<Replay>(flight_.outcome().value().result).cells) names.push_back(cell.host);
+    for (const Cell& cell : json::from_text<Replay>(dispatched_.outcome().value().result).cells)
+      names.push_back(cell.host);
     return names;
   }
 
   WorkerClass old_ = class_up_to(avx, "old");
   WorkerClass new_ = class_up_to(avx2, "new");
-  Flight flight_{{7, "demo", JobKind::replay, json::to_text(ReplayRequest{.opcase = "{}"})}};
+  DispatchedJob dispatched_{{7, "demo", JobKind::replay, json::to_text(ReplayRequest{.opcase = "{}"})}};
   std::map<std::string, std::string> keys_;
 };
 
-TEST_F(SplitFlight, ADoubledOrForeignAnswerChangesNothing) {
+TEST_F(SplitJob, ADoubledOrForeignAnswerChangesNothing) {
   answer(keys_["old"], avx, "first");
   answer(keys_["old"], avx, "again");
   answer(TaskKey{"new", 7, hash_of("job 7 of another database")}.text(), avx2, "foreign");
-  EXPECT_FALSE(flight_.outcome());
+  EXPECT_FALSE(dispatched_.outcome());
   answer(keys_["new"], avx2, "second");
   EXPECT_THAT(hosts(), testing::ElementsAre("first", "second"));
 }
 
-TEST_F(SplitFlight, APartThatIsSetAsideSetsTheJobAside) {
+TEST_F(SplitJob, APartThatIsSetAsideSetsTheJobAside) {
   answer(keys_["old"], avx, "first");
-  flight_.record({keys_["new"], {.error = "lost"}});
-  EXPECT_EQ(flight_.outcome().value().error, "lost");
+  dispatched_.record({keys_["new"], {.error = "lost"}});
+  EXPECT_EQ(dispatched_.outcome().value().error, "lost");
 }
 
-TEST_F(SplitFlight, AnUnreadableResultIsNeverStored) {
+TEST_F(SplitJob, AnUnreadableResultIsNeverStored) {
   answer(keys_["old"], avx, "first");
-  flight_.record({keys_["new"], {.result = R"({"cells": 3})"}});
-  EXPECT_THAT(flight_.outcome().value().error, HasSubstr("cannot be read"));
+  dispatched_.record({keys_["new"], {.result = R"({"cells": 3})"}});
+  EXPECT_THAT(dispatched_.outcome().value().error, HasSubstr("cannot be read"));
 }
 
-TEST_F(SplitFlight, AJobThatOutlivesClassAfterClassIsSetAside) {
+TEST_F(SplitJob, AJobThatOutlivesClassAfterClassIsSetAside) {
   for (int loss = 0; loss < kMostAttempts; ++loss) {
-    EXPECT_FALSE(flight_.outcome());
-    flight_.count_loss();
-    flight_.plan({loss % 2 ? old_ : new_});
+    EXPECT_FALSE(dispatched_.outcome());
+    dispatched_.count_loss();
+    dispatched_.plan({loss % 2 ? old_ : new_});
   }
-  EXPECT_THAT(flight_.outcome().value().error, HasSubstr("lost 3 times"));
+  EXPECT_THAT(dispatched_.outcome().value().error, HasSubstr("lost 3 times"));
 }
 
 TEST(TaskKeys, OnlyWhatTheDaemonWritesIsRead) {

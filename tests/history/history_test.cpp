@@ -24,7 +24,7 @@ struct Chart {
   std::vector<Setup> setups = test::mixed_pool();
 };
 
-HistoryVerdict judge(const Chart& chart, std::optional<Place> place = {},
+HistoryVerdict judge(const Chart& chart, std::optional<FailurePlace> place = {},
                      const std::vector<Bisected>& bisections = {}) {
   Timeline timeline{.setups = chart.setups, .tests = chart.tests};
   std::vector<Observation> observations;
@@ -184,12 +184,12 @@ TEST(History, KnowsAFix) {
 
 TEST(History, EachFailureIsJudgedInItsOwnPlace) {
   const Chart flaky{{".r....r...F.F.F.", "...r......F.F.F."}, "          a a a"};
-  EXPECT_EQ(judge(flaky, Place{6, 0}).verdict.class_, Class::nondeterministic);
-  EXPECT_EQ(judge(flaky, Place{14, 0}).first_bad_commit, "c10");
+  EXPECT_EQ(judge(flaky, FailurePlace{6, 0}).verdict.class_, Class::nondeterministic);
+  EXPECT_EQ(judge(flaky, FailurePlace{14, 0}).first_bad_commit, "c10");
 
   const Chart old_cpus{{"FFFFFFFFFFFFFFFFFFFF", "FFFFFFFFFFFFFFFFFFFF", "...................F"}};
   EXPECT_EQ(judge(old_cpus).verdict.class_, Class::isa_dependent);
-  EXPECT_EQ(judge(old_cpus, Place{19, 2}).verdict.class_, Class::inconclusive);
+  EXPECT_EQ(judge(old_cpus, FailurePlace{19, 2}).verdict.class_, Class::inconclusive);
 }
 
 TEST(History, ABreakIsNotRoundingUnlessTheOutputWasMeasured) {

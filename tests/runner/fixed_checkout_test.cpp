@@ -109,7 +109,7 @@ def test_sees():
 )");
   shell(
       "git remote add origin https://a:hunter2@example.org/a; mkdir data; echo hunter2 | tee public data/token a.toml");
-  const Site site{.builds = builds_.path(), .secrets = {folder_.path() / "data", folder_.path() / "a.toml"}};
+  const RunnerHost site{.builds = builds_.path(), .secrets = {folder_.path() / "data", folder_.path() / "a.toml"}};
   const auto result = json::from_text<JobResult>(run_rerun(runner_, site, rerun_request("test_b.test_sees", ""), {}));
   ASSERT_TRUE(result.finding) << result.problem;
   EXPECT_EQ(result.finding->verdict.class_, Class::stable) << json::to_text(result.finding->verdict);

@@ -26,7 +26,7 @@ class Worktrees : public testing::Test {
 
   TempDir folder_;
   Runner runner_;
-  Site site_{.builds = folder_.path()};
+  RunnerHost site_{.builds = folder_.path()};
 };
 
 TEST_F(Worktrees, ACommitIsBuiltOnceAndTheNextStartsFromAnEarlierBuild) {

@@ -47,7 +47,7 @@ void Daemon::kill() {
 
 Answer Daemon::call(const std::string& method, const std::string& path, std::string_view body,
                     const std::optional<std::string>& token) const {
-  http::Call request{method, url_ + (path.starts_with('/') ? "" : "/api/v1/projects/demo/") + path, {}, body};
+  http::ClientRequest request{method, url_ + (path.starts_with('/') ? "" : "/api/v1/projects/demo/") + path, {}, body};
   if (token != "") request.headers["authorization"] = "Bearer " + token.value_or(token_);
   return {http::send(request)};
 }

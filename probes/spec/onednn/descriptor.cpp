@@ -15,7 +15,7 @@ Shape read_dimensions(std::string_view text) {
   return read_shape(sizes);
 }
 
-Descriptor::Descriptor(std::string_view text, bool has_name) {
+ProblemDescriptor::ProblemDescriptor(std::string_view text, bool has_name) {
   for (std::string_view rest = text; !rest.empty() && (!has_name || rest[0] != 'n');) {
     const std::size_t digits = std::min(rest.size(), rest.find_first_of("-0123456789"));
     double number = 0;
@@ -37,12 +37,12 @@ Descriptor::Descriptor(std::string_view text, bool has_name) {
   }
 }
 
-std::optional<double> Descriptor::find(const std::string& key) const {
+std::optional<double> ProblemDescriptor::find(const std::string& key) const {
   const auto found = numbers_.find(key);
   return found == numbers_.end() ? std::nullopt : std::optional(found->second);
 }
 
-std::int64_t Descriptor::size(const std::string& key, std::optional<std::int64_t> usual) const {
+std::int64_t ProblemDescriptor::size(const std::string& key, std::optional<std::int64_t> usual) const {
   if (!find(key) && !usual) throw InputError(fmt::format("the problem descriptor has no `{}`", key));
   const std::int64_t number = find(key) ? as_whole(*find(key)) : *usual;
   if (std::abs(number) > kMostElements)
@@ -50,7 +50,7 @@ std::int64_t Descriptor::size(const std::string& key, std::optional<std::int64_t
   return number;
 }
 
-Shape Descriptor::source_shape() const {
+Shape ProblemDescriptor::source_shape() const {
   Shape shape{size("mb", 2), size("ic")};
   for (char axis : axes_) shape.push_back(size({'i', axis}));
   return shape;

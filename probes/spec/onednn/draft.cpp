@@ -35,7 +35,8 @@ std::string Draft::algorithm(std::string_view usual) const {
 
 Shape Draft::shape() const {
   const std::string& text = problem.descriptor;
-  if (text.starts_with("mb") || text.starts_with("ic") || text.starts_with('g')) return Descriptor(text).source_shape();
+  if (text.starts_with("mb") || text.starts_with("ic") || text.starts_with('g'))
+    return ProblemDescriptor(text).source_shape();
   return read_dimensions(cut(text, ':').first);
 }
 

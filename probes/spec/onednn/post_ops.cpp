@@ -64,7 +64,7 @@ PostOp Draft::function(const std::string& algorithm, double alpha, double beta) 
   const std::string name = op_for_algorithm(algorithm, alpha);
   if (name == "boundedrelu") return function("clip", 0, alpha);
   const std::optional<NamedOp> named = find_op(name);
-  if (!named || named->backward || named->row->family != Family::unary)
+  if (!named || named->backward || named->row->family != OpFamily::unary)
     throw InputError(fmt::format("there is no op for the algorithm \"{:.40}\"", algorithm));
   PostOp function{named->name()};
   const std::string& op = function.op;

@@ -18,7 +18,7 @@ void draft_matmul(Draft& draft) {
     draft.add("weights", "wei", draft.second_shape());
   } else {
     // Early versions write "b2m3n4k5".
-    const Descriptor sizes(draft.problem.descriptor, false);
+    const ProblemDescriptor sizes(draft.problem.descriptor, false);
     const std::int64_t batch = sizes.size("b", sizes.size("mb", 0));
     const auto matrices = [&](const char* rows, const char* columns) {
       return batch ? Shape{batch, sizes.size(rows), sizes.size(columns)} : Shape{sizes.size(rows), sizes.size(columns)};
@@ -35,7 +35,7 @@ void draft_matmul(Draft& draft) {
 void draft_inner_product(Draft& draft) {
   draft.opcase.op = "matmul";
   const Shape src = draft.shape();
-  const std::int64_t outputs = Descriptor(draft.problem.descriptor).size("oc");
+  const std::int64_t outputs = ProblemDescriptor(draft.problem.descriptor).size("oc");
   draft.add_plain("src", "src", {src[0], product(src, 1)});
   draft.add_plain("weights", "wei", {outputs, product(src, 1)});
   draft.add_bias({outputs});
@@ -61,13 +61,13 @@ void draft_norm(Draft& draft) {
   const bool layer = draft.problem.primitive == "layer_normalization";
   const bool grouped = draft.problem.primitive == "group_normalization";
   draft.opcase.op = layer ? "layer_norm" : grouped ? "group_norm" : "batch_norm";
-  if (grouped) draft.set("num_groups", Descriptor(draft.problem.descriptor).size("g", 1));
+  if (grouped) draft.set("num_groups", ProblemDescriptor(draft.problem.descriptor).size("g", 1));
   std::string& flags = draft.problem.options["flags"];
   // An RMS norm has no bias.
   if (layer && flags.find('H') == std::string::npos && std::erase(flags, 'M')) draft.opcase.op = "rms_norm";
   draft.add_src();
   const double epsilon = draft.option("eps", 1e-5);
-  draft.set("epsilon", layer ? epsilon : Descriptor(draft.problem.descriptor).find("eps").value_or(epsilon));
+  draft.set("epsilon", layer ? epsilon : ProblemDescriptor(draft.problem.descriptor).find("eps").value_or(epsilon));
 
   const Shape shape = draft.shape();
   const auto add_parameter = [&](const char* name) {
@@ -92,7 +92,7 @@ void draft_norm(Draft& draft) {
 void draft_lrn(Draft& draft) {
   draft.opcase.op = "lrn";
   if (!draft.algorithm("across").starts_with("across")) draft.refuse_algorithm();
-  const Descriptor sizes(draft.problem.descriptor);
+  const ProblemDescriptor sizes(draft.problem.descriptor);
   draft.set("size", sizes.size("ls", 5));
   draft.set("alpha", sizes.find("alpha").value_or(draft.option("alpha", 1e-4)));
   draft.set("beta", sizes.find("beta").value_or(0.75));
@@ -137,7 +137,7 @@ void draft_resampling(Draft& draft) {
   if (mode != "nearest" && mode != "linear") draft.refuse_algorithm();
   draft.opcase.op = "resize";
   draft.opcase.attrs = {{"mode", mode}, {"nearest_mode", "round_prefer_ceil"}};
-  const Descriptor sizes(draft.problem.descriptor);
+  const ProblemDescriptor sizes(draft.problem.descriptor);
   for (char axis : sizes.axes()) draft.append("sizes", sizes.size({'o', axis}));
   draft.add_src();
 }

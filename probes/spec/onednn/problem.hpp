@@ -13,7 +13,7 @@ namespace opflake::spec::onednn {
 
 enum class Direction { forward, backward_data, backward_weights };
 
-struct Format {
+struct MemoryFormat {
   std::string dtype = "f32";
   std::string tag;
 };
@@ -22,8 +22,8 @@ struct Format {
 struct Problem {
   std::string primitive;
   Direction direction = Direction::forward;
-  std::map<std::string, Format> formats;       // by "src", "src1", "wei", "bia" and "dst"
-  std::map<std::string, std::string> options;  // such as "alg", "alpha", "axis" and "flags"
+  std::map<std::string, MemoryFormat> formats;  // by "src", "src1", "wei", "bia" and "dst"
+  std::map<std::string, std::string> options;   // such as "alg", "alpha", "axis" and "flags"
   std::string descriptor;
   std::map<std::string, std::string> scales;       // "POLICY:VALUE" by the same roles, and "out" for an output scale
   std::map<std::string, std::string> zero_points;  // likewise
@@ -45,10 +45,10 @@ ConvertedLine to_case(const Problem& problem);
 Shape read_dimensions(std::string_view text);
 
 /// Keys and numbers, such as "mb2_ic16oc16_ih7kh5".
-class Descriptor {
+class ProblemDescriptor {
  public:
   /// With `has_name`, the keys end at an "n", after which benchdnn names its problem.
-  explicit Descriptor(std::string_view text, bool has_name = true);
+  explicit ProblemDescriptor(std::string_view text, bool has_name = true);
 
   std::optional<double> find(const std::string& key) const;
   /// Throws InputError where there is neither the key nor a default.

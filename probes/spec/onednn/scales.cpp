@@ -16,16 +16,17 @@ namespace {
 constexpr double kTypicalSteps = 30;  // of an 8-bit output from its zero point
 constexpr std::int64_t kMostConstants = 1 << 16;
 
-struct Constants {
+struct QuantisationValues {
   Shape shape;
   std::optional<double> value;
 };
 
 // "POLICY:VALUE:TYPE:GROUPS", of which all but the first may be left out.
-Constants constants_in(const Draft& draft, const std::string& tensor, std::string_view text, const Shape& output) {
+QuantisationValues constants_in(const Draft& draft, const std::string& tensor, std::string_view text,
+                                const Shape& output) {
   const std::vector<std::string_view> fields = split(text, ':');
   if (fields.size() > 1 && fields.back().find('x') != std::string_view::npos) throw InputError("it is given by groups");
-  Constants constants;
+  QuantisationValues constants;
   if (fields.size() > 1 && fields[1].find_first_of("-.0123456789") == 0) constants.value = number_in(fields[1]);
   const Shape& whole = tensor == "dst" ? output : draft.opcase.input(tensor).shape;
   // oneDNN's weights have other axes than the case's.
@@ -69,7 +70,7 @@ double made_up_scale(const Draft& draft, const std::string& tensor, const Shape&
 }
 
 // Each channel differs from the first, so that a kernel that takes the wrong one shows.
-Tensor spread_over(const Constants& constants, Dtype dtype, double first) {
+Tensor spread_over(const QuantisationValues& constants, Dtype dtype, double first) {
   Tensor tensor{dtype, constants.shape};
   for (std::int64_t i = 0; i < product(constants.shape); ++i)
     tensor.numbers.push_back(round_to(dtype, is_integer(dtype) ? first + i % 5 : first * (1 - i * 37 % 61 / 128.0)));
@@ -89,7 +90,7 @@ std::string tensor_for(const Draft& draft, const std::string& role) {
 
 bool add_zero_point(Draft& draft, const std::string& role, std::string_view text, const Shape& output) {
   const std::string tensor = tensor_for(draft, role);
-  const Constants constants = constants_in(draft, tensor, text, output);
+  const QuantisationValues constants = constants_in(draft, tensor, text, output);
   const double usual = draft.dtype(role) == Dtype::u8 ? 117 : -3;
   draft.opcase.inputs[tensor + "_zero_point"] = spread_over(constants, Dtype::s32, constants.value.value_or(usual));
   return constants.value.has_value();
@@ -104,7 +105,7 @@ bool add_scale(Draft& draft, const std::string& role, std::string_view text, con
                                      : tensor_for(draft, role != "out"           ? role
                                                          : opcase.has("weights") ? "wei"
                                                                                  : "src");
-  Constants constants = constants_in(draft, tensor, text, output);
+  QuantisationValues constants = constants_in(draft, tensor, text, output);
   if (constants.value == 0) throw InputError("it is 0");
   if (divides && constants.value) constants.value = 1 / *constants.value;
   const double earlier =

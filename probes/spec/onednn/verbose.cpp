@@ -21,8 +21,8 @@ void read_old_format(std::string_view word, Problem& problem) {
   if (rest == "undef") return;
   const bool typed = !name.starts_with('f');
   problem.formats[role_named(name.substr(!typed))] =
-      typed ? Format{std::string(cut(rest, '_').first), std::string(cut(rest, '_').second)}
-            : Format{.tag = std::string(rest)};
+      typed ? MemoryFormat{std::string(cut(rest, '_').first), std::string(cut(rest, '_').second)}
+            : MemoryFormat{.tag = std::string(rest)};
 }
 
 // "src_f32::blocked:abcd:f0"; from 3.2 with strides before the flags, and from 3.6 with a colon after the name.
@@ -36,7 +36,7 @@ void read_format(std::string_view word, Problem& problem) {
   const std::size_t underscore = parts[0].rfind('_');
   std::string role = role_named(with_colon ? parts[0] : parts[0].substr(0, underscore));
   if (role == "src" && problem.primitive == "binary" && problem.formats.contains(role)) role = "src1";
-  Format format{std::string(with_colon ? parts[1] : parts[0].substr(underscore + 1)), std::string(kind[1])};
+  MemoryFormat format{std::string(with_colon ? parts[1] : parts[0].substr(underscore + 1)), std::string(kind[1])};
   const auto flags = std::find_if(kind + 2, parts.end(), [](std::string_view part) { return part.starts_with('f'); });
   // Weights that carry an int8 compensation have a layout that only the library can make.
   if (flags != parts.end() && !flags->starts_with("f0")) format.tag.clear();

@@ -6,7 +6,7 @@ namespace opflake::spec::onednn {
 namespace {
 
 // oneDNN gives the output's size and the leading padding; the trailing padding follows from them. Returns the kernel.
-Shape set_window(Draft& draft, const Descriptor& sizes) {
+Shape set_window(Draft& draft, const ProblemDescriptor& sizes) {
   const bool transposed = draft.opcase.op == "conv_transpose";
   Shape kernel, ends;
   for (char axis : sizes.axes()) {
@@ -44,7 +44,7 @@ Shape set_window(Draft& draft, const Descriptor& sizes) {
 void draft_convolution(Draft& draft) {
   const bool transposed = draft.problem.primitive == "deconvolution";
   draft.opcase.op = transposed ? "conv_transpose" : "conv";
-  const Descriptor sizes(draft.problem.descriptor);
+  const ProblemDescriptor sizes(draft.problem.descriptor);
   const std::int64_t groups = std::max<std::int64_t>(1, sizes.size("g", 1));
   const std::int64_t inputs = sizes.size("ic"), outputs = sizes.size("oc");
   Shape weights = set_window(draft, sizes);
@@ -63,7 +63,7 @@ void draft_pooling(Draft& draft) {
   if (algorithm != "max" && !algorithm.starts_with("avg")) draft.refuse_algorithm();
   draft.opcase.op = algorithm == "max" ? "max_pool" : "average_pool";
   if (algorithm == "avgp" || algorithm == "avgincludepadding") draft.set("count_include_pad", 1);
-  set_window(draft, Descriptor(draft.problem.descriptor));
+  set_window(draft, ProblemDescriptor(draft.problem.descriptor));
   draft.add_src();
 }
 

@@ -2,7 +2,7 @@ opflake_library(analysis_bisect SOURCES
   belief.cpp
   bisect.cpp
   graph.cpp
-  notebook.cpp
+  step_log.cpp
   search.cpp
   survey.cpp
   wording.cpp

@@ -31,7 +31,7 @@ struct Rate {
       forecast.runs[i] = forecast.hit[i] / rate;
     }
   }
-  double log_likelihood(const Sightings& seen) const { return seen.hits * log_hit + seen.misses * log_miss; }
+  double log_likelihood(const HitCounts& seen) const { return seen.hits * log_hit + seen.misses * log_miss; }
 
   double log_hit, log_miss;
   Forecast forecast;
@@ -65,7 +65,7 @@ struct Fit {
   Forecast before, after;
 };
 
-Fit fit_of(std::span<const RatePair> pairs, const Sightings& before, const Sightings& after) {
+Fit fit_of(std::span<const RatePair> pairs, const HitCounts& before, const HitCounts& after) {
   std::vector<double> weights;
   weights.reserve(pairs.size());
   for (const RatePair& pair : pairs)
@@ -94,19 +94,19 @@ void Forecast::add(const Forecast& other, double weight) {
   }
 }
 
-Belief::Belief(const CommitGraph& graph, const std::vector<double>& prior, const std::vector<Sightings>& seen)
+Belief::Belief(const CommitGraph& graph, const std::vector<double>& prior, const std::vector<HitCounts>& seen)
     : graph_(graph), commits_(graph.size()) {
   static const std::vector<RatePair> changed = rate_pairs(true), unchanged = rate_pairs(false);
-  Sightings all;
-  for (const Sightings& at_commit : seen) all += at_commit;
-  const std::vector<Sightings> after = graph.sums_over_descendants(seen);
+  HitCounts all;
+  for (const HitCounts& at_commit : seen) all += at_commit;
+  const std::vector<HitCounts> after = graph.sums_over_descendants(seen);
 
   // Commits between the same tested ones fit alike.
-  std::map<Sightings, Fit> fits;
+  std::map<HitCounts, Fit> fits;
   const Fit no_change = fit_of(unchanged, all, {});
   double greatest = no_change.log_likelihood;
   for (int commit = 0; commit < graph.size(); ++commit) {
-    const Sightings& since = after[commit];
+    const HitCounts& since = after[commit];
     if (prior[commit] == 0 || fits.contains(since)) continue;
     fits[since] = fit_of(changed, {all.hits - since.hits, all.misses - since.misses}, since);
     greatest = std::max(greatest, fits[since].log_likelihood);
@@ -126,7 +126,7 @@ Belief::Belief(const CommitGraph& graph, const std::vector<double>& prior, const
 }
 
 // What a visit tells is the mutual information between its outcome and the first bad commit.
-std::optional<Visit> Belief::best_visit(const std::vector<double>& testable, double overhead) const {
+std::optional<RunsAtCommit> Belief::best_visit(const std::vector<double>& testable, double overhead) const {
   Forecast without_fault;
   without_fault.add(no_change_.before, no_change_.chance);
   std::vector<Forecast> changes(commits_.size());
@@ -138,7 +138,7 @@ std::optional<Visit> Belief::best_visit(const std::vector<double>& testable, dou
   }
   std::vector<Forecast> forecasts = graph_.sums_over_ancestors(changes);
 
-  std::optional<Visit> best;
+  std::optional<RunsAtCommit> best;
   double most = kNever;
   for (int commit = 0; commit < graph_.size(); ++commit) {
     if (testable[commit] == 0) continue;

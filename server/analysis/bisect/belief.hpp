@@ -10,20 +10,20 @@
 namespace opflake::bisect {
 
 /// Runs that showed what is searched for, and runs that did not.
-struct Sightings {
+struct HitCounts {
   int hits = 0;
   int misses = 0;
 
   int runs() const { return hits + misses; }
-  void operator+=(const Sightings& other) {
+  void operator+=(const HitCounts& other) {
     hits += other.hits;
     misses += other.misses;
   }
-  auto operator<=>(const Sightings&) const = default;
+  auto operator<=>(const HitCounts&) const = default;
 };
 
 /// Runs at one commit, which end at the first hit.
-struct Visit {
+struct RunsAtCommit {
   int commit = 0;
   int runs = 1;
 };
@@ -33,14 +33,14 @@ struct Visit {
 class Belief {
  public:
   /// `prior` weighs the commits, and need not add up to anything.
-  Belief(const CommitGraph& graph, const std::vector<double>& prior, const std::vector<Sightings>& seen);
+  Belief(const CommitGraph& graph, const std::vector<double>& prior, const std::vector<HitCounts>& seen);
 
   double in(int commit) const { return commits_[commit].chance; }
   double in_no_change() const { return no_change_.chance; }
 
   /// The visit that tells most for what it costs, if any tells anything. `testable` is the chance that a commit can be
   /// tested, and `overhead` what a visit costs before its first run, in runs.
-  std::optional<Visit> best_visit(const std::vector<double>& testable, double overhead) const;
+  std::optional<RunsAtCommit> best_visit(const std::vector<double>& testable, double overhead) const;
 
   static constexpr int kLengths = 8;  // a visit has 1, 2, 4 ... 128 runs
 

@@ -26,47 +26,47 @@ struct FoundJump {
 };
 
 // The size that parts the errors at the good commit from those at the question's last, if these are clearly greater.
-std::optional<double> dividing_error(Notebook& notebook, const Question& question) {
-  const int good = notebook.graph().good();
+std::optional<double> dividing_error(StepLog& step_log, const Question& question) {
+  const int good = step_log.graph().good();
   for (int wanted = 1;; ++wanted) {
-    const std::vector<double> low = errors_at(notebook, question, good),
-                              high = errors_at(notebook, question, question.last);
+    const std::vector<double> low = errors_at(step_log, question, good),
+                              high = errors_at(step_log, question, question.last);
     if (low.empty() || high.empty() || !(median_of(high) > kLeastRise * median_of(low))) return std::nullopt;
     if (wanted == kErrorsAtAnEnd) {
       if (high.front() <= low.back()) return std::nullopt;
       if (std::isinf(high.front())) return std::numeric_limits<double>::max();
       return low.back() > 0 ? std::sqrt(low.back()) * std::sqrt(high.front()) : high.front() / kLeastRise;
     }
-    if (std::ssize(low) < kErrorsAtAnEnd) visit(notebook, question, {good, kErrorsAtAnEnd - 1});
-    if (std::ssize(high) < kErrorsAtAnEnd) visit(notebook, question, {question.last, kErrorsAtAnEnd - 1});
+    if (std::ssize(low) < kErrorsAtAnEnd) visit(step_log, question, {good, kErrorsAtAnEnd - 1});
+    if (std::ssize(high) < kErrorsAtAnEnd) visit(step_log, question, {question.last, kErrorsAtAnEnd - 1});
   }
 }
 
-std::optional<FoundJump> find_jump(Notebook& notebook, Question question, int last) {
-  const CommitGraph& graph = notebook.graph();
-  if (!graph.is_suspect(last) || notebook.is_spent()) return std::nullopt;
+std::optional<FoundJump> find_jump(StepLog& step_log, Question question, int last) {
+  const CommitGraph& graph = step_log.graph();
+  if (!graph.is_suspect(last) || step_log.is_spent()) return std::nullopt;
   question.last = last;
   question.clue.reset();
-  question.error_above = dividing_error(notebook, question);
+  question.error_above = dividing_error(step_log, question);
   if (!question.error_above) return std::nullopt;
-  SearchResult found = search(notebook, question);
+  SearchResult found = search(step_log, question);
   const std::optional<int> commit = found.culprit();
   if (!commit || graph.parents(*commit).empty()) return std::nullopt;
-  const std::vector<double> before = errors_at(notebook, question, graph.parents(*commit).front());
-  const std::vector<double> after = errors_at(notebook, question, *commit);
+  const std::vector<double> before = errors_at(step_log, question, graph.parents(*commit).front());
+  const std::vector<double> after = errors_at(step_log, question, *commit);
   if (before.empty() || after.empty() || median_of(after) < kLeastJump * median_of(before)) return std::nullopt;
   return FoundJump{{graph.at(*commit).hash, graph.at(*commit).subject, median_of(before), median_of(after),
-                    notebook.log().back().of_bound},
+                    step_log.log().back().of_bound},
                    std::move(found)};
 }
 
 // The test whose error grew most from the good commit to the bad one.
-std::string most_grown(const Notebook& notebook) {
+std::string most_grown(const StepLog& step_log) {
   std::map<std::string, double> at_bad;
   std::pair<double, std::string> most;
-  for (const LoggedRun& run : notebook.log()) {
+  for (const LoggedRun& run : step_log.log()) {
     if (!run.error) continue;
-    if (run.commit == notebook.graph().bad()) {
+    if (run.commit == step_log.graph().bad()) {
       at_bad.try_emplace(run.test, *run.error);
     } else if (at_bad[run.test] > *run.error) {
       most = std::max(most, {at_bad[run.test] / *run.error, run.test});
@@ -75,40 +75,40 @@ std::string most_grown(const Notebook& notebook) {
   return most.second;
 }
 
-Discoveries without_failure(Notebook& notebook, const Conditions& cell) {
-  const CommitGraph& graph = notebook.graph();
-  if (std::ranges::none_of(notebook.log(), [](const LoggedRun& run) { return run.error.has_value(); })) return {};
-  notebook.take(graph.good(), {.test = notebook.goal().test, .runs = {cell}});
-  const Question question{.test = most_grown(notebook), .cell = cell};
-  std::optional<FoundJump> found = find_jump(notebook, question, graph.bad());
+BisectionFacts without_failure(StepLog& step_log, const Conditions& cell) {
+  const CommitGraph& graph = step_log.graph();
+  if (std::ranges::none_of(step_log.log(), [](const LoggedRun& run) { return run.error.has_value(); })) return {};
+  step_log.take(graph.good(), {.test = step_log.goal().test, .runs = {cell}});
+  const Question question{.test = most_grown(step_log), .cell = cell};
+  std::optional<FoundJump> found = find_jump(step_log, question, graph.bad());
   if (!found) return {};
   return {.test = question.test, .search = std::move(found->search), .jump = found->jump};
 }
 
-Discoveries with_failure(Notebook& notebook, const Symptom& symptom) {
-  const CommitGraph& graph = notebook.graph();
-  Discoveries found{.symptom = symptom, .test = symptom.first.test};
+BisectionFacts with_failure(StepLog& step_log, const Symptom& symptom) {
+  const CommitGraph& graph = step_log.graph();
+  BisectionFacts found{.symptom = symptom, .test = symptom.first.test};
   Question question{.test = found.test, .cell = symptom.first.conditions, .last = graph.bad()};
-  visit(notebook, question, {graph.good(), 1});
+  visit(step_log, question, {graph.good(), 1});
 
   // A flake takes many runs at each commit. A seed that always fails, or the size of the error, takes one, and then
   // the failure rate need only bear that answer out.
-  if (const std::optional<int> likely = graph.suspect_named(notebook.goal().likely_commit)) {
+  if (const std::optional<int> likely = graph.suspect_named(step_log.goal().likely_commit)) {
     question.clue = {*likely, kTrustInAnotherTest};
   } else if (symptom.follows_seed) {
     Question on_its_seed = question;
     on_its_seed.keeps_seed = true;
-    if (const auto commit = search(notebook, on_its_seed).culprit()) question.clue = {*commit, kTrustInASeed};
-  } else if (const std::optional<FoundJump> jump = find_jump(notebook, question, graph.bad())) {
+    if (const auto commit = search(step_log, on_its_seed).culprit()) question.clue = {*commit, kTrustInASeed};
+  } else if (const std::optional<FoundJump> jump = find_jump(step_log, question, graph.bad())) {
     question.clue = {*jump->search.culprit(), kTrustInAJump};
     found.jump = jump->jump;
   }
-  found.search = search(notebook, question);
+  found.search = search(step_log, question);
 
   const std::optional<int> culprit = found.search.culprit();
   if (!culprit) return found;
   for (const int parent : graph.parents(*culprit)) {
-    if (const std::optional<FoundJump> earlier = find_jump(notebook, question, parent)) {
+    if (const std::optional<FoundJump> earlier = find_jump(step_log, question, parent)) {
       found.jump = earlier->jump;
       return found;
     }
@@ -121,9 +121,9 @@ Discoveries with_failure(Notebook& notebook, const Symptom& symptom) {
 }  // namespace
 
 Conclusion find_first_bad(const SearchSpace& space, const Goal& goal, const TakeStep& take_step) {
-  Notebook notebook(space, goal, take_step);
-  const std::optional<Symptom> symptom = survey(notebook, space.cpus);
-  return conclude(notebook, symptom ? with_failure(notebook, *symptom) : without_failure(notebook, {space.cpus.at(0)}));
+  StepLog step_log(space, goal, take_step);
+  const std::optional<Symptom> symptom = survey(step_log, space.cpus);
+  return conclude(step_log, symptom ? with_failure(step_log, *symptom) : without_failure(step_log, {space.cpus.at(0)}));
 }
 
 }  // namespace opflake::bisect

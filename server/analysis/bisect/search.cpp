@@ -24,10 +24,10 @@ bool is_relevant(const LoggedRun& run, const Question& question) {
 }
 
 // The ways in which the test fails at the bad commit. Any other failure, such as an import error, says nothing.
-std::set<std::string> sought_failures(const Notebook& notebook, const Question& question) {
+std::set<std::string> sought_failures(const StepLog& step_log, const Question& question) {
   std::set<std::string> failures;
-  for (const LoggedRun& run : notebook.log()) {
-    if (run.commit == notebook.graph().bad() && run.test == question.test) failures.insert(run.failure);
+  for (const LoggedRun& run : step_log.log()) {
+    if (run.commit == step_log.graph().bad() && run.test == question.test) failures.insert(run.failure);
   }
   return failures;
 }
@@ -41,8 +41,8 @@ std::optional<bool> is_hit(const TestResult& run, const Question& question, cons
 
 class Searcher {
  public:
-  Searcher(Notebook& notebook, const Question& question)
-      : notebook_(notebook), graph_(notebook.graph()), question_(question), in_scope_(graph_.ancestors(question.last)) {
+  Searcher(StepLog& step_log, const Question& question)
+      : step_log_(step_log), graph_(step_log.graph()), question_(question), in_scope_(graph_.ancestors(question.last)) {
     in_scope_[graph_.good()] = true;
     for (int commit = 0; commit < graph_.size(); ++commit)
       prior_.push_back(in_scope_[commit] && graph_.is_suspect(commit));
@@ -60,40 +60,40 @@ class Searcher {
       result.suspects = inseparable_from(likeliest(belief), testable);
       for (const int commit : result.suspects) result.confidence += belief.in(commit);
       // The model is right on average over its priors. Half of the allowed doubt is kept for rates that they slight.
-      const bool sure = 1 - result.confidence <= (1 - notebook_.goal().confidence) / 2;
-      const std::optional<Visit> next =
-          sure ? confirmation(result, testable) : belief.best_visit(testable, notebook_.overhead());
+      const bool sure = 1 - result.confidence <= (1 - step_log_.goal().confidence) / 2;
+      const std::optional<RunsAtCommit> next =
+          sure ? confirmation(result, testable) : belief.best_visit(testable, step_log_.overhead());
       if (sure && !next) return result;
-      if (!next || notebook_.is_spent()) return likely_range(belief, std::move(result.seen));
-      visit(notebook_, question_, *next);
+      if (!next || step_log_.is_spent()) return likely_range(belief, std::move(result.seen));
+      visit(step_log_, question_, *next);
       visited_.insert(next->commit);
     }
   }
 
  private:
-  std::vector<Sightings> sightings() const {
-    std::vector<Sightings> seen(graph_.size());
-    const std::set<std::string> sought = sought_failures(notebook_, question_);
+  std::vector<HitCounts> sightings() const {
+    std::vector<HitCounts> seen(graph_.size());
+    const std::set<std::string> sought = sought_failures(step_log_, question_);
     std::set<std::pair<int, int>> seeds;
-    for (const LoggedRun& run : notebook_.log()) {
+    for (const LoggedRun& run : step_log_.log()) {
       if (!in_scope_[run.commit] || !is_relevant(run, question_)) continue;
       // The repeats of one seed are not a sample of all seeds, nor is a seed that was chosen for failing.
       const bool chosen = run.conditions.seed < kFirstFreshSeed && run.commit != graph_.bad();
       if (!question_.keeps_seed && (chosen || !seeds.emplace(run.commit, run.conditions.seed).second)) continue;
       if (const std::optional<bool> hit = is_hit(run, question_, sought)) seen[run.commit] += {*hit, !*hit};
     }
-    for (const int commit : notebook_.without_test) seen[commit].misses += in_scope_[commit] * kMissesOfNoTest;
+    for (const int commit : step_log_.without_test) seen[commit].misses += in_scope_[commit] * kMissesOfNoTest;
     return seen;
   }
 
   // Commits that do not build come in stretches, so the neighbours of one are worth less.
-  std::vector<double> chances_of_testing(const std::vector<Sightings>& seen) const {
+  std::vector<double> chances_of_testing(const std::vector<HitCounts>& seen) const {
     std::vector<double> chances(in_scope_.begin(), in_scope_.end());
     for (const int commit : visited_) {
       if (seen[commit].runs() == 0) chances[commit] = 0;
     }
-    for (const int commit : notebook_.without_test) chances[commit] = 0;
-    for (const auto& [broken, why] : notebook_.skipped) {
+    for (const int commit : step_log_.without_test) chances[commit] = 0;
+    for (const auto& [broken, why] : step_log_.skipped) {
       chances[broken] = 0;
       for (const int way : {-1, 1}) {
         for (int near = broken + way; near >= 0 && near < graph_.size() && seen[near].runs() == 0; near += way) {
@@ -118,7 +118,7 @@ class Searcher {
     const auto witnesses = [&](int commit) {
       std::vector<bool> found = graph_.descendants(commit);
       for (int i = commit; i < graph_.size(); ++i)
-        found[i] = found[i] && (testable[i] > 0 || notebook_.without_test.contains(i));
+        found[i] = found[i] && (testable[i] > 0 || step_log_.without_test.contains(i));
       return found;
     };
     const std::vector<bool> wanted = witnesses(leader);
@@ -132,22 +132,22 @@ class Searcher {
   }
 
   // The model could name a commit without having seen it fail or its parents pass.
-  std::optional<Visit> confirmation(const SearchResult& result, const std::vector<double>& testable) const {
+  std::optional<RunsAtCommit> confirmation(const SearchResult& result, const std::vector<double>& testable) const {
     const int last = result.suspects.back();
-    if (testable[last] > 0 && result.seen[last].hits == 0) return Visit{last, 16};
+    if (testable[last] > 0 && result.seen[last].hits == 0) return RunsAtCommit{last, 16};
     for (const int parent : graph_.parents(result.suspects.front())) {
-      if (testable[parent] > 0 && result.seen[parent].misses == 0) return Visit{parent, 1};
+      if (testable[parent] > 0 && result.seen[parent].misses == 0) return RunsAtCommit{parent, 1};
     }
     return std::nullopt;
   }
 
-  SearchResult likely_range(const Belief& belief, std::vector<Sightings> seen) const {
+  SearchResult likely_range(const Belief& belief, std::vector<HitCounts> seen) const {
     std::vector<int> commits(graph_.size());
     std::iota(commits.begin(), commits.end(), 0);
     std::ranges::stable_sort(commits, std::greater(), [&](int commit) { return belief.in(commit); });
     SearchResult result{.ran_out = true, .seen = std::move(seen)};
     for (const int commit : commits) {
-      if (prior_[commit] == 0 || result.confidence >= notebook_.goal().confidence * (1 - belief.in_no_change())) break;
+      if (prior_[commit] == 0 || result.confidence >= step_log_.goal().confidence * (1 - belief.in_no_change())) break;
       result.suspects.push_back(commit);
       result.confidence += belief.in(commit);
     }
@@ -155,7 +155,7 @@ class Searcher {
     return result;
   }
 
-  Notebook& notebook_;
+  StepLog& step_log_;
   const CommitGraph& graph_;
   const Question& question_;
   std::vector<bool> in_scope_;
@@ -165,42 +165,42 @@ class Searcher {
 
 }  // namespace
 
-SearchResult search(Notebook& notebook, const Question& question) { return Searcher(notebook, question).run(); }
+SearchResult search(StepLog& step_log, const Question& question) { return Searcher(step_log, question).run(); }
 
-void visit(Notebook& notebook, const Question& question, const Visit& visit) {
-  const int commit = visit.commit, good = notebook.graph().good();
-  if (notebook.skipped.contains(commit)) return;
-  const BisectStepResult result = notebook.take(
+void visit(StepLog& step_log, const Question& question, const RunsAtCommit& visit) {
+  const int commit = visit.commit, good = step_log.graph().good();
+  if (step_log.skipped.contains(commit)) return;
+  const BisectStepResult result = step_log.take(
       commit, {.test = question.test,
                .runs = question.keeps_seed ? std::vector(visit.runs, question.cell)
-                                           : on_seeds(question.cell, kFirstFreshSeed + notebook.runs(), visit.runs)});
+                                           : on_seeds(question.cell, kFirstFreshSeed + step_log.runs(), visit.runs)});
   if (!result.problem.empty()) return;
   if (result.results.empty()) {
-    if (commit == good || notebook.without_test.contains(good)) {
-      notebook.without_test.insert(commit);
+    if (commit == good || step_log.without_test.contains(good)) {
+      step_log.without_test.insert(commit);
     } else {
-      notebook.skipped[commit] = "the test is missing or skipped there";
+      step_log.skipped[commit] = "the test is missing or skipped there";
     }
     return;
   }
-  const std::set<std::string> sought = sought_failures(notebook, question);
-  Sightings usable;
-  for (const LoggedRun& run : notebook.log()) {
+  const std::set<std::string> sought = sought_failures(step_log, question);
+  HitCounts usable;
+  for (const LoggedRun& run : step_log.log()) {
     const bool is_usable = !run.failed() || sought.contains(run.failure);
     if (run.commit == commit && run.test == question.test) usable += {is_usable, !is_usable};
   }
   if (usable.hits > 0 || usable.runs() == 0) return;
   // One failure at the bad commit may not have shown all of its ways.
-  if (!std::exchange(notebook.has_resampled_bad, true)) {
-    for (int i = 0; i < kOtherFailuresToSkip; ++i) bisect::visit(notebook, question, {notebook.graph().bad(), 16});
+  if (!std::exchange(step_log.has_resampled_bad, true)) {
+    for (int i = 0; i < kOtherFailuresToSkip; ++i) bisect::visit(step_log, question, {step_log.graph().bad(), 16});
   }
-  if (usable.misses < kOtherFailuresToSkip) return bisect::visit(notebook, question, visit);
-  notebook.skipped[commit] = fmt::format("the test fails in another way there ({})", result.results.back().failure);
+  if (usable.misses < kOtherFailuresToSkip) return bisect::visit(step_log, question, visit);
+  step_log.skipped[commit] = fmt::format("the test fails in another way there ({})", result.results.back().failure);
 }
 
-std::vector<double> errors_at(const Notebook& notebook, const Question& question, int commit) {
+std::vector<double> errors_at(const StepLog& step_log, const Question& question, int commit) {
   std::vector<double> errors;
-  for (const LoggedRun& run : notebook.log()) {
+  for (const LoggedRun& run : step_log.log()) {
     if (run.commit == commit && run.error && is_relevant(run, question))
       errors.push_back(std::isnan(*run.error) ? INFINITY : *run.error);
   }

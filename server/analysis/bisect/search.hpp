@@ -5,12 +5,12 @@
 #include <vector>
 
 #include "server/analysis/bisect/belief.hpp"
-#include "server/analysis/bisect/notebook.hpp"
+#include "server/analysis/bisect/step_log.hpp"
 
 namespace opflake::bisect {
 
 /// A commit that other evidence points to.
-struct Clue {
+struct SuspectedCommit {
   int commit = 0;
   double chance = 0;
 };
@@ -22,14 +22,14 @@ struct Question {
   bool keeps_seed = false;  // else each run has a new one
   std::optional<double> error_above;
   int last = 0;  // a commit at which it does; only its ancestors are searched
-  std::optional<Clue> clue;
+  std::optional<SuspectedCommit> clue;
 };
 
 struct SearchResult {
   std::vector<int> suspects;  // none if no commit changed anything
   double confidence = 0;
   bool ran_out = false;  // of runs, before the evidence was enough
-  std::vector<Sightings> seen;
+  std::vector<HitCounts> seen;
 
   std::optional<int> culprit() const {
     return suspects.size() == 1 && !ran_out ? std::optional(suspects[0]) : std::nullopt;
@@ -37,12 +37,12 @@ struct SearchResult {
 };
 
 /// Takes steps until the answer is as sure as the goal asks, or can get no surer.
-SearchResult search(Notebook& notebook, const Question& question);
+SearchResult search(StepLog& step_log, const Question& question);
 
 /// Makes runs for the question at one commit, and notes if the test turns out not to be testable there.
-void visit(Notebook& notebook, const Question& question, const Visit& visit);
+void visit(StepLog& step_log, const Question& question, const RunsAtCommit& visit);
 
 /// The errors that the test has shown at a commit, in the question's cell, least first.
-std::vector<double> errors_at(const Notebook& notebook, const Question& question, int commit);
+std::vector<double> errors_at(const StepLog& step_log, const Question& question, int commit);
 
 }  // namespace opflake::bisect

@@ -24,8 +24,8 @@ constexpr int kFirstUnusedSeed = 152;
 
 class Surveyor {
  public:
-  Surveyor(Notebook& notebook, const std::vector<std::string>& cpus)
-      : notebook_(notebook), cpus_(cpus), usual_{cpus.at(0)} {}
+  Surveyor(StepLog& step_log, const std::vector<std::string>& cpus)
+      : step_log_(step_log), cpus_(cpus), usual_{cpus.at(0)} {}
 
   std::optional<Symptom> find() {
     for (const SurveyPass& pass : kSurveyPasses) {
@@ -53,7 +53,7 @@ class Surveyor {
   }
 
   BisectStepResult take(int commit, const std::string& test, const std::vector<Conditions>& runs) {
-    return notebook_.take(commit,
+    return step_log_.take(commit,
                           {.test = test, .ignored = test.empty() ? ignored_ : decltype(ignored_)(), .runs = runs});
   }
 
@@ -64,9 +64,9 @@ class Surveyor {
 
   // A step may end before all of its runs are made.
   std::optional<Symptom> first_new_failure(std::vector<Conditions> runs) {
-    const int bad = notebook_.graph().bad();
-    while (!runs.empty() && !notebook_.is_spent() && !notebook_.skipped.contains(bad)) {
-      const BisectStepResult result = take(bad, notebook_.goal().test, runs);
+    const int bad = step_log_.graph().bad();
+    while (!runs.empty() && !step_log_.is_spent() && !step_log_.skipped.contains(bad)) {
+      const BisectStepResult result = take(bad, step_log_.goal().test, runs);
       if (result.runs == 0) break;
       has_onednn_ = has_onednn_ || result.has_onednn;
       for (const TestResult& seen : result.results) tests_.insert(seen.test);
@@ -90,10 +90,10 @@ class Surveyor {
 
   // A test or cell that fails at the good commit too would hide the others, so it is the subject only if none fails.
   void set_aside_old(std::vector<TestResult>& failures, const Conditions& conditions) {
-    for (const TestResult& old : failures_in(take(notebook_.graph().good(), notebook_.goal().test, {conditions}))) {
+    for (const TestResult& old : failures_in(take(step_log_.graph().good(), step_log_.goal().test, {conditions}))) {
       const auto same = std::ranges::find(failures, old.test, &TestResult::test);
       if (same == failures.end()) continue;
-      if (!old_failure_) old_failure_ = Symptom{{*same, notebook_.graph().bad(), conditions}};
+      if (!old_failure_) old_failure_ = Symptom{{*same, step_log_.graph().bad(), conditions}};
       tests_.size() > 1 ? ignored_.push_back(old.test) : broken_cells_.push_back(conditions);
       failures.erase(same);
     }
@@ -115,7 +115,7 @@ class Surveyor {
     return symptom;
   }
 
-  Notebook& notebook_;
+  StepLog& step_log_;
   const std::vector<std::string>& cpus_;
   Conditions usual_;
   bool has_onednn_ = false;
@@ -127,8 +127,8 @@ class Surveyor {
 
 }  // namespace
 
-std::optional<Symptom> survey(Notebook& notebook, const std::vector<std::string>& cpus) {
-  return Surveyor(notebook, cpus).find();
+std::optional<Symptom> survey(StepLog& step_log, const std::vector<std::string>& cpus) {
+  return Surveyor(step_log, cpus).find();
 }
 
 std::vector<Conditions> on_seeds(const Conditions& cell, int first, int count) {

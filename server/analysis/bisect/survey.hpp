@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "server/analysis/bisect/notebook.hpp"
+#include "server/analysis/bisect/step_log.hpp"
 
 namespace opflake::bisect {
 
@@ -16,7 +16,7 @@ struct Symptom {
 };
 
 /// Runs the bad commit under other CPUs, backends, threads and seeds, the likeliest first, until a test fails.
-std::optional<Symptom> survey(Notebook& notebook, const std::vector<std::string>& cpus);
+std::optional<Symptom> survey(StepLog& step_log, const std::vector<std::string>& cpus);
 
 /// Runs in the cell, on `count` seeds from `first`. Where the cell has a hash seed, that varies too.
 std::vector<Conditions> on_seeds(const Conditions& cell, int first, int count);

@@ -13,7 +13,7 @@ constexpr std::size_t kMostListed = 5;
 // Rounded down, and never 100%.
 std::string percent(double chance) { return fmt::format("{:.1f}%", std::min(std::floor(chance * 1000), 999.0) / 10); }
 
-std::string failed_in(const Sightings& seen) {
+std::string failed_in(const HitCounts& seen) {
   return fmt::format("failed {} of {} run{}", seen.hits, seen.runs(), seen.runs() == 1 ? "" : "s");
 }
 
@@ -27,8 +27,8 @@ std::string place_of(const Symptom& symptom) {
   return place;
 }
 
-std::string summary_of(const Notebook& notebook, const Discoveries& found) {
-  const CommitGraph& graph = notebook.graph();
+std::string summary_of(const StepLog& step_log, const BisectionFacts& found) {
+  const CommitGraph& graph = step_log.graph();
   const SearchResult& search = found.search;
   if (const std::optional<int> culprit = search.culprit()) {
     const GitCommit& commit = graph.at(*culprit);
@@ -37,21 +37,21 @@ std::string summary_of(const Notebook& notebook, const Discoveries& found) {
                        commit.hash, commit.subject, percent(search.confidence));
   }
   if (!search.suspects.empty()) {
-    const char* reason = notebook.is_spent() ? "The limit of runs was reached" : "Some commits cannot be tested";
+    const char* reason = step_log.is_spent() ? "The limit of runs was reached" : "Some commits cannot be tested";
     return fmt::format("{}. The first bad commit is one of {}, from {:.12} to {:.12}, with {} confidence.", reason,
                        search.suspects.size(), graph.at(search.suspects.front()).hash,
                        graph.at(search.suspects.back()).hash, percent(search.confidence));
   }
   if (found.symptom) return "No commit in the range is to blame: the test fails about as often before it.";
-  if (notebook.skipped.contains(graph.bad())) return "The bad commit cannot be tested.";
-  if (notebook.log().empty()) return "The test is missing or skipped at the bad commit.";
-  return fmt::format("No test failed at the bad commit, in {} runs across CPUs, threads and seeds.", notebook.runs());
+  if (step_log.skipped.contains(graph.bad())) return "The bad commit cannot be tested.";
+  if (step_log.log().empty()) return "The test is missing or skipped at the bad commit.";
+  return fmt::format("No test failed at the bad commit, in {} runs across CPUs, threads and seeds.", step_log.runs());
 }
 
-void add_counts(const Notebook& notebook, const SearchResult& search, std::vector<std::string>& evidence) {
-  const CommitGraph& graph = notebook.graph();
+void add_counts(const StepLog& step_log, const SearchResult& search, std::vector<std::string>& evidence) {
+  const CommitGraph& graph = step_log.graph();
   const auto at = [&](std::string_view role, int commit) {
-    if (notebook.without_test.contains(commit)) {
+    if (step_log.without_test.contains(commit)) {
       evidence.push_back(fmt::format("At {} {:.12} the test does not exist yet.", role, graph.at(commit).hash));
     } else if (search.seen[commit].runs() > 0) {
       evidence.push_back(
@@ -66,44 +66,44 @@ void add_counts(const Notebook& notebook, const SearchResult& search, std::vecto
   at("commit", *culprit);
   for (const int parent : graph.parents(*culprit)) at("its parent", parent);
   const std::vector<bool> has_it = graph.descendants(*culprit);
-  Sightings with, without;
+  HitCounts with, without;
   for (int commit = 0; commit < graph.size(); ++commit) {
-    if (!notebook.without_test.contains(commit)) (has_it[commit] ? with : without) += search.seen[commit];
+    if (!step_log.without_test.contains(commit)) (has_it[commit] ? with : without) += search.seen[commit];
   }
   if (without.runs() > 0)
     evidence.push_back(fmt::format("In all it {} with that commit, and {} of {} without.", failed_in(with),
                                    without.hits, without.runs()));
 }
 
-void add_skipped(const Notebook& notebook, const SearchResult& search, Conclusion& conclusion) {
+void add_skipped(const StepLog& step_log, const SearchResult& search, Conclusion& conclusion) {
   std::vector<int> commits;
-  for (const auto& [commit, why] : notebook.skipped) {
+  for (const auto& [commit, why] : step_log.skipped) {
     commits.push_back(commit);
-    conclusion.skipped.push_back(notebook.graph().at(commit).hash);
+    conclusion.skipped.push_back(step_log.graph().at(commit).hash);
   }
   std::ranges::stable_partition(commits,
                                 [&](int commit) { return std::ranges::binary_search(search.suspects, commit); });
   commits.resize(std::min(commits.size(), kMostListed));
   for (const int commit : commits) {
     // Only where it stands in the way of an answer is the whole log wanted.
-    const std::string& why = notebook.skipped.at(commit);
+    const std::string& why = step_log.skipped.at(commit);
     const bool whole = !search.culprit() && commit == commits.front();
-    conclusion.evidence.push_back(fmt::format("Commit {:.12} was skipped: {}", notebook.graph().at(commit).hash,
+    conclusion.evidence.push_back(fmt::format("Commit {:.12} was skipped: {}", step_log.graph().at(commit).hash,
                                               whole ? why : why.substr(0, why.find('\n'))));
   }
 }
 
 }  // namespace
 
-Conclusion conclude(const Notebook& notebook, const Discoveries& found) {
-  const CommitGraph& graph = notebook.graph();
+Conclusion conclude(const StepLog& step_log, const BisectionFacts& found) {
+  const CommitGraph& graph = step_log.graph();
   Conclusion conclusion{.confidence = found.search.suspects.empty() ? 0 : found.search.confidence,
-                        .ran_out = !found.search.culprit() && notebook.is_spent(),
+                        .ran_out = !found.search.culprit() && step_log.is_spent(),
                         .test = found.test,
                         .error_jump = found.jump,
-                        .runs = notebook.runs(),
-                        .commits_tested = notebook.commits_visited(),
-                        .summary = summary_of(notebook, found)};
+                        .runs = step_log.runs(),
+                        .commits_tested = step_log.commits_visited(),
+                        .summary = summary_of(step_log, found)};
   for (const int commit : found.search.suspects) conclusion.suspects.push_back(graph.at(commit));
   if (const std::optional<int> culprit = found.search.culprit()) {
     conclusion.first_bad_commit = graph.at(*culprit).hash;
@@ -113,7 +113,7 @@ Conclusion conclude(const Notebook& notebook, const Discoveries& found) {
   if (const std::optional<Symptom>& symptom = found.symptom) {
     conclusion.cell = symptom->first.conditions;
     evidence.push_back(fmt::format("{} fails {}, so the search was made there.", found.test, place_of(*symptom)));
-    add_counts(notebook, found.search, evidence);
+    add_counts(step_log, found.search, evidence);
     if (const std::vector<std::string>& others = symptom->other_tests; !others.empty()) {
       evidence.push_back(fmt::format("Other tests fail at the bad commit too, such as {}.", others.front()));
     }
@@ -124,7 +124,7 @@ Conclusion conclude(const Notebook& notebook, const Discoveries& found) {
         jump->of_bound ? " times its bound" : "", jump->commit, jump->subject,
         found.symptom && jump->commit != conclusion.first_bad_commit ? ", while the test still passed" : ""));
   }
-  add_skipped(notebook, found.search, conclusion);
+  add_skipped(step_log, found.search, conclusion);
   return conclusion;
 }
 

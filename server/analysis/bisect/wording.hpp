@@ -8,13 +8,13 @@
 namespace opflake::bisect {
 
 /// All that a bisection established.
-struct Discoveries {
+struct BisectionFacts {
   std::optional<Symptom> symptom;  // none if no test failed at the bad commit
   std::string test;
   SearchResult search;  // for the failure, or without one for the rise of the error
   std::optional<ErrorJump> jump;
 };
 
-Conclusion conclude(const Notebook& notebook, const Discoveries& found);
+Conclusion conclude(const StepLog& step_log, const BisectionFacts& found);
 
 }  // namespace opflake::bisect

@@ -14,10 +14,10 @@ using Stratum = std::vector<std::pair<int, Tally>>;
 
 // The main line and the other branches are apart in each period: they often run on different machines, and branches
 // break more often. A branch that fails more than once may be broken in itself, and stands alone.
-std::vector<Stratum> stratify(const Timeline& timeline, const Outcomes& outcomes, const Line& main,
+std::vector<Stratum> stratify(const Timeline& timeline, const SetupOutcomes& outcomes, const Line& main,
                               const Periods& periods) {
   std::map<std::string_view, int> branch_failures;
-  for (const Outcome& outcome : outcomes) {
+  for (const SetupOutcome& outcome : outcomes) {
     if (outcome.failed_first && !main[outcome.commit]) ++branch_failures[timeline.commits[outcome.commit].branch];
   }
   std::size_t count = 2 * std::max<std::size_t>(periods.size(), 1);
@@ -29,7 +29,7 @@ std::vector<Stratum> stratify(const Timeline& timeline, const Outcomes& outcomes
   std::vector<Stratum> strata(count);
   std::vector<std::pair<std::size_t, std::size_t>> slots(timeline.setups.size(), {count, 0});  // the last one used
   std::size_t period = 0;
-  for (const Outcome& outcome : outcomes) {
+  for (const SetupOutcome& outcome : outcomes) {
     while (period + 1 < periods.size() && periods[period].end <= outcome.commit) ++period;
     std::size_t index = 2 * period;
     if (!main[outcome.commit]) {
@@ -50,7 +50,7 @@ std::vector<Stratum> stratify(const Timeline& timeline, const Outcomes& outcomes
   return strata;
 }
 
-Side side_of(const Setup& setup, const Group& group) {
+Side side_of(const Setup& setup, const SetupGroup& group) {
   const Machine& machine = setup.machine;
   bool known = true;
   bool differs = false;
@@ -69,12 +69,12 @@ Side side_of(const Setup& setup, const Group& group) {
   return known ? Side::inside : Side::neither;
 }
 
-struct Candidate {
-  Group group;
+struct CandidateGroup {
+  SetupGroup group;
   double handicap = 0;  // in log-likelihood: a narrower or less telling description has to fit clearly better
 };
 
-std::vector<Candidate> candidates_among(const Timeline& timeline, const std::vector<Tally>& by_setup) {
+std::vector<CandidateGroup> candidates_among(const Timeline& timeline, const std::vector<Tally>& by_setup) {
   std::set<Isa> levels;
   std::set<bool> backends;
   std::set<std::string_view> vendors;
@@ -91,7 +91,7 @@ std::vector<Candidate> candidates_among(const Timeline& timeline, const std::vec
     if (!setup.job.empty()) jobs.insert(setup.job);
   }
 
-  std::vector<Candidate> candidates;
+  std::vector<CandidateGroup> candidates;
   for (Isa low : levels) {
     for (Isa high : levels) {
       const int open_ends = (low == *levels.begin()) + (high == *levels.rbegin());
@@ -103,7 +103,7 @@ std::vector<Candidate> candidates_among(const Timeline& timeline, const std::vec
   for (bool onednn : backends) {
     candidates.push_back({{.onednn = onednn}});
     for (std::size_t i = 0; i < of_cpus; ++i) {
-      Candidate both = candidates[i];
+      CandidateGroup both = candidates[i];
       both.group.onednn = onednn;
       both.handicap += 2;
       candidates.push_back(both);
@@ -137,11 +137,11 @@ double separation(const std::vector<Stratum>& strata, const Sides& sides) {
 
 // Whether, from the first failure to the last, the sides alone decide the outcome, and took turns often enough to rule
 // out the commits as the cause. Three commits that ran on both sides are enough.
-bool never_contradicted(const Outcomes& outcomes, const Sides& sides) {
-  const int first = std::ranges::find_if(outcomes, &Outcome::failed)->commit;
-  const int last = std::find_if(outcomes.rbegin(), outcomes.rend(), std::mem_fn(&Outcome::failed))->commit;
+bool never_contradicted(const SetupOutcomes& outcomes, const Sides& sides) {
+  const int first = std::ranges::find_if(outcomes, &SetupOutcome::failed)->commit;
+  const int last = std::find_if(outcomes.rbegin(), outcomes.rend(), std::mem_fn(&SetupOutcome::failed))->commit;
   std::map<int, std::set<Side>> seen;
-  for (const Outcome& outcome : outcomes) {
+  for (const SetupOutcome& outcome : outcomes) {
     const Side side = sides[outcome.setup];
     if (outcome.commit < first || side == Side::neither) continue;
     if (outcome.commit > last && side == Side::inside) break;
@@ -157,29 +157,29 @@ bool never_contradicted(const Outcomes& outcomes, const Sides& sides) {
   return turns >= 5;
 }
 
-std::string value_of(const Setup& setup, Factor factor) {
+std::string value_of(const Setup& setup, SetupFactor factor) {
   const Machine& machine = setup.machine;
   switch (factor) {
-    case Factor::isa:
+    case SetupFactor::isa:
       return machine.isa ? std::string(name_of(*machine.isa)) : "";
-    case Factor::vendor:
+    case SetupFactor::vendor:
       return machine.vendor;
-    case Factor::onednn:
+    case SetupFactor::onednn:
       return machine.onednn ? std::to_string(static_cast<int>(*machine.onednn)) : "";
-    case Factor::cpu:
+    case SetupFactor::cpu:
       return machine.cpu;
-    case Factor::job:
+    case SetupFactor::job:
       return setup.job;
   }
   return "";
 }
 
-std::vector<Factor> confounded_factors(const Timeline& timeline, const Cause& cause) {
-  const Group& group = cause.group;
+std::vector<SetupFactor> confounded_factors(const Timeline& timeline, const Cause& cause) {
+  const SetupGroup& group = cause.group;
   const std::array described{group.levels.has_value(), !group.vendor.empty(), group.onednn.has_value(),
                              !group.cpu.empty(), !group.job.empty()};
-  std::vector<Factor> factors;
-  for (Factor factor : all_of<Factor>()) {
+  std::vector<SetupFactor> factors;
+  for (SetupFactor factor : all_of<SetupFactor>()) {
     if (described[static_cast<std::size_t>(factor)]) continue;
     std::map<Side, std::set<std::string>> values;
     for (std::size_t i = 0; i < cause.sides.size(); ++i) {
@@ -196,23 +196,23 @@ std::vector<Factor> confounded_factors(const Timeline& timeline, const Cause& ca
 
 }  // namespace
 
-std::optional<Cause> find_cause(const Timeline& timeline, const Outcomes& outcomes, const Line& main,
+std::optional<Cause> find_cause(const Timeline& timeline, const SetupOutcomes& outcomes, const Line& main,
                                 const Periods& periods, bool harmful) {
   constexpr double kLeadChance = 0.002;
   // A clean split is trusted sooner than the exact test allows, as long as few would appear even if every test in the
   // project were as flaky as suits that split best.
   constexpr double kCleanSplitsByChance = 20;
 
-  if (std::ranges::count_if(outcomes, &Outcome::failed_first) < 3) return std::nullopt;
+  if (std::ranges::count_if(outcomes, &SetupOutcome::failed_first) < 3) return std::nullopt;
   std::vector<Tally> by_setup(timeline.setups.size());
-  for (const Outcome& outcome : outcomes) by_setup[outcome.setup] += {outcome.failed_first, !outcome.failed_first};
+  for (const SetupOutcome& outcome : outcomes) by_setup[outcome.setup] += {outcome.failed_first, !outcome.failed_first};
   const std::vector<Stratum> strata = stratify(timeline, outcomes, main, periods);
-  const std::vector<Candidate> candidates = candidates_among(timeline, by_setup);
+  const std::vector<CandidateGroup> candidates = candidates_among(timeline, by_setup);
 
   Cause cause;
   double best = 0;
   Sides sides(by_setup.size());
-  for (const Candidate& candidate : candidates) {
+  for (const CandidateGroup& candidate : candidates) {
     for (std::size_t i = 0; i < sides.size(); ++i) {
       sides[i] = by_setup[i].total() > 0 ? side_of(timeline.setups[i], candidate.group) : Side::neither;
     }

@@ -9,7 +9,7 @@
 namespace opflake::analysis::history {
 
 /// A description of setups. What is not set does not matter.
-struct Group {
+struct SetupGroup {
   std::optional<std::pair<Isa, Isa>> levels;  // lowest and highest
   std::string_view vendor;
   std::optional<bool> onednn;
@@ -17,20 +17,20 @@ struct Group {
   std::string_view job;
 };
 
-enum class Factor { isa, vendor, onednn, cpu, job };
-constexpr auto names_of(Factor) {
+enum class SetupFactor { isa, vendor, onednn, cpu, job };
+constexpr auto names_of(SetupFactor) {
   return name_list("the ISA level", "the CPU vendor", "the use of oneDNN", "the CPU model", "the job");
 }
 
 /// The group of setups that the failures follow best.
 struct Cause {
-  Group group;
+  SetupGroup group;
   Sides sides;
   Contrast first_attempts;
-  double chance = 1;               // of so uneven a spread, for this one test and group
-  bool uncontradicted = false;     // while it failed, it always failed inside and never outside
-  bool proven = false;             // otherwise it is only a lead
-  std::vector<Factor> confounded;  // factors outside the description that also part the two sides
+  double chance = 1;                    // of so uneven a spread, for this one test and group
+  bool uncontradicted = false;          // while it failed, it always failed inside and never outside
+  bool proven = false;                  // otherwise it is only a lead
+  std::vector<SetupFactor> confounded;  // factors outside the description that also part the two sides
 
   bool follows_cpu() const { return group.levels || !group.vendor.empty() || !group.cpu.empty(); }
 };
@@ -38,7 +38,7 @@ struct Cause {
 /// `periods` are those of the main line with all setups together. Setups are compared only within one of them, so
 /// that a break that comes with a change of machines is not put down to the machines. `harmful` says that rounding
 /// cannot explain the failures.
-std::optional<Cause> find_cause(const Timeline& timeline, const Outcomes& outcomes, const Line& main,
+std::optional<Cause> find_cause(const Timeline& timeline, const SetupOutcomes& outcomes, const Line& main,
                                 const Periods& periods, bool harmful);
 
 }  // namespace opflake::analysis::history

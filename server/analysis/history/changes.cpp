@@ -47,17 +47,17 @@ double marginal(Tally tally) {
 }
 
 // Commits that no boundary between periods would part: a run of them where all passed, or a single other one.
-struct Step {
+struct CommitSpan {
   int commit = 0;
   int commits = 0;
   int failed_outcomes = 0;
   Tally attempts;
 };
 
-std::vector<Step> steps_of(const Outcomes& outcomes) {
-  std::vector<Step> steps;
+std::vector<CommitSpan> steps_of(const SetupOutcomes& outcomes) {
+  std::vector<CommitSpan> steps;
   for (auto next = outcomes.begin(); next != outcomes.end();) {
-    Step step{.commit = next->commit, .commits = 1};
+    CommitSpan step{.commit = next->commit, .commits = 1};
     for (; next != outcomes.end() && next->commit == step.commit; ++next) {
       step.attempts += next->attempts;
       step.failed_outcomes += next->failed();
@@ -73,10 +73,10 @@ std::vector<Step> steps_of(const Outcomes& outcomes) {
 }
 
 // The likeliest rate at each step (Viterbi), when a history is expected to hold less than one change.
-std::vector<std::size_t> likeliest_rates(const std::vector<Step>& steps) {
+std::vector<std::size_t> likeliest_rates(const std::vector<CommitSpan>& steps) {
   const RateLogs& logs = rate_logs();
   double commits = 0;
-  for (const Step& step : steps) commits += step.commits;
+  for (const CommitSpan& step : steps) commits += step.commits;
   const double change_cost = std::log(commits) + 0.5;
 
   std::vector<std::array<std::uint8_t, kRates.size()>> came_from(steps.size());
@@ -96,25 +96,25 @@ std::vector<std::size_t> likeliest_rates(const std::vector<Step>& steps) {
   return rates;
 }
 
-std::span<const Outcome> during(const Outcomes& outcomes, const Period& period) {
-  return {std::ranges::lower_bound(outcomes, period.begin, {}, &Outcome::commit),
-          std::ranges::lower_bound(outcomes, period.end, {}, &Outcome::commit)};
+std::span<const SetupOutcome> during(const SetupOutcomes& outcomes, const Period& period) {
+  return {std::ranges::lower_bound(outcomes, period.begin, {}, &SetupOutcome::commit),
+          std::ranges::lower_bound(outcomes, period.end, {}, &SetupOutcome::commit)};
 }
 
-bool only_new_setups_fail(const Outcomes& outcomes, const Period& after) {
+bool only_new_setups_fail(const SetupOutcomes& outcomes, const Period& after) {
   std::set<int> failing;
-  for (const Outcome& outcome : during(outcomes, after)) {
+  for (const SetupOutcome& outcome : during(outcomes, after)) {
     if (outcome.failed()) failing.insert(outcome.setup);
   }
-  return std::ranges::none_of(during(outcomes, {.end = after.begin}), [&](const Outcome& outcome) {
+  return std::ranges::none_of(during(outcomes, {.end = after.begin}), [&](const SetupOutcome& outcome) {
     return outcome.attempts.passes > 0 && failing.contains(outcome.setup);
   });
 }
 
 // Weighs each commit of the line as the first bad one, those where the test did not run included.
-void locate(Change& change, const Outcomes& outcomes, const Line& line) {
+void locate(RateChange& change, const SetupOutcomes& outcomes, const Line& line) {
   constexpr double kTail = 0.002;
-  const std::span<const Outcome> both = during(outcomes, {.begin = change.before.begin, .end = change.after.end});
+  const std::span<const SetupOutcome> both = during(outcomes, {.begin = change.before.begin, .end = change.after.end});
   const Tally all = change.before.attempts + change.after.attempts;
   std::vector<int> commits;
   std::vector<double> weights;
@@ -142,8 +142,8 @@ void locate(Change& change, const Outcomes& outcomes, const Line& line) {
 
 }  // namespace
 
-Periods find_periods(const Outcomes& outcomes) {
-  const std::vector<Step> steps = steps_of(outcomes);
+Periods find_periods(const SetupOutcomes& outcomes) {
+  const std::vector<CommitSpan> steps = steps_of(outcomes);
   if (steps.empty()) return {};
   const std::vector<std::size_t> rates = likeliest_rates(steps);
   const auto broken = [&](std::size_t at) { return kRates[rates[at]] >= kBrokenRate; };
@@ -171,15 +171,15 @@ Periods find_periods(const Outcomes& outcomes) {
   return periods;
 }
 
-std::optional<Change> find_change(const Outcomes& outcomes, const Periods& periods, const Line& line, int commit,
-                                  std::int64_t tests) {
+std::optional<RateChange> find_change(const SetupOutcomes& outcomes, const Periods& periods, const Line& line,
+                                      int commit, std::int64_t tests) {
   const auto after = std::ranges::find_if(periods, [&](const Period& period) { return period.holds(commit); });
   if (after == periods.end() || after == periods.begin()) return std::nullopt;
-  Change change{.before = *(after - 1), .after = *after};
+  RateChange change{.before = *(after - 1), .after = *after};
   if (!change.after.attempts.fails_more_than(change.before.attempts)) return std::nullopt;
   if (!after->broken) {
     // A burst that has passed, or one commit's failures, is not yet a lasting change.
-    const std::span<const Outcome> since = during(outcomes, *after);
+    const std::span<const SetupOutcome> since = during(outcomes, *after);
     if (after->end != Period::kOpen || since.front().commit == since.back().commit) return std::nullopt;
     const Contrast rise{change.after.attempts, change.before.attempts};
     if (exact_test({&rise, 1}) * line.size() * tests > kFalseAlarms) return std::nullopt;
@@ -191,7 +191,7 @@ std::optional<Change> find_change(const Outcomes& outcomes, const Periods& perio
   return change;
 }
 
-bool scattered(const Outcomes& outcomes, const Periods& periods, std::size_t setups) {
+bool scattered(const SetupOutcomes& outcomes, const Periods& periods, std::size_t setups) {
   // A failure that clears on its own setup is one sign, and two if the same commit passed elsewhere.
   std::vector<int> pending(setups);
   std::vector<int> relapses(setups);
@@ -201,14 +201,15 @@ bool scattered(const Outcomes& outcomes, const Periods& periods, std::size_t set
   auto period = periods.begin();
   for (auto next = outcomes.begin(); next != outcomes.end();) {
     const int commit = next->commit;
-    const auto end = std::find_if(next, outcomes.end(), [&](const Outcome& other) { return other.commit != commit; });
-    const std::span<const Outcome> here(std::exchange(next, end), end);
+    const auto end =
+        std::find_if(next, outcomes.end(), [&](const SetupOutcome& other) { return other.commit != commit; });
+    const std::span<const SetupOutcome> here(std::exchange(next, end), end);
     while (!period->holds(commit)) ++period;
     if (period->broken) continue;
     const Tally attempts = all_attempts(here);
     bursts += attempts.failures > 0 && !failing;
     failing = attempts.failures > 0;
-    for (const Outcome& outcome : here) {
+    for (const SetupOutcome& outcome : here) {
       if (outcome.failed()) {
         relapses[outcome.setup] += pending[outcome.setup] == 0;
         pending[outcome.setup] = attempts.passes > 0 ? 2 : 1;
@@ -220,9 +221,9 @@ bool scattered(const Outcomes& outcomes, const Periods& periods, std::size_t set
   return signs >= 3 && std::max(bursts, std::ranges::max(relapses)) >= 2;
 }
 
-Sides failing_lately(const Outcomes& outcomes, int commit, std::size_t setups) {
+Sides failing_lately(const SetupOutcomes& outcomes, int commit, std::size_t setups) {
   std::vector<int> streaks(setups);
-  for (const Outcome& outcome : during(outcomes, {.end = commit + 1})) {
+  for (const SetupOutcome& outcome : during(outcomes, {.end = commit + 1})) {
     streaks[outcome.setup] = outcome.attempts.passes > 0 ? 0 : streaks[outcome.setup] + 1;
   }
   Sides sides(setups);

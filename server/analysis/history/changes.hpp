@@ -20,10 +20,10 @@ struct Period {
 };
 using Periods = std::vector<Period>;
 
-Periods find_periods(const Outcomes& outcomes);
+Periods find_periods(const SetupOutcomes& outcomes);
 
 /// A rise of the failure rate.
-struct Change {
+struct RateChange {
   Period before;
   Period after;
   int likeliest = 0;
@@ -32,13 +32,13 @@ struct Change {
 };
 
 /// The rise that began the period of this commit, if it broke the test or is too large for chance among `tests`.
-std::optional<Change> find_change(const Outcomes& outcomes, const Periods& periods, const Line& line, int commit,
-                                  std::int64_t tests);
+std::optional<RateChange> find_change(const SetupOutcomes& outcomes, const Periods& periods, const Line& line,
+                                      int commit, std::int64_t tests);
 
 /// Whether failures come and go on the same setups, outside the periods when the test was broken.
-bool scattered(const Outcomes& outcomes, const Periods& periods, std::size_t setups);
+bool scattered(const SetupOutcomes& outcomes, const Periods& periods, std::size_t setups);
 
 /// Inside are the setups whose last few outcomes, up to this commit, all failed.
-Sides failing_lately(const Outcomes& outcomes, int commit, std::size_t setups);
+Sides failing_lately(const SetupOutcomes& outcomes, int commit, std::size_t setups);
 
 }  // namespace opflake::analysis::history

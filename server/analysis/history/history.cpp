@@ -19,16 +19,17 @@ constexpr std::string_view kRerun = "Run the test's own command under opflake re
 bool compared_and_failed(const Observation& seen) { return !seen.passed && seen.class_ != Class::infrastructure; }
 
 // What some setups were doing at one commit.
-struct State {
-  std::optional<Period> broken;  // the period, if it is one of failure throughout
-  std::optional<Change> change;  // that began the period
+struct StateAtCommit {
+  std::optional<Period> broken;      // the period, if it is one of failure throughout
+  std::optional<RateChange> change;  // that began the period
 
   bool broke() const { return broken && change; }
 };
 
-class Judge {
+class HistoryJudge {
  public:
-  Judge(const Timeline& timeline, std::span<const Observation> observations, std::span<const Bisected> bisections)
+  HistoryJudge(const Timeline& timeline, std::span<const Observation> observations,
+               std::span<const Bisected> bisections)
       : timeline_(timeline),
         observations_(observations),
         bisections_(bisections),
@@ -44,7 +45,7 @@ class Judge {
     cause_ = find_cause(timeline, outcomes_, main_, periods_, harmful);
   }
 
-  HistoryVerdict at(Place place) const {
+  HistoryVerdict at(FailurePlace place) const {
     HistoryVerdict result{.verdict = {.severity = severity_, .basis = Basis::history},
                           .rate = failure_rate(all_attempts(outcomes_)),
                           .trend = trend_on(place.setup)};
@@ -55,14 +56,14 @@ class Judge {
       judge_without_cause(result, place);
     }
     // A first failure is no change yet, but a bisection can show one.
-    const auto first_failure = std::ranges::find_if(on_main_, &Outcome::failed);
+    const auto first_failure = std::ranges::find_if(on_main_, &SetupOutcome::failed);
     if (result.suspects.empty() && first_failure != on_main_.end() && first_failure->commit == place.commit)
       record_onset(result, place.commit, {place.commit});
     std::vector<std::string>& evidence = result.verdict.evidence;
     if (cause_) add_facts(evidence, timeline_, *cause_);
-    const auto flip = std::find_if(outcomes_.rbegin(), outcomes_.rend(), std::mem_fn(&Outcome::flipped));
+    const auto flip = std::find_if(outcomes_.rbegin(), outcomes_.rend(), std::mem_fn(&SetupOutcome::flipped));
     if (flip != outcomes_.rend()) {
-      evidence.push_back(flip_fact(timeline_, *flip, std::ranges::count_if(outcomes_, &Outcome::flipped)));
+      evidence.push_back(flip_fact(timeline_, *flip, std::ranges::count_if(outcomes_, &SetupOutcome::flipped)));
     }
     evidence.push_back(rate_fact(result.rate));
     if (result.trend) evidence.push_back(trend_fact(*result.trend));
@@ -72,28 +73,29 @@ class Judge {
   }
 
   // A stray failure, on a branch or on other setups, must not hide what is wrong on the main line.
-  HistoryVerdict overall(Place latest) const {
+  HistoryVerdict overall(FailurePlace latest) const {
     const auto last_failure = [&](auto counts) {
       const auto found = std::find_if(on_main_.rbegin(), on_main_.rend(),
-                                      [&](const Outcome& outcome) { return outcome.failed() && counts(outcome); });
-      return found == on_main_.rend() ? latest : Place{found->commit, found->setup};
+                                      [&](const SetupOutcome& outcome) { return outcome.failed() && counts(outcome); });
+      return found == on_main_.rend() ? latest : FailurePlace{found->commit, found->setup};
     };
     if (cause_ && cause_->proven) {
-      return at(last_failure([&](const Outcome& outcome) { return cause_->sides[outcome.setup] == Side::inside; }));
+      return at(
+          last_failure([&](const SetupOutcome& outcome) { return cause_->sides[outcome.setup] == Side::inside; }));
     }
-    const Place on_main = last_failure([](const Outcome&) { return true; });
+    const FailurePlace on_main = last_failure([](const SetupOutcome&) { return true; });
     HistoryVerdict verdict = at(on_main);
     if (verdict.verdict.class_ != Class::inconclusive) return verdict;
     const auto broken = std::find_if(periods_.rbegin(), periods_.rend(), std::mem_fn(&Period::broken));
-    const Place other = broken == periods_.rend()
-                            ? latest
-                            : last_failure([&](const Outcome& outcome) { return broken->holds(outcome.commit); });
+    const FailurePlace other = broken == periods_.rend() ? latest : last_failure([&](const SetupOutcome& outcome) {
+      return broken->holds(outcome.commit);
+    });
     return other.commit == on_main.commit ? verdict : at(other);
   }
 
  private:
-  State state_on(const Outcomes& outcomes, const Periods& periods, const Line& line, int commit) const {
-    State state{.change = find_change(outcomes, periods, line, commit, timeline_.tests)};
+  StateAtCommit state_on(const SetupOutcomes& outcomes, const Periods& periods, const Line& line, int commit) const {
+    StateAtCommit state{.change = find_change(outcomes, periods, line, commit, timeline_.tests)};
     for (const Period& period : periods) {
       if (period.broken && period.holds(commit)) state.broken = period;
     }
@@ -101,18 +103,18 @@ class Judge {
   }
 
   // A branch is blamed only for what the main line did not have at the time.
-  State state_at(int commit, const Sides* sides = nullptr, Side side = Side::inside) const {
+  StateAtCommit state_at(int commit, const Sides* sides = nullptr, Side side = Side::inside) const {
     const auto along = [&](const Line& line) {
-      const Outcomes outcomes = on_line(sides ? on_side(outcomes_, *sides, side) : outcomes_, line);
+      const SetupOutcomes outcomes = on_line(sides ? on_side(outcomes_, *sides, side) : outcomes_, line);
       return state_on(outcomes, find_periods(outcomes), line, commit);
     };
-    State state = sides ? along(main_) : state_on(on_main_, periods_, main_, commit);
+    StateAtCommit state = sides ? along(main_) : state_on(on_main_, periods_, main_, commit);
     if (main_[commit] || state.broken) return state;
-    State own = along(branch_line(timeline_, main_, commit));
+    StateAtCommit own = along(branch_line(timeline_, main_, commit));
     return own.broken ? own : state;
   }
 
-  void record(HistoryVerdict& result, const State& state) const {
+  void record(HistoryVerdict& result, const StateAtCommit& state) const {
     result.fixed = state.broken && state.broken->end != Period::kOpen;
     if (!state.change) return;
     // Whatever the size of the error, something changed, and history cannot say that the change was harmless.
@@ -121,7 +123,7 @@ class Judge {
     for (int commit : state.change->suspects) {
       if (!timeline_.commits[commit].sha.empty()) result.suspects.push_back(timeline_.commits[commit].sha);
     }
-    Change change = *state.change;
+    RateChange change = *state.change;
     if (!bisected_culprit(change).empty()) change.suspects.clear();
     add_facts(result.verdict.evidence, timeline_, change);
     // Where it fails every time, a pass is proof enough of a good commit.
@@ -134,23 +136,23 @@ class Judge {
     if (const Bisected* bisected = bisection_around(likeliest, bisections_, main_)) add_bisection(result, *bisected);
   }
 
-  std::string bisected_culprit(const Change& change) const {
+  std::string bisected_culprit(const RateChange& change) const {
     const Bisected* bisected = bisection_around(change.likeliest, bisections_, main_);
     return bisected ? bisected->first_bad_commit : "";
   }
 
-  std::string first_bad_name(const Change& change) const {
+  std::string first_bad_name(const RateChange& change) const {
     const std::string culprit = bisected_culprit(change);
     return culprit.empty() ? commit_name(timeline_, change.likeliest) : commit_name(culprit);
   }
 
-  std::string since(const State& state) const {
+  std::string since(const StateAtCommit& state) const {
     if (!state.change) return "";
     const bool unsure = state.change->suspects.size() > 1 && bisected_culprit(*state.change).empty();
     return fmt::format(" since {}{}", unsure ? "about " : "", first_bad_name(*state.change));
   }
 
-  void call_defect(HistoryVerdict& result, const State& state, const std::string& place = "") const {
+  void call_defect(HistoryVerdict& result, const StateAtCommit& state, const std::string& place = "") const {
     record(result, state);
     result.verdict.class_ = Class::defect;
     result.verdict.summary =
@@ -158,16 +160,16 @@ class Judge {
                     result.fixed ? "was later fixed" : "has stayed broken");
   }
 
-  void judge_with_cause(HistoryVerdict& result, Place place) const {
+  void judge_with_cause(HistoryVerdict& result, FailurePlace place) const {
     const Cause& cause = *cause_;
-    const State elsewhere = state_at(place.commit, &cause.sides, Side::outside);
+    const StateAtCommit elsewhere = state_at(place.commit, &cause.sides, Side::outside);
     if (elsewhere.broke()) return call_defect(result, elsewhere);
     if (cause.sides[place.setup] == Side::outside) {
       return judge_chance(result, {}, on_side(outcomes_, cause.sides, Side::outside));
     }
 
-    const State state = state_at(place.commit, &cause.sides);
-    const Outcomes inside = on_side(outcomes_, cause.sides, Side::inside);
+    const StateAtCommit state = state_at(place.commit, &cause.sides);
+    const SetupOutcomes inside = on_side(outcomes_, cause.sides, Side::inside);
     Claims claims;
     const auto claim = [&](Shows shows) { claims.push_back({shows, Basis::history}); };
     if (cause.follows_cpu()) claim(Shows::follows_isa);
@@ -179,9 +181,9 @@ class Judge {
                                            where(cause.group), since(state));
       return;
     }
-    if (std::ranges::count(cause.confounded, Factor::onednn)) claim(Shows::follows_backend);
+    if (std::ranges::count(cause.confounded, SetupFactor::onednn)) claim(Shows::follows_backend);
     if (state.broke()) claim(Shows::regression);
-    if (!state.broken && std::ranges::any_of(inside, &Outcome::flipped)) claim(Shows::varies);
+    if (!state.broken && std::ranges::any_of(inside, &SetupOutcome::flipped)) claim(Shows::varies);
     const Verdict decided = decide(claims);
     result.verdict.class_ = decided.class_;
     result.verdict.also = decided.also;
@@ -198,16 +200,17 @@ class Judge {
     return std::pow(rate, streak.failures) * timeline_.setups.size() <= 0.002;
   }
 
-  void judge_without_cause(HistoryVerdict& result, Place place) const {
-    const State state = state_at(place.commit);
+  void judge_without_cause(HistoryVerdict& result, FailurePlace place) const {
+    const StateAtCommit state = state_at(place.commit);
     if (state.broke()) return call_defect(result, state);
     // It may be broken on some setups that have nothing in common, or nothing that is proven yet.
     const Sides failing = failing_lately(on_main_, place.commit, timeline_.setups.size());
     if (!state.broken && std::ranges::count(failing, Side::inside)) {
-      const State there = state_at(place.commit, &failing);
+      const StateAtCommit there = state_at(place.commit, &failing);
       if (there.broke() && !there.change->new_setups && beyond_flaking(there.broken->attempts))
         return call_defect(result, there, where(timeline_, failing));
-      if (there.broken && there.broken->attempts.passes == 0 && !std::ranges::any_of(outcomes_, &Outcome::flipped)) {
+      if (there.broken && there.broken->attempts.passes == 0 &&
+          !std::ranges::any_of(outcomes_, &SetupOutcome::flipped)) {
         result.verdict.summary =
             fmt::format("It fails every time {}; CI's runs do not show why.", where(timeline_, failing));
         return;
@@ -216,10 +219,10 @@ class Judge {
     judge_chance(result, state, outcomes_);
   }
 
-  void judge_chance(HistoryVerdict& result, const State& state, const Outcomes& outcomes) const {
+  void judge_chance(HistoryVerdict& result, const StateAtCommit& state, const SetupOutcomes& outcomes) const {
     const auto comes_and_goes = [&] {
       if (&outcomes == &outcomes_) return !cause_ && scattered(on_main_, periods_, timeline_.setups.size());
-      const Outcomes on_main = on_line(outcomes, main_);
+      const SetupOutcomes on_main = on_line(outcomes, main_);
       return scattered(on_main, find_periods(on_main), timeline_.setups.size());
     };
     record(result, state);
@@ -227,7 +230,7 @@ class Judge {
     if (state.broken && state.broken->attempts.passes == 0) {
       verdict.summary = fmt::format("It failed every time{}; CI's runs do not show when that began.",
                                     result.fixed ? " until " + commit_name(timeline_, state.broken->end) : "");
-    } else if (std::ranges::any_of(outcomes, &Outcome::flipped)) {
+    } else if (std::ranges::any_of(outcomes, &SetupOutcome::flipped)) {
       verdict.class_ = Class::nondeterministic;
       verdict.summary = fmt::format("It both fails and passes on one commit and setup{}.", since(state));
     } else if (comes_and_goes()) {
@@ -253,10 +256,10 @@ class Judge {
   const Timeline& timeline_;
   std::span<const Observation> observations_;
   std::span<const Bisected> bisections_;
-  Outcomes outcomes_;
+  SetupOutcomes outcomes_;
   std::vector<int> folded_;
   Line main_;
-  Outcomes on_main_;
+  SetupOutcomes on_main_;
   Periods periods_;  // of the main line, all setups together
   Severity severity_ = Severity::rounding;
   std::optional<Cause> cause_;
@@ -278,20 +281,22 @@ HistoryVerdict judge_infrastructure(std::span<const Observation> observations) {
 }  // namespace history
 
 HistoryVerdict judge_history(const Timeline& timeline, std::span<const Observation> observations,
-                             std::optional<Place> place, std::span<const Bisected> bisections) {
+                             std::optional<FailurePlace> place, std::span<const Bisected> bisections) {
   const auto latest = std::find_if(observations.rbegin(), observations.rend(), history::compared_and_failed);
   if (latest == observations.rend()) return history::judge_infrastructure(observations);
-  const history::Judge judge(timeline, observations, bisections);
+  const history::HistoryJudge judge(timeline, observations, bisections);
   return place ? judge.at(*place) : judge.overall({latest->commit, latest->setup});
 }
 
-std::function<HistoryVerdict(Place)> judge_of_places(const Timeline& timeline,
-                                                     std::span<const Observation> observations,
-                                                     std::span<const Bisected> bisections) {
+std::function<HistoryVerdict(FailurePlace)> judge_of_places(const Timeline& timeline,
+                                                            std::span<const Observation> observations,
+                                                            std::span<const Bisected> bisections) {
   if (std::ranges::none_of(observations, history::compared_and_failed)) {
-    return [verdict = history::judge_infrastructure(observations)](Place) { return verdict; };
+    return [verdict = history::judge_infrastructure(observations)](FailurePlace) { return verdict; };
   }
-  return [judge = history::Judge(timeline, observations, bisections)](Place place) { return judge.at(place); };
+  return [judge = history::HistoryJudge(timeline, observations, bisections)](FailurePlace place) {
+    return judge.at(place);
+  };
 }
 
 }  // namespace opflake::analysis

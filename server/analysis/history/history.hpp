@@ -83,7 +83,7 @@ struct HistoryVerdict {
 };
 
 /// Where one failure happened.
-struct Place {
+struct FailurePlace {
   int commit = 0;
   int setup = 0;
 };
@@ -91,12 +91,12 @@ struct Place {
 /// Judges a test that failed at least once. Observations are in timeline order. With a `place`, the verdict is on
 /// the failure there, which may have another cause than the test's latest: a flake before a break, or a broken branch.
 HistoryVerdict judge_history(const Timeline& timeline, std::span<const Observation> observations,
-                             std::optional<Place> place = {}, std::span<const Bisected> bisections = {});
+                             std::optional<FailurePlace> place = {}, std::span<const Bisected> bisections = {});
 
 /// The same for many places, sharing the search for a cause. It refers to its arguments.
-std::function<HistoryVerdict(Place)> judge_of_places(const Timeline& timeline,
-                                                     std::span<const Observation> observations,
-                                                     std::span<const Bisected> bisections = {});
+std::function<HistoryVerdict(FailurePlace)> judge_of_places(const Timeline& timeline,
+                                                            std::span<const Observation> observations,
+                                                            std::span<const Bisected> bisections = {});
 
 /// One failure's verdict in the light of its test's history. History may name a cause and never lowers the harm.
 Verdict with_history(Verdict own, const HistoryVerdict& history);

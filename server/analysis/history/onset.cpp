@@ -4,13 +4,13 @@
 
 namespace opflake::analysis::history {
 
-std::optional<Onset> onset_around(std::span<const int> suspects, const Outcomes& on_main, const Line& main) {
+std::optional<Onset> onset_around(std::span<const int> suspects, const SetupOutcomes& on_main, const Line& main) {
   if (!main[suspects.front()] || !main[suspects.back()]) return std::nullopt;
-  const auto passed = std::find_if(on_main.rbegin(), on_main.rend(), [&](const Outcome& outcome) {
+  const auto passed = std::find_if(on_main.rbegin(), on_main.rend(), [&](const SetupOutcome& outcome) {
     return outcome.commit < suspects.front() && !outcome.failed();
   });
   const auto failed = std::ranges::find_if(
-      on_main, [&](const Outcome& outcome) { return outcome.commit >= suspects.back() && outcome.failed(); });
+      on_main, [&](const SetupOutcome& outcome) { return outcome.commit >= suspects.back() && outcome.failed(); });
   if (passed == on_main.rend() || failed == on_main.end()) return std::nullopt;
   return Onset{passed->commit, failed->commit};
 }

@@ -10,7 +10,7 @@
 namespace opflake::analysis::history {
 
 /// From the last commit that passed before the suspects, to the first that failed from the last of them on.
-std::optional<Onset> onset_around(std::span<const int> suspects, const Outcomes& on_main, const Line& main);
+std::optional<Onset> onset_around(std::span<const int> suspects, const SetupOutcomes& on_main, const Line& main);
 
 /// The first whose stretch holds the commit, or null.
 const Bisected* bisection_around(int commit, std::span<const Bisected> bisections, const Line& main);

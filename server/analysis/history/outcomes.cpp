@@ -33,10 +33,10 @@ bool says_less_than(const Setup& vague, const Setup& full) {
   return vague.job == full.job && vague.machine == machine && machine != full.machine;
 }
 
-bool ran_side_by_side(const Outcomes& outcomes, int failing, int passing) {
+bool ran_side_by_side(const SetupOutcomes& outcomes, int failing, int passing) {
   std::map<int, int> last_commit{{failing, -1}, {passing, -1}};
   int balance = 0;
-  for (const Outcome& outcome : outcomes) {
+  for (const SetupOutcome& outcome : outcomes) {
     if (outcome.setup != failing && outcome.setup != passing) continue;
     last_commit[outcome.setup] = outcome.commit;
     balance += 2 * (last_commit[failing] == last_commit[passing]) - (outcome.setup == failing);
@@ -46,8 +46,8 @@ bool ran_side_by_side(const Outcomes& outcomes, int failing, int passing) {
 
 }  // namespace
 
-Outcomes outcomes_of(const Timeline& timeline, std::span<const Observation> observations) {
-  Outcomes outcomes;
+SetupOutcomes outcomes_of(const Timeline& timeline, std::span<const Observation> observations) {
+  SetupOutcomes outcomes;
   outcomes.reserve(observations.size());
   std::vector<int> latest(timeline.setups.size(), -1);
   for (const Observation& seen : observations) {
@@ -62,10 +62,10 @@ Outcomes outcomes_of(const Timeline& timeline, std::span<const Observation> obse
   return outcomes;
 }
 
-std::vector<int> fold_setups(const Timeline& timeline, Outcomes& outcomes) {
+std::vector<int> fold_setups(const Timeline& timeline, SetupOutcomes& outcomes) {
   const int count = static_cast<int>(timeline.setups.size());
   std::vector<Tally> tallies(count);
-  for (const Outcome& outcome : outcomes) tallies[outcome.setup] += outcome.attempts;
+  for (const SetupOutcome& outcome : outcomes) tallies[outcome.setup] += outcome.attempts;
   std::vector<int> folded(count);
   std::iota(folded.begin(), folded.end(), 0);
   for (int full = 0; full < count; ++full) {
@@ -77,7 +77,7 @@ std::vector<int> fold_setups(const Timeline& timeline, Outcomes& outcomes) {
       }
     }
   }
-  for (Outcome& outcome : outcomes) outcome.setup = folded[outcome.setup];
+  for (SetupOutcome& outcome : outcomes) outcome.setup = folded[outcome.setup];
   return folded;
 }
 
@@ -100,21 +100,21 @@ Line branch_line(const Timeline& timeline, const Line& main, int commit) {
   return line;
 }
 
-Outcomes on_line(const Outcomes& outcomes, const Line& line) {
-  Outcomes kept = outcomes;
-  std::erase_if(kept, [&](const Outcome& outcome) { return !line[outcome.commit]; });
+SetupOutcomes on_line(const SetupOutcomes& outcomes, const Line& line) {
+  SetupOutcomes kept = outcomes;
+  std::erase_if(kept, [&](const SetupOutcome& outcome) { return !line[outcome.commit]; });
   return kept;
 }
 
-Outcomes on_side(const Outcomes& outcomes, const Sides& sides, Side side) {
-  Outcomes kept = outcomes;
-  std::erase_if(kept, [&](const Outcome& outcome) { return sides[outcome.setup] != side; });
+SetupOutcomes on_side(const SetupOutcomes& outcomes, const Sides& sides, Side side) {
+  SetupOutcomes kept = outcomes;
+  std::erase_if(kept, [&](const SetupOutcome& outcome) { return sides[outcome.setup] != side; });
   return kept;
 }
 
-Tally all_attempts(std::span<const Outcome> outcomes) {
+Tally all_attempts(std::span<const SetupOutcome> outcomes) {
   Tally tally;
-  for (const Outcome& outcome : outcomes) tally += outcome.attempts;
+  for (const SetupOutcome& outcome : outcomes) tally += outcome.attempts;
   return tally;
 }
 

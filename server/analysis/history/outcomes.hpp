@@ -8,7 +8,7 @@
 namespace opflake::analysis::history {
 
 /// Every attempt of a test at one commit on one setup.
-struct Outcome {
+struct SetupOutcome {
   int commit = 0;
   int setup = 0;
   Tally attempts;
@@ -17,15 +17,15 @@ struct Outcome {
   bool failed() const { return attempts.failures > 0; }
   bool flipped() const { return attempts.failures > 0 && attempts.passes > 0; }
 };
-using Outcomes = std::vector<Outcome>;
+using SetupOutcomes = std::vector<SetupOutcome>;
 
 /// In timeline order. Infrastructure failures compared nothing, and are left out.
-Outcomes outcomes_of(const Timeline& timeline, std::span<const Observation> observations);
+SetupOutcomes outcomes_of(const Timeline& timeline, std::span<const Observation> observations);
 
 /// A failure often prints facts of its machine that a pass does not, and a setup made of those would seem to be a
 /// cause. So a setup that only ever failed is taken for a less fully described one that only ever passed, unless the
 /// two usually ran side by side. Returns, for each setup, the one that it now counts as.
-std::vector<int> fold_setups(const Timeline& timeline, Outcomes& outcomes);
+std::vector<int> fold_setups(const Timeline& timeline, SetupOutcomes& outcomes);
 
 /// For each commit of the timeline, whether it is on a line of descent.
 using Line = std::vector<char>;
@@ -40,8 +40,8 @@ Line branch_line(const Timeline& timeline, const Line& main, int commit);
 enum class Side : char { neither, inside, outside };
 using Sides = std::vector<Side>;
 
-Outcomes on_line(const Outcomes& outcomes, const Line& line);
-Outcomes on_side(const Outcomes& outcomes, const Sides& sides, Side side);
-Tally all_attempts(std::span<const Outcome> outcomes);
+SetupOutcomes on_line(const SetupOutcomes& outcomes, const Line& line);
+SetupOutcomes on_side(const SetupOutcomes& outcomes, const Sides& sides, Side side);
+Tally all_attempts(std::span<const SetupOutcome> outcomes);
 
 }  // namespace opflake::analysis::history

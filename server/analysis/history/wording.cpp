@@ -29,7 +29,7 @@ std::string commit_name(const std::string& sha) {
   return "commit " + (hash ? sha.substr(0, 12) : sha);
 }
 
-std::string where(const Group& group) {
+std::string where(const SetupGroup& group) {
   std::vector<std::string> parts;
   if (group.levels) parts.push_back(level_range(group.levels->first, group.levels->second));
   if (!group.vendor.empty()) parts.push_back(fmt::format("on {} CPUs", group.vendor));
@@ -55,7 +55,7 @@ std::string rate_fact(const FailureRate& rate) {
                      rate.attempts, 100.0 * rate.failures / rate.attempts, 100 * rate.low, 100 * rate.high);
 }
 
-std::string flip_fact(const Timeline& timeline, const Outcome& latest, std::ptrdiff_t flips) {
+std::string flip_fact(const Timeline& timeline, const SetupOutcome& latest, std::ptrdiff_t flips) {
   const Setup& setup = timeline.setups[latest.setup];
   const bool unnamed = setup.machine.cpu.empty() && !setup.machine.isa;
   return fmt::format("It both failed and passed at {} {}{}.{}", commit_name(timeline, latest.commit),
@@ -80,13 +80,13 @@ void add_facts(std::vector<std::string>& evidence, const Timeline& timeline, con
   if (cause.uncontradicted) evidence.emplace_back("While it was failing, no run contradicted that split.");
   std::vector<std::string_view> factors;
   factors.reserve(cause.confounded.size());
-  for (Factor factor : cause.confounded) factors.push_back(name_of(factor));
+  for (SetupFactor factor : cause.confounded) factors.push_back(name_of(factor));
   if (factors.empty()) return;
   evidence.push_back(fmt::format("CI's runs cannot tell this apart from {}: the two sides never had that in common.",
                                  fmt::join(factors, " or ")));
 }
 
-void add_facts(std::vector<std::string>& evidence, const Timeline& timeline, const Change& change) {
+void add_facts(std::vector<std::string>& evidence, const Timeline& timeline, const RateChange& change) {
   evidence.push_back(fmt::format("It failed {} attempts before {}, and {} from there on.",
                                  share(change.before.attempts), commit_name(timeline, change.after.begin),
                                  share(change.after.attempts)));

@@ -14,7 +14,7 @@ namespace {
 // Fewer elements than this fit a pattern by chance.
 constexpr std::size_t kFewestForPattern = 4;
 
-struct Sides {
+struct ComparedTensors {
   std::span<const double> expected;
   std::span<const double> actual;
   double noise;
@@ -32,7 +32,7 @@ std::ranges::min_max_result<double> range_of(std::span<const double> values) {
   return range;
 }
 
-std::optional<Pattern> non_finite(const Sides& sides) {
+std::optional<Pattern> non_finite(const ComparedTensors& sides) {
   const auto count = std::ranges::count_if(
       sides.wrong, [&](std::size_t i) { return !std::isfinite(sides.actual[i]) || !std::isfinite(sides.expected[i]); });
   if (count == 0) return std::nullopt;
@@ -40,7 +40,7 @@ std::optional<Pattern> non_finite(const Sides& sides) {
                  fmt::format("{} of {} elements are NaN or infinite on one side only.", count, sides.actual.size())};
 }
 
-std::optional<Pattern> constant(const Sides& sides) {
+std::optional<Pattern> constant(const ComparedTensors& sides) {
   const auto [low, high] = range_of(sides.actual);
   if (sides.actual.size() < kFewestForPattern || low != high) return std::nullopt;
   if (low == 0) return Pattern{"never-written", fmt::format("All {} output elements are zero.", sides.actual.size())};
@@ -51,7 +51,7 @@ std::optional<Pattern> constant(const Sides& sides) {
                              least, most)};
 }
 
-std::optional<Pattern> permutation(const Sides& sides) {
+std::optional<Pattern> permutation(const ComparedTensors& sides) {
   std::vector<double> wanted;
   std::vector<double> got;
   for (std::size_t i : sides.wrong) {
@@ -66,7 +66,7 @@ std::optional<Pattern> permutation(const Sides& sides) {
   return Pattern{"permutation", fmt::format("{} elements have the right values in the wrong places.", got.size())};
 }
 
-std::optional<Pattern> saturation(const Sides& sides) {
+std::optional<Pattern> saturation(const ComparedTensors& sides) {
   const auto range = range_of(sides.actual);
   const auto clamped = [&](std::size_t i) {
     return sides.actual[i] != 0 && sides.actual[i] == std::clamp(sides.expected[i], range.min, range.max);
@@ -81,7 +81,7 @@ std::optional<Pattern> saturation(const Sides& sides) {
 }
 
 // The elements that a vector loop leaves to its remainder code: the last few of the tensor, or of every row.
-std::optional<Pattern> tail(const Sides& sides) {
+std::optional<Pattern> tail(const ComparedTensors& sides) {
   constexpr std::size_t kWidestVector = 64;
   for (const std::size_t row : {sides.actual.size(), sides.row}) {
     if (row < kFewestForPattern || sides.actual.size() % row != 0) continue;
@@ -96,7 +96,7 @@ std::optional<Pattern> tail(const Sides& sides) {
   return std::nullopt;
 }
 
-std::optional<Pattern> unwritten(const Sides& sides) {
+std::optional<Pattern> unwritten(const ComparedTensors& sides) {
   if (sides.wrong.size() < 2 || !sides.all_wrong([&](std::size_t i) { return sides.actual[i] == 0; })) {
     return std::nullopt;
   }
@@ -104,26 +104,26 @@ std::optional<Pattern> unwritten(const Sides& sides) {
 }
 
 // The value that `measure` gives for every wrong element, to within a tenth.
-std::optional<double> common_value(const Sides& sides, auto measure) {
+std::optional<double> common_value(const ComparedTensors& sides, auto measure) {
   const double first = measure(sides.wrong.front());
   const auto agrees = [&](std::size_t i) { return std::abs(measure(i) - first) <= 0.1 * std::abs(first); };
   return sides.mostly_wrong() && std::isfinite(first) && sides.all_wrong(agrees) ? std::optional(first) : std::nullopt;
 }
 
-std::optional<Pattern> bias(const Sides& sides) {
+std::optional<Pattern> bias(const ComparedTensors& sides) {
   const auto offset = common_value(sides, [&](std::size_t i) { return sides.actual[i] - sides.expected[i]; });
   if (!offset) return std::nullopt;
   return Pattern{"bias", fmt::format("{} elements are all off by about {:+.3g}.", sides.wrong.size(), *offset)};
 }
 
-std::optional<Pattern> scaled(const Sides& sides) {
+std::optional<Pattern> scaled(const ComparedTensors& sides) {
   const auto excess = common_value(sides, [&](std::size_t i) { return sides.actual[i] / sides.expected[i] - 1; });
   if (!excess) return std::nullopt;
   return Pattern{"scale", fmt::format("{} elements are all about {:.7g} times their expected value.",
                                       sides.wrong.size(), 1 + *excess)};
 }
 
-std::optional<Pattern> narrower_type(const Sides& sides) {
+std::optional<Pattern> narrower_type(const ComparedTensors& sides) {
   if (!sides.mostly_wrong()) return std::nullopt;
   double scale = 0;
   for (double value : sides.expected) scale = std::max(scale, std::abs(value));
@@ -143,7 +143,7 @@ std::optional<Pattern> narrower_type(const Sides& sides) {
 std::optional<Pattern> find_pattern(std::span<const double> expected, std::span<const double> actual, double noise,
                                     std::size_t row) {
   const std::size_t size = std::min(expected.size(), actual.size());
-  Sides sides{expected.first(size), actual.first(size), noise, row};
+  ComparedTensors sides{expected.first(size), actual.first(size), noise, row};
   for (std::size_t i = 0; i < size; ++i) {
     if (!(distance(expected[i], actual[i]) <= noise)) sides.wrong.push_back(i);
   }

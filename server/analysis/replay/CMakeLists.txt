@@ -1,7 +1,7 @@
 opflake_library(analysis_replay SOURCES
   evidence.cpp
   judge.cpp
-  reading.cpp
+  diagnosis.cpp
   safe_bound.cpp
   summary.cpp
 USES

@@ -43,11 +43,11 @@ std::string describe_tensor(std::string_view subject, const Inspection& seen, co
       seen.envelope);
 }
 
-void add_reported(const Replay& replay, const Reading& reading, std::vector<std::string>& facts) {
+void add_reported(const Replay& replay, const ReplayDiagnosis& diagnosis, std::vector<std::string>& facts) {
   if (replay.actual) {
     facts.push_back(describe_tensor("CI's output", *replay.actual, replay));
     Cells same;
-    std::ranges::copy_if(reading.ran, std::back_inserter(same),
+    std::ranges::copy_if(diagnosis.ran, std::back_inserter(same),
                          [&](const Cell* cell) { return cell->bits == replay.actual->bits; });
     facts.push_back(same.empty() ? "No cell gives the same bits as CI's output."
                                  : fmt::format("CI's output has the same bits as {}.", name_cells(same, replay)));
@@ -55,15 +55,15 @@ void add_reported(const Replay& replay, const Reading& reading, std::vector<std:
   if (replay.expected) facts.push_back(describe_tensor("The golden values", *replay.expected, replay));
   if (!replay.lookalike.empty())
     facts.push_back(fmt::format("Within rounding, the wrong values are those of {}.", replay.lookalike));
-  if (replay.generated_inputs && (reading.actual_wrong || reading.golden_wrong)) {
+  if (replay.generated_inputs && (diagnosis.actual_wrong || diagnosis.golden_wrong)) {
     facts.emplace_back(
         "The inputs come from opflake's generator. If the test used others, give them as `data` or `npy`.");
   }
 }
 
-void add_cells(const Replay& replay, const Reading& reading, std::vector<std::string>& facts) {
+void add_cells(const Replay& replay, const ReplayDiagnosis& diagnosis, std::vector<std::string>& facts) {
   Cells measured;
-  std::ranges::copy_if(reading.ran, std::back_inserter(measured), &Cell::trials);
+  std::ranges::copy_if(diagnosis.ran, std::back_inserter(measured), &Cell::trials);
   if (measured.empty()) return;
   const auto [least, most] = std::ranges::minmax(measured, {}, &Cell::error);
   std::set<std::string_view> bits;
@@ -140,10 +140,10 @@ std::string name_cells(const Cells& cells, const Replay& replay) {
   return fmt::to_string(fmt::join(groups, " and "));
 }
 
-std::vector<std::string> evidence_for(const Replay& replay, const Reading& reading) {
+std::vector<std::string> evidence_for(const Replay& replay, const ReplayDiagnosis& diagnosis) {
   std::vector<std::string> facts;
-  add_reported(replay, reading, facts);
-  add_cells(replay, reading, facts);
+  add_reported(replay, diagnosis, facts);
+  add_cells(replay, diagnosis, facts);
   for (const Experiment& experiment : replay.experiments) facts.push_back(experiment.detail);
   add_gaps(replay, facts);
   if (!replay.tolerance) facts.emplace_back("The case has no tolerance, so the rounding envelope is its bound.");

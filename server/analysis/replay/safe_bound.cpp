@@ -31,7 +31,7 @@ struct Tail {
 };
 
 // All that was measured against one form of bound.
-struct Candidate {
+struct CandidateBound {
   std::vector<Spread> spreads;
   bool fitted = false;
 
@@ -55,7 +55,7 @@ struct Candidate {
 }  // namespace
 
 std::optional<Advice> safe_bound(const Replay& replay) {
-  std::vector<Candidate> candidates;
+  std::vector<CandidateBound> candidates;
   const auto add = [&](const std::vector<Spread>& spreads, bool varied) {
     candidates.resize(std::max(candidates.size(), spreads.size()));
     for (std::size_t form = 0; form < spreads.size(); ++form) {
@@ -67,7 +67,7 @@ std::optional<Advice> safe_bound(const Replay& replay) {
   if (candidates.empty()) return std::nullopt;
   add(replay.actual_spreads, false);
 
-  const Candidate best = std::ranges::min(candidates, {}, &Candidate::looseness);
+  const CandidateBound best = std::ranges::min(candidates, {}, &CandidateBound::looseness);
   const double factor = best.factor();
   if (!std::isfinite(factor)) return std::nullopt;
   const Tolerance& form = best.spreads[0].form;

@@ -8,41 +8,42 @@
 namespace opflake::analysis {
 namespace {
 
-std::string describe_harm(const Replay& replay, const Reading& reading) {
-  if (reading.crashed) return "the kernel crashes";
-  if (!reading.anything_wrong()) return "rounding explains the whole error";
-  const double reach =
-      reading.wrong.empty() ? 0 : std::ranges::max(reading.wrong, {}, &Cell::over_envelope)->over_envelope.value_or(0);
+std::string describe_harm(const Replay& replay, const ReplayDiagnosis& diagnosis) {
+  if (diagnosis.crashed) return "the kernel crashes";
+  if (!diagnosis.anything_wrong()) return "rounding explains the whole error";
+  const double reach = diagnosis.wrong.empty()
+                           ? 0
+                           : std::ranges::max(diagnosis.wrong, {}, &Cell::over_envelope)->over_envelope.value_or(0);
   return reach > 1 && std::isfinite(reach) && !is_integer(replay.dtype)
              ? fmt::format("the error is {:.3g} times what rounding can cause", reach)
              : "rounding does not explain the error";
 }
 
-std::string describe_defect(const Replay& replay, const Reading& reading) {
+std::string describe_defect(const Replay& replay, const ReplayDiagnosis& diagnosis) {
   const std::string instead = replay.lookalike.empty() ? "" : ", and matches " + replay.lookalike;
-  if (reading.actual_wrong) {
+  if (diagnosis.actual_wrong) {
     return fmt::format("CI's output is wrong: it is outside the rounding envelope in {} of {} elements{}.",
                        replay.actual->outside, replay.actual->elements, instead);
   }
-  if (reading.golden_wrong) {
+  if (diagnosis.golden_wrong) {
     return fmt::format(
         "The golden tensor is the wrong side: it is outside the rounding envelope in {} of {} elements{}.",
         replay.expected->outside, replay.expected->elements, instead);
   }
-  if (reading.wrong.empty()) return reading.wrong_experiment->detail;
-  return fmt::format("With {}, {}.", name_cells(reading.wrong, replay), describe_harm(replay, reading));
+  if (diagnosis.wrong.empty()) return diagnosis.wrong_experiment->detail;
+  return fmt::format("With {}, {}.", name_cells(diagnosis.wrong, replay), describe_harm(replay, diagnosis));
 }
 
-std::string describe_doubt(const Replay& replay, const Reading& reading) {
-  if (reading.of_variant) {
+std::string describe_doubt(const Replay& replay, const ReplayDiagnosis& diagnosis) {
+  if (diagnosis.of_variant) {
     return fmt::format("{} outside the rounding envelope, but inside that of {}, which may be a choice or a fault.",
                        replay.actual && replay.actual->outside ? "CI's output is" : "The golden values are",
-                       reading.of_variant->variant);
+                       diagnosis.of_variant->variant);
   }
-  if (replay.actual && reading.failing.empty())
+  if (replay.actual && diagnosis.failing.empty())
     return "CI reported a failure, but its output is inside both the case's bound and the rounding envelope.";
   if (replay.reported_failing && !replay.actual) return "CI reported a failure, but its output could not be judged.";
-  return fmt::format("Only {} of {} cells ran, and the others are needed for a verdict.", reading.ran.size(),
+  return fmt::format("Only {} of {} cells ran, and the others are needed for a verdict.", diagnosis.ran.size(),
                      replay.cells.size());
 }
 
@@ -54,26 +55,26 @@ std::string describe_variation(const Replay& replay, const std::string& source) 
 
 }  // namespace
 
-std::string summary_of(const Replay& replay, const Reading& reading, const Finding& finding) {
-  const std::string harm = describe_harm(replay, reading);
+std::string summary_of(const Replay& replay, const ReplayDiagnosis& diagnosis, const Finding& finding) {
+  const std::string harm = describe_harm(replay, diagnosis);
   switch (finding.verdict.class_) {
     case Class::nondeterministic:
       return fmt::format("{}, and {}.", describe_variation(replay, finding.verdict.source), harm);
     case Class::isa_dependent:
     case Class::backend_dependent:
       return fmt::format("On the same inputs it fails with {}, but not with {}, and {}.",
-                         name_cells(reading.blamed, replay), name_cells(reading.clean, replay), harm);
+                         name_cells(diagnosis.blamed, replay), name_cells(diagnosis.clean, replay), harm);
     case Class::tolerance_marginal:
       return fmt::format(
           "The bound is too tight: rounding alone explains the error of {:.3g}, and can cause up to {:.3g}.",
           finding.error->value, replay.envelope);
     case Class::defect:
-      return describe_defect(replay, reading);
+      return describe_defect(replay, diagnosis);
     case Class::stable:
-      return fmt::format("It passes in all {} cells that ran, using at most {:.2g} of its bound.", reading.ran.size(),
-                         *std::ranges::max(reading.ran, {}, &Cell::over_bound)->over_bound);
+      return fmt::format("It passes in all {} cells that ran, using at most {:.2g} of its bound.", diagnosis.ran.size(),
+                         *std::ranges::max(diagnosis.ran, {}, &Cell::over_bound)->over_bound);
     default:
-      return describe_doubt(replay, reading);
+      return describe_doubt(replay, diagnosis);
   }
 }
 

@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "server/analysis/replay/reading.hpp"
+#include "server/analysis/replay/diagnosis.hpp"
 
 namespace opflake::analysis {
 
@@ -12,9 +12,9 @@ namespace opflake::analysis {
 std::string name_cells(const Cells& cells, const Replay& replay);
 
 /// One sentence, for a finding whose class, source and error are set.
-std::string summary_of(const Replay& replay, const Reading& reading, const Finding& finding);
+std::string summary_of(const Replay& replay, const ReplayDiagnosis& diagnosis, const Finding& finding);
 
 /// The facts behind a verdict, with their numbers.
-std::vector<std::string> evidence_for(const Replay& replay, const Reading& reading);
+std::vector<std::string> evidence_for(const Replay& replay, const ReplayDiagnosis& diagnosis);
 
 }  // namespace opflake::analysis

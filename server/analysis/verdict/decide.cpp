@@ -7,12 +7,12 @@
 namespace opflake::analysis {
 namespace {
 
-using Standing = std::vector<const Claim*>;
+using RankedClaims = std::vector<const Claim*>;
 
 bool is_of_one_failure(const Claim& claim) { return claim.shows >= Shows::infrastructure; }
 
 /// What the claims about one failure come to.
-class Heard {
+class FailureClaims {
  public:
   void add(Shows shows) { shown_ |= bit(shows); }
 
@@ -48,18 +48,18 @@ class Heard {
   unsigned shown_ = 0;
 };
 
-class Court {
+class AllClaims {
  public:
-  explicit Court(std::span<const Claim> claims) {
+  explicit AllClaims(std::span<const Claim> claims) {
     for (const Claim& claim : claims) {
       if (is_of_one_failure(claim)) failures_[claim.failure].add(claim.shows);
       regressed_ |= claim.shows == Shows::regression;
     }
     cleared_ = !failures_.empty();
-    for (const auto& [number, heard] : failures_) {
-      harm_ = std::max(harm_, heard.severity());
-      cleared_ &= heard.clears();
-      guessed_ |= heard.severity() == Severity::rounding && !heard.clears();
+    for (const auto& [number, of_failure] : failures_) {
+      harm_ = std::max(harm_, of_failure.severity());
+      cleared_ &= of_failure.clears();
+      guessed_ |= of_failure.severity() == Severity::rounding && !of_failure.clears();
     }
     // A change of the code that no measurement excuses is not known to be harmless, however small its error.
     regressed_ = regressed_ && !cleared_ && !is_infrastructure();
@@ -126,7 +126,7 @@ class Court {
     }
   }
 
-  std::map<int, Heard> failures_;
+  std::map<int, FailureClaims> failures_;
   std::optional<Severity> harm_;
   bool cleared_ = false;
   bool guessed_ = false;
@@ -134,28 +134,28 @@ class Court {
 };
 
 // The first of those that support a class speaks for it. Every member is a key, so the claims' own order is lost.
-Standing by_weight(std::span<const Claim> claims, const Court& court) {
-  Standing standing;
+RankedClaims by_weight(std::span<const Claim> claims, const AllClaims& all) {
+  RankedClaims ranked;
   for (const Claim& claim : claims) {
-    if (!court.overrules(claim)) standing.push_back(&claim);
+    if (!all.overrules(claim)) ranked.push_back(&claim);
   }
   const auto weight = [](const Claim* claim) {
     return std::tuple(claim->basis, !claim->sentence.empty(), claim->shows, std::string_view(claim->sentence),
                       std::string_view(claim->source), claim->failure);
   };
-  std::ranges::sort(standing, std::greater(), weight);
-  return standing;
+  std::ranges::sort(ranked, std::greater(), weight);
+  return ranked;
 }
 
 }  // namespace
 
 Verdict decide(std::span<const Claim> claims) {
-  const Court court(claims);
-  const Standing standing = by_weight(claims, court);
+  const AllClaims all(claims);
+  const RankedClaims ranked = by_weight(claims, all);
   std::map<Class, const Claim*> speakers;  // in order of precedence
-  Verdict verdict{.severity = court.severity(), .cleared = court.cleared()};
-  for (const Claim* claim : standing) {
-    const std::optional<Class> supported = court.class_from(*claim);
+  Verdict verdict{.severity = all.severity(), .cleared = all.cleared()};
+  for (const Claim* claim : ranked) {
+    const std::optional<Class> supported = all.class_from(*claim);
     if (supported) speakers.try_emplace(*supported, claim);
     if (supported == Class::nondeterministic && verdict.source.empty()) verdict.source = claim->source;
   }
@@ -176,7 +176,7 @@ Verdict decide(std::span<const Claim> claims) {
     verdict.basis = rounding->second->basis;
 
   std::set<std::string_view> said{"", verdict.summary};
-  for (const Claim* claim : standing) {
+  for (const Claim* claim : ranked) {
     if (said.insert(claim->sentence).second) verdict.evidence.push_back(claim->sentence);
   }
   return verdict;

@@ -23,7 +23,7 @@ std::string root_of(std::string_view url) {
   return root.find("://") == std::string::npos ? "http://" + root : root;
 }
 
-http::Call call_for(const DaemonClient& daemon, std::string_view path, const Facts& query) {
+http::ClientRequest call_for(const DaemonClient& daemon, std::string_view path, const Facts& query) {
   const std::string token = boost::trim_copy(daemon.token);
   if (token.empty()) throw InputError("set OPFLAKE_TOKEN to a token of the daemon");
   std::string url = fmt::format("{}/api/v1/projects/{}{}", root_of(daemon.url), http::escape(daemon.project), path);
@@ -45,7 +45,7 @@ std::string complaint(const DaemonClient& daemon, const http::Reply& reply) {
   return printable(fmt::format("the daemon answered {}: {}", reply.status, detail));
 }
 
-std::string send_with_retries(const DaemonClient& daemon, const http::Call& call) {
+std::string send_with_retries(const DaemonClient& daemon, const http::ClientRequest& call) {
   std::chrono::seconds patience = 5min;
   for (int failures = 0;;) {
     std::string problem;
@@ -71,7 +71,7 @@ std::string send_with_retries(const DaemonClient& daemon, const http::Call& call
   }
 }
 
-json::value json_answer(const DaemonClient& daemon, const http::Call& call) {
+json::value json_answer(const DaemonClient& daemon, const http::ClientRequest& call) {
   return json::parse(send_with_retries(daemon, call), "the answer of " + root_of(daemon.url));
 }
 
@@ -86,7 +86,7 @@ json::value DaemonClient::get(std::string_view path, const Facts& query) const {
 }
 
 json::value DaemonClient::post(std::string_view path, const Facts& query, std::string_view body) const {
-  http::Call call = call_for(*this, path, query);
+  http::ClientRequest call = call_for(*this, path, query);
   call.method = "POST";
   call.headers["content-type"] = "application/octet-stream";
   call.body = body;

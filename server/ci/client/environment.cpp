@@ -85,8 +85,8 @@ std::optional<Time> commit_time(const std::string& commit) {
   return seconds ? std::optional(Time{*seconds * 1000}) : std::nullopt;
 }
 
-Surroundings find_surroundings(const std::string& commit) {
-  Surroundings found = read_ci(from_environment, github_event());
+CiEnvironment find_environment(const std::string& commit) {
+  CiEnvironment found = read_ci(from_environment, github_event());
   Facts& facts = found.facts;
   if (!commit.empty() && commit != "HEAD") {
     // What CI says of its own commit's pull request is not true of another commit.

@@ -11,7 +11,7 @@ namespace opflake::ci {
 
 /// read_ci on this process. Git stands in for a commit or branch that neither CI nor the caller names;
 /// "HEAD" names none.
-Surroundings find_surroundings(const std::string& commit);
+CiEnvironment find_environment(const std::string& commit);
 
 /// The commit's parents and ancestors, as far as the checkout knows them.
 Facts ancestry_of(const std::string& commit);

@@ -23,7 +23,7 @@ std::optional<Time> written_at(const fs::path& file) {
   return Time{std::chrono::duration_cast<std::chrono::milliseconds>(written.time_since_epoch()).count()};
 }
 
-std::string fact(const Surroundings& job, const char* name) {
+std::string fact(const CiEnvironment& job, const char* name) {
   return job.facts.contains(name) ? job.facts.at(name) : "";
 }
 
@@ -31,7 +31,7 @@ fs::path note_of(const fs::path& file) {
   return file.parent_path() / fmt::format(".{}.opflake-sent", file.filename().string());
 }
 
-bool was_sent_by_another_build(const fs::path& file, Time written, const Surroundings& job) {
+bool was_sent_by_another_build(const fs::path& file, Time written, const CiEnvironment& job) {
   const MappedFile note(note_of(file));
   const std::string same_file = fmt::format("{} ", written.milliseconds);
   return note.bytes().starts_with(same_file) && note.bytes().substr(same_file.size()) != fact(job, "run");
@@ -45,7 +45,7 @@ bool is_bare_op_case(const fs::path& file) {
          bytes.find("\"actual\"") == bytes.npos;
 }
 
-std::optional<Time> earliest_start(const Surroundings& job) {
+std::optional<Time> earliest_start(const CiEnvironment& job) {
   const std::string stated = fact(job, "started");
   const auto start = !stated.empty()       ? parse_time(stated)
                      : job.keeps_workspace ? commit_time(fact(job, "commit"))
@@ -55,7 +55,7 @@ std::optional<Time> earliest_start(const Surroundings& job) {
 
 }  // namespace
 
-std::vector<fs::path> drop_stale(std::vector<fs::path>& files, const Surroundings& job) {
+std::vector<fs::path> drop_stale(std::vector<fs::path>& files, const CiEnvironment& job) {
   const std::optional<Time> start = earliest_start(job);
   std::vector<fs::path> stale;
   std::erase_if(files, [&](const fs::path& file) {
@@ -69,7 +69,7 @@ std::vector<fs::path> drop_stale(std::vector<fs::path>& files, const Surrounding
   return stale;
 }
 
-void note_as_sent(std::span<const fs::path> files, const Surroundings& job) {
+void note_as_sent(std::span<const fs::path> files, const CiEnvironment& job) {
   if (!job.keeps_workspace) return;
   for (const fs::path& file : files) {
     // A folder that cannot be written to is not one that reports are left in.

@@ -140,11 +140,11 @@ void drop_empty(Facts& facts) {
   std::erase_if(facts, [](const auto& fact) { return fact.second.empty(); });
 }
 
-Surroundings read_ci(const Variables& variable, const json::value& event) {
+CiEnvironment read_ci(const Variables& variable, const json::value& event) {
   const auto* system =
       std::ranges::find_if(kCiSystems, [&](const CiSystem& row) { return !variable(row.sign).empty(); });
   if (system == std::end(kCiSystems)) return {};
-  Surroundings found{.facts = system->read(variable, event), .keeps_workspace = system->keeps_workspace};
+  CiEnvironment found{.facts = system->read(variable, event), .keeps_workspace = system->keeps_workspace};
   const std::string project = project_named_after(found.facts.extract("repository").mapped());
   if (!project.empty()) found.project = project;
   drop_empty(found.facts);

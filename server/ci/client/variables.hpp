@@ -17,7 +17,7 @@ void drop_empty(Facts& facts);
 /// An environment variable's value, or empty. A name that ends in "*" stands for the only variable that begins so.
 using Variables = std::function<std::string(const char*)>;
 
-struct Surroundings {
+struct CiEnvironment {
   std::string project = "default";
   Facts facts;
   std::vector<std::string> base;  // in a pull request: the commit that it is based on, if known, and then its branch
@@ -26,6 +26,6 @@ struct Surroundings {
 
 /// What a CI system's variables say of the job. `event` is GitHub's description of what started it. Attempts count
 /// from 1. A pull request's commit is its head, as in webhooks, although its merge may be what is tested.
-Surroundings read_ci(const Variables& variable, const json::value& event = {});
+CiEnvironment read_ci(const Variables& variable, const json::value& event = {});
 
 }  // namespace opflake::ci

@@ -71,14 +71,14 @@ std::vector<Artifact> reports_among(const json::array& artifacts, const std::str
   return reports;
 }
 
-std::vector<Job> list_jobs(const Api& api, const ProviderSettings& settings, Event& event) {
+std::vector<CiJob> list_jobs(const Api& api, const ProviderSettings& settings, Event& event) {
   const std::string build_path = "/builds/" + event.run;
   const json::value build = api.get(build_path + "?include_retried_jobs=true");
   if (event.commit.empty()) event.commit = commit_at(build, "/commit");  // the webhook may have said "HEAD"
   event.occasional = is_among(text_at(build, "/source"), {"schedule", "ui", "api"});
   const json::array artifacts = api.list(build_path + (event.job.empty() ? "" : "/jobs/" + event.job) + "/artifacts");
 
-  std::vector<Job> jobs;
+  std::vector<CiJob> jobs;
   for (const json::value& listed : list_at(build, "/jobs")) {
     if (text_at(listed, "/type") != "script") continue;
     const std::string id = id_at(listed, "/id");
@@ -88,13 +88,13 @@ std::vector<Job> list_jobs(const Api& api, const ProviderSettings& settings, Eve
     if ((!failed && state != "passed") || (!event.job.empty() && id != event.job)) continue;
 
     const std::string path = fmt::format("{}/jobs/{}", build_path, id);
-    Job job{.id = id,
-            .name = label_at(listed, "/name"),
-            .attempt = whole_number<std::uint16_t>(text_at(listed, "/retries_count")).value_or(0) + 1,
-            .started = time_at(listed, "/started_at"),
-            .url = link_at(listed, "/web_url"),
-            .failure = failed && text_at(listed, "/soft_failed") != "true" ? state : "",
-            .log = path + "/log.txt"};
+    CiJob job{.id = id,
+              .name = label_at(listed, "/name"),
+              .attempt = whole_number<std::uint16_t>(text_at(listed, "/retries_count")).value_or(0) + 1,
+              .started = time_at(listed, "/started_at"),
+              .url = link_at(listed, "/web_url"),
+              .failure = failed && text_at(listed, "/soft_failed") != "true" ? state : "",
+              .log = path + "/log.txt"};
     const std::string shard = label_at(listed, "/parallel_group_index");
     if (!shard.empty()) job.name += " " + shard;
     job.artifacts = reports_among(artifacts, id, path, settings);
@@ -106,7 +106,7 @@ std::vector<Job> list_jobs(const Api& api, const ProviderSettings& settings, Eve
 }  // namespace
 }  // namespace buildkite
 
-Dialect buildkite_dialect() {
+ProviderDialect buildkite_dialect() {
   return {buildkite::authenticate, buildkite::read_event, buildkite::connect, buildkite::list_jobs};
 }
 

@@ -8,10 +8,10 @@
 namespace opflake::ci {
 
 // Each is defined in the file of its name.
-Dialect github_dialect();
-Dialect gitlab_dialect();
-Dialect jenkins_dialect();
-Dialect buildkite_dialect();
+ProviderDialect github_dialect();
+ProviderDialect gitlab_dialect();
+ProviderDialect jenkins_dialect();
+ProviderDialect buildkite_dialect();
 
 /// The configured address without a final slash, or else the provider's public one.
 std::string api_address(const ProviderSettings& settings, std::string_view public_address);

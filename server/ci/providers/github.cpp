@@ -87,7 +87,7 @@ std::set<std::string> words_of(const std::string& name) {
 }
 
 struct TimedJob {
-  Job job;
+  CiJob job;
   std::optional<Time> ended;
 
   bool was_running(std::optional<Time> time) const {
@@ -106,11 +106,11 @@ double likeness(const std::string& one, const std::string& other) {
 }
 
 // The only job that was running, or else the one whose name is most like the artifact's. None where there is a tie.
-Job* likeliest_maker(const std::vector<Job*>& running, const std::string& artifact) {
+CiJob* likeliest_maker(const std::vector<CiJob*>& running, const std::string& artifact) {
   if (running.size() == 1) return running.front();
-  Job* best = nullptr;
+  CiJob* best = nullptr;
   double best_likeness = 0;
-  for (Job* job : running) {
+  for (CiJob* job : running) {
     const double its_likeness = likeness(job->name, artifact);
     if (its_likeness < best_likeness) continue;
     best = its_likeness > best_likeness ? job : nullptr;
@@ -124,12 +124,12 @@ std::vector<TimedJob> jobs_of(const Api& api, const std::string& attempt_path, c
   for (const json::value& listed : api.list(attempt_path + "/jobs", "/jobs")) {
     const std::string conclusion = label_at(listed, "/conclusion");
     if (conclusion.empty() || conclusion == "skipped") continue;
-    Job job{.name = label_at(listed, "/name"),
-            .attempt = event.attempt,
-            .started = time_at(listed, "/started_at"),
-            .url = link_at(listed, "/html_url"),
-            .failure = conclusion == "success" || conclusion == "neutral" ? "" : conclusion,
-            .log = fmt::format("/actions/jobs/{}/logs", id_at(listed, "/id"))};
+    CiJob job{.name = label_at(listed, "/name"),
+              .attempt = event.attempt,
+              .started = time_at(listed, "/started_at"),
+              .url = link_at(listed, "/html_url"),
+              .failure = conclusion == "success" || conclusion == "neutral" ? "" : conclusion,
+              .log = fmt::format("/actions/jobs/{}/logs", id_at(listed, "/id"))};
     // A later attempt lists the jobs that it did not repeat under new ids, but with their old times.
     job.id = fmt::format("{}/{}/{}", event.run, job.name, job.started ? text_at(listed, "/started_at") : job.log);
     jobs.push_back({std::move(job), time_at(listed, "/completed_at")});
@@ -137,7 +137,7 @@ std::vector<TimedJob> jobs_of(const Api& api, const std::string& attempt_path, c
   return jobs;
 }
 
-std::vector<Job> list_jobs(const Api& api, const ProviderSettings& settings, Event& event) {
+std::vector<CiJob> list_jobs(const Api& api, const ProviderSettings& settings, Event& event) {
   const std::string attempt_path = fmt::format("/actions/runs/{}/attempts/{}", event.run, event.attempt);
   if (!event.finished) {
     const json::value run = api.get(attempt_path);
@@ -153,16 +153,16 @@ std::vector<Job> list_jobs(const Api& api, const ProviderSettings& settings, Eve
     event.base = label_at(api.find("/pulls?state=open&head=" + http::escape(event.branch)), "/0/base/ref");
   }
   std::vector<TimedJob> timed = jobs_of(api, attempt_path, event);
-  std::vector<Job> jobs;
+  std::vector<CiJob> jobs;
   for (const json::value& listed : api.list(fmt::format("/actions/runs/{}/artifacts", event.run), "/artifacts")) {
     const Artifact artifact{label_at(listed, "/name"), fmt::format("/actions/artifacts/{}/zip", id_at(listed, "/id"))};
     if (!matches_pattern(settings.artifacts, artifact.name)) continue;
     const std::optional<Time> created = time_at(listed, "/created_at");
-    std::vector<Job*> running;
+    std::vector<CiJob*> running;
     for (TimedJob& candidate : timed) {
       if (candidate.was_running(created)) running.push_back(&candidate.job);
     }
-    if (Job* maker = likeliest_maker(running, artifact.name)) {
+    if (CiJob* maker = likeliest_maker(running, artifact.name)) {
       maker->artifacts.push_back(artifact);
     } else if (!running.empty() || event.attempt == 1) {  // otherwise it is an earlier attempt's
       jobs.push_back({.id = artifact.path,
@@ -201,7 +201,7 @@ void post_status(const Api& api, const Event& event, const Status& status) {
 }  // namespace
 }  // namespace github
 
-Dialect github_dialect() {
+ProviderDialect github_dialect() {
   return {github::authenticate, github::read_event, github::connect, github::list_jobs, github::post_status};
 }
 

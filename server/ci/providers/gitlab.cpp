@@ -132,22 +132,22 @@ void describe_root(const Api& api, Event& event) {
   take_as_root(event, root);
 }
 
-std::vector<Job> list_jobs(const Api& api, const ProviderSettings& /*settings*/, Event& event) {
+std::vector<CiJob> list_jobs(const Api& api, const ProviderSettings& /*settings*/, Event& event) {
   if (event.root.empty()) describe_root(api, event);
   const json::array all = api.list(fmt::format("/pipelines/{}/jobs?include_retried=true", event.run));
   std::map<std::optional<std::int64_t>, const json::value*> oldest_first;
   for (const json::value& listed : all) oldest_first[whole_number(id_at(listed, "/id"))] = &listed;
 
   std::map<std::string, int> attempts;
-  std::vector<Job> jobs;
+  std::vector<CiJob> jobs;
   for (const json::value* listed : std::views::values(oldest_first)) {
     const std::string id = id_at(*listed, "/id");
     const std::string status = text_at(*listed, "/status");
-    Job job{.id = id,
-            .name = label_at(*listed, "/name"),
-            .started = time_at(*listed, "/started_at"),
-            .url = link_at(*listed, "/web_url"),
-            .log = fmt::format("/jobs/{}/trace", id)};
+    CiJob job{.id = id,
+              .name = label_at(*listed, "/name"),
+              .started = time_at(*listed, "/started_at"),
+              .url = link_at(*listed, "/web_url"),
+              .log = fmt::format("/jobs/{}/trace", id)};
     job.attempt = ++attempts[job.name];
     if (id == event.job && !has_ended(status)) throw Unavailable("the provider does not yet list the job as ended");
     if (!has_ended(status) || (!event.job.empty() && id != event.job)) continue;
@@ -175,7 +175,7 @@ void post_status(const Api& api, const Event& event, const Status& status) {
 }  // namespace
 }  // namespace gitlab
 
-Dialect gitlab_dialect() {
+ProviderDialect gitlab_dialect() {
   return {gitlab::authenticate, gitlab::read_event, gitlab::connect, gitlab::list_jobs, gitlab::post_status};
 }
 

@@ -90,7 +90,7 @@ std::string as_junit(std::string_view test_report) {
   return std::move(xml).str();
 }
 
-std::vector<Job> list_jobs(const Api& api, const ProviderSettings& /*settings*/, Event& event) {
+std::vector<CiJob> list_jobs(const Api& api, const ProviderSettings& /*settings*/, Event& event) {
   const std::string path = escaped_path(event.job, "/job/") + "/" + event.run;
   const json::value build =
       api.get(path + "/api/json?tree=" + http::escape(fmt::format("result,timestamp,actions[{}]", kActionFields)));
@@ -98,12 +98,12 @@ std::vector<Job> list_jobs(const Api& api, const ProviderSettings& /*settings*/,
   if (result.empty()) throw Unavailable("the build has no result yet");
   if (result == "NOT_BUILT") return {};
   describe_build(event, list_at(build, "/actions"));
-  Job job{.id = event.key,
-          .name = job_without_branch(event.job, event.branch),
-          .url = event.url,
-          .failure = result == "SUCCESS" ? "" : result,
-          .log = path + "/consoleText",
-          .artifacts = {{"the test report", path + "/testReport/api/json", as_junit}}};
+  CiJob job{.id = event.key,
+            .name = job_without_branch(event.job, event.branch),
+            .url = event.url,
+            .failure = result == "SUCCESS" ? "" : result,
+            .log = path + "/consoleText",
+            .artifacts = {{"the test report", path + "/testReport/api/json", as_junit}}};
   if (const auto started = whole_number(text_at(build, "/timestamp"))) job.started = Time{*started};
   return {job};
 }
@@ -111,6 +111,8 @@ std::vector<Job> list_jobs(const Api& api, const ProviderSettings& /*settings*/,
 }  // namespace
 }  // namespace jenkins
 
-Dialect jenkins_dialect() { return {jenkins::authenticate, jenkins::read_event, jenkins::connect, jenkins::list_jobs}; }
+ProviderDialect jenkins_dialect() {
+  return {jenkins::authenticate, jenkins::read_event, jenkins::connect, jenkins::list_jobs};
+}
 
 }  // namespace opflake::ci

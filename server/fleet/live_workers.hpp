@@ -14,10 +14,10 @@
 namespace opflake::fleet {
 
 /// The workers that have announced themselves lately. Safe for any thread.
-class Roster {
+class LiveWorkers {
  public:
   /// The broker forgets a worker after `patience`.
-  explicit Roster(std::chrono::seconds patience) : patience_(patience) {}
+  explicit LiveWorkers(std::chrono::seconds patience) : patience_(patience) {}
 
   void refresh(Connection& connection);
 

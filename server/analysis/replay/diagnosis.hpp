@@ -9,7 +9,7 @@ namespace opflake::analysis {
 using Cells = std::vector<const ReplayCell*>;
 
 /// What a replay's measurements come to, before they are put in words.
-struct Reading {
+struct ReplayDiagnosis {
   Cells ran;      // to an outcome, or to a crash of the kernel's own
   Cells lost;     // to a timeout, a lack of memory or a kill
   Cells failing;  // at least once
@@ -24,7 +24,7 @@ struct Reading {
   const ReplayExperiment* wrong_experiment = nullptr;
   bool in_doubt = false;  // nothing was seen to be wrong, but too little was seen to say that nothing is
 
-  explicit Reading(const Replay& replay);
+  explicit ReplayDiagnosis(const Replay& replay);
 
   bool anything_wrong() const { return actual_wrong || golden_wrong || !wrong.empty() || wrong_experiment; }
   bool anything_fails() const { return actual_fails || !failing.empty(); }

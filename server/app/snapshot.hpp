@@ -40,11 +40,11 @@ Verdict in_light_of(Verdict own, const std::optional<analysis::HistoryVerdict>& 
 std::optional<std::string> first_bad_commit(const std::optional<analysis::HistoryVerdict>& history);
 
 /// One consistent view of a project, for one request. It remembers what it has looked up.
-class Reading {
+class ProjectSnapshot {
  public:
   /// `commits` replaces the configured length of the window.
-  Reading(App& app, std::string_view project, std::optional<int> commits = {});
-  Reading(const Reading&) = delete;
+  ProjectSnapshot(App& app, std::string_view project, std::optional<int> commits = {});
+  ProjectSnapshot(const ProjectSnapshot&) = delete;
 
   store::Db& db() { return *db_; }
   const store::Project& project() const { return project_; }
@@ -71,7 +71,7 @@ class Reading {
   store::Project project_;
   ProjectCache& cache_;
   std::optional<int> commits_;
-  Judge judge_;
+  FailureJudge judge_;
   std::shared_ptr<const Window> window_;
   std::map<Id, Run> runs_;
   std::map<Id, Roster> rosters_;

@@ -1,4 +1,4 @@
-#include "server/fleet/flight.hpp"
+#include "server/fleet/dispatched_job.hpp"
 
 #include <fmt/format.h>
 
@@ -9,7 +9,7 @@
 
 namespace opflake::fleet {
 
-void Flight::plan(const std::vector<WorkerClass>& classes) try {
+void DispatchedJob::plan(const std::vector<WorkerClass>& classes) try {
   tasks_.clear();
   if (job_.kind == JobKind::replay) return plan_replay(classes);
   const std::optional<std::string> queue = route_rerun(classes, job_.project);
@@ -19,7 +19,7 @@ void Flight::plan(const std::vector<WorkerClass>& classes) try {
   refusal_ = error.what();
 }
 
-void Flight::plan_replay(const std::vector<WorkerClass>& classes) {
+void DispatchedJob::plan_replay(const std::vector<WorkerClass>& classes) {
   auto request = json::from_text<ReplayRequest>(job_.request);
   const auto routes = route_replay(classes, request.isas.empty() ? default_levels(classes) : request.isas);
   if (routes.size() == 1) return add_task(routes.begin()->first, job_);
@@ -29,18 +29,20 @@ void Flight::plan_replay(const std::vector<WorkerClass>& classes) {
   }
 }
 
-void Flight::add_task(const std::string& queue, const Job& part) {
+void DispatchedJob::add_task(const std::string& queue, const Job& part) {
   std::string text = task_text(part);
   tasks_.push_back({{queue, job_.id, hash_of(text)}, std::move(text)});
 }
 
-void Flight::record(Answer answer) { answers_.try_emplace(std::move(answer.key), std::move(answer.outcome)); }
+void DispatchedJob::record(TaskAnswer answer) {
+  answers_.try_emplace(std::move(answer.key), std::move(answer.outcome));
+}
 
-void Flight::count_loss() {
+void DispatchedJob::count_loss() {
   if (++losses_ >= kMostAttempts) refusal_ = lost_workers_reason();
 }
 
-std::vector<const Task*> Flight::unanswered() const {
+std::vector<const Task*> DispatchedJob::unanswered() const {
   std::vector<const Task*> open;
   for (const Task& task : tasks_) {
     if (!answers_.contains(task.key.text())) open.push_back(&task);
@@ -48,13 +50,13 @@ std::vector<const Task*> Flight::unanswered() const {
   return open;
 }
 
-int Flight::unanswered_in(const std::string& queue) const {
+int DispatchedJob::unanswered_in(const std::string& queue) const {
   return std::ranges::count_if(tasks_, [&](const Task& task) {
     return task.key.queue == queue && (answers_.empty() || !answers_.contains(task.key.text()));
   });
 }
 
-std::optional<JobOutcome> Flight::outcome() const try {
+std::optional<JobOutcome> DispatchedJob::outcome() const try {
   if (refusal_) return JobOutcome{.error = *refusal_};
   if (tasks_.empty() || !unanswered().empty()) return std::nullopt;
   std::vector<std::string> results;

@@ -1,4 +1,4 @@
-#include "server/app/reading.hpp"
+#include "server/app/snapshot.hpp"
 
 #include <fmt/format.h>
 
@@ -34,8 +34,8 @@ std::optional<analysis::HistoryVerdict> TestHistory::at(const FailureFacts& fail
       std::ranges::find(observed.failures, failure.id, [](const FailureFacts* seen) { return seen ? seen->id : 0; });
   if (found == observed.failures.end()) return std::nullopt;
   const analysis::Observation& seen = observed.observations[found - observed.failures.begin()];
-  return analysis::judge_history(window.timeline, observed.observations, analysis::Place{seen.commit, seen.setup},
-                                 bisections);
+  return analysis::judge_history(window.timeline, observed.observations,
+                                 analysis::FailurePlace{seen.commit, seen.setup}, bisections);
 }
 
 const FailureFacts& TestHistory::telling_failure(const FailureFacts& latest) const {
@@ -68,7 +68,7 @@ std::optional<std::string> first_bad_commit(const std::optional<analysis::Histor
   return history->first_bad_commit;
 }
 
-Reading::Reading(App& app, std::string_view project, std::optional<int> commits)
+ProjectSnapshot::ProjectSnapshot(App& app, std::string_view project, std::optional<int> commits)
     : app_(app),
       db_(app.store().read()),
       project_(require_project(*db_, project)),
@@ -84,12 +84,12 @@ Reading::Reading(App& app, std::string_view project, std::optional<int> commits)
   tests_.tests_within = std::bind_front(&store::Catalog::tests_within, &catalog());
 }
 
-const std::string& Reading::main_branch() {
+const std::string& ProjectSnapshot::main_branch() {
   if (!main_branch_) main_branch_ = store::main_branch(*db_, project_.id);
   return *main_branch_;
 }
 
-const Window& Reading::window() {
+const Window& ProjectSnapshot::window() {
   if (window_) return *window_;
   const auto load = [&](int commits, const Window* earlier) {
     return std::make_shared<const Window>(load_window(*db_, project_, commits, catalog().size(), earlier));
@@ -105,20 +105,24 @@ const Window& Reading::window() {
   return *window_;
 }
 
-const Run& Reading::run(Id id) {
+const Run& ProjectSnapshot::run(Id id) {
   if (const auto known = runs_.find(id); known != runs_.end()) return known->second;
   return runs_[id] = require(store::find_run(*db_, project_.id, id), "run", id);
 }
 
-FailureFacts Reading::failure(Id id) { return require(store::find_failure(*db_, project_.id, id), "finding", id); }
+FailureFacts ProjectSnapshot::failure(Id id) {
+  return require(store::find_failure(*db_, project_.id, id), "finding", id);
+}
 
-TestNumber Reading::test_number(std::string_view name) const { return require(catalog().find(name), "test", name); }
+TestNumber ProjectSnapshot::test_number(std::string_view name) const {
+  return require(catalog().find(name), "test", name);
+}
 
-store::Revision Reading::revision(std::string_view name) {
+store::Revision ProjectSnapshot::revision(std::string_view name) {
   return require(store::find_revision(*db_, project_.id, name), "commit, tag or branch", name);
 }
 
-TestHistory Reading::history_of(TestNumber test) {
+TestHistory ProjectSnapshot::history_of(TestNumber test) {
   TestHistory history{.window = window(),
                       .failures = store::failures_of_test(*db_, project_.id, test, window().first_run)};
   history.observed = observe(window(), test, history.failures);
@@ -126,11 +130,11 @@ TestHistory Reading::history_of(TestNumber test) {
   return history;
 }
 
-Finding Reading::own_finding(const FailureFacts& facts) {
+Finding ProjectSnapshot::own_finding(const FailureFacts& facts) {
   return judge_.finding_of(facts, facts.rerun_job ? std::string_view(run(facts.run).commit) : "");
 }
 
-const std::vector<analysis::Cover>& Reading::covers() {
+const std::vector<analysis::Cover>& ProjectSnapshot::covers() {
   if (covers_) return *covers_;
   covers_.emplace();
   for (const Quarantine& quarantine :

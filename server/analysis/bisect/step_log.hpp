@@ -19,9 +19,9 @@ struct LoggedRun : TestResult {
 };
 
 /// Takes a bisection's steps, and keeps what they found.
-class Notebook {
+class StepLog {
  public:
-  Notebook(const SearchSpace& space, const Goal& goal, const TakeStep& take_step)
+  StepLog(const SearchSpace& space, const Goal& goal, const TakeStep& take_step)
       : graph_(space), goal_(goal), take_step_(take_step) {}
 
   const CommitGraph& graph() const { return graph_; }

@@ -1,4 +1,4 @@
-#include "server/analysis/bisect/notebook.hpp"
+#include "server/analysis/bisect/step_log.hpp"
 
 #include <algorithm>
 
@@ -10,7 +10,7 @@ constexpr double kLeastOverhead = 0.5;  // or a quick build would have each run 
 
 }  // namespace
 
-BisectStepResult Notebook::take(int commit, BisectStep step) {
+BisectStepResult StepLog::take(int commit, BisectStep step) {
   step.number = ++steps_;
   step.commit = graph_.at(commit).hash;
   BisectStepResult result = take_step_(step);
@@ -28,9 +28,9 @@ BisectStepResult Notebook::take(int commit, BisectStep step) {
   return result;
 }
 
-bool Notebook::is_spent() const { return runs_ >= goal_.most_runs || steps_ >= kMostSteps; }
+bool StepLog::is_spent() const { return runs_ >= goal_.most_runs || steps_ >= kMostSteps; }
 
-double Notebook::overhead() const {
+double StepLog::overhead() const {
   if (steps_ < 2 || !(test_seconds_ > 0)) return kLeastOverhead;
   return std::max(kLeastOverhead, overhead_seconds_ / (steps_ - 1) / (test_seconds_ / runs_));
 }

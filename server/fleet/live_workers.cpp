@@ -1,4 +1,4 @@
-#include "server/fleet/roster.hpp"
+#include "server/fleet/live_workers.hpp"
 
 #include <spdlog/spdlog.h>
 
@@ -32,7 +32,7 @@ void add_to_class(std::vector<WorkerClass>& classes, const WorkerStatus& worker)
 
 }  // namespace
 
-void Roster::refresh(Connection& connection) {
+void LiveWorkers::refresh(Connection& connection) {
   const std::set<std::string> present = connection.keys(kWorkers);
   const std::scoped_lock lock(mutex_);
   if (!std::exchange(in_contact_, true)) keep_all_until_ = after(patience_);
@@ -53,17 +53,17 @@ void Roster::refresh(Connection& connection) {
   }
 }
 
-void Roster::lose_contact() {
+void LiveWorkers::lose_contact() {
   const std::scoped_lock lock(mutex_);
   in_contact_ = false;
 }
 
-std::vector<WorkerClass> Roster::classes() const {
+std::vector<WorkerClass> LiveWorkers::classes() const {
   const std::scoped_lock lock(mutex_);
   return in_contact_ && after({}) >= gathered_at_ ? classes_ : std::vector<WorkerClass>();
 }
 
-std::vector<WorkerStatus> Roster::workers() const {
+std::vector<WorkerStatus> LiveWorkers::workers() const {
   const std::scoped_lock lock(mutex_);
   std::vector<WorkerStatus> workers;
   for (const auto& [key, worker] : members_) {

@@ -16,9 +16,9 @@ struct Task {
 };
 
 /// A job on its way through the fleet: the tasks that it was cut into, and the answers so far. Pure.
-class Flight {
+class DispatchedJob {
  public:
-  explicit Flight(Job job) : job_(std::move(job)) {}
+  explicit DispatchedJob(Job job) : job_(std::move(job)) {}
 
   const Job& job() const { return job_; }
   bool is_planned() const { return !tasks_.empty() || refusal_; }
@@ -27,7 +27,7 @@ class Flight {
   void plan(const std::vector<WorkerClass>& classes);
 
   /// The first answer for a key stands.
-  void record(Answer answer);
+  void record(TaskAnswer answer);
 
   /// Says that a task was under way when the last worker of its class went.
   void count_loss();

@@ -1,10 +1,10 @@
-#include "server/analysis/replay/reading.hpp"
+#include "server/analysis/replay/diagnosis.hpp"
 
 #include <algorithm>
 
 namespace opflake::analysis {
 
-Reading::Reading(const Replay& replay) {
+ReplayDiagnosis::ReplayDiagnosis(const Replay& replay) {
   for (const ReplayCell& cell : replay.cells) {
     if (has_run(cell) || is_wrong(cell)) {
       ran.push_back(&cell);
