@@ -1,14 +1,15 @@
 find_package(zydis REQUIRED)
 
 opflake_library(cpu SOURCES
+  features.cpp
   levels.cpp
+  lscpu.cpp
 )
 
 opflake_library(as_cpu SOURCES
   cpuid.cpp
   cpuid_sites.cpp
-  features.cpp
-  lscpu.cpp
+  lscpu_profile.cpp
   method.cpp
   patcher.cpp
   pins.cpp
@@ -16,5 +17,5 @@ opflake_library(as_cpu SOURCES
   switches.cpp
   tracee.cpp
   tracer.cpp
-USES opflake_json opflake_system re2 Zydis::Zydis)
+USES opflake_cpu opflake_json opflake_system re2 Zydis::Zydis)
 opflake_embed(opflake_as_cpu cpu_profiles profiles.json)

@@ -1,46 +1,39 @@
 #include "probes/cpu/levels.hpp"
 
-#include <cpuid.h>
+#include <algorithm>
+#include <stdexcept>
+
+#include "probes/cpu/features.hpp"
+#include "storage/model/levels.hpp"
 
 namespace opflake::cpu {
 namespace {
 
-// Not every compiler has a name for AMX in __builtin_cpu_supports.
-bool has_amx() {
-  constexpr unsigned kBf16TileAndInt8 = 1U << 22 | 1U << 24 | 1U << 25;
-  unsigned eax = 0, ebx = 0, ecx = 0, edx = 0;
-  return __get_cpuid_count(7, 0, &eax, &ebx, &ecx, &edx) && (edx & kBf16TileAndInt8) == kBf16TileAndInt8;
+bool host_has_flag(std::string_view flag) {
+  const auto feature = std::ranges::find(known_features(), flag, &Feature::flag);
+  return feature != known_features().end() && host_has(*feature);
 }
 
-bool adds_features_of(Isa level) {
-  switch (level) {
-    case Isa::sse41:
-      return __builtin_cpu_supports("sse4.1");
-    case Isa::avx:
-      return __builtin_cpu_supports("avx");
-    case Isa::avx2:
-      return __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma");
-    case Isa::avx512:
-      return __builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512bw") &&
-             __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512vl");
-    case Isa::avx512_vnni:
-      return __builtin_cpu_supports("avx512vnni");
-    case Isa::avx512_bf16:
-      return __builtin_cpu_supports("avx512bf16");
-    case Isa::amx:
-      return has_amx();
+// A flag does not say that the system saves the wider registers, and some virtual machines give AVX2 without FMA.
+// These are the features that probes/ops/math compiles each module with.
+bool host_runs(std::optional<Isa> kernel_module) {
+  if (kernel_module == Isa::avx) return __builtin_cpu_supports("avx");
+  if (kernel_module == Isa::avx2) return __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma");
+  if (kernel_module == Isa::avx512) {
+    return __builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512dq") &&
+           __builtin_cpu_supports("avx512vl");
   }
-  return false;
+  return kernel_module.has_value();
 }
 
 }  // namespace
 
 std::vector<Isa> host_levels() {
-  std::vector<Isa> levels;
-  for (Isa level : all_of<Isa>()) {
-    if (!adds_features_of(level)) break;
-    levels.push_back(level);
-  }
+  const std::optional<Isa> top = level_of_flags(host_has_flag);
+  if (!top) throw std::runtime_error("this CPU lacks SSE4.1, the lowest ISA level");
+  std::vector<Isa> levels = levels_up_to(*top);
+  levels.erase(std::ranges::find_if(levels, [](Isa level) { return !host_runs(about(level).kernel_module); }),
+               levels.end());
   return levels;
 }
 

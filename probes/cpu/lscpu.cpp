@@ -1,81 +1,75 @@
+#include "probes/cpu/lscpu.hpp"
+
 #include <boost/algorithm/string/case_conv.hpp>
-#include <fmt/format.h>
-#include <re2/re2.h>
+#include <boost/algorithm/string/predicate.hpp>
 
 #include <algorithm>
 #include <cctype>
-#include <cmath>
-#include <optional>
-
-#include "probes/cpu/profile.hpp"
-#include "storage/model/errors.hpp"
+#include <ranges>
+#include <utility>
 
 namespace opflake::cpu {
 namespace {
 
-// A key may follow a log's prefix, but not another word, as in "BIOS Model name" or "vmx flags".
-std::optional<std::string> lscpu_field(const std::string& text, std::string_view key,
-                                       std::string_view value = ".*\\S") {
-  const RE2 pattern(fmt::format(R"((?im)(?:^|[^a-z\s]|\dZ)[ \t]*(?:{})[ \t]*:[ \t]*({}))", key, value), RE2::Latin1);
-  std::string found;
-  return RE2::PartialMatch(text, pattern, &found) ? std::optional(found) : std::nullopt;
+constexpr std::size_t kLongestFlags = 8192;
+
+constexpr std::pair<std::string_view, LscpuKey> kLscpuKeys[] = {
+    {"model name", LscpuKey::model_name}, {"machdep.cpu.brand_string", LscpuKey::model_name},  // from sysctl, on macOS
+    {"vendor id", LscpuKey::vendor},      {"vendor_id", LscpuKey::vendor},
+    {"cpu family", LscpuKey::family},     {"model", LscpuKey::model},
+    {"stepping", LscpuKey::stepping},     {"flags", LscpuKey::flags},
+    {"features", LscpuKey::flags},        {"l1d", LscpuKey::l1d},
+    {"l1d cache", LscpuKey::l1d},         {"l2", LscpuKey::l2},
+    {"l2 cache", LscpuKey::l2},           {"l3", LscpuKey::l3},
+    {"l3 cache", LscpuKey::l3},           {"cpu implementer", LscpuKey::implementer},
+    {"cpu part", LscpuKey::part}};
+
+std::string_view without_blanks(std::string_view text) {
+  text.remove_prefix(std::min(text.find_first_not_of(" \t"), text.size()));
+  return text.substr(0, text.find_last_not_of(" \t") + 1);
 }
 
-std::string required_field(const std::string& text, std::string_view key, std::string_view value) {
-  auto found = lscpu_field(text, key, value);
-  if (!found)
-    throw InputError(fmt::format("this is not the UTF-8 text of lscpu or /proc/cpuinfo: it gives no {}", key));
-  return *found;
-}
-
-// "32K", or the total of several: "1.3 MiB (4 instances)".
-std::optional<int> cache_size_kb(const std::string& text, std::string_view level) {
-  static const RE2 kSize(R"((?i)^(\d{1,6}(?:\.\d+)?) ?([KM])\w*(?: \((\d{1,4}) inst)?)");
-  double size = 0;
-  std::string unit, instances;
-  const std::string line = lscpu_field(text, fmt::format("{}(?: cache)?", level)).value_or("");
-  if (!RE2::PartialMatch(line, kSize, &size, &unit, &instances)) return std::nullopt;
-  const double kb = size * (std::toupper(unit[0]) == 'M' ? 1024 : 1) / std::max(1, std::atoi(instances.c_str()));
-  return std::clamp(static_cast<int>(std::lround(kb / 16)) * 16, 16, 1 << 20);
+// A compiler has "flags" too, and a data set has "features".
+bool has_only_flags(std::string_view text) {
+  return !text.empty() && std::ranges::all_of(text, [](unsigned char letter) {
+    return std::isalnum(letter) || letter == '_' || letter == '.' || std::isblank(letter);
+  });
 }
 
 }  // namespace
 
-Profile profile_from_lscpu(std::string_view raw) {
-  std::string text(raw);
-  static const RE2 kColour(R"(\x1b\[[0-9;]*[A-Za-z])", RE2::Latin1), kLineEnd("\r\n?", RE2::Latin1),
-      kPastedSpace("\xc2\xa0", RE2::Latin1);
-  RE2::GlobalReplace(&text, kColour, "");
-  RE2::GlobalReplace(&text, kLineEnd, "\n");
-  RE2::GlobalReplace(&text, kPastedSpace, " ");
-
-  Profile profile{.name = "lscpu", .model_name = lscpu_field(text, "model name").value_or("")};
-  // On a terminal lscpu wraps the flags, between words or inside one.
-  std::string flags = required_field(
-      text, "flags", R"([\w \t]*\bsse2?\b[\w \t]*(?:\n[ \t]+\w[\w \t]*$)*|[\w \t]+(?:\n[ \t]+\w[\w \t]*$)+)");
-  boost::to_lower(flags);
-  for (const char* joint : {" ", ""}) {
-    std::string joined = flags;
-    RE2::GlobalReplace(&joined, R"(\s*\n\s*|\t)", joint);
-    add_flags(profile, joined);
+std::optional<LscpuField> LscpuReader::read(std::string_view line) {
+  const std::string_view text = without_blanks(line);
+  if (!spaced_.empty()) {
+    if (spaced_.size() < kLongestFlags && has_only_flags(text) && std::isblank(static_cast<unsigned char>(line[0])))
+      return LscpuField{LscpuKey::flags, spaced_.append(" ").append(text) + " " + joined_.append(text), true};
+    spaced_.clear();
   }
-  if (!profile.flags.contains("sse4_1")) throw InputError("the CPU's flags lack sse4_1: is the line cut short?");
-
-  const std::string vendor = required_field(text, "vendor.id", "[a-z]{12}");
-  profile.vendor = RE2::FullMatch(vendor, "(?i)GenuineIntel")   ? "GenuineIntel"
-                   : RE2::FullMatch(vendor, "(?i)AuthenticAMD") ? "AuthenticAMD"
-                                                                : vendor;
-  profile.family = std::stoi(required_field(text, "cpu family", R"(\d{1,3}\b)"));
-  profile.model = std::stoi(required_field(text, "model", R"(\d{1,3}\b)"));
-  profile.stepping = std::stoi(lscpu_field(text, "stepping", R"(\d{1,2}\b)").value_or("0"));
-  const std::array levels{"L1d", "L2", "L3"};
-  // Some versions of lscpu print totals without saying of how many; a level 1 cache that large gives them away.
-  if (cache_size_kb(text, levels[0]).value_or(0) <= 48) {
-    for (std::size_t i = 0; i < levels.size(); ++i) {
-      profile.cache_kb[i] = cache_size_kb(text, levels[i]).value_or(profile.cache_kb[i]);
-    }
+  // Every line of a log comes here, and few begin as a key does.
+  if (text.empty() || std::string_view("cflmsv").find(static_cast<char>(text[0] | 0x20)) == std::string_view::npos)
+    return std::nullopt;
+  const std::size_t colon = text.substr(0, 40).find(':');
+  if (colon == std::string_view::npos) return std::nullopt;
+  const std::string_view name = without_blanks(text.substr(0, colon));
+  const std::string_view value = without_blanks(text.substr(colon + 1));
+  const auto* known = std::ranges::find_if(kLscpuKeys, [&](const auto& entry) {
+    return entry.first.size() == name.size() && boost::iequals(entry.first, name, std::locale::classic());
+  });
+  if (known == std::end(kLscpuKeys) || value.empty()) return std::nullopt;
+  if (known->second == LscpuKey::flags) {
+    if (!has_only_flags(value)) return std::nullopt;
+    spaced_ = joined_ = value;
   }
-  return profile;
+  return LscpuField{known->second, std::string(value)};
+}
+
+std::set<std::string, std::less<>> flags_in(std::string_view list) {
+  std::string plain = boost::to_lower_copy(std::string(list), std::locale::classic());
+  std::ranges::replace_if(plain, [](char letter) { return letter == '*' || letter == '\t'; }, ' ');
+  std::ranges::replace(plain, '-', '_');
+  std::set<std::string, std::less<>> flags;
+  for (const auto word : std::views::split(plain, ' ')) flags.emplace(word.begin(), word.end());
+  return flags;
 }
 
 }  // namespace opflake::cpu

@@ -8,9 +8,11 @@
 #include <ranges>
 
 #include "probes/cpu/features.hpp"
+#include "probes/cpu/lscpu.hpp"
 #include "server/system/files.hpp"
 #include "storage/json/codec.hpp"
 #include "storage/model/embedded.hpp"
+#include "storage/model/levels.hpp"
 #include "storage/model/words.hpp"
 
 namespace opflake::cpu {
@@ -36,8 +38,7 @@ std::string text_of(std::initializer_list<std::uint32_t> words) {
 }  // namespace
 
 void add_flags(Profile& profile, std::string_view words) {
-  for (const auto word : std::views::split(words, ' ')) {
-    const std::string_view flag(word.begin(), word.end());
+  for (const std::string& flag : flags_in(words)) {
     if (std::ranges::count(known_features(), flag, &Feature::flag) > 0) profile.flags.emplace(flag);
   }
 }
@@ -103,9 +104,9 @@ std::vector<std::string> missing_features(const Profile& profile, const Profile&
 }
 
 Isa level_of(const Profile& profile) {
-  constexpr std::array kAddedByLevel{"avx", "avx2", "avx512bw", "avx512_vnni", "avx512_bf16", "amx_tile"};
-  const auto lacked = std::ranges::find_if(kAddedByLevel, [&](auto flag) { return !profile.flags.contains(flag); });
-  return static_cast<Isa>(lacked - kAddedByLevel.begin());
+  const auto level = level_of_flags([&](std::string_view flag) { return profile.flags.contains(flag); });
+  if (!level) throw InputError(fmt::format("the CPU {} lacks SSE4.1, the lowest ISA level", profile.name));
+  return *level;
 }
 
 std::string describe(const Profile& profile) {

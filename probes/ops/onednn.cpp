@@ -11,14 +11,19 @@
 namespace opflake::ops::onednn {
 namespace {
 
-// In the order of Isa. Later versions add other names for these values, and keep these.
-constexpr std::array kCaps{dnnl::cpu_isa::sse41,
-                           dnnl::cpu_isa::avx,
-                           dnnl::cpu_isa::avx2,
-                           dnnl::cpu_isa::avx512_core,
-                           dnnl::cpu_isa::avx512_core_vnni,
-                           dnnl::cpu_isa::avx512_core_bf16,
-                           dnnl::cpu_isa::avx512_core_amx};
+struct OnednnLevel {
+  Isa isa;
+  dnnl::cpu_isa onednn;
+};
+
+// Later versions add other names for these values, and keep these.
+constexpr OnednnLevel kOnednnLevels[] = {{Isa::sse41, dnnl::cpu_isa::sse41},
+                                         {Isa::avx, dnnl::cpu_isa::avx},
+                                         {Isa::avx2, dnnl::cpu_isa::avx2},
+                                         {Isa::avx512, dnnl::cpu_isa::avx512_core},
+                                         {Isa::avx512_vnni, dnnl::cpu_isa::avx512_core_vnni},
+                                         {Isa::avx512_bf16, dnnl::cpu_isa::avx512_core_bf16},
+                                         {Isa::amx, dnnl::cpu_isa::avx512_core_amx}};
 
 // A tensor of the case, and its copy in the layout that the primitive wants, where that is another.
 struct Binding {
@@ -132,9 +137,11 @@ std::string version() {
 }
 
 std::optional<Isa> cap(Isa level) {
-  dnnl::set_max_cpu_isa(kCaps[static_cast<std::size_t>(level)]);
-  const auto* effective = std::ranges::find(kCaps, dnnl::get_effective_cpu_isa());
-  return effective == kCaps.end() ? std::nullopt : std::optional(static_cast<Isa>(effective - kCaps.begin()));
+  const auto* wanted = std::ranges::find(kOnednnLevels, level, &OnednnLevel::isa);
+  if (wanted == std::end(kOnednnLevels)) throw std::runtime_error("oneDNN has no such level on x86-64");
+  dnnl::set_max_cpu_isa(wanted->onednn);
+  const auto* effective = std::ranges::find(kOnednnLevels, dnnl::get_effective_cpu_isa(), &OnednnLevel::onednn);
+  return effective == std::end(kOnednnLevels) ? std::nullopt : std::optional(effective->isa);
 }
 
 Kernel::Kernel(PrimitiveCall call, int threads) : state_(std::make_unique<State>()) {

@@ -5,8 +5,7 @@
 
 namespace opflake::worker {
 
-/// Loads the module for a level that the host has. The levels above avx512 add nothing that Eigen uses, and share
-/// its module.
+/// Loads the kernel module of a level that the host has.
 const ops::Level& level_module(Isa isa);
 
 /// For work that is the same at every level: inputs, references and comparisons.

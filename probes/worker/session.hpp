@@ -12,7 +12,7 @@ namespace opflake::worker {
 
 /// The level that a worker was started for, and what oneDNN made of it.
 struct Cap {
-  Isa level = Isa::sse41;
+  Isa level;
   std::optional<Isa> effective;
 };
 

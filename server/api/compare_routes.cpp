@@ -4,9 +4,15 @@
 #include "server/api/routes.hpp"
 #include "server/app/release.hpp"
 #include "server/app/settler.hpp"
+#include "storage/model/levels.hpp"
 
 namespace opflake::api {
 namespace {
+
+// In CI, or when it was run again.
+bool fails_at(const FailureFacts& facts, Isa level) {
+  return facts.isa == level || (facts.own.fails_at & bit_of(level)) != 0;
+}
 
 json::object tally_differences(const analysis::Differences& differences) {
   using ChangeCounts = std::map<analysis::Change, std::int64_t>;

@@ -7,6 +7,7 @@
 #include "server/replay/cost.hpp"
 #include "server/runner/jobs.hpp"
 #include "storage/model/errors.hpp"
+#include "storage/model/levels.hpp"
 #include "storage/secrets/mask.hpp"
 #include "storage/sqlite/failures.hpp"
 
@@ -30,7 +31,9 @@ void JobPlanner::plan(const Failure& failure, const std::string& replay_request,
     facts.replay_job =
         job_for({.kind = JobKind::replay, .request = replay_request, .needed = is_case, .shares_result = !is_case});
   }
-  const bool can_rerun = settings_.runner && !(settings_.runner->builds_commits() && run_.commit.empty());
+  // A rerun on another family of CPUs would measure other kernels, and so could clear a failure that it never saw.
+  const bool can_rerun = settings_.runner && is_of_worker_family(facts.isa) &&
+                         !(settings_.runner->builds_commits() && run_.commit.empty());
   if (can_rerun && !is_case && facts.own.class_ != Class::infrastructure && reruns_++ < kMostRerunsPerUpload) {
     const std::string request = runner::rerun_request(masked(failure.test), run_.commit);
     facts.rerun_job =

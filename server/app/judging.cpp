@@ -5,9 +5,11 @@
 #include <cmath>
 
 #include "server/analysis/rerun/fold.hpp"
+#include "server/analysis/verdict/out_of_reach.hpp"
 #include "server/assess/assess.hpp"
 #include "storage/json/replay.hpp"
 #include "storage/json/trial.hpp"
+#include "storage/model/levels.hpp"
 #include "storage/sqlite/jobs.hpp"
 #include "storage/sqlite/packing.hpp"
 
@@ -52,6 +54,7 @@ Finding FailureJudge::finding_of(const FailureFacts& facts, std::string_view com
 
   const Replayed& replayed = replayed_by(facts.replay_job);
   Finding finding = assess(failure, replayed.replay ? &*replayed.replay : nullptr).finding;
+  if (!failure.opcase.empty()) analysis::note_if_out_of_reach(finding, facts.isa);
   if (!replayed.error.empty()) {
     const std::string fact = fmt::format("The replay was set aside: {}.", replayed.error);
     if (!failure.opcase.empty()) finding.verdict = {.summary = fact};

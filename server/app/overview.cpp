@@ -4,6 +4,7 @@
 
 #include "server/analysis/release/open_failures.hpp"
 #include "server/app/lineage.hpp"
+#include "storage/model/levels.hpp"
 #include "storage/sqlite/failed_tests.hpp"
 #include "storage/sqlite/failures.hpp"
 #include "storage/sqlite/waivers.hpp"
@@ -40,6 +41,17 @@ struct ClusterTally {
   std::int64_t failures = 0;
   std::set<TestNumber> tests;
 };
+
+// A project that has no Arm machine, and requires none, misses no Arm level.
+std::vector<Isa> levels_of_interest(const Hardware& hardware, const ProjectConfig& settings) {
+  std::set<IsaFamily> families;
+  for (const MachineTally& tally : hardware.machines) {
+    if (tally.machine.isa) families.insert(family_of(*tally.machine.isa));
+  }
+  for (const Isa level : settings.required_isa) families.insert(family_of(level));
+  if (families.empty()) families.insert(kWorkerFamily);
+  return levels_where([&](Isa level) { return families.contains(family_of(level)); });
+}
 
 }  // namespace
 
@@ -125,7 +137,7 @@ Hardware hardware_of(ProjectSnapshot& snapshot) {
     if (tally != hardware.machines.end()) ++tally->failing;
   }
   std::ranges::stable_sort(hardware.machines, {}, [](const MachineTally& tally) { return tally.machine.isa; });
-  for (Isa level : all_of<Isa>()) {
+  for (Isa level : levels_of_interest(hardware, snapshot.settings())) {
     const auto covers_it = [&](const Window::Entry& entry) {
       return analysis::covers(window.timeline.setups[entry.setup].machine, entry.run.executions, level);
     };

@@ -12,6 +12,7 @@
 #include "server/app/snapshot.hpp"
 #include "server/assess/assess.hpp"
 #include "server/assess/captured.hpp"
+#include "server/ingest/cpu_models.hpp"
 #include "server/ingest/text/clean.hpp"
 #include "server/ingest/upload.hpp"
 #include "storage/model/errors.hpp"

@@ -10,6 +10,7 @@
 #include "server/analysis/log/judge.hpp"
 #include "server/analysis/replay/judge.hpp"
 #include "server/analysis/rerun/recorded.hpp"
+#include "server/analysis/verdict/out_of_reach.hpp"
 #include "server/assess/captured.hpp"
 #include "server/assess/records.hpp"
 #include "server/ingest/assertions/evidence.hpp"
@@ -99,9 +100,11 @@ Assessment assess(const Failure& failure, const Replay* replay) {
   if (!failure.opcase.empty()) return assess_opcase(failure, replay);
   Assessment assessment = assess_text(failure, replay);
   assessment.finding = rerun::with_records(std::move(assessment.finding), records_in(failure));
-  if (failure.captured.empty()) return assessment;
-  assessment.replay_request = request_for(failure.captured);
-  if (replay) assessment.finding = with_captured(std::move(assessment.finding), failure, *replay);
+  if (!failure.captured.empty()) {
+    assessment.replay_request = request_for(failure.captured);
+    if (replay) assessment.finding = with_captured(std::move(assessment.finding), failure, *replay);
+  }
+  analysis::note_if_out_of_reach(assessment.finding, assessment.finding.machine.isa);
   return assessment;
 }
 

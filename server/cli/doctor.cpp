@@ -9,6 +9,7 @@
 #include "server/fleet/fleet.hpp"
 #include "server/runner/jobs.hpp"
 #include "storage/json/replay.hpp"
+#include "storage/model/levels.hpp"
 #include "storage/model/words.hpp"
 
 namespace opflake::cli {
@@ -53,9 +54,8 @@ HealthCheck check_of(const Cell& cell) {
 }
 
 std::vector<HealthCheck> check_replays(const Config& config) try {
-  const auto levels = all_of<Isa>();
   const Replay replay = replay::Pool(app::pool_options(config))
-                            .run({.opcase = kDoctorCase, .isas = {levels.begin(), levels.end()}, .trials = 1});
+                            .run({.opcase = kDoctorCase, .isas = levels_of(kWorkerFamily), .trials = 1});
   std::vector<HealthCheck> checks(replay.cells.size());
   std::ranges::transform(replay.cells, checks.begin(), check_of);
   if (std::ranges::count(checks, Health::ok, &HealthCheck::status) == 0)

@@ -6,6 +6,7 @@
 
 #include "server/system/digest.hpp"
 #include "storage/json/job.hpp"
+#include "storage/model/levels.hpp"
 #include "storage/model/words.hpp"
 
 namespace opflake::fleet {
@@ -58,7 +59,7 @@ std::string queue_of(const WorkerStatus& worker) {
                          .onednn_versions = worker.onednn_versions,
                          .runners = worker.runners};
   std::ranges::sort(abilities.onednn_versions);
-  return fmt::format("{}-{:.12}", name_of(std::ranges::max(worker.levels)), hash_of(json::to_text(abilities)));
+  return fmt::format("{}-{:.12}", name_of(highest_of(worker.levels)), hash_of(json::to_text(abilities)));
 }
 
 }  // namespace opflake::fleet

@@ -4,10 +4,14 @@
 #include <set>
 #include <utility>
 
+#include "storage/model/levels.hpp"
+
 namespace opflake::fleet {
 namespace {
 
-Isa top_of(const WorkerClass& workers) { return std::ranges::max(workers.offer.levels); }
+Isa top_of(const WorkerClass& workers) { return highest_of(workers.offer.levels); }
+
+std::size_t height_of(const WorkerClass& workers) { return levels_up_to(top_of(workers)).size(); }
 
 double load_of(const WorkerClass& workers) { return (workers.tasks + 1.0) / workers.offer.slots; }
 
@@ -35,15 +39,15 @@ class Coverage {
 }  // namespace
 
 std::vector<Isa> default_levels(const std::vector<WorkerClass>& classes) {
-  Isa top = Isa::avx512;
-  for (const WorkerClass& workers : classes) top = std::max(top, top_of(workers));
-  const auto levels = all_of<Isa>();
-  return {levels.begin(), std::ranges::upper_bound(levels, top)};
+  return levels_where([&](Isa level) {
+    return includes(Isa::avx512, level) ||
+           std::ranges::any_of(classes, [&](const WorkerClass& workers) { return includes(top_of(workers), level); });
+  });
 }
 
 std::map<std::string, std::vector<Isa>> route_replay(std::vector<WorkerClass> classes, std::span<const Isa> levels) {
   std::ranges::stable_sort(classes, {},
-                           [](const WorkerClass& workers) { return std::pair(top_of(workers), load_of(workers)); });
+                           [](const WorkerClass& workers) { return std::pair(height_of(workers), load_of(workers)); });
   std::map<std::string, std::vector<Isa>> routes;
   std::vector<Isa> beyond_all;
   for (Isa level : levels) {
@@ -65,7 +69,7 @@ std::optional<std::string> route_rerun(std::vector<WorkerClass> classes, std::st
   std::erase_if(classes,
                 [&](const WorkerClass& workers) { return std::ranges::count(workers.offer.runners, project) == 0; });
   const auto best = std::ranges::max_element(
-      classes, {}, [](const WorkerClass& workers) { return std::pair(top_of(workers), -load_of(workers)); });
+      classes, {}, [](const WorkerClass& workers) { return std::pair(height_of(workers), -load_of(workers)); });
   return best == classes.end() ? std::nullopt : std::optional(best->queue);
 }
 

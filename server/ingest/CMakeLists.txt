@@ -44,6 +44,7 @@ opflake_library(ingest SOURCES
   console/unittest.cpp
   cpu_models.cpp
   file_report.cpp
+  level_spellings.cpp
   machine.cpp
   reports/ctest_xml.cpp
   reports/json.cpp
@@ -60,6 +61,7 @@ opflake_library(ingest SOURCES
   upload.cpp
 USES
   LibArchive::LibArchive
+  opflake_cpu
   opflake_json
   opflake_spec
   ${RE2_LIBRARY}

@@ -5,9 +5,12 @@
 #include <algorithm>
 #include <utility>
 
+#include "server/ingest/cpu_models.hpp"
+#include "server/ingest/level_spellings.hpp"
 #include "server/ingest/text/clean.hpp"
 #include "server/ingest/text/scan.hpp"
 #include "server/ingest/upload.hpp"
+#include "storage/model/levels.hpp"
 
 namespace opflake::ingest {
 namespace {
@@ -23,55 +26,15 @@ constexpr std::string_view kTensorflowBanner = "DNN custom operations are on";
 // What a library says of itself is kept with the settings, because it follows them from run to run.
 constexpr std::string_view kReportedLevel = "reported level";
 
-struct LevelWord {
-  std::string_view word;
-  Isa level;
-};
-
-// Highest first, because the first that is present decides.
-constexpr LevelWord kFlagLevels[] = {{"amx_tile", Isa::amx},
-                                     {"avx512_bf16", Isa::avx512_bf16},
-                                     {"avx512_spr", Isa::avx512_bf16},
-                                     {"avx512_vnni", Isa::avx512_vnni},
-                                     {"avx512_clx", Isa::avx512_vnni},
-                                     {"avx512_icl", Isa::avx512_vnni},
-                                     {"avx512bw", Isa::avx512},
-                                     {"avx512_skx", Isa::avx512},
-                                     {"x86_v4", Isa::avx512},
-                                     {"avx2", Isa::avx2},
-                                     {"x86_v3", Isa::avx2},
-                                     {"avx", Isa::avx},
-                                     {"sse4_1", Isa::sse41},
-                                     {"sse41", Isa::sse41}};
-constexpr LevelWord kProseLevels[] = {{"AMX", Isa::amx},
-                                      {"AVX10", Isa::avx512_bf16},
-                                      {"AVX 10", Isa::avx512_bf16},
-                                      {"AVX2", Isa::avx2},
-                                      {"bfloat16", Isa::avx512_bf16},
-                                      {"Boost", Isa::avx512_vnni},
-                                      {"AVX-512", Isa::avx512},
-                                      {"AVX", Isa::avx},
-                                      {"SSE4", Isa::sse41}};
-constexpr LevelWord kCapLevels[] = {{"amx", Isa::amx},           {"bf16", Isa::avx512_bf16}, {"fp16", Isa::avx512_bf16},
-                                    {"avx10", Isa::avx512_bf16}, {"avx2", Isa::avx2},        {"haswell", Isa::avx2},
-                                    {"vnni", Isa::avx512_vnni},  {"avx512", Isa::avx512},    {"skylakex", Isa::avx512},
-                                    {"avx", Isa::avx},           {"sandybridge", Isa::avx},  {"sse4", Isa::sse41}};
-
-std::optional<Isa> first_level(std::span<const LevelWord> levels, auto present) {
-  const auto found = std::ranges::find_if(levels, present, &LevelWord::word);
-  return found == levels.end() ? std::nullopt : std::optional(found->level);
-}
-
 std::string printable(std::string_view text) { return valid_utf8(std::string(text.substr(0, 120))); }
 
 std::string lower_case(std::string_view text) {
   return boost::to_lower_copy(std::string(text), std::locale::classic());
 }
 
-// The level that a value of an ISA switch caps to, such as AVX512_CORE_VNNI.
-std::optional<Isa> level_of_cap(std::string_view value) {
-  const std::string lower = lower_case(value);
-  return first_level(kCapLevels, [&](std::string_view word) { return has(lower, word); });
+// oneDNN has no word for SVE2, and says SVE there.
+std::optional<Isa> reported_level(std::optional<Isa> reported, std::optional<Isa> expected) {
+  return reported == Isa::sve && expected == Isa::sve2 ? expected : reported;
 }
 
 }  // namespace
@@ -91,18 +54,11 @@ void MachineReader::read(std::string_view line) {
 void MachineReader::read(std::string_view line, bool may_name_setting) {
   constexpr std::size_t kLongestDescription = 8192;
   if (line.size() > kLongestDescription) return;
-  if (!flags_.empty()) {
-    if (line.starts_with("    ") && !has(line, ":") && flags_.size() < kLongestDescription) {
-      flags_.append(trim(line)).append(line.ends_with(' ') ? " " : "");
-      return read_flags(flags_);
-    }
-    flags_.clear();
-  }
+  if (const auto field = lscpu_.read(line)) return read_lscpu(*field);
   line = trim(line);
   if (line.size() < 8) return;
   if (starts_with_any(line, {"onednn_verbose,", "dnnl_verbose,", "mkldnn_verbose,"})) return read_onednn_header(line);
-  if (starts_with_any(line, {"Model ", "model ", "Vendor ", "vendor_", "Flags", "flags", "NumPy ", "CPU "}))
-    read_hardware(line);
+  if (starts_with_any(line, {"NumPy ", "CPU ", "Apple M"})) read_banner(line);
   if (!may_name_setting) return;
   if (has_any(line, {"=", ":", "unset ", "-u "})) read_settings(line);
   if (has(line, kTensorflowBanner) && !settings_.contains(kOnednnSwitches[0])) {
@@ -110,37 +66,49 @@ void MachineReader::read(std::string_view line, bool may_name_setting) {
   }
 }
 
-void MachineReader::read_hardware(std::string_view line) {
+void MachineReader::read_lscpu(const cpu::LscpuField& field) {
+  const std::string value = printable(field.value);
+  if (field.key == cpu::LscpuKey::flags) read_flags(field.value);
+  // lscpu has a dash for a model that it does not know.
+  if (field.key == cpu::LscpuKey::model_name && value != "-") read_model(value);
+  if (field.key == cpu::LscpuKey::vendor) hardware_.vendor = vendor_name(value);
+  if (field.key == cpu::LscpuKey::implementer) implementer_ = value;
+  if (field.key == cpu::LscpuKey::part) {
+    // It follows the flags, which say more of the level than a model does.
+    const Machine core = machine_from_arm_part(implementer_, value);
+    hardware_.cpu = core.cpu;
+    hardware_.vendor = core.vendor;
+    if (!hardware_.isa) hardware_.isa = core.isa;
+  }
+  changed_ = changed_ || current_ || hardware_ != Machine();
+}
+
+// What NumPy, OpenCV and PyTorch print of the machine.
+void MachineReader::read_banner(std::string_view line) {
   std::string_view value;
-  if (scan(line, "^Model name : {}", &value) || scan(line, "^model name : {}", &value)) {
-    const std::string model = printable(value);
-    if (model == hardware_.cpu) return;
-    const std::string vendor = hardware_.vendor;
-    hardware_ = machine_from_model(model);
-    if (hardware_.vendor.empty()) hardware_.vendor = vendor;
-  } else if (scan(line, "^Vendor ID : {}", &value) || scan(line, "^vendor_id : {}", &value)) {
-    hardware_.vendor = vendor_name(printable(value));
-  } else if (scan(line, "^Flags : {}", &value) || scan(line, "^flags : {}", &value)) {
-    flags_ = value;
-    read_flags(flags_);
-  } else if (scan(line, "^NumPy CPU features: {}", &value) || scan(line, "^CPU features: {}", &value)) {
+  if (scan(line, "^NumPy CPU features: {}", &value) || scan(line, "^CPU features: {}", &value)) {
     read_flags(value);
   } else if (scan(line, "^CPU capability usage: {}", &value) && !hardware_.isa) {
     hardware_.isa = level_of_cap(value.starts_with("NO") ? "" : value);
+  } else if (line.size() < 24 && machine_from_model(line).vendor == "apple") {
+    read_model(std::string(line));
   } else {
     return;
   }
   changed_ = true;
 }
 
-// NumPy and OpenCV mark a feature that is dispatched to with "*", and one that the CPU lacks with "?".
-void MachineReader::read_flags(std::string_view flags) {
-  std::string words = " " + lower_case(flags) + " ";
-  std::ranges::replace(words, '*', ' ');
-  std::ranges::replace(words, '-', '_');
-  const auto listed = [&](std::string_view flag) { return has(words, " " + std::string(flag) + " "); };
-  if (const auto level = first_level(kFlagLevels, listed); level || listed("sse2")) hardware_.isa = level;
-  changed_ = true;
+void MachineReader::read_model(const std::string& model) {
+  if (model == hardware_.cpu) return;
+  const std::string vendor = hardware_.vendor;
+  hardware_ = machine_from_model(model);
+  if (hardware_.vendor.empty()) hardware_.vendor = vendor;
+}
+
+void MachineReader::read_flags(std::string_view list) {
+  const auto flags = cpu::flags_in(list);
+  const auto level = level_of_flags([&](std::string_view flag) { return flags.contains(flag); });
+  if (level || flags.contains("sse2")) hardware_.isa = level;
 }
 
 void MachineReader::read_settings(std::string_view line) {
@@ -170,8 +138,7 @@ void MachineReader::read_onednn_header(std::string_view line) {
     hardware_.onednn_version = printable(value);
     changed_ = true;
   } else if (scan(line, "isa:{}", &value) || scan(line, "ISA is {}", &value)) {
-    const auto level = first_level(kProseLevels, [&](std::string_view word) { return has(value, word); });
-    if (level) set(kReportedLevel, name_of(*level), true);
+    if (const auto level = level_of_onednn_header(value)) set(kReportedLevel, name_of(*level), true);
   }
 }
 
@@ -203,19 +170,21 @@ const MachineRef& MachineReader::current() {
     machine.cap.append(machine.cap.empty() ? "" : " ").append(name + "=" + setting.value);
     // A list of disabled features names no level, and oneDNN ignores a bare AVX512.
     if (has(name, "DISABLE") || (has(name, "DNN") && value == "avx512")) continue;
-    if (const auto cap = level_of_cap(value)) machine.isa = std::min(*cap, machine.isa.value_or(*cap));
+    if (const auto cap = level_of_cap(value)) machine.isa = capped(machine.isa.value_or(*cap), *cap);
   }
   const auto reported = settings_.find(kReportedLevel);
-  if (reported != settings_.end()) machine.isa = parse_name<Isa>(reported->second.value);
+  if (reported != settings_.end()) machine.isa = reported_level(parse_name<Isa>(reported->second.value), machine.isa);
   current_ = std::make_shared<Machine>(std::move(machine));
   return current_;
 }
 
 void fill_in(Machine& machine, const Machine& known) {
   if (!machine.cpu.empty() && !known.cpu.empty() && machine.cpu != known.cpu && machine.isa) return;
-  // A cap above the CPU's own level changes nothing.
-  if (!machine.isa || (known.isa && known.cap.empty() && machine.cpu.empty() && !machine.cap.empty())) {
-    machine.isa = machine.isa ? std::min(machine.isa, known.isa) : known.isa;
+  if (!machine.isa) {
+    machine.isa = known.isa;
+  } else if (known.isa && machine.cpu.empty() && known.cap.empty()) {
+    // With no CPU named, the text's level came from a cap or from a library's own report.
+    machine.isa = machine.cap.empty() ? reported_level(machine.isa, known.isa) : capped(*known.isa, *machine.isa);
   }
   if (!machine.onednn) machine.onednn = known.onednn;
   for (const auto member : {&Machine::cpu, &Machine::vendor, &Machine::cap, &Machine::onednn_version}) {

@@ -4,6 +4,7 @@
 #include <string>
 #include <string_view>
 
+#include "probes/cpu/lscpu.hpp"
 #include "server/ingest/results.hpp"
 #include "server/ingest/text/literals.hpp"
 
@@ -34,15 +35,18 @@ class MachineReader {
     bool lasting = false;
   };
 
-  void read_hardware(std::string_view line);
-  void read_flags(std::string_view flags);
+  void read_lscpu(const cpu::LscpuField& field);
+  void read_banner(std::string_view line);
+  void read_model(const std::string& model);
+  void read_flags(std::string_view list);
   void read_settings(std::string_view line);
   void read_onednn_header(std::string_view line);
   void set(std::string_view name, std::string_view value, bool lasting);
 
   Machine hardware_;
   std::map<std::string, SwitchSetting, std::less<>> settings_;
-  std::string flags_;  // a flags line so far; a terminal may have wrapped it
+  cpu::LscpuReader lscpu_;
+  std::string implementer_;  // of the Arm core that /proc/cpuinfo is describing
   bool settings_used_ = false;
   bool changed_ = false;
   MachineRef current_;

@@ -19,7 +19,4 @@ Report read_upload(std::string bytes, const Machine& stated = {}, std::optional<
 /// The machine that a text describes: lscpu, /proc/cpuinfo, a library's banner, a cap in a command.
 Machine read_machine(std::string_view text);
 
-/// The vendor and ISA level that a CPU's model name implies, where it is known.
-Machine machine_from_model(std::string_view model);
-
 }  // namespace opflake::ingest

@@ -13,6 +13,7 @@
 #include "server/replay/explain.hpp"
 #include "server/system/files.hpp"
 #include "storage/json/replay.hpp"
+#include "storage/model/levels.hpp"
 
 namespace opflake::replay {
 namespace {
@@ -118,7 +119,7 @@ struct Pool::State {
 
   ReplayCell labelled(const ReplayCell& measured, const Place& place) const {
     ReplayCell cell = place.worker ? measured : ReplayCell();
-    if (!place.worker) cell.detail = fmt::format("no worker's CPU has {}", name_of(place.isa));
+    if (!place.worker) cell.detail = why_unavailable(place.isa);
     cell.isa = place.isa;
     cell.backend = place.backend;
     cell.host = host_name();

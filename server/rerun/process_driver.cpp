@@ -9,6 +9,7 @@
 #include "server/ingest/upload.hpp"
 #include "server/rerun/transcript.hpp"
 #include "server/rerun/workspace.hpp"
+#include "server/shell/quoting.hpp"
 #include "server/system/files.hpp"
 #include "storage/model/errors.hpp"
 #include "storage/model/words.hpp"

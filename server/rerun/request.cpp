@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "probes/cpu/method.hpp"
+#include "server/shell/quoting.hpp"
 #include "storage/model/errors.hpp"
 #include "storage/model/words.hpp"
 #include "storage/secrets/mask.hpp"

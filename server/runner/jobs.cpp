@@ -7,6 +7,7 @@
 #include "server/bisect/step.hpp"
 #include "server/runner/mirror.hpp"
 #include "server/runner/testbed.hpp"
+#include "server/shell/quoting.hpp"
 #include "storage/json/bisection.hpp"
 #include "storage/json/records.hpp"
 #include "storage/json/trial.hpp"

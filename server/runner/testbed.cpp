@@ -12,7 +12,6 @@ namespace opflake::runner {
 namespace {
 
 namespace fs = std::filesystem;
-using Access = Sandbox::Access;
 
 constexpr int kSecondsToInspect = 120;
 
@@ -39,19 +38,20 @@ void Testbed::use_fixed_checkout(const RunnerHost& site, const std::string& comm
   folder_ = fs::canonical(runner_.folder);
   const fs::path top = top_of_checkout(folder_);
   create_directories(home_of(site));
-  sandbox_.set_default("HOME", sandbox_.share(home_of(site), Access::write, "/opflake/home"));
-  sandbox_.share(top, Access::write);
+  sandbox_.set_default("HOME", sandbox_.share(home_of(site), Sandbox::Access::write, "/opflake/home"));
+  sandbox_.share(top, Sandbox::Access::write);
   // Commands and editable installs may name it as the configuration does, through a link.
-  if (fs::absolute(runner_.folder).lexically_normal() != folder_) sandbox_.share(runner_.folder, Access::write);
+  if (fs::absolute(runner_.folder).lexically_normal() != folder_)
+    sandbox_.share(runner_.folder, Sandbox::Access::write);
   sandbox_.hide(top / ".git");  // its configuration may hold credentials
 
   // git runs programs that a repository's configuration names, and tests can write to the checkout.
   inspection_.emplace(runner_, site, stop);
   inspection_->cut_network();
-  inspection_->share(top, Access::read);
+  inspection_->share(top, Sandbox::Access::read);
   const checkout::Git outside(top, [](Launch launch) { return capture(std::move(launch), std::chrono::minutes(2)); });
   if (const auto shared = outside.attempt({"rev-parse", "--path-format=absolute", "--git-common-dir"}))
-    inspection_->share(*shared, Access::read);
+    inspection_->share(*shared, Sandbox::Access::read);
 
   const std::string present = contents().commit;
   if (!present.empty() && !commit.empty() && !boost::istarts_with(present, commit)) {
@@ -68,10 +68,10 @@ void Testbed::use_own_build(const RunnerHost& site, const std::string& commit, c
   worktree_.emplace(runner_, site, built_commit_, stop);
   create_directories(home_of(site));
   // Every worktree has the same path, so that what a compiler cache keeps of one serves all.
-  folder_ = sandbox_.share(worktree_->files(), Access::write, "/opflake/source");
-  sandbox_.set_default("HOME", sandbox_.share(home_of(site), Access::write, "/opflake/home"));
+  folder_ = sandbox_.share(worktree_->files(), Sandbox::Access::write, "/opflake/source");
+  sandbox_.set_default("HOME", sandbox_.share(home_of(site), Sandbox::Access::write, "/opflake/home"));
   sandbox_.set_default(checkout::kNoPythonCache, "1");
-  const fs::path source = sandbox_.share(mirror.folder(), Access::read, "/opflake/mirror");
+  const fs::path source = sandbox_.share(mirror.folder(), Sandbox::Access::read, "/opflake/mirror");
 
   // git runs inside too, since earlier builds could write to the worktree's own configuration.
   const checkout::CommandLauncher run = run_in(sandbox_, {runner_.build_time_limit_seconds, runner_.memory_limit_mb});

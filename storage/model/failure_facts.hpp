@@ -21,10 +21,8 @@ struct Judgement {
   std::optional<double> over_bound;
   std::int64_t signature = 0;  // a hash; equal for failures of one cause
   std::int64_t checks = 0;     // a hash that also tells apart the assertions of one test
-  std::int64_t fails_at = 0;   // a bit for each ISA level at which its replay or rerun fails
+  std::int64_t fails_at = 0;   // bit_of() each ISA level at which its replay or rerun fails
 };
-
-constexpr std::int64_t bit_of(Isa level) { return std::int64_t{1} << static_cast<int>(level); }
 
 /// A stored failure without its text.
 struct FailureFacts {
@@ -46,10 +44,5 @@ struct FailureFacts {
   std::optional<Id> rerun_job;
   bool pending = false;  // `own` does not yet reflect one of those jobs
 };
-
-/// In CI, or when it was run again.
-inline bool fails_at(const FailureFacts& facts, Isa level) {
-  return facts.isa == level || (facts.own.fails_at & bit_of(level)) != 0;
-}
 
 }  // namespace opflake

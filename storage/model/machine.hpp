@@ -7,10 +7,10 @@
 
 namespace opflake {
 
-/// x86-64 instruction set levels; each includes those before it.
-enum class Isa { sse41, avx, avx2, avx512, avx512_vnni, avx512_bf16, amx };
+/// Instruction set levels. Their order here serves for sorting alone: levels.hpp says which includes which.
+enum class Isa { sse41, avx, avx2, avx512, avx512_vnni, avx512_bf16, amx, neon, sve, sve2 };
 constexpr auto names_of(Isa) {
-  return name_list("sse41", "avx", "avx2", "avx512", "avx512-vnni", "avx512-bf16", "amx");
+  return name_list("sse41", "avx", "avx2", "avx512", "avx512-vnni", "avx512-bf16", "amx", "neon", "sve", "sve2");
 }
 
 enum class Backend { onednn, native };
@@ -19,7 +19,7 @@ constexpr auto names_of(Backend) { return name_list("onednn", "native"); }
 /// Where a test ran, as far as is known. Empty means unknown.
 struct Machine {
   std::string cpu;         // model name
-  std::string vendor;      // "intel", "amd", or as printed
+  std::string vendor;      // "intel", "amd", "arm", "apple", or as printed
   std::optional<Isa> isa;  // the level in effect: the CPU's own, or a cap below it
   std::string cap;         // the ISA cap as it was set, such as "ONEDNN_MAX_CPU_ISA=AVX2"
   std::optional<bool> onednn;
@@ -28,9 +28,11 @@ struct Machine {
   bool operator==(const Machine&) const = default;
 };
 
-/// Machine's name for the vendor that CPUID gives.
+/// Machine's name for the vendor that CPUID or lscpu gives.
 inline std::string vendor_name(std::string_view id) {
-  return id == "GenuineIntel" ? "intel" : id == "AuthenticAMD" ? "amd" : std::string(id);
+  if (id == "GenuineIntel") return "intel";
+  if (id == "AuthenticAMD") return "amd";
+  return id == "ARM" ? "arm" : id == "Apple" ? "apple" : std::string(id);
 }
 
 /// Whether two attempts ran under the same conditions, as far as is known.

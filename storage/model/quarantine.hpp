@@ -20,6 +20,4 @@ struct Quarantine {
   std::optional<Time> lifted;
 };
 
-inline bool in_force(const Quarantine& quarantine, Time now) { return !quarantine.lifted && now < quarantine.expires; }
-
 }  // namespace opflake

@@ -1,18 +1,16 @@
 #pragma once
 
-#include <algorithm>
 #include <cctype>
 #include <charconv>
 #include <cstdint>
 #include <optional>
-#include <span>
 #include <string>
 #include <string_view>
 
 #include "storage/model/errors.hpp"
 #include "storage/model/names.hpp"
 
-/// Words that people type, and words that are printed for them to type.
+/// Words that people type.
 namespace opflake {
 
 /// Letters and digits alone, in lower case, so that "AVX512_VNNI" and "avx512-vnni" are alike.
@@ -41,23 +39,6 @@ std::optional<Number> whole_number(std::string_view text, int base = 10) {
   Number number = 0;
   const auto [end, error] = std::from_chars(text.begin(), text.end(), number, base);
   return error == std::errc() && end == text.end() ? std::optional(number) : std::nullopt;
-}
-
-/// Quoted where a POSIX shell would not take it as it is.
-inline std::string shell_word(std::string_view word) {
-  const auto is_plain = [](unsigned char letter) {
-    return std::isalnum(letter) || std::string_view("_@%+=:,./-").find(letter) != std::string_view::npos;
-  };
-  if (!word.empty() && std::ranges::all_of(word, is_plain)) return std::string(word);
-  std::string quoted = "'";
-  for (const char letter : word) quoted += letter == '\'' ? std::string_view(R"('\'')") : std::string_view(&letter, 1);
-  return quoted + '\'';
-}
-
-inline std::string shell_line(std::span<const std::string> words) {
-  std::string line;
-  for (const std::string& word : words) line.append(line.empty() ? "" : " ").append(shell_word(word));
-  return line;
 }
 
 }  // namespace opflake

@@ -4,6 +4,7 @@
 
 #include <ranges>
 
+#include "storage/model/levels.hpp"
 #include "storage/sqlite/db.hpp"
 #include "storage/sqlite/failures.hpp"
 

@@ -148,7 +148,7 @@ TEST_F(Commands, WhatCannotBeUploadedIsRefusedWithItsCause) {
       {{"upload", "missing.xml"}, "missing.xml"},
       {{"upload", "none"}, "holds no files"},
       {{"upload", folder.write("empty.log", "")}, "empty"},
-      {{"upload", good, "--isa", "neon"}, "avx2"},
+      {{"upload", good, "--isa", "altivec"}, "avx2"},
       {{"upload", good, "--token", "wrong"}, "401: OPFLAKE_TOKEN"}};
   for (const auto& [arguments, cause] : rows) {
     const Captured refused = run(daemon, arguments);

@@ -1,5 +1,6 @@
 opflake_tests(daemon SOURCES
   access_test.cpp
+  arm_test.cpp
   disk_faults_test.cpp
   faults_test.cpp
   faulty_disk.cpp

@@ -59,7 +59,7 @@ TEST(Uploads, BadInputIsNamedAndStoresNothing) {
       {"", "a shopping list", "test"},
       {"", unknown_op, "teleport"},
       {"", disagreeing, "95"},
-      {"isa=neon", one_failure(), "avx512-vnni"},
+      {"isa=altivec", one_failure(), "avx512-vnni"},
       {"started=yesterday", one_failure(), "RFC 3339"},
       {"attempt=first", one_failure(), "attempt"},
       {"url=javascript:alert(1)", one_failure(), "url"},

@@ -7,6 +7,7 @@
 
 #include "probes/cpu/levels.hpp"
 #include "server/fleet/messages.hpp"
+#include "storage/model/levels.hpp"
 #include "tests/fleet/rig.hpp"
 #include "tests/support/reports.hpp"
 
@@ -86,7 +87,7 @@ TEST(Fleet, Finishes200ReplaysOnceEachWhileAWorkerTheBrokerAndTheDaemonAreKilled
 }
 
 TEST(Fleet, CellsOfTwoCpusJoinInOneFindingAndALostCpuIsNotAwaitedForEver) {
-  if (cpu::host_levels().back() < Isa::avx2) GTEST_SKIP() << "this CPU is no newer than Ivy Bridge";
+  if (!includes(cpu::host_levels().back(), Isa::avx2)) GTEST_SKIP() << "this CPU is no newer than Ivy Bridge";
   const std::vector<std::string> as_old{opflake_path(), "as-cpu", "ivybridge", "--"};
   if (!run_opflake({"as-cpu", "ivybridge", "--", "true"}).err.empty()) GTEST_SKIP() << "CPUID cannot be answered here";
   Rig rig;

@@ -3,6 +3,7 @@
 
 #include "probes/cpu/levels.hpp"
 #include "server/app/config.hpp"
+#include "storage/model/levels.hpp"
 #include "tests/support/cli.hpp"
 #include "tests/support/reports.hpp"
 
@@ -42,7 +43,7 @@ TEST(Doctor, RunsEveryLevelThatTheHostHasAndSaysWhyNotTheRest) {
     native += check.at("status") == "ok" && check.at("name").as_string().ends_with("native");
   }
   EXPECT_EQ(native, cpu::host_levels().size());
-  EXPECT_GE(report.at("replay").as_array().size(), 2 * all_of<Isa>().size());
+  EXPECT_GE(report.at("replay").as_array().size(), 2 * levels_of(kWorkerFamily).size());
 }
 
 TEST(Doctor, FailsWhereAProbeIsMissing) {

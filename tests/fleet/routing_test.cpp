@@ -5,6 +5,7 @@
 
 #include "server/fleet/dispatched_job.hpp"
 #include "storage/json/replay.hpp"
+#include "storage/model/levels.hpp"
 
 namespace opflake::fleet {
 namespace {
@@ -13,14 +14,12 @@ using enum Isa;
 using Routes = std::map<std::string, std::vector<Isa>>;
 using testing::HasSubstr;
 
-constexpr auto kEveryLevel = all_of<Isa>();
+const std::vector<Isa> kEveryLevel = levels_of(kWorkerFamily);
 
 WorkerClass class_up_to(Isa top, std::string queue, std::string vendor = "intel", std::string version = "2.6") {
-  return {std::move(queue),
-          {.vendor = std::move(vendor),
-           .levels = {kEveryLevel.begin(), kEveryLevel.begin() + static_cast<int>(top) + 1},
-           .onednn_versions = {std::move(version)},
-           .slots = 1}};
+  return {
+      std::move(queue),
+      {.vendor = std::move(vendor), .levels = levels_up_to(top), .onednn_versions = {std::move(version)}, .slots = 1}};
 }
 
 TEST(Routing, EachLevelGoesToTheNearestRealCpu) {
@@ -53,14 +52,15 @@ TEST(Routing, EveryLevelIsRunIfAnyClassCanAndElseReportedOnce) {
       classes.push_back(
           class_up_to(top, std::to_string(classes.size()), draw & 8 ? "amd" : "intel", draw & 16 ? "2" : "3"));
       tops[classes.back().queue] = top;
-      highest = std::max(highest, top);
+      highest = highest_of({highest, top});
     }
     std::map<Isa, int> run, reported;
     for (const auto& [queue, levels] : route_replay(classes, kEveryLevel)) {
-      for (Isa level : levels) ++(level <= tops.at(queue) ? run : reported)[level];
+      for (Isa level : levels) ++(includes(tops.at(queue), level) ? run : reported)[level];
     }
     return std::ranges::all_of(kEveryLevel, [&](Isa level) {
-      return level <= highest ? run[level] >= 1 && run[level] <= 4 && reported[level] == 0 : reported[level] == 1;
+      return includes(highest, level) ? run[level] >= 1 && run[level] <= 4 && reported[level] == 0
+                                      : reported[level] == 1;
     });
   }));
 }

@@ -5,6 +5,7 @@
 #include <random>
 
 #include "server/analysis/history/history.hpp"
+#include "storage/model/levels.hpp"
 #include "tests/history/pool.hpp"
 
 namespace opflake::analysis {
@@ -57,7 +58,8 @@ class Project {
     for (const Setup& setup : timeline.setups) {
       const Machine& machine = setup.machine;
       bool affected = always;
-      if (kind == Plant::isa || kind == Plant::isa_regression) affected = (machine.isa >= Isa::avx512) == high;
+      if (kind == Plant::isa || kind == Plant::isa_regression)
+        affected = (machine.isa && includes(*machine.isa, Isa::avx512)) == high;
       if (kind == Plant::vendor) affected = (machine.vendor == "amd") == high;
       if (kind == Plant::backend) affected = machine.onednn == high;
       planted.affected.push_back(affected);

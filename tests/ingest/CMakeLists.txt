@@ -1,4 +1,4 @@
-opflake_tests(ingest SOURCES completeness_test.cpp fixtures_test.cpp formats_test.cpp harnesses_test.cpp upload_test.cpp verdict_test.cpp USES opflake_assess)
+opflake_tests(ingest SOURCES completeness_test.cpp fixtures_test.cpp formats_test.cpp harnesses_test.cpp levels_test.cpp upload_test.cpp verdict_test.cpp USES opflake_assess)
 add_dependencies(ingest_tests opflake opflake-probe)
 
 add_executable(ingest_timer EXCLUDE_FROM_ALL timer.cpp)

@@ -4,12 +4,13 @@
 #include "server/analysis/replay/judge.hpp"
 #include "server/replay/pool.hpp"
 #include "server/system/files.hpp"
+#include "storage/model/levels.hpp"
 #include "tests/probes/cases.hpp"
 
 namespace opflake::replay {
 
 #define REQUIRE_LEVEL(level) \
-  if (cpu::host_levels().back() < (level)) GTEST_SKIP() << "this CPU has no " << name_of(level)
+  if (!includes(cpu::host_levels().back(), level)) GTEST_SKIP() << "this CPU has no " << name_of(level)
 
 inline std::filesystem::path built_probe(const char* name = "opflake-probe") { return install_root() / "bin" / name; }
 

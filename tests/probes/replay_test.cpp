@@ -120,7 +120,7 @@ TEST(Onednn3, RunsBesideTheSystemVersion) {
   EXPECT_EQ(std::ranges::count(finding.cells, Isa::avx, &Cell::isa), 3);
   for (const Cell& cell : finding.cells) {
     if (cell.status == CellStatus::unavailable) continue;
-    const bool overflows = cell.onednn_version.starts_with("3.13.") && cell.isa >= Isa::avx512;
+    const bool overflows = cell.onednn_version.starts_with("3.13.") && includes(cell.isa, Isa::avx512);
     EXPECT_EQ(cell.status, overflows ? CellStatus::fail : CellStatus::pass)
         << cell.onednn_version << " " << name_of(cell.isa);
   }
@@ -201,7 +201,7 @@ TEST(ReplayCommand, RefusesBadInputWithItsCause) {
       {{"replay", folder.write("empty", "")}, "holds no op case"},
       {{"replay", folder.write("bad.json", op_case("fft", ""))}, "unknown op"},
       {{"replay", "benchdnn --concat 2x3:2x3"}, "cannot be replayed"},
-      {{"replay", good, "--isa", "neon"}, "--isa takes sse41"},
+      {{"replay", good, "--isa", "altivec"}, "--isa takes sse41"},
       {{"replay", good, "--trials", "0"}, "at least 1 trial"},
       {{"replay", good, "--threads", "two"}, "--threads takes"}};
   for (const auto& [arguments, cause] : refusals) {

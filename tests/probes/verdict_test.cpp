@@ -2,6 +2,7 @@
 
 #include "server/analysis/replay/judge.hpp"
 #include "server/replay/merge.hpp"
+#include "storage/model/levels.hpp"
 
 namespace opflake::analysis {
 namespace {
@@ -19,7 +20,7 @@ void add_column(Replay& replay, Backend backend, std::string_view letters, const
   for (std::size_t level = 0; level < letters.size(); ++level) {
     const char letter = letters[level];
     ReplayCell& cell = replay.cells.emplace_back();
-    cell.isa = static_cast<Isa>(level);
+    cell.isa = levels_of(IsaFamily::x86).at(level);
     cell.backend = backend;
     cell.onednn_version = version;
     cell.status = statuses.at(letter);

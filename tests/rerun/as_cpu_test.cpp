@@ -5,6 +5,7 @@
 #include <csignal>
 
 #include "probes/cpu/profile.hpp"
+#include "storage/model/levels.hpp"
 #include "tests/support/daemon.hpp"
 
 namespace opflake::test {
@@ -85,7 +86,7 @@ TEST_P(Answering, ServesAChildThatOutlivesTheCommand) {
 }
 
 TEST_P(Answering, Nests) {
-  if (cpu::level_of(cpu::host_profile()) < Isa::avx) GTEST_SKIP() << "needs AVX";
+  if (!includes(cpu::level_of(cpu::host_profile()), Isa::avx)) GTEST_SKIP() << "needs AVX";
   const Words script{"sh", "-c", R"("$0" as-cpu nehalem -- "$1"; "$1"; "$0" as-cpu haswell -- "$1")", opflake_path(),
                      witness()};
   const Captured ran = capture({.argv = line(script, "ivybridge")}, std::chrono::minutes(4));
@@ -102,7 +103,7 @@ TEST_P(Answering, GivesNumpyTheBitsThatQemuDoes) {
   const Captured oracle = run_opflake(emulated);
   ASSERT_EQ(oracle.exit.status, 0) << oracle.err;
   EXPECT_TRUE(as_nehalem(python).out == oracle.out);
-  const bool host_is_alike = cpu::level_of(cpu::host_profile()) < Isa::avx2;
+  const bool host_is_alike = !includes(cpu::level_of(cpu::host_profile()), Isa::avx2);
   EXPECT_TRUE(host_is_alike || capture({.argv = python}, std::chrono::minutes(2)).out != oracle.out);
 }
 

@@ -81,6 +81,7 @@ TEST(Lscpu, IsReadAloneOrInsideALog) {
     EXPECT_EQ(to_json(profile_from_json(to_json(profile))), to_json(profile));
   }
   EXPECT_THAT([] { profile_from_lscpu("Model: 85\n"); }, ThrowsMessage<InputError>(HasSubstr("gives no flags")));
+  EXPECT_THAT([] { profile_from_lscpu("Features\t: fp asimd\n"); }, ThrowsMessage<InputError>(HasSubstr("an Arm CPU")));
 }
 
 TEST(Switches, KeepFbgemmOffVnniBelowAvx2) {

@@ -3,6 +3,7 @@
 #include "probes/cpu/profile.hpp"
 #include "server/system/files.hpp"
 #include "storage/json/records.hpp"
+#include "storage/model/levels.hpp"
 #include "tests/support/cli.hpp"
 
 /// For the tests that run `opflake rerun` and `opflake sweep`.
@@ -37,7 +38,7 @@ inline std::string label_of(const std::string& test) {
   return name.substr(0, name.find('_'));
 }
 
-inline bool host_has_avx() { return cpu::level_of(cpu::host_profile()) >= Isa::avx; }
+inline bool host_has_avx() { return includes(cpu::level_of(cpu::host_profile()), Isa::avx); }
 
 inline Captured run_reproducer(const Finding& finding) {
   const Launch again{.argv = {"sh", "-c", finding.reproducer}, .environment = {{"PATH", install_root() / "bin:/bin"}}};

@@ -22,7 +22,7 @@ TEST(Codec, LeavesAbsentMembersAtTheirDefaults) {
 }
 
 TEST(Codec, RefusesAWrongTypeOrName) {
-  EXPECT_THROW(json::from_text<Cell>(R"({"isa": "neon"})"), InputError);
+  EXPECT_THROW(json::from_text<Cell>(R"({"isa": "altivec"})"), InputError);
   EXPECT_THROW(json::from_text<Cell>(R"({"trials": 1.5})"), InputError);
   EXPECT_THROW(json::from_text<Cell>("{"), InputError);
 }

@@ -2,6 +2,7 @@
 
 #include <gmock/gmock.h>
 
+#include "server/shell/quoting.hpp"
 #include "storage/model/machine.hpp"
 #include "tests/support/cli.hpp"
 
@@ -14,7 +15,7 @@ TEST(Words, ANameIsReadAsPeopleTypeIt) {
   EXPECT_EQ(typed_name<Isa>("--isa", "AVX512_VNNI"), Isa::avx512_vnni);
   EXPECT_EQ(typed_name<Isa>("--isa", "sse4.1"), Isa::sse41);
   EXPECT_EQ(typed_name<Isa>("--isa", ""), std::nullopt);
-  EXPECT_THAT([] { typed_name<Isa>("--isa", "neon"); },
+  EXPECT_THAT([] { typed_name<Isa>("--isa", "altivec"); },
               testing::ThrowsMessage<InputError>(HasSubstr("--isa takes sse41, ")));
 }
 

@@ -22,6 +22,9 @@ export const ISAS: Record<Isa, string> = {
   "avx512-vnni": "AVX-512 VNNI",
   "avx512-bf16": "AVX-512 BF16",
   amx: "AMX",
+  neon: "NEON",
+  sve: "SVE",
+  sve2: "SVE2",
 };
 
 export const BACKENDS: Record<Cell["backend"], string> = { onednn: "With oneDNN", native: "Without oneDNN" };

@@ -2,6 +2,7 @@ opflake_library(analysis_history SOURCES
   causes.cpp
   changes.cpp
   combine.cpp
+  groups.cpp
   history.cpp
   onset.cpp
   outcomes.cpp

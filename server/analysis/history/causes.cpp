@@ -50,70 +50,6 @@ std::vector<Stratum> stratify(const Timeline& timeline, const SetupOutcomes& out
   return strata;
 }
 
-Side side_of(const Setup& setup, const SetupGroup& group) {
-  const Machine& machine = setup.machine;
-  bool known = true;
-  bool differs = false;
-  const auto check = [&](bool stated, bool matches) {
-    known = known && stated;
-    differs = differs || (stated && !matches);
-  };
-  if (group.levels) {
-    check(machine.isa.has_value(), group.levels->first <= machine.isa && machine.isa <= group.levels->second);
-  }
-  if (!group.vendor.empty()) check(!machine.vendor.empty(), machine.vendor == group.vendor);
-  if (group.onednn) check(machine.onednn.has_value(), machine.onednn == group.onednn);
-  if (!group.cpu.empty()) check(!machine.cpu.empty(), machine.cpu == group.cpu);
-  if (!group.job.empty()) check(true, setup.job == group.job);
-  if (differs) return Side::outside;
-  return known ? Side::inside : Side::neither;
-}
-
-struct CandidateGroup {
-  SetupGroup group;
-  double handicap = 0;  // in log-likelihood: a narrower or less telling description has to fit clearly better
-};
-
-std::vector<CandidateGroup> candidates_among(const Timeline& timeline, const std::vector<Tally>& by_setup) {
-  std::set<Isa> levels;
-  std::set<bool> backends;
-  std::set<std::string_view> vendors;
-  std::set<std::string_view> cpus;
-  std::set<std::string_view> jobs;
-  for (std::size_t i = 0; i < by_setup.size(); ++i) {
-    const Setup& setup = timeline.setups[i];
-    if (by_setup[i].total() == 0) continue;
-    if (setup.machine.isa) levels.insert(*setup.machine.isa);
-    if (by_setup[i].failures == 0) continue;
-    if (setup.machine.onednn) backends.insert(*setup.machine.onednn);
-    if (!setup.machine.vendor.empty()) vendors.insert(setup.machine.vendor);
-    if (!setup.machine.cpu.empty()) cpus.insert(setup.machine.cpu);
-    if (!setup.job.empty()) jobs.insert(setup.job);
-  }
-
-  std::vector<CandidateGroup> candidates;
-  for (Isa low : levels) {
-    for (Isa high : levels) {
-      const int open_ends = (low == *levels.begin()) + (high == *levels.rbegin());
-      if (low <= high && open_ends < 2) candidates.push_back({{.levels = {{low, high}}}, open_ends ? 0.0 : 1.0});
-    }
-  }
-  for (std::string_view vendor : vendors) candidates.push_back({{.vendor = vendor}});
-  const std::size_t of_cpus = candidates.size();
-  for (bool onednn : backends) {
-    candidates.push_back({{.onednn = onednn}});
-    for (std::size_t i = 0; i < of_cpus; ++i) {
-      CandidateGroup both = candidates[i];
-      both.group.onednn = onednn;
-      both.handicap += 2;
-      candidates.push_back(both);
-    }
-  }
-  for (std::string_view cpu : cpus) candidates.push_back({{.cpu = cpu}, 3.5});
-  for (std::string_view job : jobs) candidates.push_back({{.job = job}, 3.5});
-  return candidates;
-}
-
 Contrast contrast_in(const Stratum& stratum, const Sides& sides) {
   Contrast contrast;
   for (const auto& [setup, tally] : stratum) {
@@ -176,7 +112,7 @@ std::string value_of(const Setup& setup, SetupFactor factor) {
 
 std::vector<SetupFactor> confounded_factors(const Timeline& timeline, const Cause& cause) {
   const SetupGroup& group = cause.group;
-  const std::array described{group.levels.has_value(), !group.vendor.empty(), group.onednn.has_value(),
+  const std::array described{group.levels || group.family, !group.vendor.empty(), group.onednn.has_value(),
                              !group.cpu.empty(), !group.job.empty()};
   std::vector<SetupFactor> factors;
   for (SetupFactor factor : all_of<SetupFactor>()) {

@@ -5,17 +5,9 @@
 #include <vector>
 
 #include "server/analysis/history/changes.hpp"
+#include "server/analysis/history/groups.hpp"
 
 namespace opflake::analysis::history {
-
-/// A description of setups. What is not set does not matter.
-struct SetupGroup {
-  std::optional<std::pair<Isa, Isa>> levels;  // lowest and highest
-  std::string_view vendor;
-  std::optional<bool> onednn;
-  std::string_view cpu;
-  std::string_view job;
-};
 
 enum class SetupFactor { isa, vendor, onednn, cpu, job };
 constexpr auto names_of(SetupFactor) {
@@ -32,7 +24,7 @@ struct Cause {
   bool proven = false;                  // otherwise it is only a lead
   std::vector<SetupFactor> confounded;  // factors outside the description that also part the two sides
 
-  bool follows_cpu() const { return group.levels || !group.vendor.empty() || !group.cpu.empty(); }
+  bool follows_cpu() const { return group.levels || group.family || !group.vendor.empty() || !group.cpu.empty(); }
 };
 
 /// `periods` are those of the main line with all setups together. Setups are compared only within one of them, so

@@ -9,6 +9,7 @@
 #include "server/analysis/history/onset.hpp"
 #include "server/analysis/history/wording.hpp"
 #include "server/analysis/verdict/decide.hpp"
+#include "server/analysis/verdict/out_of_reach.hpp"
 
 namespace opflake::analysis {
 namespace history {
@@ -68,7 +69,12 @@ class HistoryJudge {
     evidence.push_back(rate_fact(result.rate));
     if (result.trend) evidence.push_back(trend_fact(*result.trend));
     if (result.verdict.class_ == Class::nondeterministic) result.verdict.source = "unknown";
-    if (result.verdict.class_ != Class::defect) result.verdict.next_step = kRerun;
+    const std::optional<Isa> level = timeline_.setups[place.setup].machine.isa;
+    const bool out_of_reach = level && !is_of_worker_family(level);
+    if (result.verdict.class_ != Class::defect)
+      result.verdict.next_step = out_of_reach ? next_step_at(*level) : std::string(kRerun);
+    if (std::ranges::none_of(outcomes_, [&](const SetupOutcome& outcome) { return failed_within_reach(outcome); }))
+      result.to_bisect.reset();
     return result;
   }
 
@@ -94,6 +100,10 @@ class HistoryJudge {
   }
 
  private:
+  bool failed_within_reach(const SetupOutcome& outcome) const {
+    return outcome.failed() && is_of_worker_family(timeline_.setups[outcome.setup].machine.isa);
+  }
+
   StateAtCommit state_on(const SetupOutcomes& outcomes, const Periods& periods, const Line& line, int commit) const {
     StateAtCommit state{.change = find_change(outcomes, periods, line, commit, timeline_.tests)};
     for (const Period& period : periods) {

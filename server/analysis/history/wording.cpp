@@ -5,7 +5,7 @@
 
 #include <algorithm>
 
-#include "storage/model/level_words.hpp"
+#include "server/analysis/verdict/level_words.hpp"
 
 namespace opflake::analysis::history {
 namespace {
@@ -32,6 +32,7 @@ std::string commit_name(const std::string& sha) {
 std::string where(const SetupGroup& group) {
   std::vector<std::string> parts;
   if (group.levels) parts.push_back(level_range(group.levels->first, group.levels->second));
+  if (group.family) parts.push_back(fmt::format("on {}", name_of(*group.family)));
   if (!group.vendor.empty()) parts.push_back(fmt::format("on {} CPUs", group.vendor));
   if (group.onednn) parts.emplace_back(*group.onednn ? "with oneDNN" : "without oneDNN");
   if (!group.cpu.empty()) parts.push_back(fmt::format("on {}", group.cpu));

@@ -5,8 +5,8 @@
 
 #include <ranges>
 
+#include "server/shell/quoting.hpp"
 #include "storage/model/report.hpp"
-#include "storage/model/words.hpp"
 
 namespace opflake::analysis {
 namespace {

@@ -6,7 +6,7 @@
 #include <utility>
 
 #include "server/analysis/replay/wording.hpp"
-#include "storage/model/level_words.hpp"
+#include "server/analysis/verdict/level_words.hpp"
 
 namespace opflake::analysis {
 namespace {

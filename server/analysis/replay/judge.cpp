@@ -9,6 +9,7 @@
 #include "server/analysis/replay/safe_bound.hpp"
 #include "server/analysis/replay/wording.hpp"
 #include "server/analysis/verdict/decide.hpp"
+#include "server/shell/quoting.hpp"
 #include "storage/model/words.hpp"
 
 namespace opflake::analysis {

@@ -17,7 +17,7 @@ CellStatus status_of(const Cell& cell, std::optional<Outcome> failure) {
 }
 
 Cell cell_of(const TestRuns& runs, const Cpu& cpu, const Setting& place) {
-  Cell cell{.isa = cpu.machine.isa.value_or(Isa::sse41),
+  Cell cell{.isa = cpu.machine.isa.value(),
             .backend = place.onednn && runs.has_onednn() ? Backend::onednn : Backend::native,
             .host = cpu.profile,
             .method = cpu.method,

@@ -92,7 +92,7 @@ std::optional<Claim> nondeterminism(const TestRuns& runs) {
 Claims variations(const TestRuns& runs, std::span<const Cpu> cpus) {
   const auto named = [&](const Setting& setting) {
     const Cpu& cpu = cpus[setting.cpu];
-    return fmt::format("{} ({})", cpu.profile, name_of(cpu.machine.isa.value_or(Isa::sse41)));
+    return fmt::format("{} ({})", cpu.profile, name_of(cpu.machine.isa.value()));
   };
   Claims causes;
   if (auto cause = nondeterminism(runs)) causes.push_back(std::move(*cause));

@@ -3,6 +3,7 @@
 
 #include <array>
 
+#include "server/ingest/cpu_models.hpp"
 #include "server/ingest/reports/reports.hpp"
 #include "server/ingest/text/clean.hpp"
 #include "server/ingest/text/scan.hpp"

@@ -76,6 +76,7 @@ const Coverage = ({ hardware, workers }: { hardware: Reply<"hardware">; workers?
   <ul class="levels">
     {keysOf(ISAS).map((isa) => {
       const machines = hardware.machines.filter(({ machine }) => machine.isa === isa);
+      if (machines.length === 0 && !hardware.never_run.includes(isa)) return null;
       const idle = sum(machines.map(({ idle_runs }) => idle_runs));
       const runs = sum(machines.map(({ runs }) => runs)) - idle;
       const replayable = workers?.items.some(({ levels }) => levels.includes(isa));
