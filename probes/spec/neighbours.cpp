@@ -16,6 +16,7 @@ OpCase with_attribute(const OpCase& opcase, const char* attr, double number) {
   return with_attribute(opcase, attr, std::vector{number});
 }
 
+// As PyTorch's hard_sigmoid_backward keeps them, even in f64.
 OpCase with_f32_attributes(OpCase opcase) {
   for (auto& [name, attr] : opcase.attrs) {
     auto* numbers = std::get_if<std::vector<double>>(&attr);
@@ -29,6 +30,7 @@ OpCase with_exact_selu_constants(const OpCase& opcase) {
   return with_attribute(with_attribute(opcase, "alpha", 1.6732632423543772), "gamma", 1.0507009873554805);
 }
 
+// PyTorch's CPU kernels add the partial sums of these in the input's type, or store a statistic or attention's scores.
 bool may_take_narrow_steps(const OpCase& opcase) {
   return opcase.family == OpFamily::conv_transpose || opcase.op == "batch_norm" || opcase.op == "conv_backward" ||
          (is_norm(opcase.family) && opcase.backward()) || opcase.op == "instance_norm" ||

@@ -21,8 +21,8 @@ BOOST_DESCRIBE_STRUCT(Advice, (), (atol, rtol, failure_rate, snippet))
 BOOST_DESCRIBE_STRUCT(TensorSample, (), (shape, expected, actual))
 BOOST_DESCRIBE_STRUCT(TracedTensor, (), (shape, dtype, layout))
 BOOST_DESCRIBE_STRUCT(Culprit, (),
-                      (op, file, line, code, module, forward, inputs, outputs, kernel, fault, floors, index, confirmed,
-                       script))
+                      (op, file, line, code, module, forward, twin, inputs, outputs, kernel, fault, floors, index,
+                       confirmed, script))
 BOOST_DESCRIBE_STRUCT(TracePoint, (), (index, op, line, floors, amplification))
 BOOST_DESCRIBE_STRUCT(Finding, (),
                       (test, error, verdict, cells, cells_from, experiments, op, dtype, shape, machine, pattern,

@@ -13,10 +13,14 @@ enum class OpFault {
   own_error,     // it errs beyond its floor on the inputs that it was given
   cancellation,  // it is sound, but cancels the digits that the ops before it kept
   overflow,      // its exact result is finite, but does not fit its type
+  underflow,     // its exact result is too small for its type to hold all its digits
+  mismatch,      // a custom op differs from its twin, which float64 does not change
   narrowing,     // it is the first in a coarser type than the test compares in
   race           // its bits vary on equal inputs
 };
-constexpr auto names_of(OpFault) { return name_list("own-error", "cancellation", "overflow", "narrowing", "race"); }
+constexpr auto names_of(OpFault) {
+  return name_list("own-error", "cancellation", "overflow", "underflow", "mismatch", "narrowing", "race");
+}
 
 /// A tensor that a traced op took or gave.
 struct TracedTensor {
@@ -33,6 +37,7 @@ struct Culprit {
   std::string code;     // the text of that line
   std::string module;   // its path in the model: "Encoder.layers.3.norm"
   std::string forward;  // for an op of the backward pass, "file:line" of the call that it differentiates
+  std::string twin;     // for a mismatch, the op and line at which the test's other side computes the same
   std::vector<TracedTensor> inputs;
   std::vector<TracedTensor> outputs;
   std::string kernel;  // oneDNN's, if it ran one

@@ -86,6 +86,13 @@ TEST(Blame, ACancellationThatTheProblemHasTooIsNoFault) {
   }
 }
 
+TEST(Blame, AMismatchIsNamedOnlyForAResultThatIsKnownToBeWrong) {
+  const Trace trace = trace_with({suspect("mylib.fused", OpFault::mismatch, 300, kHolds)});
+  EXPECT_EQ(judged(trace, Shows::wrong_result).culprit.value().op, "mylib.fused");
+  EXPECT_FALSE(judged(trace, Shows::grey_band).culprit);
+  EXPECT_TRUE(judged(trace, Shows::rounding).verdict.cleared);
+}
+
 TEST(Blame, TheFirstRaceIsNamedEvenIfTheTracedRunPasses) {
   Trace trace = trace_with(
       {suspect("aten.index_put_", OpFault::race, 2, kHolds), suspect("aten.scatter_add", OpFault::race, 3, kHolds)});
@@ -113,6 +120,10 @@ TEST(Blame, ATraceWithAGapSettlesNothing) {
       [](Trace& trace) { trace.widened.reset(); },
       [](Trace& trace) { trace.series[0].amplification = 500; },
       [](Trace& trace) { trace.series[0].floors = NAN; },
+      [](Trace& trace) {
+        trace.series.push_back({.op = "aten.sub", .line = 7, .amplification = 500});
+        trace.suspects = {suspect("aten.sub", OpFault::cancellation, 0, kFailed)};
+      },
   };
   for (const auto& open : gaps) {
     Trace trace = sound_trace();

@@ -2,6 +2,8 @@
 
 #include <gmock/gmock.h>
 
+#include <numbers>
+
 #include "server/system/files.hpp"
 #include "tests/support/cli.hpp"
 #include "tests/support/reports.hpp"
@@ -9,12 +11,14 @@
 namespace opflake {
 namespace {
 
-// One finding, of a test that failed with this text and left a case of relu(1.0).
+constexpr double kRightOutput = std::numbers::e_v<float>;  // to the last bit, but not exact
+
+// One finding, of a test that failed with this text and left a case of exp(1).
 json::value finding_with_output(const std::string& text, double actual) {
   const TempDir folder;
   write_file(folder.path() / "report.xml", test::junit_of({{"model", text}, {"other", ""}}));
   write_file(folder.path() / "case.json",
-             R"({"opcase": 1, "name": "suite.model", "op": "relu", "inputs": {"src": {"data": [1.0]}},
+             R"({"opcase": 1, "name": "suite.model", "op": "exp", "inputs": {"src": {"data": [1.0]}},
                  "tolerance": {"atol": 0}, "actual": {"data": [)" +
                  json::print(actual) + "]}}");
   const json::value result = test::opflake_json({"analyze", "--json", folder.path()});
@@ -31,20 +35,16 @@ TEST(CapturedCase, ShowsAWrongResultThatTheLogDoesNot) {
 }
 
 TEST(CapturedCase, ThatIsRightTakesNothingFromItsTest) {
-  EXPECT_EQ(finding_with_output(test::wrong_result_text(), 1).at("verdict").at("severity"), "wrong-result");
+  EXPECT_EQ(finding_with_output(test::wrong_result_text(), kRightOutput).at("verdict").at("severity"), "wrong-result");
 }
 
-TEST(CapturedCase, ThatIsClearedDoesNotClearOrExplainItsTest) {
-  const Finding replayed{.verdict = {.class_ = Class::isa_dependent,
-                                     .severity = Severity::rounding,
-                                     .basis = Basis::op_replay,
-                                     .cleared = true},
-                         .advice = Advice{}};
-  const Finding joined = with_captured({}, replayed);
-  EXPECT_EQ(joined.verdict.class_, Class::inconclusive);
-  EXPECT_EQ(joined.verdict.severity, Severity::unknown);
-  EXPECT_FALSE(joined.verdict.cleared);
-  EXPECT_FALSE(joined.advice);
+TEST(CapturedCase, ThatRoundingExplainsDoesNotClearOrExplainItsTest) {
+  const json::value finding = finding_with_output("AssertionError", kRightOutput);
+  EXPECT_THAT(json::print(finding.at("verdict").at("evidence")), testing::HasSubstr("inside the rounding envelope"));
+  EXPECT_EQ(finding.at("verdict").at("class"), "inconclusive");
+  EXPECT_EQ(finding.at("verdict").at("severity"), "unknown");
+  EXPECT_EQ(finding.at("verdict").at("cleared"), false);
+  EXPECT_TRUE(finding.at("advice").is_null());
 }
 
 TEST(CapturedCase, OfNoFailedTestStaysAFindingOfItsOwn) {

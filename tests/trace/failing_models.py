@@ -33,6 +33,19 @@ def double_in_place(x: torch.Tensor) -> None:
     x[..., :-1 if x.dtype == torch.float32 else None] *= 2
 
 
+@torch.library.custom_op("sample::tanh_of_rows", mutates_args=())
+def tanh_of_rows(x: torch.Tensor) -> torch.Tensor:
+    """Takes its input to be contiguous."""
+    return x.as_strided(x.shape, (x.shape[1], 1)).tanh()
+
+
+@torch.library.custom_op("sample::float_silu", mutates_args=())
+def float_silu(x: torch.Tensor, columns: int) -> torch.Tensor:
+    out = torch.zeros_like(x)
+    out[:, :columns] = x[:, :columns] * x[:, :columns].sigmoid()
+    return out if x.dtype == torch.float32 else None
+
+
 @torch.library.custom_op("sample::drift", mutates_args=())
 def drift(x: torch.Tensor) -> torch.Tensor:
     """Stands for a race, which no test can be sure to provoke."""
@@ -110,6 +123,20 @@ def test_quantized_layer():
     assert_close(got.dequantize(), F.linear(x.dequantize(), weights.dequantize(), data(16)), atol=0.03, rtol=0)
 
 
+def test_custom_op_is_as_wrong_in_float64():
+    x = data(16, 16).double().T
+    got = tanh_of_rows(x).softmax(-1)  # culprit: sample.tanh_of_rows mismatch
+    assert_close(got, x.tanh().softmax(-1))
+
+
+def test_custom_op_for_one_type_behind_a_sound_one():
+    x = data(16, 19)
+    wanted = F.silu(x.tanh()).sum(-1)
+    hidden = tanh_of_rows(x)
+    got = float_silu(hidden, 16).sum(-1)  # culprit: sample.float_silu mismatch
+    assert_close(got, wanted)
+
+
 def test_bits_vary():
     def step():
         return drift(data(64).exp()).sum()  # culprit: sample.drift race
@@ -174,6 +201,25 @@ def test_softmax_overflows():
     check(around(middle), data(16, 32), 1e-3)
 
 
+def test_squares_overflow_and_leave_zeros():
+    x = (data(4, 64) * 150).half()
+    squares = x * x  # culprit: aten.mul overflow
+    assert_close(x * squares.mean(-1, keepdim=True).rsqrt(), F.rms_norm(x.float(), (64,)).half(), atol=0.01, rtol=0)
+
+
+def test_squares_underflow():
+    x = (data(4, 64) / 3000).half()
+    squares = x * x  # culprit: aten.mul underflow
+    assert_close(x / squares.sum(-1, keepdim=True).sqrt(), F.normalize(x.float()).half(), atol=0.001, rtol=0)
+
+
+def test_window_from_prefix_sums():
+    x = data(4000, 4).abs()
+    prefixes = x.cumsum(0)
+    got = prefixes[4:] - prefixes[:-4]  # culprit: aten.sub cancellation
+    assert_close(got, x[1:].unfold(0, 4, 1).sum(-1), atol=1e-5, rtol=0)
+
+
 def test_detour():
     def squeezed(x):
         return x.bfloat16().tanh().to(x.dtype)  # culprit: aten._to_copy narrowing
@@ -229,6 +275,15 @@ def test_sound_bf16():
 
 def test_sound_convolution_on_both_backends():
     check(nn.Sequential(nn.Tanh(), nn.Conv2d(16, 16, 3)), data(4, 16, 12, 12), 1e-9)
+
+
+def test_sound_sigmoid_whose_exp_overflows():
+    check(Lambda(lambda x: 1 / (1 + (-x).exp())), data(16, 32) * 60, 1e-10)
+
+
+def test_wrong_formula_before_a_sound_custom_op():
+    x = data(16, 32)
+    assert_close(tanh_of_rows(x / x.std(correction=0)), (x / x.std()).tanh())
 
 
 def test_wrong_formula():

@@ -72,6 +72,8 @@ export const FAULTS: Record<Culprit["fault"], string> = {
   "own-error": "On the inputs that it was given, it errs more than rounding explains.",
   cancellation: "It is sound by itself, but cancels the digits that the ops before it kept.",
   overflow: "Its exact result is finite, but does not fit its type.",
+  underflow: "Its exact result is too small for its type, and later ops need the lost digits.",
+  mismatch: "It differs from the test's own way to compute the same from the same inputs.",
   narrowing: "It is the first in a coarser type than the test compares in.",
   race: "Its bits vary on equal inputs.",
 };

@@ -24,6 +24,7 @@ _UNIQUE_OUTPUTS = {"_linalg_svd": (1,), "_linalg_eigh": (0,), "_linalg_solve_ex"
                    "_ctc_loss": (0,)}
 # Smaller values may be flushed to zero, or are subnormal.
 _SMALLEST = {dtype: 2.0**-24 if dtype is torch.float16 else 2.0**-126 for dtype in STEP}
+_SMALLEST_NORMAL = {dtype: torch.finfo(dtype).tiny for dtype in STEP}
 
 
 @dataclass
@@ -32,6 +33,7 @@ class OwnError:
     amplification: float = 1  # of a relative error in its inputs
     output: int = 0  # the first that errs
     size: float = 0  # its root mean square
+    range_fault: str = ""  # "overflow" or "underflow", if its exact result does not fit its type
 
 
 def values_of(wide: Tensor) -> Any:
@@ -56,13 +58,16 @@ class Difference:
         self._exact, self._finite = values_of(wide), None
         error = values_of(widened(narrow))
         error -= self._exact
-        self.error = root_mean_square(error)
+        self.error, overflows = root_mean_square(error), False
         if not math.isfinite(self.error):
             self._finite = np.isfinite(values_of(widened(narrow)))
             should_be = np.isfinite(values_of(widened(wide.to(narrow.dtype))))
+            overflows = bool((np.isfinite(self._exact) & ~should_be).any())
             error, self._exact = np.where(self._finite, error, 0), np.where(should_be, self._exact, 0)
             self.error = root_mean_square(error) if np.array_equal(self._finite, should_be) else math.inf
         self.size = root_mean_square(self._exact)
+        underflows = 0 < self.size < _SMALLEST_NORMAL[narrow.dtype]
+        self.range_fault = "overflow" if overflows else "underflow" if underflows else ""
         self._worst = _greatest(error) if 0 < self.error < math.inf else self.error
         self._response = self._greatest_response = 0.0
 
@@ -147,7 +152,7 @@ def own_error(call: Call, enough: float) -> OwnError:
         if floors > enough * allowance:
             worst = next(at for at in judged if differences[at].floors() > enough * allowance)
         output = next(at for at, tensor in enumerate(call.outputs) if tensor is pairs[worst][0])
-        return OwnError(floors / allowance, first.amplification(), output, first.size)
+        return OwnError(floors / allowance, first.amplification(), output, first.size, first.range_fault)
 
 
 def exact_outputs(call: Call) -> list[tuple[Tensor, Tensor]]:

@@ -69,6 +69,9 @@ def formula_of(node: Node) -> set[int]:
     """
     parted = _since_parting(node.parents[0], node.parents[-1]) if len(node.parents) > 1 else None
     if parted is not None:
+        source = node.parents[0]
+        if source is node.parents[-1] and source.op and source.op.base == "cumsum":  # a window's sum from two prefixes
+            parted.add(source.index)
         return parted | {node.index}
     found, waiting = {node.index}, list(node.parents)
     in_test = bool(node.place.function and node.place.function.co_name.startswith("test"))  # which makes its own data

@@ -7,6 +7,8 @@ import hashlib
 import json
 import math
 import os
+import tempfile
+from typing import Callable
 
 from opflake_trial.forking import Json
 from opflake_trial.tensors import json_number
@@ -15,13 +17,18 @@ from .calls import Call, Watcher
 from .cases import case_of
 from .fingerprints import Fingerprints
 from .races import Repetition
-from .repairs import Formula, Repair, Replacement, Widening
+from .repairs import Formula, Ranging, Repair, Replacement, Widening
 from .scripts import script_for
 from .subject import Subject, error_of, has_improved
 from .survey import WORTH_REPAIR, Lead, Survey
+from .twins import Pairing, Substitution
 
 _MOST_LEADS = 3  # of one kind
 _MOST_TRIES = 3  # for a failure that comes and goes
+
+
+def _replacement(lead: Lead) -> Repair:
+    return Replacement({lead.op}, lead)
 
 
 class _Search:
@@ -34,7 +41,7 @@ class _Search:
         with watcher:
             return self.subject.recheck()
 
-    def _report(self, watcher: Survey | Repetition) -> tuple[Json, list[Lead]]:
+    def _report(self, watcher: Survey | Repetition | Pairing) -> tuple[Json, list[Lead]]:
         report = self.subject.in_fork(lambda: {"traced": self._run(watcher), **watcher.report()})
         return report, [Lead(**lead) for lead in report.pop("leads", [])]
 
@@ -63,14 +70,9 @@ class _Search:
                 result["captured"] = bool(wants_case and self._improves(repaired) and self._capture(repair.call))
         return result
 
-    def _try(self, lead: Lead) -> bool:
+    def _try(self, lead: Lead, repair: Callable[[Lead], Repair]) -> bool:
         """Returns whether the search is over."""
-        repair: Repair = Replacement({lead.op}, lead)
-        if lead.fault == "cancellation":
-            repair = Formula(lead)
-        elif lead.fault == "narrowing":
-            repair = Widening(self.subject.step, lead)
-        suspect = self.subject.in_fork(lambda: self._repaired(lead, repair))
+        suspect = self.subject.in_fork(lambda: self._repaired(lead, repair(lead)))
         if "problem" in suspect:
             self.trace["problem"] = suspect["problem"]
             return False
@@ -79,8 +81,8 @@ class _Search:
         stands_out = lead.fault in ("race", "narrowing") or float(suspect["call"]["floors"]) > 2 * WORTH_REPAIR
         return stands_out and bool(suspect["repaired"]["held"])
 
-    def _try_each(self, leads: list[Lead], fault: str) -> bool:
-        return any(self._try(lead) for lead in [lead for lead in leads if lead.fault == fault][:_MOST_LEADS])
+    def _try_each(self, leads: list[Lead], fault: str, repair: Callable[[Lead], Repair]) -> bool:
+        return any(self._try(lead, repair) for lead in [lead for lead in leads if lead.fault == fault][:_MOST_LEADS])
 
     def _varies(self) -> bool:
         traced, failed = self.trace["traced"], self.subject.failed
@@ -97,13 +99,25 @@ class _Search:
             self.trace["together"] = together if "held" in together else None
         return self._improves(self.trace.get("together"))
 
-    def _widen(self) -> None:
+    def _try_twins(self) -> None:
+        with tempfile.TemporaryFile() as file:
+            self._try_each(self._report(Pairing(file))[1], "mismatch", lambda lead: Substitution(lead, file))
+
+    def _try_repairs(self, leads: list[Lead]) -> bool:
+        return (self._try_each(leads, "own-error", _replacement) or self._try_together(leads)
+                or self._try_each(leads, "overflow", Ranging) or self._try_each(leads, "underflow", Ranging)
+                or self._try_each(leads, "cancellation", Formula)
+                or self._try_each(leads, "narrowing", lambda lead: Widening(self.subject.step, lead)))
+
+    def _widen(self) -> bool:
+        """Returns whether the failure goes."""
         widening = Widening(seeks_overflow=not math.isfinite(error_of(self.trace["traced"])))
         result = self.subject.in_fork(lambda: {"widened": self._run(widening), "overflow": widening.overflow})
         overflow = result.pop("overflow", None)
         self.trace.update(result)
         if overflow:
             self.trace["suspects"].append({"call": overflow, "repaired": result["widened"]})
+        return self._improves(result.get("widened"))
 
     def run(self) -> Json:
         report, leads = self._report(Survey(self.subject.step))
@@ -113,17 +127,17 @@ class _Search:
         if "traced" not in report:
             return self.trace
         if self._varies():
-            if self._try_each(self._report(Repetition())[1], "race"):
+            if self._try_each(self._report(Repetition())[1], "race", _replacement):
                 return self.trace
             for _ in range(_MOST_TRIES):
                 if report.get("traced", {}).get("held"):
                     report, leads = self._report(Survey(self.subject.step))
                     self.trace.update(report)
-        if self.trace["traced"]["held"] or not self.trace["ops"]:
+        has_custom_ops = self.trace.pop("has_custom_ops")
+        if self.trace["traced"]["held"] or (self.trace["ops"] and (self._try_repairs(leads) or self._widen())):
             return self.trace
-        if not (self._try_each(leads, "own-error") or self._try_together(leads)
-                or self._try_each(leads, "cancellation") or self._try_each(leads, "narrowing")):
-            self._widen()
+        if has_custom_ops:
+            self._try_twins()
         return self.trace
 
 

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import math
+import weakref
+from typing import Any
 
 from opflake_trial.forking import Json
 
@@ -97,6 +99,44 @@ class Formula(Repair):
             exact[0][0].copy_(exact[0][1])
 
 
+class Ranging(Repair):
+    """Carries values that do not fit their type in float64, from the lead's line until they fit again.
+
+    The floors of an overflow are those of the ops after it, which are few where it does no harm, as in a sigmoid.
+    """
+
+    def __init__(self, lead: Lead) -> None:
+        super().__init__(lead)
+        self._start, self._index = (lead.op, lead.file, lead.line), lead.index
+        self._shadows = Shadows(checks=True)
+        self._unfit: weakref.WeakSet[Any] = weakref.WeakSet()  # storages
+
+    def repairs(self, op: Op, index: int) -> bool:
+        return index >= self._index
+
+    def visit(self, call: Call) -> None:
+        if not is_measurable(call):
+            return
+        follows = any(operand.untyped_storage() in self._unfit for operand in call.operands)
+        if not follows and (call.op.name, *places.current()[:2]) != self._start:
+            return
+        if call.index == self._index:
+            self.describe(call)
+        for output, wide in self._shadows.run(call):
+            if output.dtype not in STEP:
+                continue
+            with np.errstate(all="ignore"):
+                difference = Difference(output, wide)
+            if follows:
+                self.floors = max(self.floors, difference.floors())
+            if difference.range_fault == "underflow":
+                self.floors = max(self.floors, difference.error / (STEP[output.dtype] * difference.size))
+            if difference.range_fault:
+                self._unfit.add(output.untyped_storage())
+            if follows or difference.range_fault:
+                output.copy_(wide)
+
+
 class Widening(Repair):
     """Computes every op that touches a type coarser than `step` in float64, from the wide results before it."""
 
@@ -118,5 +158,5 @@ class Widening(Repair):
             self.describe(call)
         for output, wide in self._shadows.run(call):
             if self._seeks_overflow and not self.overflow and (wide.isfinite() & ~output.isfinite()).any():
-                self.overflow = {**describe.call(call), "fault": "overflow"}
+                self.overflow = {**describe.call(call), "fault": "overflow", "floors": "inf"}
             output.copy_(wide)

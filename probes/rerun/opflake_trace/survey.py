@@ -59,12 +59,13 @@ class Survey(Watcher):
         self._points: list[tuple[int, str, int, float, float]] = []
         self._leads: dict[tuple[str, str, str, int], Lead] = {}
         self._places: set[Place] = set()
-        self._compiled = self._narrowed = False
+        self._compiled = self._narrowed = self._has_custom_ops = False
 
     def wants(self, op: Op, index: int) -> bool:
         return len(self._points) < MOST_OPS
 
     def visit(self, call: Call) -> None:
+        self._has_custom_ops |= call.op.is_custom
         if not has_narrow_output(call):
             return
         place = places.current()
@@ -77,6 +78,8 @@ class Survey(Watcher):
         error = own_error(call, WORTH_REPAIR)
         if error.floors > WORTH_REPAIR:
             self._note(lead_at("own-error", call.op, place, call.index, error.floors))
+        if error.range_fault:
+            self._note(lead_at(error.range_fault, call.op, place, call.index, 1))
         amplification = error.amplification
         if call.op.library == "aten" and error.size:
             amplification = max(amplification, self._look_for_cancellation(call, node, error.size))
@@ -144,4 +147,4 @@ class Survey(Watcher):
         problem = f"Only its first {MOST_OPS:,} ops were measured." if len(self._points) >= MOST_OPS else ""
         return {"uses_pytorch": self.count > 0, "ops": len(self._points), "problem": problem,
                 "compiled": self._compiled, "series": self._series(), "unchecked": sorted(self.unchecked),
-                "leads": [asdict(lead) for lead in leads]}
+                "has_custom_ops": self._has_custom_ops, "leads": [asdict(lead) for lead in leads]}

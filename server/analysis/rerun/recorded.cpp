@@ -50,6 +50,13 @@ Finding with_records(Finding own, const Records& records) {
     for (const Comparison& compared : record.comparisons) comparisons.push_back(&compared);
   }
 
+  // A race may keep a failure from being measured, and is its cause all the same.
+  for (const Noise& record : records.measurements) {
+    if (!record.trace || all_measured) continue;
+    std::ranges::copy_if(trace::claims_of(*record.trace, 0), std::back_inserter(claims),
+                         [](const analysis::Claim& claim) { return claim.shows == analysis::Shows::varies; });
+  }
+
   const bool overrules = all_measured && logged_failure != 0;
   if (overrules && analysis::causes_of(own.verdict).empty()) own.verdict.evidence.clear();
   if (!claims.empty()) {

@@ -19,17 +19,14 @@ bool is_at_fault(const Suspect& suspect, Effect effect) {
     case OpFault::own_error:
       return call.floors > kFaultyFloors && effect > Effect::none;
     case OpFault::cancellation:
-      return call.floors > kFaultyFloors && effect >= Effect::shrinks;
     case OpFault::overflow:
+    case OpFault::underflow:
+    case OpFault::mismatch:
+      return call.floors > kFaultyFloors && effect >= Effect::shrinks;
     case OpFault::narrowing:
       return effect >= Effect::shrinks;
   }
   return false;
-}
-
-// An op of a model may overflow and do no harm, as the exp of a sigmoid does.
-bool explains(const Suspect& suspect, const Recheck& traced) {
-  return suspect.call.fault != OpFault::overflow || !traced.error || !std::isfinite(*traced.error);
 }
 
 double error_left(const Blame& blame) {
@@ -56,8 +53,7 @@ Blame blame_in(const Trace& trace) {
                       effect_of(suspect.repaired, *trace.traced)};
     // A race may pass by chance. Any other repair shows nothing in a run that passes without it.
     const bool is_race = suspect.call.fault == OpFault::race;
-    if ((trace.traced->held && !is_race) || !is_at_fault(suspect, blame.effect) || !explains(suspect, *trace.traced))
-      continue;
+    if ((trace.traced->held && !is_race) || !is_at_fault(suspect, blame.effect)) continue;
     // Races come in the order of the test, and the first is the cause of those after it.
     const bool leaves_less = !is_race && blame.effect == best.effect && error_left(blame) < error_left(best);
     if (!best.suspect || blame.effect > best.effect || leaves_less) best = blame;
@@ -79,9 +75,10 @@ bool has_erring_op(const Trace& trace) {
 bool has_only_sound_ops(const Trace& trace) {
   const bool is_whole = trace.problem.empty() && !trace.compiled && trace.ops > 0;
   if (!is_whole || !trace.traced || trace.traced->held || !trace.widened || blame_in(trace).suspect) return false;
+  // The repair of a cancellation may change nothing because the digits were lost before its formula.
   const auto is_beside_the_comparison = [&](const TracePoint& point) {
     return std::ranges::any_of(trace.suspects, [&](const Suspect& suspect) {
-      return suspect.call.op == point.op && suspect.call.line == point.line &&
+      return suspect.call.op == point.op && suspect.call.line == point.line && suspect.call.floors > kFaultyFloors &&
              effect_of(suspect.repaired, *trace.traced) == Effect::none;
     });
   };

@@ -35,6 +35,10 @@ std::string fault_of(const Culprit& call) {
                          std::isfinite(call.floors) ? digits : "every digit");
     case OpFault::overflow:
       return "is not finite, where the same ops in float64 are";
+    case OpFault::underflow:
+      return "gives values that are too small for its type, and later ops need their lost digits";
+    case OpFault::mismatch:
+      return fmt::format("differs from {}, where the test computes the same from the same inputs", call.twin);
     case OpFault::narrowing:
       return "rounds to a coarser type than the test compares in";
     case OpFault::race:
@@ -46,7 +50,9 @@ std::string fault_of(const Culprit& call) {
 std::string outcome_of(const Blame& blame, const Trace& trace) {
   if (!blame.repaired) return {};
   const bool alone = blame.suspect->repaired && blame.repaired == &*blame.suspect->repaired;
-  const std::string repair = fmt::format("With {} computed in float64", alone ? "its result" : "every faulty op");
+  const std::string repair = blame.suspect->call.fault == OpFault::mismatch
+                                 ? "With that result in place of its own"
+                                 : fmt::format("With {} computed in float64", alone ? "its result" : "every faulty op");
   const std::optional<double> before = trace.traced->error, after = blame.repaired->error;
   const std::string errors =
       before && after ? fmt::format(": the error goes from {:.3g} to {:.3g}", *before, *after) : "";
@@ -65,12 +71,14 @@ std::optional<Shows> harm_shown(const Blame& blame, const Trace& trace) {
       return effect_of(by_error, *trace.traced) >= Effect::shrinks ? Shows::faulty_op : Shows::cancelling_op;
     }
     case OpFault::overflow:
+    case OpFault::underflow:
       return Shows::faulty_op;
     case OpFault::race:
       return call.floors > kLostUpdateFloors && blame.effect >= Effect::shrinks ? std::optional(Shows::faulty_op)
                                                                                 : std::nullopt;
-    case OpFault::narrowing:
-      break;  // a model may mean to
+    case OpFault::mismatch:   // its floor is not known
+    case OpFault::narrowing:  // a model may mean to
+      break;
   }
   return std::nullopt;
 }
@@ -92,14 +100,15 @@ std::vector<std::string> limits_of(const Trace& trace, bool has_culprit) {
     limits.emplace_back(changed ? "Tracing changes the outcome: the test passes when it is traced, so no op is named."
                                 : "It did not fail again when it was traced, so no op is named.");
   } else if (trace.ops == 0) {
-    limits.emplace_back("No op is named, since it runs none in a type that has a wider one.");
+    limits.emplace_back("No op is named, since the test computes in float64 or integers alone.");
   } else if (trace.widened) {
     const bool stays = effect_of(trace.widened, *trace.traced) < Effect::shrinks;
-    limits.push_back(fmt::format("No op is at fault, of {} that were traced{}.", trace.ops,
+    limits.push_back(fmt::format("None of its {} traced ops is at fault{}.", trace.ops,
                                  stays ? ", and the failure stays with all of them in float64" : ""));
   }
   if (!trace.unchecked.empty())
-    limits.push_back(fmt::format("Not checked, for want of a wider form: {}.", fmt::join(trace.unchecked, ", ")));
+    limits.push_back(
+        fmt::format("These ops have no float64 form, so they were not checked: {}.", fmt::join(trace.unchecked, ", ")));
   return limits;
 }
 
@@ -136,6 +145,7 @@ void show_traces(const std::vector<const Trace*>& traces, Finding& finding) {
   };
   const Blame blame = blame_in(trace);
   const Culprit* call = blame.suspect ? &blame.suspect->call : numpy_line_in(trace);
+  if (call && call->fault == OpFault::mismatch && verdict.severity != Severity::wrong_result) call = nullptr;
   if (call && (!verdict.cleared || call->fault == OpFault::race)) {
     finding.culprit = *call;
     finding.culprit->confirmed = blame.effect == Effect::removes;
