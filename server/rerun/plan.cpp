@@ -56,7 +56,7 @@ Orders first_run(const Subject& subject) { return subject.runs.trials.empty() ? 
 
 // Its code uses threads, clocks or process ids, or it has failed where these trials pass.
 bool may_be_racy(const Subject& subject) {
-  return subject.runs.has_hint("threads") || subject.runs.has_hint("process") ||
+  return subject.runs.has_hint(Hint::threads) || subject.runs.has_hint(Hint::process) ||
          (subject.failed_elsewhere && std::ranges::none_of(subject.runs.trials, &Trial::failed));
 }
 
@@ -72,7 +72,7 @@ Orders matrix(const Subject& subject) {
 Orders burst(const Subject& subject) {
   const TestRuns& runs = subject.runs;
   if (!is_worth_exploring(subject) || count_at(subject, {.seed = 1}) > 0) return {};
-  const bool parallel = runs.has_hint("parallel");
+  const bool parallel = runs.has_hint(Hint::parallel);
   // One thread that has given the same bits again has nothing left to vary with.
   const bool settled = !parallel && !may_be_racy(subject) && !runs.trials.front().bits.empty();
   return {{.setting = {.seed = 1},
@@ -86,7 +86,7 @@ Orders repeats(const Subject& subject) {
   if (!is_worth_exploring(subject)) return {};
   const Variation seen = variation_by(Factor::repeat, runs);
   const Burst burst = burst_of(runs);
-  const bool parallel = runs.has_hint("parallel");
+  const bool parallel = runs.has_hint(Hint::parallel);
   Orders orders;
   if (seen.outcome || seen.failing_bits) {
     top_up(subject, {.threads = 1}, affordable(subject, parallel ? kBatch : kConfirmations), orders);
@@ -160,11 +160,12 @@ Orders processes(const Subject& subject) {
   const bool unpaired = std::ranges::any_of(runs.trials, [&](const Trial& trial) {
     return trial.setting.seed == 0 && !trial.draws.empty() && trial.draws != runs.trials.front().draws;
   });
-  const bool varies = unpaired || runs.has_hint("import") || (seen.bits && !again.bits);
+  const bool varies = unpaired || runs.has_hint(Hint::draws_at_import) || (seen.bits && !again.bits);
   const double start = runs.trials.front().start_seconds;
   int wanted = cpu_contrast(runs) || backend_contrast(runs) ? 0 : start < kQuickStartSeconds ? 3 : 2;
   // Two orders of a set look like one in 8 processes less than once in a hundred, and in 16 once in 30,000.
-  if (runs.has_hint("hash")) wanted = std::min(subject.effort.trials / 2, runs.trials.front().bits.empty() ? 16 : 8);
+  if (runs.has_hint(Hint::hash))
+    wanted = std::min(subject.effort.trials / 2, runs.trials.front().bits.empty() ? 16 : 8);
   if (varies) wanted = subject.effort.trials / 2;
   const double shared_start = start / 4;  // all tests share it, and lanes run at once
   const int most = affordable(subject, wanted, shared_start);

@@ -190,8 +190,8 @@ class ProcessDriver : public Driver {
       trial.onednn_switch = onednn_switch;
       // There is no telling whether it uses the seed, or threads.
       trial.draws = std::to_string(order->setting.seed);
-      trial.hints = {"parallel"};
-      if (!dialect_) trial.hints.emplace_back("hash");
+      trial.hints = {Hint::parallel};
+      if (!dialect_) trial.hints.push_back(Hint::hash);
       if (!dialect_) trial.status = ran.exit.status;
       order->trials.push_back(completed(std::move(trial), name, order->setting));
     }

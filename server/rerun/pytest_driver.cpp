@@ -229,7 +229,7 @@ class PytestDriver : public Driver {
     } else {
       for (const json::value& told : reply.at("trials").as_array())
         order.trials.push_back(trial_from(told, order.setting, session));
-      if (order.survey && drew_at_import_) order.trials.front().hints.emplace_back("import");
+      if (order.survey && drew_at_import_) order.trials.front().hints.push_back(Hint::draws_at_import);
     }
     return !started || !reply.is_null();
   }

@@ -14,6 +14,7 @@ Cpu cpu_as(const cpu::Profile& profile, std::optional<cpu::Method> method) {
     const cpu::Disguise disguise = cpu::choose_disguise(profile, method);
     row.method = name_of(disguise.method);
     row.proof = disguise.proof;
+    row.answers_every_library = disguise.method != cpu::Method::switches;
   } catch (const InputError& refusal) {
     row.proof = refusal.what();
   }

@@ -69,7 +69,7 @@ class Sweeper {
     if (swept.failures.contains(result.test)) return;
     swept.outcomes[result.test] = is_skip(trial) ? Outcome::skip : trial.outcome;
     if (trial.margin >= kLeastKeptMargin && !is_skip(trial)) swept.margins[result.test] = trial.margin;
-    if (swept.setting == Setting{} && !is_skip(trial) && std::ranges::count(trial.hints, "draws") > 0)
+    if (swept.setting == Setting{} && !is_skip(trial) && std::ranges::count(trial.hints, Hint::draws) > 0)
       unseeded_[result.test] = trial.seconds;
     if (trial.failed()) {
       if (failing_.insert(result.test).second)

@@ -44,8 +44,7 @@ Trial* counterpart_of(const Trial& failure, std::vector<Trial>& trials) {
 std::vector<Order> traces(const Subject& subject) {
   std::vector<Trial>& trials = subject.runs.trials;
   if (std::ranges::any_of(trials, is_explained)) return {};
-  const bool has_ops =
-      std::ranges::any_of(trials, [](const Trial& trial) { return trial.dispatch.starts_with("PyTorch"); });
+  const bool has_ops = subject.runs.has_hint(Hint::pytorch);
   const bool has_trace = std::ranges::any_of(trials, [](const Trial& trial) { return trace_of(trial) != nullptr; });
   for (const std::size_t index : telling_failures(subject.runs)) {
     Trial& trial = trials[index];

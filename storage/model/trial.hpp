@@ -15,6 +15,11 @@ namespace opflake::rerun {
 /// The version of what the plugin and opflake tell each other. A measurement of another version clears nothing.
 constexpr int kProtocol = 2;
 
+/// What a bare assertion holds against its bound: a measure of the difference, or nothing since the sides must be
+/// equal.
+enum class BareFigure { exact, absolute, relative };
+constexpr auto names_of(BareFigure) { return name_list("exact", "absolute", "relative"); }
+
 /// A comparison of two tensors that did not hold.
 struct Comparison {
   bool structural = false;   // the shapes, types or exact values differ; no figures are filled in
@@ -28,7 +33,7 @@ struct Comparison {
   double atol = 0;
   double rtol = 0;
   std::string syntax;  // "numpy", "torch", "approx", "unittest" or empty
-  std::string figure;  // what a bare assertion bounds: an "absolute" or "relative" measure, or nothing ("exact")
+  std::optional<BareFigure> figure;
   std::string bits;
   double error = 0;           // the greatest among the wrong elements
   double bound = 0;           // that the same element had
@@ -86,16 +91,31 @@ struct Setting {
 enum class Outcome { pass, fail, error, crash, timeout, skip };
 constexpr auto names_of(Outcome) { return name_list("pass", "fail", "error", "crash", "timeout", "skip"); }
 
+/// What a test was seen to use, which decides the experiments that it is worth.
+enum class Hint {
+  hash,             // the order of a set, or addresses
+  threads,          // of its own
+  process,          // the clock, its process id or other processes
+  parallel,         // it ran on more than one thread
+  draws,            // from a generator that it has not seeded
+  draws_at_import,  // its module does
+  pytorch,
+  scalar_normals,  // PyTorch runs below AVX2, where a seed gives slightly different normal values
+};
+constexpr auto names_of(Hint) {
+  return name_list("hash", "threads", "process", "parallel", "draws", "draws-at-import", "pytorch", "scalar-normals");
+}
+
 struct Trial {
   Setting setting;
   Outcome outcome = Outcome::skip;
   int repeat = 0;  // runs before it in the same process; these may have left state behind
   std::string text;
-  std::string bits;                // hash of all that it compared; empty if unknown
-  std::string draws;               // hash of the random numbers that it drew
-  std::string dispatch;            // the code paths that libraries reported
-  std::vector<std::string> hints;  // what its code uses that could vary: "hash", "threads", "process", "import"
-  std::string onednn_switch;       // "trial" or "start" where the framework has oneDNN
+  std::string bits;      // hash of all that it compared; empty if unknown
+  std::string draws;     // hash of the random numbers that it drew
+  std::string dispatch;  // the code paths that libraries reported, for people to read
+  std::vector<Hint> hints;
+  std::string onednn_switch;  // "trial" or "start" where the framework has oneDNN
   int signal = 0;
   int status = 0;     // of a plain command
   double margin = 0;  // the greatest share of its bound that a comparison which held has used
@@ -115,8 +135,9 @@ struct Trial {
 struct Cpu {
   std::string profile;
   Machine machine;
-  std::string method;  // empty if the host cannot stand for it
-  std::string proof;   // or why not
+  std::string method;                 // empty if the host cannot stand for it
+  std::string proof;                  // or why not
+  bool answers_every_library = true;  // false where only the switches of known libraries are set
 };
 
 /// What the daemon keeps of a rerun.

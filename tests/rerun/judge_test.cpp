@@ -62,7 +62,7 @@ Simulated simulate(const Model& model, const Finding& from_text = {}, const std:
         trial.setting = order.setting;
         trial.repeat = repeat;
         trial.onednn_switch = "trial";
-        trial.hints.emplace_back("parallel");
+        trial.hints.push_back(Hint::parallel);
       }
     }
   }

@@ -63,12 +63,19 @@ def release_threads() -> None:
             library.omp_pause_resource_all(1)
 
 
+def _torch_capability() -> str:
+    return str(getattr(getattr(sys.modules.get("torch"), "_C", None), "_get_cpu_capability", str)())
+
+
+def hints() -> set[str]:
+    """By the names of Hint, in storage/model/trial.hpp."""
+    holds = {"pytorch": "torch" in sys.modules, "scalar-normals": _torch_capability() == "DEFAULT"}
+    return {hint for hint in holds if holds[hint]}
+
+
 def dispatch() -> str:
     """The code paths that the loaded libraries chose."""
-    found = []
-    torch: Any = sys.modules.get("torch")
-    if torch and hasattr(torch._C, "_get_cpu_capability"):
-        found.append(f"PyTorch {torch._C._get_cpu_capability()}")
+    found = [f"PyTorch {_torch_capability()}"] if _torch_capability() else []
     core: Any = sys.modules.get("numpy._core._multiarray_umath") or sys.modules.get("numpy.core._multiarray_umath")
     if hasattr(core, "__cpu_dispatch__"):
         targets = [target for target in core.__cpu_dispatch__ if core.__cpu_features__.get(target)]

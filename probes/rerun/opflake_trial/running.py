@@ -108,8 +108,8 @@ class Running:
             trial: Json = {**self._run(item, Observer(item)), "repeat": repeat}
             if not repeat:
                 hints = (survey.finish() if survey else set()) | ({"parallel"} if _ran_in_parallel() else set())
-                trial.update(hints=sorted(hints), draws=seeds.draws(), dispatch=libraries.dispatch(),
-                             onednn_switch=libraries.switch())
+                trial.update(hints=sorted(hints | libraries.hints()), draws=seeds.draws(),
+                             dispatch=libraries.dispatch(), onednn_switch=libraries.switch())
             yield trial
 
     def in_order(self, items: list[pytest.Item], request: Json) -> Iterator[Json]:

@@ -59,7 +59,7 @@ std::vector<double> steadied(std::vector<double> figures, const std::vector<doub
 // Whether an element is judged as the largest is: the test asks no more of it, or no sound kernel gives more.
 bool is_judged_in_norm(const Comparison& compared, double magnitude) {
   if (compared.order > 0 || compared.operand_scale > 0) return true;
-  if (!compared.figure.empty()) return compared.figure == "absolute";
+  if (compared.figure) return compared.figure == BareFigure::absolute;
   const double largest_bound = compared.atol + compared.rtol * compared.scale;
   return largest_bound > 0 && 2 * (compared.atol + compared.rtol * magnitude) >= largest_bound;
 }
@@ -79,7 +79,8 @@ Floor floor_of(const Comparison& compared) {
   const std::vector<double> response = steadied(compared.response, magnitudes);
   const std::vector<double> total = steadied(compared.total_response, magnitudes);
   const std::vector<double> jitter = steadied(compared.jitter, magnitudes);
-  const double terms = root_of_terms(response, total, compared.inputs), root_of_order = std::sqrt(std::max<double>(compared.order, 0));
+  const double terms = root_of_terms(response, total, compared.inputs),
+               root_of_order = std::sqrt(std::max<double>(compared.order, 0));
   const bool is_half = unit_roundoff(compared.dtype) > unit_roundoff(Dtype::f32);
 
   Floor found{.is_plain = true};

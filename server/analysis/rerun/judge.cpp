@@ -61,8 +61,8 @@ Examined examine(const Trial& trial, int failure, bool passes_elsewhere, const T
 std::string source_of_repeats(const TestRuns& runs) {
   const Variation alone =
       variation_by(Factor::repeat, runs, [](const Trial& trial) { return trial.setting.threads == 1; });
-  if ((alone.trials > 1 && !alone.bits) || runs.has_hint("threads")) return "threads";
-  return runs.has_hint("process") ? "process" : "unknown";
+  if ((alone.trials > 1 && !alone.bits) || runs.has_hint(Hint::threads)) return "threads";
+  return runs.has_hint(Hint::process) ? "process" : "unknown";
 }
 
 std::optional<Claim> nondeterminism(const TestRuns& runs) {
@@ -79,7 +79,7 @@ std::optional<Claim> nondeterminism(const TestRuns& runs) {
     return found("inputs", fmt::format("It draws new inputs on each run, and failed in {} of {} trials.", seen.failures,
                                        seen.trials));
   }
-  const bool drawn = runs.has_hint("import");
+  const bool drawn = runs.has_hint(Hint::draws_at_import);
   if (const Variation seen = variation_by(Factor::process, runs); seen.outcome || (seen.failing_bits && !drawn)) {
     return found(drawn ? "inputs" : "process",
                  fmt::format("Its result changes with {}, and {} of {} runs failed.",
@@ -155,8 +155,7 @@ void note_side_effects(const TestRuns& runs, Finding& finding) {
     finding.verdict.evidence.push_back(
         fmt::format("It was not run as {} ({}): {}.", cell.host, name_of(cell.isa), why));
   }
-  const auto drew_normals = [](const Trial& trial) { return trial.dispatch.starts_with("PyTorch DEFAULT"); };
-  if (cpu_contrast(runs) && depends_on_seed(runs) && std::ranges::any_of(runs.trials, drew_normals)) {
+  if (cpu_contrast(runs) && depends_on_seed(runs) && runs.has_hint(Hint::scalar_normals)) {
     finding.verdict.evidence.emplace_back("Below AVX2, PyTorch draws slightly different normal values from a seed.");
   }
 }

@@ -6,6 +6,7 @@
 #include "server/analysis/rerun/measured.hpp"
 #include "server/analysis/trace/claims.hpp"
 #include "server/analysis/verdict/decide.hpp"
+#include "storage/model/evidence.hpp"
 
 namespace opflake::rerun {
 namespace {
@@ -15,7 +16,9 @@ bool accounts_for(const Noise& record, const Finding& logged) {
   if (!logged.error) return logged.verdict.severity < Severity::crash;
   constexpr double kPrintedShort = 1.5;
   return std::ranges::any_of(record.comparisons, [&](const Comparison& compared) {
-    const double relative = logged.error->metric == "absolute" ? 0 : compared.relative_error;
+    const std::optional<Metric> metric = parse_name<Metric>(logged.error->metric);
+    const double unit = metric == Metric::ulp ? unit_roundoff(compared.dtype) : 1;
+    const double relative = metric == Metric::absolute ? 0 : compared.relative_error / unit;
     return std::abs(logged.error->value) <= kPrintedShort * std::max(compared.stated_error, relative);
   });
 }

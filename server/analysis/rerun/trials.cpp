@@ -11,7 +11,7 @@
 
 namespace opflake::rerun {
 
-bool TestRuns::has_hint(std::string_view hint) const {
+bool TestRuns::has_hint(Hint hint) const {
   return std::ranges::any_of(trials, [&](const Trial& trial) { return std::ranges::count(trial.hints, hint) > 0; });
 }
 

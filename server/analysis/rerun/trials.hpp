@@ -12,7 +12,7 @@ struct TestRuns {
   std::string test;
   std::vector<Trial> trials;
 
-  bool has_hint(std::string_view hint) const;
+  bool has_hint(Hint hint) const;
   bool has_onednn() const;
 };
 
