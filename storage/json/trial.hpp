@@ -9,8 +9,8 @@ namespace opflake::rerun {
 BOOST_DESCRIBE_STRUCT(Comparison, (),
                       (structural, dtype, indices, shape, size, wrong, first_wrong, last_wrong, atol, rtol, syntax,
                        figure, bits, error, bound, relative_error, stated_error, scale, shown, picks, actual, expected,
-                       magnitudes, inputs, operand_scale, order, runs, moved_by, response, total_response, jitter,
-                       index, line, must_fail))
+                       magnitudes, inputs, operand_scale, order, chain, cancellation, ambiguity, runs, moved_by,
+                       response, total_response, jitter, index, line, must_fail))
 BOOST_DESCRIBE_STRUCT(Noise, (), (protocol, comparisons, fails_later, problem, unhooked, trace))
 BOOST_DESCRIBE_STRUCT(Trial, (),
                       (outcome, repeat, text, bits, draws, dispatch, hints, onednn_switch, signal, margin, seconds,

@@ -20,6 +20,13 @@ constexpr int kProtocol = 2;
 enum class BareFigure { exact, absolute, relative };
 constexpr auto names_of(BareFigure) { return name_list("exact", "absolute", "relative"); }
 
+/// Why an error within the floor may be the kernel's fault all the same.
+enum class Ambiguity {
+  narrowed,  // it returns a coarser type than its inputs, which the test did not ask for
+  cancels,   // what is compared with zero may be a residual, or the result of a kernel that cancels
+};
+constexpr auto names_of(Ambiguity) { return name_list("narrowed", "cancels"); }
+
 /// A comparison of two tensors that did not hold.
 struct Comparison {
   bool structural = false;   // the shapes, types or exact values differ; no figures are filled in
@@ -52,6 +59,9 @@ struct Comparison {
   int inputs = 0;
   double operand_scale = 0;  // where a residual is compared with zero
   std::int64_t order = 0;    // of the largest factorisation or transform in it
+  std::int64_t chain = 0;    // the most operations in a row that the user's code applies
+  double cancellation = 0;   // in that code, the greatest ratio of two computed terms to their sum
+  std::optional<Ambiguity> ambiguity;
 
   // For each pick, from runs with the inputs moved. They are empty where no input could be, or none needed to be.
   int runs = 0;

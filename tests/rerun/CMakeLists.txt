@@ -20,5 +20,5 @@ opflake_tests(rerun SOURCES
 USES opflake_rerun)
 add_dependencies(rerun_tests opflake cpu_witness sample_gtest)
 
-add_test(NAME StabilityStudy COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/stability/study $<TARGET_FILE:opflake>)
-set_tests_properties(StabilityStudy PROPERTIES LABELS rerun)
+add_test(NAME StabilityStudyOfNumPyAndPyTorch COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/stability/study $<TARGET_FILE:opflake>)
+set_tests_properties(StabilityStudyOfNumPyAndPyTorch PROPERTIES LABELS rerun)

@@ -30,6 +30,7 @@ Comparison erring_by(double roundoffs) {
           .actual = {1 + error},
           .expected = {1},
           .magnitudes = {1},
+          .moved_by = 2048,
           .response = {kRoundoff},
           .total_response = {kRoundoff},
           .jitter = {error}};
@@ -38,8 +39,9 @@ Comparison erring_by(double roundoffs) {
 TEST(Floor, AKernelsOwnJitterDoesNotExcuseIt) {
   EXPECT_EQ(measured_harm(erring_by(5)).shows, Shows::rounding);
   EXPECT_EQ(measured_harm(erring_by(30)).shows, Shows::grey_band);
+  EXPECT_EQ(measured_harm(erring_by(200)).shows, Shows::lost_digits);
   const Harm unstable = measured_harm(erring_by(2000));
-  EXPECT_EQ(unstable.shows, Shows::lost_digits);
+  EXPECT_EQ(unstable.shows, Shows::wrong_result);
   EXPECT_THAT(unstable.reason, HasSubstr("loses 3.0 digits that the problem does not"));
 }
 
@@ -58,12 +60,29 @@ TEST(Floor, ALongSumExcusesOnlyAnErrorThatJitters) {
   EXPECT_EQ(measured_harm(compared).shows, Shows::doubt);
 }
 
+TEST(Floor, ALongChainIsNoExcuseForAKernelThatCancels) {
+  Comparison compared = erring_by(100);
+  compared.chain = 10'000;
+  EXPECT_EQ(measured_harm(compared).shows, Shows::rounding);
+  compared.cancellation = 900;
+  EXPECT_EQ(measured_harm(compared).shows, Shows::lost_digits);
+}
+
+TEST(Floor, AResponseThatIsDrownedInTheKernelsNoiseDoesNotClear) {
+  Comparison compared = erring_by(1e5);
+  compared.moved_by = 16;
+  compared.response = {3e4 * kRoundoff};
+  EXPECT_EQ(measured_harm(compared).shows, Shows::rounding);
+  compared.jitter = {3e5 * kRoundoff};
+  EXPECT_EQ(measured_harm(compared).shows, Shows::doubt);
+}
+
 TEST(Floor, ASmallElementHasTheFloorOfTheLargestOnlyInAFactorisationOrUnderAnAbsoluteBound) {
   Comparison small = erring_by(1);
   small.actual = {1e-4 + small.error};
   small.expected = small.magnitudes = {1e-4};
   small.response = small.total_response = {1e-4 * kRoundoff};
-  EXPECT_EQ(measured_harm(small).shows, Shows::lost_digits);
+  EXPECT_EQ(measured_harm(small).shows, Shows::wrong_result);
   Comparison factorised = small;
   factorised.order = 4;
   EXPECT_EQ(measured_harm(factorised).shows, Shows::rounding);

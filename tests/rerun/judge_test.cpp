@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "server/rerun/plan.hpp"
+#include "server/rerun/tracing.hpp"
 
 namespace opflake::rerun {
 namespace {
@@ -51,10 +52,13 @@ Simulated simulate(const Model& model, const Finding& from_text = {}, const std:
       processes.emplace(order.setting.cpu, order.setting.process);
       if (order.advice) {
         order.measure->with_advice = {.protocol = kProtocol};
+      } else if (order.tracing != Tracing::none) {
+        keep_trace(order, nullptr);
       } else if (order.measure) {
         Comparison measured = *order.measure->comparison;
         measured.response = {4e-7};
         measured.jitter = {1e-6};
+        measured.moved_by = 2048;
         order.measure->noise = {.protocol = kProtocol, .comparisons = {measured}};
       }
       for (int repeat = 0; !order.measure && repeat < order.repeats; ++repeat) {

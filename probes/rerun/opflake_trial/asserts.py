@@ -4,18 +4,21 @@ from __future__ import annotations
 
 import ast
 import functools
+import re
 from dataclasses import dataclass
 from types import CodeType, FrameType, TracebackType
 from typing import Any, Callable, Optional, Tuple
 
 from . import user_code
 from .frameworks.base import Sides, Tolerance
-from .instrument import called_name, source_tree
+from .instrument import called_name, is_guard, source_tree
 from .tensors import finite_part
 
 _Operands = Tuple[ast.expr, Optional[ast.expr], Optional[ast.expr]]  # as in BareAssert
 _RELATIONS = {"assertEqual": ast.Eq, "assertListEqual": ast.Eq, "assertLess": ast.Lt, "assertLessEqual": ast.Lt,
               "assertGreater": ast.Gt, "assert_array_less": ast.Lt}
+_LOOPS = (ast.GeneratorExp, ast.ListComp)
+_MEASURES = re.compile("err|diff|dist|ulp|mse")  # in the name of a function of the two sides
 Compiler = Callable[[str, ast.expr], CodeType]
 
 
@@ -59,6 +62,8 @@ def _start(node: ast.stmt) -> tuple[int, int]:
 def _condition(statement: ast.AST) -> ast.expr | None:
     if isinstance(statement, ast.Assert):
         return statement.test
+    if isinstance(statement, ast.If) and is_guard(statement):
+        return ast.UnaryOp(ast.Not(), statement.test)
     call = statement.value if isinstance(statement, ast.Expr) else None
     if not isinstance(call, ast.Call) or not call.args:
         return None
@@ -70,58 +75,88 @@ def _condition(statement: ast.AST) -> ast.expr | None:
     return call.args[0] if name in ("assertTrue", "assert_") else None
 
 
-def _checked_as_finite(condition: ast.expr) -> ast.expr | None:
-    """The x of `isfinite(x).all()`, `not x.isnan().any()` and their kind."""
-    if isinstance(condition, ast.UnaryOp):
-        return _checked_as_finite(condition.operand)
-    if not isinstance(condition, ast.Call):
-        return None
-    operand = condition.args[0] if condition.args else getattr(condition.func, "value", None)
-    if called_name(condition) in ("isfinite", "isnan", "isinf"):
-        return operand
-    return _checked_as_finite(operand) if operand and called_name(condition) in ("all", "any", "item") else None
-
-
-def _difference(figure: ast.expr, earlier: list[ast.Assign]) -> tuple[ast.expr, ast.expr] | None:
-    """The operands of the subtraction that a figure comes from, through the variables that hold it."""
-    for node in ast.walk(figure):
-        if isinstance(node, ast.BinOp) and isinstance(node.op, ast.Sub):
-            return node.left, node.right
-    for name in (node.id for node in ast.walk(figure) if isinstance(node, ast.Name)):
-        for index in reversed(range(len(earlier))):
-            if any(getattr(target, "id", "") == name for target in earlier[index].targets):
-                return _difference(earlier[index].value, earlier[:index])
-    if isinstance(figure, ast.Call) and len(figure.args) == 2:
-        if any(word in called_name(figure) for word in ("err", "diff", "dist", "ulp")):
-            return figure.args[0], figure.args[1]
+def _assigned(name: ast.AST, earlier: list[ast.Assign]) -> tuple[ast.expr, list[ast.Assign]] | None:
+    """The last expression that a variable was given, and the assignments before that."""
+    for index in reversed(range(len(earlier)) if isinstance(name, ast.Name) else ()):
+        if any(getattr(target, "id", "") == getattr(name, "id") for target in earlier[index].targets):
+            return earlier[index].value, earlier[:index]
     return None
 
 
-def _operands(condition: ast.expr, earlier: list[ast.Assign]) -> _Operands | None:
-    finite = _checked_as_finite(condition)
-    if finite:
-        return finite, None, None
-    compared = [node for node in ast.walk(condition) if isinstance(node, ast.Compare)]
-    # With more to the condition, what failed may be something else.
-    if len(compared) != 1 or len(compared[0].ops) != 1 or isinstance(condition, (ast.BoolOp, ast.UnaryOp)):
-        return None
-    left, operator, right = compared[0].left, compared[0].ops[0], compared[0].comparators[0]
-    is_zero = isinstance(operator, ast.Eq) and isinstance(right, ast.Constant) and right.value == 0
-    figure = right if isinstance(operator, (ast.Gt, ast.GtE)) else left
-    is_bounded = is_zero or isinstance(operator, (ast.Lt, ast.LtE, ast.Gt, ast.GtE))
-    sides = _difference(figure, earlier) if is_bounded else None
-    if sides:
-        return (*sides, figure)
-    return (left, right, None) if isinstance(operator, ast.Eq) else None
+def _over(loop: ast.AST, expression: ast.expr) -> ast.expr:
+    """Its value in each turn of a comprehension."""
+    return ast.copy_location(ast.ListComp(expression, getattr(loop, "generators")), loop)
+
+
+def _difference(figure: ast.expr, earlier: list[ast.Assign]) -> tuple[ast.expr, ast.expr] | None:
+    """The sides of the outermost difference that a figure comes from, through the variables that hold it."""
+    for node in ast.walk(figure):
+        if isinstance(node, _LOOPS) and (sides := _difference(node.elt, [])):
+            return _over(node, sides[0]), _over(node, sides[1])
+        if isinstance(node, ast.Call) and len(node.args) == 2 and _MEASURES.search(called_name(node)):
+            return node.args[0], node.args[1]
+        if isinstance(node, ast.BinOp) and isinstance(node.op, ast.Sub):
+            for ratio, one in (node.left, node.right), (node.right, node.left):
+                if isinstance(ratio, ast.BinOp) and isinstance(ratio.op, ast.Div) and getattr(one, "value", 0) == 1:
+                    return ratio.left, ratio.right
+            return node.left, node.right
+    assigned = next(filter(None, (_assigned(node, earlier) for node in ast.walk(figure))), None)
+    return assigned and _difference(*assigned)
+
+
+def _first_operand(call: ast.Call) -> ast.expr | None:
+    return call.args[0] if call.args else getattr(call.func, "value", None)
+
+
+def _size_against_zero(figure: ast.expr) -> tuple[ast.expr, ast.expr] | None:
+    sizes = [node for node in ast.walk(figure) if isinstance(node, ast.Call) and called_name(node) in ("abs", "norm")]
+    operand = _first_operand(sizes[0]) if len(sizes) == 1 else None
+    return operand and (operand, ast.copy_location(ast.Constant(0), figure))
+
+
+def _operands_of_relation(relation: ast.Compare, holds: bool, earlier: list[ast.Assign]) -> _Operands | None:
+    left, operator, right = relation.left, relation.ops[0], relation.comparators[0]
+    is_equality = isinstance(operator, ast.Eq if holds else ast.NotEq)
+    is_above, is_below = isinstance(operator, (ast.Gt, ast.GtE)), isinstance(operator, (ast.Lt, ast.LtE))
+    figure = right if (is_above if holds else is_below) else left
+    is_bounded = is_above or is_below or (is_equality and getattr(right, "value", None) == 0)
+    sides = (_difference(figure, earlier) or _size_against_zero(figure)) if is_bounded else None
+    return (*sides, figure) if sides else (left, right, None) if is_equality else None
+
+
+def _operands(condition: ast.expr, earlier: list[ast.Assign], holds: bool = True) -> _Operands | None:
+    """None if there is more to the condition, since what failed may then be something else."""
+    if isinstance(condition, ast.UnaryOp) and isinstance(condition.op, ast.Not):
+        return _operands(condition.operand, earlier, not holds)
+    if isinstance(condition, ast.Compare) and len(condition.ops) == 1:
+        return _operands_of_relation(condition, holds, earlier)
+    if isinstance(condition, _LOOPS) and (found := _operands(condition.elt, [], holds)):
+        actual, expected, figure = found
+        return _over(condition, actual), expected and _over(condition, expected), figure and _over(condition, figure)
+    if isinstance(condition, ast.Call):
+        operand = _first_operand(condition)
+        if operand and called_name(condition) in ("isfinite", "isnan", "isinf"):
+            return operand, None, None
+        is_summary = called_name(condition) in ("all", "any", "item", "bool", "alltrue")
+        return _operands(operand, earlier, holds) if operand and is_summary else None
+    assigned = _assigned(condition, earlier)
+    return assigned and _operands(*assigned, holds)
+
+
+def _statements_around(path: str, line: int) -> list[ast.stmt]:
+    """All those of the innermost function at that line, in order."""
+    functions = [function for function in functions_in(path) if _spans(function, line)][-1:]
+    return sorted((node for one in functions for node in ast.walk(one) if isinstance(node, ast.stmt)), key=_start)
+
+
+def is_guarded(path: str, line: int) -> bool:
+    return any(is_guard(statement) and _spans(statement, line) for statement in _statements_around(path, line))
 
 
 @functools.lru_cache(maxsize=None)
 def at_line(path: str, line: int) -> list[BareAssert]:
     """A line may hold several statements."""
-    functions = [function for function in functions_in(path) if _spans(function, line)]
-    nodes = sorted((node for node in ast.walk(functions[-1]) if isinstance(node, ast.stmt)),
-                   key=_start) if functions else []
-    found = []
+    nodes, found = _statements_around(path, line), []
     for index, statement in enumerate(nodes):
         condition = _condition(statement) if _spans(statement, line) else None
         earlier = [node for node in nodes[:index] if isinstance(node, ast.Assign)] if condition else []

@@ -14,7 +14,7 @@ from dataclasses import dataclass, field
 from types import FrameType
 from typing import Any, Callable, Iterator
 
-from . import imports, user_code
+from . import asserts, imports, user_code
 from .frameworks import ADAPTERS
 from .frameworks.base import Call, Comparer, Sides, numpy
 from .tensors import Pair, share_of_bound
@@ -107,14 +107,26 @@ unhooked: list[str] = []  # the comparison functions that this version of a libr
 
 
 @functools.lru_cache(maxsize=None)
-def _is_asserted(path: str, line: int, function: str) -> bool:
-    """Code under test also asks whether values are close, to end a loop, say."""
+def _line_asserts(path: str, line: int, function: str) -> bool | None:
+    """None if it leaves that to its caller."""
     if not user_code.is_users(path):
         return False
     text = linecache.getline(path, line)
+    if re.match(r"\s*if not\b", text):
+        return asserts.is_guarded(path, line)
+    if re.match(r"\s*return\b(?!\s+not\b)", text):
+        return None
     if re.search(r"(^|[;:])\s*(assert\b(?!\s+not\b)|assert_|self\.assert(?!False))", text):
         return True
     return function.startswith("test") and not re.search(r"\b(assert\s+not|assertFalse|if|elif|while)\b", text)
+
+
+def _is_asserted(caller: FrameType | None) -> bool:
+    """Code under test also asks whether values are close, to end a loop, say."""
+    if not caller:
+        return False
+    asserted = _line_asserts(caller.f_code.co_filename, caller.f_lineno, caller.f_code.co_name)
+    return _is_asserted(caller.f_back) if asserted is None else asserted
 
 
 def _watched(real: Any, comparer: Comparer) -> Any:
@@ -124,9 +136,7 @@ def _watched(real: Any, comparer: Comparer) -> Any:
     def compare(*args: Any, **kwargs: Any) -> Any:
         __tracebackhide__ = True
         active, caller = log, sys._getframe(1)
-        if not active or active.busy or (
-                style == "answers" and not _is_asserted(caller.f_code.co_filename, caller.f_lineno,
-                                                        caller.f_code.co_name)):
+        if not active or active.busy or (style == "answers" and not _is_asserted(caller)):
             return real(*args, **kwargs)
         active.busy = True
         seen = Seen(lambda: comparer.read(Call(args, kwargs)), False, caller)

@@ -9,19 +9,23 @@ from . import asserts, user_code
 from .comparisons import Log, quietly
 from .forking import Json
 from .frameworks.base import Sides
-from .tensors import MOST_PICKS, Pair, as_numpy, json_number, types_named_in
+from .tensors import MOST_PICKS, Pair, as_numpy, json_number, types_used_in
 
 MOST_CAUSES = 8
 _EXACT_TYPES = (int, str, bytes, type(None))
 
 
-def assertions_behind(error: BaseException | None) -> list[AssertionError]:
-    """Itself, and those that it was raised from: PyTorch's @ops raises each again, to name the sample."""
-    found = []
+def is_assertion(error: BaseException | None) -> bool:
+    return isinstance(error, AssertionError) or type(error).__name__ == "Failed"  # as pytest.fail() raises
+
+
+def assertions_behind(error: BaseException | None) -> list[BaseException]:
+    """Itself, those that it groups, and those that it was raised from: PyTorch's @ops raises each again."""
+    found: list[BaseException] = []
     for _ in range(MOST_CAUSES):
-        if isinstance(error, AssertionError):
-            found.append(error)
-        error = error and (error.__cause__ or error.__context__)
+        if error:
+            found += filter(is_assertion, [error, *getattr(error, "exceptions", ())])
+            error = error.__cause__ or error.__context__
     return found
 
 
@@ -43,13 +47,13 @@ def describe_bare(bare: asserts.BareAssert, sides: Sides, frame: FrameType, chos
     return described and {**described, "figure": measure, "stated_error": stated, "line": bare.statement.lineno}
 
 
-def _failed_bare(error: AssertionError) -> tuple[Json | None, Sides | None]:
+def _failed_bare(error: BaseException) -> tuple[Json | None, Sides | None]:
     raised = asserts.raising_frame(error.__traceback__)
     bare = raised and asserts.failed_at(*raised)
     if not raised or not bare:
         return None, None
     sides = bare.sides(raised[0])
-    described = describe_bare(bare, sides, raised[0], types_named_in(user_code.outermost_frame(raised[0])))
+    described = describe_bare(bare, sides, raised[0], types_used_in(user_code.outermost_frame(raised[0])))
     # Sides that come out differently each time they are evaluated are not the ones that failed.
     if described and "bits" in described and described["bits"] != Pair(bare.sides(raised[0])).bits:
         return None, None
@@ -64,7 +68,7 @@ def failed_comparison(log: Log, error: BaseException) -> Json | None:
         seen = log.last
     with quietly():
         if seen and seen.pair:
-            described, sides, index = seen.pair.describe(types_named_in(seen.test)), seen.sides, int(seen.key)
+            described, sides, index = seen.pair.describe(types_used_in(seen.test)), seen.sides, int(seen.key)
         else:
             (described, sides), index = _failed_bare(assertions[-1]), -1
         if not described or not sides or described.get("structural"):

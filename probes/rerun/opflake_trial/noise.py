@@ -15,12 +15,13 @@ from .comparisons import Log, Seen, quietly
 from .dataflow import Dataflow, Value, ancestors
 from .forking import Json, run_forked
 from .frameworks.base import STEP
-from .inputs import problem_of
+from .inputs import cast_types, problem_of
 from .perturb import Move, Mover
 from .responses import Responses
-from .tensors import MOST_PICKS, types_named_in
+from .tensors import MOST_PICKS, coarsest, types_named_in, types_used_in
 
 MOST_FAILURES = 200  # of one test
+MOST_RACED = 16  # times the error
 FULLY_PICKED = 8  # failures; those after them get as many picks each, which keeps a record's size in bounds
 
 
@@ -43,7 +44,7 @@ class _BareAsserts:
         place, frame, log = f"{path}:{line}:{column}", sys._getframe(1), comparisons.log
         self._counts[place] += 1
         bare = asserts.at_column(path, line, column)
-        if not log or log.busy:
+        if not log or log.busy or not (held or failures.is_assertion(sys.exc_info()[1])):
             return False
         log.busy = True
         try:
@@ -68,6 +69,13 @@ def run_watched(subject: Subject, watcher: instrument.Watcher, must_fail: list[i
     return subject.run()
 
 
+def _is_same_problem(raced: Json) -> bool:
+    """A race moves a result by about its error. A test that finds other data has another floor."""
+    moved = min(max(abs(float(now) - float(then)) for now, then in zip(raced["start"][side], raced[side]))
+                for side in ("actual", "expected"))
+    return moved <= MOST_RACED * float(raced["error"])
+
+
 class _Survey:
     """The unchanged run, carried on past each failure. It finds them all, and the inputs of each."""
 
@@ -86,7 +94,7 @@ class _Survey:
             pair = seen.pair if self.raced or not seen.held else None
             if self.raced and pair and seen.key == str(self.raced["index"]) and pair.shape == self.raced["shape"]:
                 stand_in = {**self.raced, "start": pair.at(self.raced["picks"]), "shown": None}
-                self._note(seen, lambda *_: stand_in)
+                self._note(seen, lambda *_: stand_in if _is_same_problem(stand_in) else None)
             elif not seen.held and int(seen.key) not in must_fail:
                 self._note(seen, pair.describe if pair else lambda *_: None)
 
@@ -111,14 +119,16 @@ class _Survey:
         if len(self.failures) >= MOST_FAILURES or not seen.sides:
             return False
         behind = ancestors(self.flow.values_of(seen.sides))
-        described = describe(types_named_in(seen.test) | {value.dtype for value in behind if not value.inner},
+        described = describe(types_used_in(seen.test) | {value.dtype for value in behind if not value.inner},
                              MOST_PICKS if len(self.failures) < FULLY_PICKED else FULLY_PICKED)
         if not described:
             return False
         if described.get("dtype") in STEP and seen.pair:
-            problem = problem_of(self.flow, seen.sides, seen.pair, described["dtype"])
+            described["dtype"] = coarsest(described["dtype"], *cast_types(self.flow, seen.sides))
+            problem = problem_of(self.flow, seen.sides, seen.pair, described["dtype"], types_named_in(seen.test))
             described.update(operand_scale=problem.operand_scale, order=problem.order, two_sided=problem.two_sided,
-                             inputs=sum(use.value.size for use in problem.inputs))
+                             inputs=sum(use.value.size for use in problem.inputs), chain=problem.chain,
+                             cancellation=min(problem.cancellation, 1 / STEP["f64"]), ambiguity=problem.ambiguity)
             group = self._group_for({use.value for use in problem.inputs}, problem.kernel, described["dtype"])
             group["keys"].append(seen.key)
             group["uses"] += [(use.site, use.count, hash(use.value.magnitude)) for use in problem.inputs]
@@ -164,6 +174,8 @@ class _Measurement:
             return [(failure.get("bits"), failure.get("start")) for failure in survey.get("failures", [])]
 
         survey = once()
+        if survey.get("fails_later") and self._failed["must_fail"]:
+            survey = self._without_expected_failures(once) or survey
         if advice or (self._failed["bits"], None) in found(survey):
             return survey
         # What a race changes must not be taken for what the inputs did.
@@ -171,6 +183,14 @@ class _Measurement:
         survey = once(self._failed)
         repeats = all(found(once(self._failed)) == found(survey) for _ in range(2))
         return survey if repeats and any(start for _, start in found(survey)) else {}
+
+    def _without_expected_failures(self, once: Callable[[], Json]) -> Json:
+        """A test may catch its failures, not since it expects them, but to report them all at its end."""
+        caught, self._failed = self._failed, {**self._failed, "must_fail": []}
+        survey = once()
+        if survey.get("fails_later", True):
+            self._failed, survey = caught, {}
+        return survey
 
     def moved(self, wanted: dict[str, Json], group: Json, move: Move) -> Json:
         """The picked elements of the wanted comparisons."""

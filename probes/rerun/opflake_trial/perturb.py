@@ -60,7 +60,8 @@ class Mover(instrument.Watcher):
             for index, item in enumerate(items):
                 if id(item) not in self._moved:
                     with quietly():
-                        self._moved[id(item)] = item, self._scaled(item, (salt or 0) + index)
+                        scaled = self._scaled(item, (salt or 0) + index)
+                        self._moved[id(item)] = self._moved[id(scaled)] = item, scaled
             self._counts[site] += 1
         moved = self._moved.get(id(value))
         return moved[1] if moved else value

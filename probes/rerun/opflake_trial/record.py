@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import json
 import os
 import sys
@@ -16,6 +17,7 @@ from .forking import Json
 from .frameworks.base import STEP
 from .hooks import hook
 from .margins import MarginFile
+from .snapshot import Snapshot
 
 MARK = "opflake-record: "
 MOST_SECONDS = 300  # of measuring, in each process; OPFLAKE_RECORD_SECONDS sets another
@@ -46,6 +48,7 @@ class Recording:
         self._seconds_left = float(os.environ.get("OPFLAKE_RECORD_SECONDS", MOST_SECONDS))
         self._margins = MarginFile()
         self._started = 0.0
+        self._given = Snapshot(None)
         self._measured: Json | None = None  # for the present attempt
         self._subtest_failed: bool | None = None  # None but in a fork
 
@@ -54,6 +57,7 @@ class Recording:
         user_code.test_file = str(getattr(item, "path", ""))
         self._started, self._measured = time.monotonic(), None
         seeds.mark()
+        self._given = Snapshot(item)
         comparisons.log = self._margins.new_log()
         yield
 
@@ -61,9 +65,11 @@ class Recording:
         comparisons.log = None
 
     def _again(self, item: pytest.Item) -> bool:
+        gc.freeze()  # or the collector would make the fork copy every page
         _keep_to_itself(item.config)
         self._subtest_failed = False
         seeds.return_to_mark()
+        self._given.restore()
         try:
             item.runtest()
         except pytest.xfail.Exception:

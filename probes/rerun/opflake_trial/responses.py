@@ -67,7 +67,9 @@ class Responses:
         runs = runs.reshape(-1, 2, *start.shape)
         even = np.nan_to_num(runs.mean(1) - start, nan=0, posinf=0, neginf=0)
         odd = np.nan_to_num(abs(runs[:, 0] - runs[:, 1]) / 2, nan=0, posinf=0)
-        return np.maximum(odd - 2 * abs(even), 0), odd + 2 * abs(even), even
+        # A kernel that has lost most of its digits moves in large steps, which may fall evenly in any one pair.
+        rounding = 2 * np.maximum(abs(even), np.median(abs(even), axis=0))
+        return np.maximum(odd - rounding, 0), odd + rounding, even
 
     def _note_pairs(self, failure: Json) -> None:
         least, most, even = self._parts(failure, self._pairs)
@@ -80,7 +82,8 @@ class Responses:
     def _is_plain(self, failure: Json) -> bool:
         np, (actual, expected) = numpy(), _sides(failure)
         magnitudes = np.array([float(value) for value in failure["magnitudes"]])
-        allowed = PLAIN_STEPS * 2 * self._roundoff * magnitudes + PLAIN_RESPONSES * np.array(failure.get("response") or 0)
+        response = np.array(failure.get("response") or 0)
+        allowed = PLAIN_STEPS * 2 * self._roundoff * magnitudes + PLAIN_RESPONSES * response
         return not np.isfinite(actual - expected).all() or bool((abs(actual - expected) <= allowed).all())
 
     def _is_gross(self, failure: Json) -> bool:

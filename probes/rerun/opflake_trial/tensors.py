@@ -5,6 +5,7 @@ from __future__ import annotations
 import functools
 import hashlib
 import math
+from numbers import Number
 from types import FrameType
 from typing import Any, Mapping
 
@@ -14,9 +15,10 @@ from .frameworks.base import FLOAT_TYPES, STEP, Sides, float_type, numpy
 
 MOST_PICKS = 64
 MOST_SHOWN = 4096
+_TYPE_WORDS = {**FLOAT_TYPES, "f4": "f32", "c8": "f32", "f2": "f16", "autocast": "bf16"}
 
 
-def _coarsest(*types: str) -> str:
+def coarsest(*types: str) -> str:
     return max(types, key=lambda name: STEP.get(name, 0), default="")
 
 
@@ -29,9 +31,11 @@ def as_numpy(value: Any) -> tuple[Any, str]:
         parts = [as_numpy(part) for part in value]
         alike = len({array.shape for array, _ in parts}) == 1
         joined = np.stack([array for array, _ in parts]) if alike else np.concatenate([a.ravel() for a, _ in parts])
-        return joined, _coarsest(*(dtype for _, dtype in parts))
+        return joined, coarsest(*(dtype for _, dtype in parts))
     adapter = adapter_of(value)
     array = np.asarray(adapter.as_numpy(value) if adapter else value)
+    if array.dtype.kind == "O" and all(isinstance(item, Number) for item in array.flat):  # fractions, decimals
+        array = array.astype(np.float64 if any(not isinstance(item, int) for item in array.flat) else object)
     dtype = (float_type(value) if adapter else "") or float_type(array)
     if array.dtype.kind not in "biu" and not dtype:
         raise TypeError("not numbers")
@@ -66,12 +70,18 @@ def json_number(value: float) -> float | str:
 
 
 def types_named_in(test: FrameType | None) -> set[str]:
-    """The float types that a test's function names, or holds in its variables."""
+    """The float types that a test's function names, or has for parameters."""
     words = [*test.f_code.co_names, *test.f_code.co_consts, *test.f_locals.values()] if test else []
     names = [getattr(word, "__name__", word) if isinstance(word, type) else word for word in words]
-    held = {float_type(word) for word in words if adapter_of(word) or isinstance(word, numpy().generic)}
-    return held | {FLOAT_TYPES.get(str(name).rpartition(".")[2], "") for name in names
-                   if isinstance(name, str) or type(name).__name__.lower().endswith("dtype")}
+    return {_TYPE_WORDS.get(str(name).rpartition(".")[2], "") for name in names
+            if isinstance(name, str) or type(name).__name__.lower().endswith("dtype")}
+
+
+def types_used_in(test: FrameType | None) -> set[str]:
+    """Also those of its variables."""
+    held = test.f_locals.values() if test else ()
+    return types_named_in(test) | {float_type(value) for value in held
+                                   if adapter_of(value) or isinstance(value, numpy().generic)}
 
 
 def share_of_bound(sides: Sides) -> float:
@@ -91,7 +101,7 @@ class Pair:
         np = numpy()
         (left, left_type), (right, right_type) = as_numpy(sides.actual), as_numpy(sides.expected)
         self.tolerance = sides.tolerance
-        self.dtype = _coarsest(left_type, right_type)
+        self.dtype = coarsest(left_type, right_type)
         self.indices = left.dtype == right.dtype == np.int64
         self.alike = sides.alike and (left.shape == right.shape or 0 in (left.ndim, right.ndim)
                                       or self.tolerance.broadcasts)
@@ -135,7 +145,8 @@ class Pair:
         scales = [1, *sides, *(np.maximum(side, 1) for side in sides), sides[0] + sides[1], np.maximum(*sides)]
         measures = {"relative": [norm(np.where(error > 0, error / scale, 0)) for norm in norms for scale in scales[1:]],
                     "absolute": [norm(error) / norm(scale) for norm in norms for scale in scales]}
-        matching = [kind for kind in measures if np.isclose(figure, measures[kind], rtol=1e-3, atol=0).any()]
+        slack = {"relative": STEP.get(self.dtype, 0), "absolute": 0}  # a / b - 1 is itself rounded
+        matching = [kind for kind in measures if np.isclose(figure, measures[kind], rtol=1e-3, atol=slack[kind]).any()]
         return matching[-1] if matching else "" if np.isfinite(error).all() else "absolute"
 
     def precision(self, chosen: set[str]) -> str:
@@ -144,7 +155,7 @@ class Pair:
             return ""
         fitting = [dtype for dtype in chosen if STEP.get(dtype, 0) > STEP[self.dtype]
                    and any(_holds_only(side, dtype) for side in (self.actual, self.expected))]
-        return _coarsest(self.dtype, *fitting)
+        return coarsest(self.dtype, *fitting)
 
     def is_within(self, atol: float, rtol: float) -> bool:
         actual, expected = self._whole(self.actual), self._whole(self.expected)

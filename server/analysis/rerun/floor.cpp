@@ -37,6 +37,8 @@ double spread_of(std::vector<double> values) {
   return lower > 0 ? values[values.size() * 3 / 4] / lower : INFINITY;
 }
 
+bool is_half(Dtype dtype) { return unit_roundoff(dtype) > unit_roundoff(Dtype::f32); }
+
 double roundoff_at(double magnitude, Dtype dtype) {
   const double smallest_normal = dtype == Dtype::f64 ? 0x1p-1021 : dtype == Dtype::f16 ? 0x1p-14 : 0x1p-126;
   return unit_roundoff(dtype) * std::max(magnitude, smallest_normal);
@@ -72,6 +74,22 @@ double root_of_terms(const std::vector<double>& response, const std::vector<doub
   return std::min(median_of(ratios), std::sqrt(std::max(inputs, 0.0)));
 }
 
+// How many roundoffs a long sum, or a long chain of any operations, may have added. Where the kernel also cancels by
+// enough to explain as much, the error cannot be put down to the sum.
+double length_allowed(const Comparison& compared, double terms) {
+  if (is_half(compared.dtype)) return 0;  // a sound kernel adds in float32
+  const double length = std::max(terms, std::sqrt(std::max(static_cast<double>(compared.chain) - kChain, 0.0)));
+  return compared.cancellation > std::max(kChain, kOfRootOfTerms * length) ? 0 : length;
+}
+
+// Where the error is much of the result, the inputs can move only a little. The kernel's own noise may then pass for
+// the problem's response.
+bool is_drowned(const Comparison& compared) {
+  constexpr double kSmallMove = 32, kClearOfJitter = 3;
+  return !compared.response.empty() && !compared.jitter.empty() && compared.moved_by <= kSmallMove &&
+         std::ranges::max(compared.response) * compared.moved_by < kClearOfJitter * std::ranges::max(compared.jitter);
+}
+
 }  // namespace
 
 Floor floor_of(const Comparison& compared) {
@@ -79,11 +97,10 @@ Floor floor_of(const Comparison& compared) {
   const std::vector<double> response = steadied(compared.response, magnitudes);
   const std::vector<double> total = steadied(compared.total_response, magnitudes);
   const std::vector<double> jitter = steadied(compared.jitter, magnitudes);
-  const double terms = root_of_terms(response, total, compared.inputs),
-               root_of_order = std::sqrt(std::max<double>(compared.order, 0));
-  const bool is_half = unit_roundoff(compared.dtype) > unit_roundoff(Dtype::f32);
+  const double terms = length_allowed(compared, root_of_terms(response, total, compared.inputs));
+  const double root_of_order = std::sqrt(std::max<double>(compared.order, 0));
 
-  Floor found{.is_plain = true};
+  Floor found{.is_plain = true, .is_drowned = !is_half(compared.dtype) && is_drowned(compared)};
   std::vector<double> over_jitter;
   for (std::size_t i = 0; i < magnitudes.size(); ++i) {
     const bool in_norm = is_judged_in_norm(compared, magnitudes[i]);
@@ -97,7 +114,7 @@ Floor floor_of(const Comparison& compared) {
         std::max(kChain, kInNorm * root_of_order) * roundoff + (kChain + 2 * root_of_order) * of(response);
     const double floor = plain + kOfTotalResponse * of(total) + kOfRootOfTerms * terms * roundoff;
     const double error = std::abs(compared.actual[i] - compared.expected[i]);
-    found.is_plain &= error <= (is_half ? kPlainInHalfTypes * roundoff : plain);
+    found.is_plain &= error <= (is_half(compared.dtype) ? kPlainInHalfTypes * roundoff : plain);
     found.envelope = std::max(found.envelope, floor);
     over_jitter.push_back(error / std::max(jitter[i], roundoff_at(magnitudes[i], compared.dtype)));
     if (error / floor < found.excess) continue;
@@ -106,6 +123,10 @@ Floor floor_of(const Comparison& compared) {
     found.floor = floor;
     found.digits = std::log10(error / problem);
   }
+  // The floor of a half type is wide enough to hide a cancellation.
+  const double by_cancelling = compared.cancellation * roundoff_at(compared.scale, compared.dtype);
+  found.may_cancel =
+      !found.is_plain && compared.cancellation > kChain && (is_half(compared.dtype) || by_cancelling > found.envelope);
   found.mostly_jitters = median_of(over_jitter) <= kWorstOverJitter;
   found.jitters = median_of(over_jitter) <= kTypicalOverJitter && std::ranges::max(over_jitter) <= kWorstOverJitter;
   return found;

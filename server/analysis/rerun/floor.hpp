@@ -12,6 +12,8 @@ struct Floor {
   double envelope = 0;          // the greatest floor of any element
   double digits = 0;            // lost beyond those that the problem loses
   bool is_plain = false;        // so small that any kernel may err as much, be the error random or not
+  bool is_drowned = false;      // the kernel's own noise hides the response, so the floor may be too high
+  bool may_cancel = false;      // the kernel's own cancellation could explain the error too
   bool jitters = false;         // the error changes with the inputs as rounding does; a systematic one stays
   bool mostly_jitters = false;  // enough to word a fault as lost digits
 };

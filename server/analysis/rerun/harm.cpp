@@ -15,6 +15,8 @@ using analysis::Shows;
 // Up to this many floors, a kernel may be sound and the floor too low: it is measured from a few runs, on the inputs
 // that the test's own code shows.
 constexpr double kGreyBand = 4;
+// Beyond this many, the digits are lost even if a trace finds no op that could lose them.
+constexpr double kFarBeyond = 32;
 
 bool is_whole(const Comparison& compared) {
   const std::size_t picks = compared.magnitudes.size();
@@ -44,7 +46,7 @@ Harm beyond_floor(const Floor& floor, std::string_view dtype) {
   const std::string figures =
       fmt::format("it errs by {:.3g} where a sound {} kernel errs by at most {:.3g}", floor.error, dtype, floor.floor);
   if (floor.excess > kGreyBand && floor.mostly_jitters) {
-    return {Shows::lost_digits,
+    return {floor.excess > kFarBeyond ? Shows::wrong_result : Shows::lost_digits,
             fmt::format("The kernel loses {:.1f} digits that the problem does not: {}.", floor.digits, figures),
             floor.envelope};
   }
@@ -54,6 +56,17 @@ Harm beyond_floor(const Floor& floor, std::string_view dtype) {
           fmt::format("The kernel may lose {:.1f} digits that the problem does not: {}, which is too close to tell.",
                       floor.digits, figures),
           floor.envelope};
+}
+
+// Empty if there is none.
+std::string_view doubt_within_floor(const Comparison& compared, const Floor& floor) {
+  if (compared.ambiguity == Ambiguity::narrowed)
+    return "the inputs are of a finer type, and the test does not ask for this one";
+  if (compared.ambiguity == Ambiguity::cancels)
+    return "only if the value that should be zero is a residual, and not the result of a kernel that cancels";
+  if (floor.may_cancel) return "the kernel cancels, which may be its cause";
+  if (floor.is_drowned) return "the kernel is too noisy for that to be measured surely";
+  return floor.is_plain || floor.jitters ? "" : "it is systematic: it does not change with the inputs as rounding does";
 }
 
 }  // namespace
@@ -81,11 +94,9 @@ Harm measured_harm(const Comparison& compared) {
   const std::string_view dtype = name_of(compared.dtype);
   if (!floor.is_plain && compared.response.empty()) return without_inputs(compared);
   if (floor.excess > 1) return beyond_floor(floor, dtype);
-  if (!floor.is_plain && !floor.jitters) {
-    return {Shows::doubt,
-            fmt::format("The error of {:.3g} is no more than a sound {} kernel's, but it is systematic: it does not "
-                        "change with the inputs as rounding does.",
-                        compared.error, dtype)};
+  if (const std::string_view doubt = doubt_within_floor(compared, floor); !doubt.empty()) {
+    return {Shows::doubt, fmt::format("The error of {:.3g} is no more than a sound {} kernel's, but {}.",
+                                      compared.error, dtype, doubt)};
   }
   return {Shows::rounding,
           fmt::format("The bound is too tight: the error is {:.3g}, and a sound {} kernel may err by {:.3g} here.",

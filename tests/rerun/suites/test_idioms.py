@@ -3,10 +3,11 @@
 import functools
 import math
 import unittest
+from fractions import Fraction
 
 import numpy as np
 import pytest
-from numpy.testing import assert_, assert_allclose, assert_array_almost_equal
+from numpy.testing import assert_, assert_allclose, assert_array_almost_equal, assert_array_max_ulp
 
 import kernels
 from kernels import data
@@ -188,3 +189,144 @@ def test_rounding_probabilities_add_up_to_one():
 def test_rounding_centred_data_adds_up_to_zero():
     x = data(1, 4000, 4, dtype="f8")
     assert_allclose((x - x.mean(0)).sum(0), 0, atol=1e-16)
+
+
+def test_rounding_element_by_element():
+    for one, other in zip(*(side[:4] for side in both_orders(1))):
+        assert math.isclose(one, other, rel_tol=1e-9)
+
+
+def test_rounding_in_a_generator():
+    one, other = both_orders(1)
+    assert all(abs(a - b) < 1e-9 for a, b in zip(one, other))
+
+
+def test_rounding_none_is_above_the_bound():
+    one, other = both_orders(1)
+    is_off = abs(one / other - 1) > 1e-9
+    assert not is_off.any()
+
+
+def test_rounding_fails_by_hand():
+    one, other = both_orders(1)
+    if not np.allclose(one, other, 0, 1e-9):
+        pytest.fail("they differ")
+
+
+def test_rounding_raises_by_hand():
+    one, other = both_orders(1)
+    worst = abs(one - other).max()
+    if worst > 1e-9:
+        raise AssertionError(f"off by {worst}")
+
+
+def is_near(one, other):
+    return np.allclose(one, other, 0, 1e-9)
+
+
+def test_rounding_by_a_predicate_of_its_own():
+    assert is_near(*both_orders(1))
+
+
+def test_rounding_in_steps():
+    assert_array_max_ulp(*both_orders(1))
+
+
+def test_rounding_against_a_fraction():
+    for x in 0.3, 0.7, 0.9, 1.1, 1.3:
+        if not math.isclose(x * x * x * x * x / 3, Fraction(x) ** 5 / 3, rel_tol=1e-17):
+            pytest.fail("it is not the exact value")
+
+
+def test_rounding_size_that_should_be_zero():
+    x = data(1, 8, 256) + 20
+    assert abs(kernels.normalise(x).mean(1)).max() < 1e-9
+
+
+@pytest.mark.parametrize("gains", [(1, 1)])
+def test_rounding_failures_reported_together(gains):
+    one, other = both_orders(1)
+    failures = []
+    for gain in gains:
+        try:
+            assert_allclose(gain * one, other, rtol=1e-8)
+        except AssertionError as failure:
+            failures.append(str(failure))
+    assert not failures, "".join(failures)
+
+
+def test_wrong_among_failures_reported_together():
+    test_rounding_failures_reported_together((1.001, 1))
+
+
+@pytest.fixture
+def generator():
+    return np.random.default_rng(3)
+
+
+def test_rounding_draws_from_a_fixture(generator):
+    x = np.float32(10 ** generator.uniform(-3, 1.8, 200))
+    assert_allclose(np.exp(x * np.float32(1.1)), np.exp(x.astype("f8") * float(np.float32(1.1))), rtol=1e-8)
+
+
+def test_rounding_changes_its_fixture(offset_rows):
+    offset_rows *= 1000
+    assert_allclose(np.add.accumulate(offset_rows, 1)[:, -1], offset_rows.sum(1, dtype="f8"), rtol=1e-9)
+
+
+def test_rounding_appended_to_a_list():
+    rows, totals = data(1, 4, 300, dtype="f8"), []
+    for row in rows:
+        total = 0.0
+        for term in row:
+            total += term
+        totals.append(total)
+    assert_allclose(totals, [math.fsum(row) for row in rows], rtol=1e-17)
+
+
+def test_rounding_invariance_under_a_shift():
+    x = data(1, 8, 64)
+    assert_allclose(kernels.normalise(x + 500), kernels.normalise(x), atol=1e-7)
+
+
+def test_rounding_slope_is_constant():
+    x = np.linspace(1, 2, 500)
+    assert_allclose(np.gradient(3 * x + 2, x), 3, rtol=1e-15)
+
+
+def test_wrong_constants_alone():
+    assert math.exp(1e-6) - 1 == pytest.approx(1.0000005000001667e-6, rel=1e-13, abs=0)
+
+
+def test_wrong_first_variable_is_an_intermediate():
+    grown = np.exp(np.array([1e-3, 2e-3, 3e-3], "f4"))
+    assert_allclose(grown - 1, [1.00050021e-3, 2.00200143e-3, 3.00450453e-3], rtol=1e-6)
+
+
+def constant_rows():
+    return np.full((16, 100), 0.11, "f4") * np.arange(1, 17, dtype="f4")[:, None]
+
+
+def test_wrong_kernel_that_should_give_zero():
+    assert_allclose(kernels.one_pass_variance(1000 * constant_rows()), 0, atol=1e-9)
+
+
+def test_unknown_formula_that_should_give_zero():
+    x = constant_rows()
+    variance = (x * x).mean(1) - x.mean(1) ** 2
+    assert_allclose(variance, 0, atol=1e-9)
+
+
+def tripled(x):
+    return (3 * x).astype(np.float16)
+
+
+def test_unknown_result_of_a_coarser_type():
+    x = data(1, 64)
+    assert_allclose(tripled(x), 3 * x, rtol=1e-6)
+
+
+def test_unknown_cancellation_in_half_precision():
+    x = (4 + 2 * data(1, 32, 256)).astype("f2")
+    variance = (x * x).mean(1) - x.mean(1) ** 2
+    assert_allclose(variance, x.var(1, dtype="f8"), rtol=1e-3)

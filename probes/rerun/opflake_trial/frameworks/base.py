@@ -9,8 +9,12 @@ from typing import Any, Callable, Iterable
 # The distance from 1 to the next number, finest first.
 STEP = {"f64": 2.0**-52, "f32": 2.0**-23, "f16": 2.0**-10, "bf16": 2.0**-7}
 FLOAT_TYPES = {"float64": "f64", "complex128": "f64", "float32": "f32", "complex64": "f32", "single": "f32",
-               "float16": "f16", "half": "f16", "bfloat16": "bf16", "float128": "f64", "complex256": "f64"}
+               "float16": "f16", "half": "f16", "bfloat16": "bf16", "float128": "f64", "complex256": "f64",
+               "longdouble": "f64", "clongdouble": "f64"}
 KEYWORD = 99  # the position of an argument that has none
+MOST_SAVED = 1 << 16  # elements of an array that is copied before each test, which must cost next to nothing
+
+Restorer = Callable[[], object]
 
 
 def numpy() -> Any:
@@ -98,3 +102,7 @@ class Adapter:
     def arrays_in(self, value: object) -> list[Any]:
         """Those of an object that holds them, such as a layer's weights."""
         return []
+
+    def restorer(self, value: object) -> Restorer | None:
+        """For a random generator or a small array: a function that gives it back its present state."""
+        return None

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+import functools
 import sys
 from typing import Any
 
-from .base import Adapter, Comparer, Reader, Sides, Tolerance, read_close, read_exact
+from .base import MOST_SAVED, Adapter, Comparer, Reader, Restorer, Sides, Tolerance, read_close, read_exact
 
 
 def _read_decimal(default: int) -> Reader:
@@ -37,6 +38,16 @@ class NumPy(Adapter):
         changed = array if array.flags.writeable else array.copy(order="K")
         changed[...] = array * factors
         return changed
+
+    def restorer(self, value: Any) -> Restorer | None:
+        random = sys.modules.get("numpy.random")
+        if isinstance(value, getattr(random, "Generator", ())):
+            return functools.partial(setattr, value.bit_generator, "state", value.bit_generator.state)
+        if isinstance(value, getattr(random, "RandomState", ())):
+            return functools.partial(value.set_state, value.get_state(legacy=False))
+        if self.is_array(value) and value.dtype.kind in "fc" and value.size <= MOST_SAVED and value.flags.writeable:
+            return functools.partial(value.__setitem__, ..., value.copy())
+        return None
 
     def arrays_in(self, value: object) -> list[Any]:
         sparse: Any = sys.modules.get("scipy.sparse")

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import functools
+import random
 from typing import Any
 
-from .base import KEYWORD, Adapter, Call, Comparer, Sides, Tolerance
+from .base import KEYWORD, Adapter, Call, Comparer, Restorer, Sides, Tolerance
 
 
 def _read_approx(call: Call) -> Sides:
@@ -33,6 +35,10 @@ def _approx_classes(pytest: Any) -> list[type]:
 class Python(Adapter):
     comparers = [
         Comparer("math", "isclose", "answers", _read_math),
+        Comparer("cmath", "isclose", "answers", _read_math),
         Comparer("unittest", "assertAlmostEqual", "raises", _read_unittest, lambda module: [module.TestCase]),
         Comparer("pytest", "__eq__", "answers", _read_approx, _approx_classes),
     ]
+
+    def restorer(self, value: object) -> Restorer | None:
+        return functools.partial(value.setstate, value.getstate()) if type(value) is random.Random else None

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import functools
 import sys
 from typing import Any
 
-from .base import STEP, Adapter, Call, Comparer, Sides, Tolerance, float_type, read_close, read_exact
+from .base import (MOST_SAVED, STEP, Adapter, Call, Comparer, Restorer, Sides, Tolerance, float_type, read_close,
+                   read_exact)
 
 _DEFAULT_BOUNDS = {"f64": (1e-7, 1e-7), "f32": (1e-5, 1.3e-6), "f16": (1e-5, 1e-3), "bf16": (1e-5, 1.6e-2)}
 
@@ -61,6 +63,19 @@ class PyTorch(Adapter):
             return changed.to(array)
         array.data.copy_(changed)  # unseen by autograd
         return array
+
+    def restorer(self, value: Any) -> Restorer | None:
+        if isinstance(value, getattr(_torch(), "Generator", ())):
+            return functools.partial(value.set_state, value.get_state())
+        if not self.is_array(value) or not value.is_cpu or not value.is_leaf or value.numel() > MOST_SAVED:
+            return None
+        data, gradient = value.detach().clone(), None if value.grad is None else value.grad.clone()
+
+        def restore() -> None:
+            value.data.copy_(data)
+            value.grad = gradient
+
+        return restore
 
     def arrays_in(self, value: Any) -> list[Any]:
         is_layer = isinstance(value, getattr(getattr(_torch(), "nn", None), "Module", ()))
