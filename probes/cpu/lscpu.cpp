@@ -29,7 +29,7 @@ std::string_view without_blanks(std::string_view text) {
   return text.substr(0, text.find_last_not_of(" \t") + 1);
 }
 
-// A compiler has "flags" too, and a data set has "features".
+// A compiler has "flags" too.
 bool has_only_flags(std::string_view text) {
   return !text.empty() && std::ranges::all_of(text, [](unsigned char letter) {
     return std::isalnum(letter) || letter == '_' || letter == '.' || std::isblank(letter);
@@ -58,6 +58,8 @@ std::optional<LscpuField> LscpuReader::read(std::string_view line) {
   if (known == std::end(kLscpuKeys) || value.empty()) return std::nullopt;
   if (known->second == LscpuKey::flags) {
     if (!has_only_flags(value)) return std::nullopt;
+    // Only Arm's Linux calls them features. Libraries list under that word what they were built for.
+    if (boost::iequals(name, "features") && !flags_in(value).contains("asimd")) return std::nullopt;
     spaced_ = joined_ = value;
   }
   return LscpuField{known->second, std::string(value)};

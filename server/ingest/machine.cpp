@@ -32,6 +32,15 @@ std::string lower_case(std::string_view text) {
   return boost::to_lower_copy(std::string(text), std::locale::classic());
 }
 
+// Tests of neural networks print a "Model name" too, and lscpu has a dash for a model that it does not know.
+bool names_a_cpu(std::string_view model, const Machine& so_far) {
+  if (model == "-") return false;
+  const bool follows_vendor = !so_far.vendor.empty() && so_far.cpu.empty();
+  if (follows_vendor || has_any(model, {"CPU", "Processor", "processor", "POWER"})) return true;
+  const Machine implied = machine_from_model(model);
+  return implied.isa || !implied.vendor.empty();
+}
+
 // oneDNN has no word for SVE2, and says SVE there.
 std::optional<Isa> reported_level(std::optional<Isa> reported, std::optional<Isa> expected) {
   return reported == Isa::sve && expected == Isa::sve2 ? expected : reported;
@@ -69,8 +78,7 @@ void MachineReader::read(std::string_view line, bool may_name_setting) {
 void MachineReader::read_lscpu(const cpu::LscpuField& field) {
   const std::string value = printable(field.value);
   if (field.key == cpu::LscpuKey::flags) read_flags(field.value);
-  // lscpu has a dash for a model that it does not know.
-  if (field.key == cpu::LscpuKey::model_name && value != "-") read_model(value);
+  if (field.key == cpu::LscpuKey::model_name && names_a_cpu(value, hardware_)) read_model(value);
   if (field.key == cpu::LscpuKey::vendor) hardware_.vendor = vendor_name(value);
   if (field.key == cpu::LscpuKey::implementer) implementer_ = value;
   if (field.key == cpu::LscpuKey::part) {

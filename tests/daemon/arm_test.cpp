@@ -79,6 +79,16 @@ TEST(Arm, CountsForCoverageOnceItIsRunOrRequired) {
   EXPECT_THAT(json::print(daemon.get("hardware").at("never_run")), HasSubstr(R"("avx512-bf16","sve"])"));
 }
 
+TEST(Arm, ItsFailuresAreNotRerunOnAnotherFamily) {
+  const TempDir checkout;
+  const Daemon daemon(
+      {.config = fmt::format("[projects.demo.runner]\nfolder = '{}'\ncommand = ['true']\n", checkout.path().string()),
+       .arguments = {"--workers", "0"}});
+  const std::string report = junit_of({{"test_a", "AssertionError: 1 != 2"}});
+  EXPECT_EQ(daemon.upload(report, "commit=c1&isa=neon").at("pending"), 0);
+  EXPECT_EQ(daemon.upload(report, "commit=c2&isa=avx2").at("pending"), 1);
+}
+
 TEST(Arm, AnOpCaseFromThereSaysThatItWasNotReplayedThere) {
   const Daemon daemon;
   daemon.upload(matmul_case("dense"), "commit=c1&isa=sve2");

@@ -54,6 +54,12 @@ TEST(IsaLevels, OfArmAreReadFromEveryKindOfDescription) {
   for (const auto& [text, level] : texts) EXPECT_EQ(read_machine(text).isa, level) << text;
 }
 
+TEST(IsaLevels, AreNotLostToLinesThatOnlyLookLikeLscpu) {
+  const std::string lscpu = "Vendor ID: ARM\nModel name: Neoverse-V1\nFlags: fp asimd sve\n";
+  for (const char* line : {"Model name: resnet50\n", "Model Name: bert-base\n", "Features: sse2\n", "Flags: verbose\n"})
+    EXPECT_EQ(read_machine(lscpu + line), read_machine(lscpu)) << line;
+}
+
 TEST(IsaLevels, FollowFromTheNamesOfArmServers) {
   const std::pair<const char*, Isa> models[] = {
       {"AWS Graviton2", Isa::neon}, {"Graviton3E", Isa::sve},        {"AWS Graviton 4", Isa::sve2},

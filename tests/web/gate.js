@@ -103,5 +103,14 @@ export function gateSuite(test) {
       await visitor.page.locator(".levels li", { hasText: "AMX" }).locator(".warn").textContent(),
       "No test ran",
     );
+    assert.equal(await visitor.page.locator(".levels li", { hasText: "NEON" }).count(), 0);
+  });
+
+  test("shows the Arm levels of a project that runs on Arm", async ({ daemon, arrive }) => {
+    await daemon.api("projects/servers/runs?cpu=AWS+Graviton3", junitOf({ a: "" }));
+    const visitor = await arrive();
+    await visitor.signIn(daemon.token, "#/p/servers/hardware");
+    await visitor.sees("AWS Graviton3");
+    assert.deepEqual(await visitor.page.locator(".levels li strong").allTextContents(), ["NEON", "SVE", "SVE2"]);
   });
 }
