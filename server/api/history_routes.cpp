@@ -3,6 +3,7 @@
 #include "server/app/overview.hpp"
 #include "server/app/settler.hpp"
 #include "server/app/tests.hpp"
+#include "storage/json/bisection.hpp"
 
 namespace opflake::analysis {
 BOOST_DESCRIBE_STRUCT(FailureRate, (), (failures, attempts, low, high))
@@ -17,7 +18,8 @@ namespace opflake::app {
 BOOST_DESCRIBE_STRUCT(TestSummary, (), (test, verdict, first_bad_commit, suspects, fixed, rate, last_finding))
 BOOST_DESCRIBE_STRUCT(FailedResult, (), (commit, setup, finding, severity, error, over_bound))
 BOOST_DESCRIBE_STRUCT(NarrowPass, (), (commit, setup, margin))
-BOOST_DESCRIBE_STRUCT(TestRecord, (), (summary, commits, setups, passes, failures, margins))
+BOOST_DESCRIBE_STRUCT(ShownBisection, (), (good, bad, conclusion))
+BOOST_DESCRIBE_STRUCT(TestRecord, (), (summary, main_branch, commits, setups, passes, failures, margins, bisections))
 BOOST_DESCRIBE_STRUCT(CommitSummary, (), (commit, branch, started, tags, runs, counts, classes))
 BOOST_DESCRIBE_STRUCT(MachineTally, (), (machine, jobs, runs, counts, failing, idle_runs))
 BOOST_DESCRIBE_STRUCT(Hardware, (), (machines, never_run))

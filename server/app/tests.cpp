@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "storage/json/bisection.hpp"
+#include "storage/sqlite/bisections.hpp"
 #include "storage/sqlite/failed_tests.hpp"
 #include "storage/sqlite/margins.hpp"
 
@@ -65,7 +67,7 @@ TestRecord test_record(ProjectSnapshot& snapshot, std::string_view test) {
   const TestNumber number = snapshot.test_number(test);
   const TestHistory history = snapshot.history_of(number);
   const Window& window = snapshot.window();
-  TestRecord record{.summary = summarise_test(snapshot, number, history)};
+  TestRecord record{.summary = summarise_test(snapshot, number, history), .main_branch = window.timeline.main_branch};
   std::map<int, int> setups;
   std::map<int, int> commits;  // from the timeline's positions to the record's, like `setups`
   for (int i = 0; i < std::ssize(history.observed.observations); ++i) {
@@ -87,6 +89,10 @@ TestRecord test_record(ProjectSnapshot& snapshot, std::string_view test) {
     if (!commits.contains(entry.commit) || !setups.contains(entry.setup)) continue;
     if (const auto margin = store::margin_of(snapshot.db(), entry.run.id, number))
       record.margins.push_back({commits[entry.commit], setups[entry.setup], *margin});
+  }
+  for (const store::Bisection& stored : store::bisections_of_test(snapshot.db(), snapshot.project().id, number)) {
+    ShownBisection& shown = record.bisections.emplace_back(ShownBisection{stored.good, stored.bad});
+    if (stored.conclusion) shown.conclusion = json::from_text<bisect::Conclusion>(*stored.conclusion);
   }
   return record;
 }

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "server/app/findings.hpp"
+#include "storage/model/bisection.hpp"
 
 namespace opflake::app {
 
@@ -44,14 +45,23 @@ struct NarrowPass {
   double margin = 0;
 };
 
+/// The daemon's search between a commit that passed and one that failed.
+struct ShownBisection {
+  std::string good;
+  std::string bad;
+  std::optional<bisect::Conclusion> conclusion;  // none until it has ended
+};
+
 /// Commits by machines, with only those at which the test ran. Each attempt is one pass or failure.
 struct TestRecord {
   TestSummary summary;
+  std::string main_branch;
   std::vector<store::Revision> commits;  // oldest first
   std::vector<analysis::Setup> setups;
   std::vector<std::vector<int>> passes;  // for each setup, the position of each pass's commit
   std::vector<FailedResult> failures;
   std::vector<NarrowPass> margins;
+  std::vector<ShownBisection> bisections;  // newest first
 };
 
 TestRecord test_record(ProjectSnapshot& snapshot, std::string_view test);

@@ -200,7 +200,7 @@ Max relative difference: 2.999997e-06
     await visitor.sees("Changes since 10ccccc");
     assert.deepEqual(await counts(), ["3", "0", "0", "0"]);
     await visitor.open("#/p/history/release?commit=0123456789");
-    await visitor.sees("No commit, tag or branch is named 0123456789");
+    await visitor.sees("No run is known for 0123456789");
   });
 
   test("is accessible in every view, in both themes, and fits a phone", async ({ daemon, arrive }) => {

@@ -8,8 +8,8 @@ export const isUnsettled = (gate: Gate): boolean => gate.blocking.some(({ pendin
 
 export function GateBanner({ gate, actions }: { gate: Gate; actions: ComponentChildren }): JSX.Element {
   if (!gate.known) {
-    const note = "No run or webhook has named it. Check the spelling, or wait for its first job.";
-    return <Banner tone="quiet" title={`No commit, tag or branch is named ${gate.commit}`} note={note} />;
+    const note = "Check the spelling. If it is right, CI has not tested this commit, or has not reported yet.";
+    return <Banner tone="quiet" title={`No run is known for ${gate.commit}`} note={note} />;
   }
   const { name, tone } = (gate.base ? DECISIONS_ON_CHANGE : DECISIONS)[gate.decision];
   const notes = [...gate.problems.map((text) => ["Blocks", text]), ...gate.waiting.map((text) => ["Waiting", text])];

@@ -35,3 +35,9 @@ export function tickLabel(tick: number): string {
   if (tick === Number.POSITIVE_INFINITY) return "∞";
   return tick === 0 || (tick >= 0.01 && tick <= 1000) ? String(tick) : tick.toExponential().replace("+", "");
 }
+
+/** The `y` of a value, in a plot that rises. */
+export const upward =
+  (axis: LogAxis) =>
+  (value: number): string =>
+    `${100 - axis.at(value)}%`;

@@ -1,4 +1,5 @@
 import type { ComponentChildren, JSX } from "preact";
+import { type LogAxis, tickLabel, upward } from "./log_axis";
 
 export type MarkKind = "failed" | "passed" | "neutral";
 
@@ -27,3 +28,20 @@ export const MarkKey = ({ name, kind }: { name: string; kind: MarkKind }): JSX.E
     <Mark x="50%" y="50%" kind={kind} />
   </Key>
 );
+
+/** A rule across the plot at each tick of a rising axis. */
+export function Levels({ axis, label = tickLabel }: { axis: LogAxis; label?: (tick: number) => string }): JSX.Element {
+  const y = upward(axis);
+  return (
+    <>
+      {axis.ticks.map((tick) => (
+        <g key={tick}>
+          <line class="rule" x2="100%" y1={y(tick)} y2={y(tick)} />
+          <text x={-8} y={y(tick)} dy={4} text-anchor="end">
+            {label(tick)}
+          </text>
+        </g>
+      ))}
+    </>
+  );
+}

@@ -1,8 +1,8 @@
 import type { JSX } from "preact";
 import type { Culprit, WholeFinding } from "../api/types";
 import { figure, joined, plural, toNumber } from "../format";
-import { logAxis, tickLabel } from "./log_axis";
-import { Key, Mark, MarkKey } from "./marks";
+import { logAxis, upward } from "./log_axis";
+import { Key, Levels, Mark, MarkKey } from "./marks";
 
 type Point = WholeFinding["trace"][number];
 
@@ -28,7 +28,7 @@ export function TracePlot({ trace, culprit }: { trace: Point[]; culprit: Culprit
   const axis = logAxis([...values, 1], 5);
   const guilty = culprit ? positionOf(culprit, trace) : -1;
   const x = (position: number): string => `${((position + 0.5) / trace.length) * 100}%`;
-  const y = (value: number): string => `${100 - axis.at(value)}%`;
+  const y = upward(axis);
   const step = Math.ceil(trace.length / MOST_LABELS);
   return (
     <div class="stack tight">
@@ -37,14 +37,7 @@ export function TracePlot({ trace, culprit }: { trace: Point[]; culprit: Culprit
           <span />
           <svg role="img">
             <title>{`${cancels ? "The amplification" : "The own error"} of ${plural(trace.length, "op")}, in order`}</title>
-            {axis.ticks.map((tick) => (
-              <g key={tick}>
-                <line class="rule" x2="100%" y1={y(tick)} y2={y(tick)} />
-                <text x={-8} y={y(tick)} dy={4} text-anchor="end">
-                  {tickLabel(tick)}
-                </text>
-              </g>
-            ))}
+            <Levels axis={axis} />
             <rect class="envelope" width="100%" y={y(1)} height={`${axis.at(1)}%`} opacity={0.6} />
             {trace.map((point, position) => (
               <g key={point.index}>

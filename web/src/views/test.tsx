@@ -10,11 +10,14 @@ import { Banner, Card, Fact, View } from "../parts/page";
 import { Empty, Listing, Loaded } from "../parts/states";
 import { type Column, Table } from "../parts/table";
 import { Evidence, VerdictBanner } from "../parts/verdict";
-import { CommitGrid, ErrorOverTime } from "../plots/history";
+import { CommitGrid, changeOf, ErrorOverTime, MarginOverTime, setupName } from "../plots/history";
+import { BisectionCard } from "./bisection";
 
 const USUAL_COMMITS = 40;
 const MOST_COMMITS_UNASKED = 200;
 const COMMITS_BEFORE_CHANGE = 8;
+// As for the tests that a sweep lists as close to failing.
+const CLOSE_TO_BOUND = 0.5;
 const SPANS = { 20: "Latest 20 commits", 100: "Latest 100 commits", 1000: "Latest 1,000 commits" };
 
 const FINDING_COLUMNS: Column<Finding>[] = [
@@ -54,17 +57,38 @@ function Course({ rate, first_bad_commit, suspects, fixed }: Test): JSX.Element 
 }
 
 /** Unless asked for a span, the plots reach back to the change point, or else to the latest failure. */
-function firstShown({ commits, summary, failures }: History, asked: number): number {
+function firstShown(history: History, asked: number): number {
+  const { commits, failures } = history;
   if (asked > 0) return Math.max(0, commits.length - asked);
-  const change = commits.findIndex(({ commit }) => commit === summary.first_bad_commit);
+  const change = changeOf(history);
   const event = change >= 0 ? change : (failures.at(-1)?.commit ?? commits.length);
   const wanted = Math.min(commits.length - USUAL_COMMITS, event - COMMITS_BEFORE_CHANGE);
   return Math.max(0, commits.length - MOST_COMMITS_UNASKED, wanted);
 }
 
+function NoFailures({ history }: { history: History }): JSX.Element {
+  const { commits, passes, margins, main_branch } = history;
+  if (!commits.length) return <Banner tone="quiet" title="No recent results" note="No recent run has executed it." />;
+  const passed = `It passed ${plural(passes.flat().length, "time")} in the latest ${plural(commits.length, "commit")}.`;
+  const onMain = commits.findLastIndex(({ branch }) => branch === main_branch);
+  const latest = margins.filter(({ commit }) => commit === (onMain < 0 ? commits.length - 1 : onMain));
+  const [closest] = latest.sort((a, b) => b.margin - a.margin);
+  if (!closest || closest.margin <= CLOSE_TO_BOUND) return <Banner tone="good" title="No failures" note={passed} />;
+  const place = setupName(history, closest.setup);
+  const note = `${passed} It now uses ${percent(closest.margin)} of its bound${place && `, in ${place}`}.`;
+  return <Banner tone="warn" title="No failures, but close to its bound" note={note} />;
+}
+
 function TestRecord({ history }: { history: History }): JSX.Element {
-  const { summary, failures } = history;
+  const { summary, failures, margins, bisections } = history;
   const first = firstShown(history, Number(useAddress().query.span));
+  const hasMargins = margins.some(({ commit }) => commit >= first);
+  // The plot of margins has the failures too, but for those whose bound is not known.
+  const hasOtherErrors = failures.some(
+    ({ error, over_bound, commit }) => error !== null && commit >= first && (!hasMargins || over_bound === null),
+  );
+  const told = bisections.flatMap(({ conclusion }) => (conclusion ? [conclusion.summary, ...conclusion.evidence] : []));
+  const evidence = summary.verdict?.evidence.filter((fact) => !told.some((text) => text && fact.endsWith(text)));
   return (
     <>
       {summary.verdict ? (
@@ -72,11 +96,7 @@ function TestRecord({ history }: { history: History }): JSX.Element {
           <Course {...summary} />
         </VerdictBanner>
       ) : (
-        <Banner
-          tone="good"
-          title="No failures"
-          note={`It passed ${plural(history.passes.flat().length, "time")} in the latest ${plural(history.commits.length, "commit")}.`}
-        />
+        <NoFailures history={history} />
       )}
       <Card
         title="Commits by machine"
@@ -85,12 +105,20 @@ function TestRecord({ history }: { history: History }): JSX.Element {
       >
         <CommitGrid history={history} first={first} />
       </Card>
-      {failures.some(({ error, commit }) => error !== null && commit >= first) && (
-        <Card title="Error over time" note="Each failure's error, on a log scale. A pass reports none.">
+      {hasMargins && (
+        <Card title="Margin over time" note="Its error as a multiple of its bound. Passes below a tenth are left out.">
+          <MarginOverTime history={history} first={first} />
+        </Card>
+      )}
+      {hasOtherErrors && (
+        <Card title="Error over time" note="Each failure's error, on a log scale.">
           <ErrorOverTime history={history} first={first} />
         </Card>
       )}
-      {summary.verdict && <Evidence facts={summary.verdict.evidence} />}
+      {bisections.map((bisection) => (
+        <BisectionCard key={bisection.good + bisection.bad} {...bisection} />
+      ))}
+      {evidence && <Evidence facts={evidence} />}
     </>
   );
 }
