@@ -27,9 +27,9 @@ def cpu_seconds_in_all(pid):
 
 
 class Daemon:
-    def __init__(self, data, *options):
+    def __init__(self, data, *options, program=OPFLAKE):
         self.data = Path(data)
-        command = [OPFLAKE, "serve", "--data", data, "--listen", "127.0.0.1:0", "--log-level", "warn", *options]
+        command = [program, "serve", "--data", data, "--listen", "127.0.0.1:0", "--log-level", "warn", *options]
         self.process = subprocess.Popen(command, stdout=subprocess.PIPE, text=True)
         self.address = self.process.stdout.readline().split("//")[1].strip()
         self.token = (self.data / "admin.token").read_text().strip()

@@ -1,4 +1,4 @@
-// Times each view in two projects, for tests/bench/dashboard. Its arguments are their sign-in links, the small one first.
+// Times each view in two projects, for tests/bench/dashboard. Its arguments are a name and a sign-in link for each.
 import { launchBrowser, until } from "./harness.js";
 
 const REPEATS = 5;
@@ -65,17 +65,23 @@ async function time({ page, views, base }, name) {
 
 const browser = await launchBrowser();
 try {
-  const projects = [await enter(browser, process.argv[2]), await enter(browser, process.argv[3])];
+  const [firstName, firstLink, secondName, secondLink] = process.argv.slice(2);
+  const projects = [await enter(browser, firstLink), await enter(browser, secondLink)];
   const print = (name, cells) => console.log(name.padEnd(10) + cells.map((cell) => cell.padStart(12)).join(""));
-  print("ms", ["link, small", "large", "ratio", "tab, small", "large", "ratio"]);
+  print(
+    "ms",
+    ["link", "tab"].flatMap((way) => [`${way}, ${firstName}`, secondName, "ratio"]),
+  );
   for (const name of Object.keys(projects[0].views)) {
     const samples = [[], []];
     for (let repeat = 0; repeat < REPEATS; ++repeat) {
-      for (const size of [0, 1]) samples[size].push(await time(projects[size], name));
+      for (const side of [0, 1]) samples[side].push(await time(projects[side], name));
     }
     const cells = [0, 1].flatMap((way) => {
-      const [small, large] = samples.map((times) => times.map((both) => both[way]).sort((a, b) => a - b)[REPEATS >> 1]);
-      return [small.toFixed(0), large.toFixed(0), (large / small).toFixed(2)];
+      const [first, second] = samples.map(
+        (times) => times.map((both) => both[way]).sort((a, b) => a - b)[REPEATS >> 1],
+      );
+      return [first.toFixed(0), second.toFixed(0), (second / first).toFixed(2)];
     });
     print(name, cells);
   }
