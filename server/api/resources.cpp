@@ -2,8 +2,8 @@
 
 namespace opflake::app {
 BOOST_DESCRIBE_STRUCT(FindingContext, (),
-                      (id, run, commit, branch, job, workflow, variant, url, started, passed_on_retry, pending, cluster,
-                       first_bad_commit, quarantine))
+                      (id, run, commit, branch, job, workflow, variant, attempt, url, started, passed_on_retry, pending,
+                       cluster, first_bad_commit, quarantine))
 }
 
 namespace opflake::api {

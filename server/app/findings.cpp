@@ -18,6 +18,7 @@ ShownFinding show_finding(ProjectSnapshot& snapshot, const FailureFacts& facts) 
                       .job = run.job,
                       .workflow = run.workflow,
                       .variant = run.variant,
+                      .attempt = run.attempt,
                       .url = run.url,
                       .started = run.started,
                       .passed_on_retry = facts.recovered,

@@ -17,6 +17,7 @@ struct FindingContext {
   std::string job;
   std::string workflow;
   std::string variant;
+  std::optional<std::int64_t> attempt;
   std::string url;
   Time started;
   bool passed_on_retry = false;

@@ -5,7 +5,6 @@
 #include "server/analysis/release/open_failures.hpp"
 #include "server/app/lineage.hpp"
 #include "storage/model/levels.hpp"
-#include "storage/sqlite/failed_tests.hpp"
 #include "storage/sqlite/failures.hpp"
 #include "storage/sqlite/waivers.hpp"
 
@@ -58,15 +57,12 @@ std::vector<Isa> levels_of_interest(const Hardware& hardware, const ProjectConfi
 Page<OpenFinding> needs_attention(ProjectSnapshot& snapshot, const std::string& branch, const Paging& paging) {
   const analysis::OpenFailures open = open_failures(snapshot, branch);
   std::vector<analysis::Failed> failing = open.worst_of_each_test();
-  std::vector<TestNumber> tests;
-  for (const analysis::Failed& failed : failing) tests.push_back(failed.facts->number);
-  Roster new_tests;
-  for (const TestNumber test : store::newly_failing(snapshot.db(), snapshot.project().id, tests)) new_tests.add(test);
+  const Roster earlier = open.failed_earlier();
   std::ranges::stable_sort(failing, std::greater(), [&](const analysis::Failed& failed) {
-    return std::pair(failed.facts->own.severity, new_tests.has(failed.facts->number));
+    return std::pair(failed.facts->own.severity, !earlier.has(failed.facts->number));
   });
   return page_by_position(failing, paging).map([&](const analysis::Failed& failed) {
-    return OpenFinding{show_finding(snapshot, *failed.facts), new_tests.has(failed.facts->number)};
+    return OpenFinding{show_finding(snapshot, *failed.facts), !earlier.has(failed.facts->number)};
   });
 }
 
@@ -100,8 +96,9 @@ Page<Cluster> list_clusters(ProjectSnapshot& snapshot, const std::vector<store::
   }
   std::vector<const ClusterTally*> tallies;
   for (const auto& [cause, tally] : by_cause) tallies.push_back(&tally);
-  std::ranges::sort(tallies, std::greater(),
-                    [](const ClusterTally* tally) { return std::pair(tally->failures, tally->worst.id); });
+  std::ranges::sort(tallies, std::greater(), [](const ClusterTally* tally) {
+    return std::tuple(tally->failures, tally->worst.own.severity, tally->worst.id);
+  });
   return page_by_position(tallies, paging).map([&](const ClusterTally* tally) {
     return Cluster{show_finding(snapshot, tally->worst), tally->failures, std::ssize(tally->tests), tally->worst.isa};
   });

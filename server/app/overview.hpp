@@ -12,7 +12,7 @@ namespace opflake::app {
 
 struct OpenFinding {
   ShownFinding shown;
-  bool is_new = false;  // it failed at no earlier commit in the window
+  bool is_new = false;  // it did not fail at the branch's previous commit
 };
 
 /// The tests that are failing now on a branch, by default the main one: the most harmful first, and then the new ones.

@@ -25,14 +25,6 @@ constexpr std::size_t kRejudgedPerRound = 5000;  // failures, before new runs an
 constexpr std::size_t kRecentTests = 2000;       // whose history a new run's passes are applied to
 constexpr std::int64_t kFewFailures = 2000;      // in a project, whose rounds are then short enough to wait for
 
-bool has_failed_at_one_commit(const TestHistory& history) {
-  std::set<int> commits;
-  for (const analysis::Observation& seen : history.observed.observations) {
-    if (!seen.passed) commits.insert(seen.commit);
-  }
-  return commits.size() == 1;
-}
-
 /// The stored verdicts that some tests' histories change.
 class VerdictUpdates {
  public:
@@ -50,7 +42,6 @@ class VerdictUpdates {
       if (shown != Label{failure.class_, failure.severity})
         changed_.push_back({.id = failure.id, .class_ = shown.class_, .severity = shown.severity});
     }
-    latest.is_new = has_failed_at_one_commit(history);
     tests_.push_back(latest);
     if (auto wanted = overall ? wanted_bisection(snapshot, test, history, *overall) : std::nullopt)
       bisections_.push_back(std::move(*wanted));

@@ -89,7 +89,7 @@ Assessment assess_text(const Failure& failure, const Replay* replay) {
   if (surrogate) {
     finding.verdict.basis = Basis::surrogate;
     finding.verdict.evidence.emplace_back(
-        "The table is a surrogate: opflake's own kernels on made-up inputs. It does not clear the code under test.");
+        "A stand-in was replayed: opflake's own kernels on made-up inputs. It does not clear the code under test.");
   }
   return assessment;
 }

@@ -16,7 +16,6 @@ struct FailedTest {
   TestNumber number = 0;
   Id last_failure = 0;
   Class class_ = Class::inconclusive;
-  bool is_new = false;  // it has failed at one commit alone
 };
 
 struct FailedTestFilter {
@@ -26,8 +25,6 @@ struct FailedTestFilter {
 
 void set_failed_test(Db& db, Id project, const FailedTest& test);
 void remove_failed_test(Db& db, Id project, TestNumber test);
-/// Of `tests`.
-std::vector<TestNumber> newly_failing(Db& db, Id project, const std::vector<TestNumber>& tests);
 
 /// Visits the tests, the most recently failed first, until `visit` returns false.
 void visit_failed_tests(Db& db, Id project, const std::function<bool(const FailedTest&)>& visit,

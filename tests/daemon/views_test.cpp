@@ -152,6 +152,9 @@ class GeneratedProject : public testing::TestWithParam<int> {
     if (gate.at("decision") == "pass") {
       EXPECT_THAT(with(attention, "/verdict/severity", "wrong-result"), IsEmpty());
     }
+    const json::array changes = whole_list(daemon, "compare?head=" + text_of(gate, "/commit"));
+    for (const json::value& listed : with(attention, "/new", "true"))
+      EXPECT_THAT(each(with(changes, "/test", text_of(listed, "/test")), "/change"), testing::Contains("new"));
     EXPECT_TRUE(std::ranges::is_sorted(attention, std::greater(), harm_of));
     if (branch != "dead") {
       EXPECT_THAT(with(attention, "/test", "suite.case0"), IsEmpty()) << "it was deleted";

@@ -86,7 +86,7 @@ TEST(ReplayVerdict, FollowsTheCells) {
 TEST(ReplayVerdict, NamesTheLevelsOfAnInt8Fault) {
   const Verdict verdict = judge_replay(made_up("wwwwp", "ppppp")).verdict;
   EXPECT_THAT(verdict.also, ElementsAre(Class::backend_dependent, Class::defect));
-  EXPECT_THAT(verdict.summary, HasSubstr("fails with oneDNN below AVX-512 VNNI, but not with oneDNN "));
+  EXPECT_THAT(verdict.summary, HasSubstr("fails only with oneDNN below AVX-512 VNNI, and "));
 }
 
 TEST(ReplayVerdict, KeepsVersionsApart) {
@@ -136,7 +136,7 @@ TEST(ReplayVerdict, NamesAHostOnlyWhereHostsDisagree) {
   for (Cell& cell : hosts[0].cells) cell.host = "old";
   for (Cell& cell : hosts[1].cells) cell.host = "new";
   EXPECT_THAT(judge_replay(replay::merge(hosts)).verdict.summary,
-              HasSubstr("fails with oneDNN at SSE4.1, at AVX on old, but not with oneDNN "));
+              HasSubstr("fails only with oneDNN at SSE4.1, at AVX on old, and "));
 }
 
 TEST(ReplayVerdict, GivesTheCaseOnOneQuotedLine) {

@@ -2,10 +2,12 @@
 // The suites share one daemon and one browser; each test has a browser profile of its own.
 import { after, before, describe, it } from "node:test";
 import { accessSuite } from "./access.js";
+import { exampleSuite } from "./example.js";
 import { fillHistory, tightMatmul, wrongSoftmax } from "./fixtures.js";
 import { fleetSuite } from "./fleet.js";
 import { gateSuite } from "./gate.js";
 import { Daemon, launchBrowser } from "./harness.js";
+import { historySuite } from "./history.js";
 import { journeySuite } from "./journey.js";
 import { uploadsSuite } from "./uploads.js";
 import { viewsSuite } from "./views.js";
@@ -42,6 +44,16 @@ describe("The dashboard", () => {
     });
   }
 
-  for (const suite of [journeySuite, uploadsSuite, accessSuite, viewsSuite, gateSuite, webhooksSuite, fleetSuite])
+  for (const suite of [
+    journeySuite,
+    uploadsSuite,
+    accessSuite,
+    viewsSuite,
+    historySuite,
+    gateSuite,
+    exampleSuite,
+    webhooksSuite,
+    fleetSuite,
+  ])
     suite(test);
 });

@@ -1,21 +1,33 @@
 // Uploads for the browser tests.
 import { execFileSync } from "node:child_process";
-import { copyFileSync, mkdtempSync, rmSync } from "node:fs";
+import { mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 
 export const PYTEST = ["/usr/bin/python3", "-B", "-m", "pytest", "-p", "no:cacheprovider", "test_ops.py"];
 
-/** A git repository that holds the example suite, until this process ends. */
-export function exampleCheckout() {
+/** A git repository, until this process ends. `commit` writes test_ops.py, and gives the hash. */
+export function repository() {
   const folder = mkdtempSync(join(tmpdir(), "opflake-suite-"));
   process.on("exit", () => rmSync(folder, { recursive: true }));
-  copyFileSync(new URL("../../deploy/examples/test_ops.py", import.meta.url), join(folder, "test_ops.py"));
-  const git = (words) => execFileSync("git", words.split(" "), { cwd: folder, encoding: "utf8" }).trim();
-  git("init -q");
-  git("add .");
-  git("-c user.name=a -c user.email=a@b.example commit -q --no-gpg-sign -m first");
-  return { folder, commit: git("rev-parse HEAD") };
+  const git = (words, ...more) =>
+    execFileSync("git", [...words.split(" "), ...more], { cwd: folder, encoding: "utf8" }).trim();
+  git("init -q -b main");
+  function commit(subject, suite) {
+    writeFileSync(join(folder, "test_ops.py"), suite);
+    git("add .");
+    git("-c user.name=a -c user.email=a@b.example commit -q --allow-empty --no-gpg-sign -m", subject);
+    return git("rev-parse HEAD");
+  }
+  return { folder, commit };
+}
+
+export function exampleCheckout() {
+  const { folder, commit } = repository();
+  return {
+    folder,
+    commit: commit("first", readFileSync(new URL("../../deploy/examples/test_ops.py", import.meta.url))),
+  };
 }
 
 export const commitOf = (number) => `${number}`.padEnd(40, "c");

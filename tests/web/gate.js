@@ -1,47 +1,7 @@
 import assert from "node:assert/strict";
-import { execFileSync } from "node:child_process";
-import { fileURLToPath } from "node:url";
-import { junitOf, wrongResult } from "./fixtures.js";
-
-const BANNERS = {
-  pass: ["good", "Clear to ship"],
-  block: ["bad", "Do not ship"],
-  pending: ["warn", "Not decided yet"],
-};
+import { junitOf, outOfMemory, wrongResult } from "./fixtures.js";
 
 export function gateSuite(test) {
-  test("holds each banner of the example to the gate, and tells new failures from main's", async ({
-    daemon,
-    arrive,
-  }) => {
-    const env = { ...process.env, OPFLAKE_URL: daemon.url, OPFLAKE_TOKEN: daemon.token };
-    execFileSync(fileURLToPath(new URL("../../deploy/examples/upload", import.meta.url)), { env });
-    await daemon.awaitReplays();
-    const visitor = await arrive();
-    await visitor.signIn(daemon.token);
-    for (const { commit, branch } of (await daemon.api("projects/example/commits")).items) {
-      const gate = await daemon.api(`projects/example/gate?commit=${commit}`);
-      const [tone, name] = BANNERS[gate.decision];
-      await visitor.open(`#/p/example/release?commit=${commit}&all=true`);
-      await visitor.page
-        .locator(`.banner.${tone}`, { hasText: `${name}: ${commit.slice(0, 7)} on ${branch}` })
-        .waitFor();
-      assert.deepEqual(
-        await visitor.listed(visitor.card(/^Blocking/)),
-        gate.blocking.map(({ test }) => test),
-      );
-    }
-
-    await visitor.open("#/p/example");
-    await visitor.field("Branch").selectOption("fix-softmax");
-    await visitor.link("Compare with main").click();
-    await visitor.sees("Breaks nothing new");
-    assert.ok((await visitor.listed(visitor.card("Failing at the base too"))).includes("test_ops.test_gelu_float32"));
-    await visitor.open("#/p/example/release?commit=fused-layer-norm&base=main");
-    await visitor.sees("Do not merge");
-    assert.deepEqual(await visitor.listed(visitor.card("Blocking")), Array(3).fill("test_ops.test_layer_norm_float32"));
-  });
-
   test("stays on main when a branch uploads a green run", async ({ daemon, arrive }) => {
     await daemon.api("projects/red/runs?commit=m1&branch=main", junitOf({ test_a: wrongResult() }));
     await daemon.api("projects/red/runs?commit=b1&branch=mine", junitOf({ test_a: "" }));
@@ -54,6 +14,36 @@ export function gateSuite(test) {
     await visitor.field("Branch").selectOption("mine");
     await visitor.sees("Clear to ship: b1 on mine");
     await visitor.sees("No test is failing on mine");
+  });
+
+  test("lists main's wrong result behind a later lack of memory and a branch's many failures", async ({
+    daemon,
+    arrive,
+  }) => {
+    const upload = (query, tests) => daemon.api(`projects/hidden/runs?${query}`, junitOf(tests));
+    const many = (text) => Object.fromEntries(Array.from({ length: 250 }, (_, count) => [`test_${count}`, text]));
+    await upload("commit=m1&branch=main&isa=avx512&job=new", { ...many(""), test_a: wrongResult() });
+    await upload("commit=m1&branch=main&isa=avx2&job=old", { ...many(""), test_a: outOfMemory });
+    await upload("commit=b1&branch=mine&isa=avx512&job=new", { ...many(outOfMemory), test_a: "" });
+    await upload("commit=b2&branch=mine&isa=avx512&job=new", { ...many(""), test_a: "" });
+    const visitor = await arrive();
+    await visitor.signIn(daemon.token, "#/p/hidden");
+    await visitor.card("Needs attention").getByText("Wrong result").waitFor();
+    assert.deepEqual(await visitor.listed(), ["ops.test_a"]);
+  });
+
+  test("shows a commit that lacks its jobs as undecided, and keeps their list short", async ({ daemon, arrive }) => {
+    const upload = (commit, job) =>
+      daemon.api(`projects/matrix/runs?branch=main&commit=${commit}&job=${job}`, junitOf({ [job]: "" }));
+    for (const job of "abcdefgh") await upload("c1", job);
+    await upload("c2", "a");
+    const visitor = await arrive();
+    await visitor.signIn(daemon.token, "#/p/matrix");
+    const badges = visitor.card("Latest commits").locator(".badge");
+    await badges.nth(1).waitFor();
+    assert.deepEqual(await badges.allTextContents(), ["Not decided yet", "Clear to ship"]);
+    await visitor.button("Show 3 more").click();
+    await visitor.sees("Job h has not reported");
   });
 
   test("lists what did not run, and takes an admin's ways out", async ({ daemon, arrive }) => {

@@ -1,12 +1,29 @@
 import assert from "node:assert/strict";
-import { mkdtempSync, rmSync } from "node:fs";
+import { execFileSync } from "node:child_process";
+import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { junitOf, pytestLog, wrongResult } from "./fixtures.js";
+import { exampleCheckout, junitOf, pytestLog, wrongResult } from "./fixtures.js";
 
 const fileOf = (name, text) => ({ name, mimeType: "text/plain", buffer: Buffer.from(text) });
 
 export function uploadsSuite(test) {
+  test("gives a curl line that names the commit, the branch and the job", async ({ daemon, arrive }) => {
+    await daemon.api("projects", { name: "curled" });
+    const visitor = await arrive();
+    await visitor.signIn(daemon.token, "#/p/curled/upload");
+    const line = await visitor.page.locator(".copyable", { hasText: "With curl" }).locator("code").textContent();
+    const { folder, commit } = exampleCheckout();
+    writeFileSync(join(folder, "report.xml"), junitOf({ a: "" }));
+    function labelsUnder(variables) {
+      const env = { PATH: process.env.PATH, OPFLAKE_TOKEN: daemon.token, ...variables };
+      const run = JSON.parse(execFileSync("sh", ["-c", line], { cwd: folder, env, stdio: "pipe" }));
+      return [run.commit, run.branch, run.job];
+    }
+    assert.deepEqual(labelsUnder({}), [commit, "main", "tests"]);
+    assert.deepEqual(labelsUnder({ GITHUB_HEAD_REF: "a&b", GITHUB_JOB: "unit" }), [commit, "a&b", "unit"]);
+  });
+
   test("stores every file that it can in the project where they were dropped", async ({ daemon, arrive }) => {
     for (const name of ["dropped", "other"]) await daemon.api("projects", { name });
     const visitor = await arrive();

@@ -156,6 +156,12 @@ Max relative difference: 2.999997e-06
     assert.equal(await visitor.page.locator("mark.expected").textContent(), "1000.001");
     assert.equal(await visitor.page.locator("mark.actual").textContent(), "1000.004");
     assert.equal(await visitor.page.locator(".copyable", { hasText: "TEST_COMMAND" }).count(), 0);
+
+    const cut = failure.replace("1 / 2", "1 / 9").replace("0.003", "0.5").replaceAll("2.5]", "2.5, ...");
+    await daemon.api("projects/sides/runs", junitOf({ cut }));
+    await visitor.open((await findingOf(daemon, "sides", "ops.cut")).hash);
+    await visitor.sees("the worst is not among them");
+    assert.equal(await visitor.page.locator("mark.actual").count(), 0);
   });
 
   test("exports every row of a list that is longer than a page", async ({ daemon, arrive }) => {

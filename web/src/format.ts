@@ -1,7 +1,9 @@
-import type { Machine, Real } from "./api/types";
+import type { Isa, Machine, Real, Run } from "./api/types";
+import { keysOf } from "./lists";
 import { ISAS } from "./words";
 
 const NON_FINITE = { nan: Number.NaN, inf: Number.POSITIVE_INFINITY, "-inf": Number.NEGATIVE_INFINITY };
+const VENDORS: Record<string, string> = { intel: "Intel", amd: "AMD", arm: "Arm" };
 const WHOLE = new Intl.NumberFormat("en");
 const RELATIVE = new Intl.RelativeTimeFormat("en");
 const TIME_UNITS = { year: 31_536_000, month: 2_592_000, day: 86_400, hour: 3600, minute: 60 };
@@ -27,7 +29,8 @@ export function times(real: Real): string {
 
 export const whole = (count: number): string => WHOLE.format(count);
 
-export const plural = (count: number, noun: string): string => `${whole(count)} ${noun}${count === 1 ? "" : "s"}`;
+export const plural = (count: number, noun: string): string =>
+  `${whole(count)} ${count === 1 ? noun : `${noun.replace(/y$/, "ie")}s`}`;
 
 export const percent = (share: number): string => `${figure(share * 100, share < 0.995 ? 2 : 3)}%`;
 
@@ -44,7 +47,8 @@ export function fromNow(time: string): string {
 export const joined = (parts: (string | false | null | undefined)[]): string => parts.filter(Boolean).join(" · ");
 
 export const cpuName = (machine: Machine): string =>
-  machine.cpu.replace(/\((R|TM)\)| CPU\b| @.*| (\d+-Core )?Processor/gi, "") || machine.vendor;
+  machine.cpu.replace(/\((R|TM)\)| CPU\b| @.*| (\d+-Core )?Processor/gi, "") ||
+  (VENDORS[machine.vendor] ?? machine.vendor);
 
 export function onednnName({ onednn, onednn_version }: Machine): string {
   if (onednn === false) return "no oneDNN";
@@ -54,8 +58,20 @@ export function onednnName({ onednn, onednn_version }: Machine): string {
 export const variantName = ({ workflow, job, variant }: Record<"workflow" | "job" | "variant", string>): string =>
   [workflow, job].filter(Boolean).join(" / ") + (variant && ` (${variant})`);
 
+export const attemptName = (run: Pick<Run, "workflow" | "job" | "variant" | "attempt">): string =>
+  joined([variantName(run), (run.attempt ?? 1) > 1 && `attempt ${run.attempt}`]);
+
+/** Neighbouring levels are said as a range. */
+export function levelsName(levels: Isa[]): string {
+  const all = keysOf(ISAS);
+  const names = all.filter((isa) => levels.includes(isa)).map((isa) => ISAS[isa]);
+  const positions = levels.map((isa) => all.indexOf(isa));
+  const isRange = names.length > 2 && Math.max(...positions) - Math.min(...positions) < names.length;
+  return isRange ? `${names[0]} to ${names.at(-1)}` : names.join(", ");
+}
+
 export const machineName = (machine: Machine): string =>
-  joined([machine.isa && ISAS[machine.isa], cpuName(machine), onednnName(machine)]);
+  joined([machine.isa && ISAS[machine.isa], cpuName(machine), onednnName(machine), machine.cap]);
 
 /** The daemon's messages begin in lower case and have no full stop. */
 export const sentence = (text: string): string =>

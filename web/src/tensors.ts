@@ -1,4 +1,4 @@
-import type { Tensors } from "./api/types";
+import type { Tensors, WholeFinding } from "./api/types";
 import { toNumber } from "./format";
 
 export interface Element {
@@ -21,6 +21,15 @@ export const worstOf = (elements: Element[]): Element | undefined =>
     (worst, next) => (worst && worst.difference >= next.difference ? worst : next),
     undefined,
   );
+
+// A log prints few digits.
+const LEAST_SHARE_OF_ERROR = 0.5;
+
+/** A log often prints only a tensor's first elements, which need not be the ones that failed. */
+export function lacksTheWorst({ tensors, error }: WholeFinding): boolean {
+  if (!tensors || error?.metric !== "absolute") return false;
+  return (worstOf(elementsOf(tensors))?.difference ?? 0) < LEAST_SHARE_OF_ERROR * toNumber(error.value);
+}
 
 /** "[2, 3]" for a position in row-major order. */
 export function indexOf(position: number, shape: number[]): string {

@@ -94,7 +94,7 @@ export const DECISIONS_ON_CHANGE: Record<Gate["decision"], Status> = {
 export const CHANGES: Record<Change, Status> = {
   new: { name: "New", tone: "bad" },
   "still-failing": { name: "Still failing", tone: "warn" },
-  "not-run": { name: "Not run again", tone: "quiet" },
+  "not-run": { name: "Not run", tone: "quiet" },
   fixed: { name: "Fixed", tone: "good" },
 };
 

@@ -65,4 +65,12 @@ std::vector<Failed> OpenFailures::worst_of_each_test() const {
   return worst;
 }
 
+Roster OpenFailures::failed_earlier() const {
+  Roster tests;
+  for (std::size_t age = 1; age < commits_.size(); ++age) {
+    for (const Failed& failed : commits_[age].failures()) tests.add(failed.facts->number);
+  }
+  return tests;
+}
+
 }  // namespace opflake::analysis

@@ -24,6 +24,9 @@ class OpenFailures {
   /// Each test's worst, the most harmful first, and then the most recent.
   std::vector<Failed> worst_of_each_test() const;
 
+  /// The tests that failed at the commits before the newest, as far back as those were needed.
+  Roster failed_earlier() const;
+
  private:
   bool is_closed(const Failed& failed, const Outcomes& commit) const;
 

@@ -84,7 +84,8 @@ alter table failure add column checks integer not null default 0;
 
 drop index failed_test_by_recency;
 alter table failed_test drop column open_failure;
-create index failed_test_by_recency on failed_test(project, last_failure, class, is_new);
+alter table failed_test drop column is_new;
+create index failed_test_by_recency on failed_test(project, last_failure, class);
 update project set settled_run = 0;
 
 create table retirement(

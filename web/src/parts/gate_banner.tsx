@@ -1,7 +1,8 @@
 import type { ComponentChildren, JSX } from "preact";
 import type { Gate } from "../api/types";
-import { shortCommit } from "../format";
+import { sentence, shortCommit } from "../format";
 import { DECISIONS, DECISIONS_ON_CHANGE } from "../words";
+import { FirstFew } from "./first_few";
 import { Banner } from "./page";
 
 export const isUnsettled = (gate: Gate): boolean => gate.blocking.some(({ pending }) => pending);
@@ -12,8 +13,10 @@ export function GateBanner({ gate, actions }: { gate: Gate; actions: ComponentCh
     return <Banner tone="quiet" title={`No run is known for ${gate.commit}`} note={note} />;
   }
   const { name, tone } = (gate.base ? DECISIONS_ON_CHANGE : DECISIONS)[gate.decision];
-  const notes = [...gate.problems.map((text) => ["Blocks", text]), ...gate.waiting.map((text) => ["Waiting", text])];
-  const summary = notes.some(([, text]) => text === gate.summary) ? "" : gate.summary;
+  const notes = Object.entries({ Blocks: gate.problems, Waiting: gate.waiting }).flatMap(([kind, texts]) =>
+    texts.map((text) => ({ kind, text })),
+  );
+  const summary = notes.some(({ text }) => text === gate.summary) ? "" : gate.summary;
   return (
     <Banner
       tone={tone}
@@ -23,11 +26,13 @@ export function GateBanner({ gate, actions }: { gate: Gate; actions: ComponentCh
     >
       {notes.length > 0 && (
         <ul class="banner-notes">
-          {notes.map(([kind, text]) => (
-            <li key={text}>
-              <strong>{kind}:</strong> {text}
-            </li>
-          ))}
+          <FirstFew>
+            {notes.map(({ kind, text }) => (
+              <li key={text}>
+                <strong>{kind}:</strong> {sentence(text)}
+              </li>
+            ))}
+          </FirstFew>
         </ul>
       )}
     </Banner>

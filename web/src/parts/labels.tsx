@@ -54,7 +54,7 @@ export const CiLink = ({ url }: { url: string }): JSX.Element | null =>
     </a>
   ) : null;
 
-/** Long test names break after their separators. */
+/** Long test names break at their separators. */
 export const TestName = ({ test }: { test: string }): JSX.Element => (
-  <>{test.split(/(?<=::|[/.[,])/).flatMap((piece) => [piece, <wbr key={undefined} />])}</>
+  <>{test.split(/(?<=::|[/.,])|(?=\[)/).flatMap((piece) => [piece, <wbr key={undefined} />])}</>
 );

@@ -64,8 +64,14 @@ interface ListingProps<Item> {
   query: Query<Page<Item>>;
   empty: ComponentChildren;
   /** What the list's total counts. */
-  noun?: string;
+  noun: string;
   children: (items: Item[]) => ComponentChildren;
+}
+
+/** The daemon counts only the long lists. One that fits its page counts itself. */
+function totalOf({ items, next, total }: Page<unknown>, noun: string): string {
+  const count = total ?? (next || address.value.query.cursor ? null : items.length);
+  return count === null ? "" : plural(count, noun);
 }
 
 /** A page of a list, with links to the others. The page's cursor is in the address. */
@@ -76,9 +82,9 @@ export function Listing<Item>({ query, empty, noun, children }: ListingProps<Ite
       {({ items, next, total }) => (
         <>
           {items.length ? children(items) : empty}
-          {(cursor || next || (noun && items.length > 0)) && (
+          {(cursor || next || items.length > 0) && (
             <div class="pager">
-              {noun && <span class="total muted">{total !== null && plural(total, noun)}</span>}
+              <span class="total muted">{totalOf({ items, next, total }, noun)}</span>
               {cursor && (
                 <a class="button" href={relink({})}>
                   First page

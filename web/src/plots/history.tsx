@@ -266,7 +266,7 @@ export function MarginOverTime(span: Span): JSX.Element {
     failure.over_bound === null || failure.commit < first ? [] : { failure, ratio: toNumber(failure.over_bound) },
   );
   const margins = passes.map(({ margin }) => margin);
-  const axis = logAxis([1, ...margins, ...failures.map(({ ratio }) => ratio)], 5);
+  const axis = logAxis([0.2, 1, ...failures.map(({ ratio }) => ratio)], 5);
   const y = upward(axis);
   const keys = (
     <>

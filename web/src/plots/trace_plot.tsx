@@ -8,9 +8,12 @@ type Point = WholeFinding["trace"][number];
 
 // Below this, differences between sound ops are noise, and would take most of a log scale.
 const LEAST_SHOWN = 0.01;
-const MOST_LABELS = 6;
+// This near an end of the axis, the name of the op at fault takes the place of that end's label.
+const END_SHARE = 0.3;
 
 const shortOp = (op: string): string => op.replace(/^\w+\./, "");
+
+const anchorAt = (share: number) => (share < END_SHARE / 2 ? "start" : share > 1 - END_SHARE / 2 ? "end" : "middle");
 
 const describe = ({ op, line, floors, amplification }: Point): string =>
   joined([op, line > 0 && `line ${line}`, `${figure(floors)} floors`, `amplifies ${figure(amplification)}×`]);
@@ -29,7 +32,7 @@ export function TracePlot({ trace, culprit }: { trace: Point[]; culprit: Culprit
   const guilty = culprit ? positionOf(culprit, trace) : -1;
   const x = (position: number): string => `${((position + 0.5) / trace.length) * 100}%`;
   const y = upward(axis);
-  const step = Math.ceil(trace.length / MOST_LABELS);
+  const share = (guilty + 0.5) / trace.length;
   return (
     <div class="stack tight">
       <div class="timeline trace">
@@ -50,19 +53,16 @@ export function TracePlot({ trace, culprit }: { trace: Point[]; culprit: Culprit
         <div class="axis" aria-hidden="true">
           <span />
           <svg class="mono" aria-hidden="true">
-            {trace.map(
-              ({ index, op }, position) =>
-                (position - Math.max(guilty, 0)) % step === 0 && (
-                  <text
-                    key={index}
-                    x={x(position)}
-                    y={16}
-                    text-anchor="middle"
-                    class={position === guilty ? "named" : ""}
-                  >
-                    {shortOp(op)}
-                  </text>
-                ),
+            {(!culprit || share > END_SHARE) && <text y={16}>first op</text>}
+            {culprit && (
+              <text class="named" x={x(guilty)} y={16} text-anchor={anchorAt(share)}>
+                {shortOp(culprit.op)}
+              </text>
+            )}
+            {(!culprit || share < 1 - END_SHARE) && (
+              <text x="100%" y={16} text-anchor="end">
+                last op
+              </text>
             )}
           </svg>
         </div>
@@ -73,7 +73,7 @@ export function TracePlot({ trace, culprit }: { trace: Point[]; culprit: Culprit
           name={cancels ? "How much an op amplifies earlier errors" : "An op's own error, in floors"}
           kind="neutral"
         />
-        <Key name={cancels ? "Not amplified" : "One floor: what a sound kernel may err"}>
+        <Key name={cancels ? "Not amplified" : "One floor: about what a sound kernel errs"}>
           <rect class="envelope" y="15%" width="100%" height="70%" />
         </Key>
       </p>

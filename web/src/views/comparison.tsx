@@ -57,6 +57,7 @@ export function Comparison({ head }: { head: string }): JSX.Element {
           <>
             <FindingList
               findings={items.filter((item) => item.verdict !== null)}
+              groupBy={({ change }) => change}
               tag={({ change }) => <span class={`tag ${change}`}>{CHANGES[change].name}</span>}
             />
             {items.some(({ verdict }) => !verdict) && <h3 class="padded">Ran at the base, and not here</h3>}

@@ -2,7 +2,7 @@ import type { JSX } from "preact";
 import { link } from "../address";
 import { useGet } from "../api/hooks";
 import type { Reply } from "../api/types";
-import { cpuName, joined, onednnName, percent, plural, whole } from "../format";
+import { cpuName, joined, levelsName, onednnName, percent, plural, whole } from "../format";
 import { keysOf, sum } from "../lists";
 import { Badge } from "../parts/labels";
 import { Card, View } from "../parts/page";
@@ -14,6 +14,10 @@ import { ISAS } from "../words";
 type Tally = Reply<"hardware">["machines"][number];
 type Workers = Reply<"/workers">;
 
+const MOST_JOBS_NAMED = 4;
+
+const jobsName = (jobs: string[]): string =>
+  jobs.length > MOST_JOBS_NAMED ? plural(jobs.length, "job") : jobs.join(", ");
 const resultsOf = ({ counts }: Tally): number => counts.total - counts.skipped;
 const failureShare = (tally: Tally): number => tally.counts.failed / Math.max(1, resultsOf(tally));
 
@@ -33,7 +37,7 @@ function Machines({ machines }: { machines: Tally[] }): JSX.Element {
       cell: ({ machine, jobs }) => (
         <>
           <strong>{cpuName(machine) || "Unknown CPU"}</strong>
-          <p class="meta">{joined([onednnName(machine), machine.cap, jobs.join(", ")])}</p>
+          <p class="meta">{joined([onednnName(machine), machine.cap, jobsName(jobs)])}</p>
         </>
       ),
     },
@@ -107,7 +111,7 @@ const WORKER_COLUMNS: Column<Workers["items"][number]>[] = [
       </>
     ),
   },
-  { title: "ISA levels", cell: ({ levels }) => levels.map((isa) => ISAS[isa]).join(", ") },
+  { title: "ISA levels", cell: ({ levels }) => levelsName(levels) },
   { title: "oneDNN", cell: ({ onednn_versions }) => onednn_versions.join(", ") },
   { title: "Slots", kind: "number", cell: ({ slots }) => slots },
 ];

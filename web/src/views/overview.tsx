@@ -8,13 +8,14 @@ import { plural, whole } from "../format";
 import { BranchChoice } from "../parts/branch_choice";
 import { anyPending, FindingList } from "../parts/finding_list";
 import { GateBanner, isUnsettled } from "../parts/gate_banner";
-import { CommitLink, When } from "../parts/labels";
+import { Badge, CommitLink, When } from "../parts/labels";
 import { Card, View } from "../parts/page";
 import { QueueNotice } from "../parts/queue";
 import { Empty, Listing, Loaded } from "../parts/states";
 import { ClassTrend } from "../plots/class_trend";
 import { useStore } from "../store";
 import { drafts } from "../uploads";
+import { DECISIONS } from "../words";
 import { UploadWays } from "./upload";
 
 const TREND_COMMITS = 30;
@@ -56,15 +57,24 @@ function Attention({ place }: { place: string }): JSX.Element {
   );
 }
 
+/** No failure is not yet a pass: a job may be missing, or a suite may have shrunk. */
+function GateBadge({ commit }: { commit: string }): JSX.Element | null {
+  const { data } = useGet("gate", { commit, limit: 0 });
+  return data ? <Badge {...DECISIONS[data.decision]} /> : null;
+}
+
 const RecentCommits = ({ commits }: { commits: Commit[] }): JSX.Element => (
   <Card title="Latest commits">
     <ul class="lines">
-      {commits.slice(0, LISTED_COMMITS).map(({ commit, branch, started, counts }) => (
+      {commits.slice(0, LISTED_COMMITS).map(({ commit, tags, started, counts }) => (
         <li key={commit + started}>
           <div>
-            {commit ? <CommitLink commit={commit} /> : <span>No commit</span>}
+            <p class="entry-title">
+              {commit ? <CommitLink commit={commit} /> : <span>No commit</span>}
+              {commit && <GateBadge commit={commit} />}
+            </p>
             <p class="meta">
-              {branch && <span>{branch}</span>}
+              {tags.length > 0 && <span>{tags.join(", ")}</span>}
               <When time={started} />
             </p>
           </div>

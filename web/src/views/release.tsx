@@ -55,6 +55,7 @@ const Rulings = ({
   <Section {...section} shown={rulings.length}>
     <FindingList
       findings={rulings}
+      groupBy={({ reason }) => reason}
       text={({ reason, verdict }) => [<strong key="reason">{sentence(reason)}</strong>, " ", verdict.summary]}
     />
   </Section>
@@ -62,8 +63,8 @@ const Rulings = ({
 
 const Reasons = ({ gate }: { gate: Gate }): JSX.Element => (
   <div class="stack">
-    <Rulings title="Blocking" rulings={gate.blocking} count={gate.blocking_count} />
     {gate.ways_out.length > 0 && <WaysOut ways={gate.ways_out} />}
+    <Rulings title="Blocking" rulings={gate.blocking} count={gate.blocking_count} />
     <Rulings
       title="Failing at the base too"
       note="They do not block this change, but they do block a release."

@@ -3,7 +3,7 @@ import { link, linkBack, navigate, useAddress } from "../address";
 import { write } from "../api/client";
 import { useCounted, useGet } from "../api/hooks";
 import type { Run } from "../api/types";
-import { joined, machineName, plural, sentence, variantName, whole } from "../format";
+import { attemptName, joined, machineName, plural, sentence, whole } from "../format";
 import { CsvExport } from "../parts/exports";
 import { Chips, Choice, Filters, NoneFound } from "../parts/filters";
 import { anyPending, FindingList } from "../parts/finding_list";
@@ -27,8 +27,7 @@ function Outcome({ counts, state, complete, dismissed }: Run): JSX.Element {
   return counts.total > counts.skipped ? <Badge tone="good" name="Passed" /> : <Badge tone="warn" name="None ran" />;
 }
 
-const runName = (run: Run): string =>
-  joined([`Run ${run.id}`, variantName(run), (run.attempt ?? 1) > 1 && `attempt ${run.attempt}`]);
+const runName = (run: Run): string => joined([`Run ${run.id}`, attemptName(run)]);
 
 function DeleteRun({ run }: { run: Run }): JSX.Element {
   const remove = () => write("delete", "runs/{id}", { id: run.id }).then(() => navigate(link("runs")));
@@ -114,7 +113,7 @@ function RunDetails({ run }: { run: Run }): JSX.Element {
             <Fact title="Commit" note={joined([run.branch, run.tag])}>
               {run.commit ? <CommitLink commit={run.commit} /> : "Not given"}
             </Fact>
-            <Fact title="Machine" note={joined([machineName({ ...machine, isa: null }), machine.cap])}>
+            <Fact title="Machine" note={machineName({ ...machine, isa: null })}>
               {machine.isa ? ISAS[machine.isa] : "ISA level unknown"}
             </Fact>
             <Fact title="Replays">

@@ -2,7 +2,7 @@ import type { JSX } from "preact";
 import { link, linkBack, useAddress } from "../address";
 import { useCounted, useGet } from "../api/hooks";
 import type { Finding, History, Test } from "../api/types";
-import { figure, joined, machineName, percent, plural, whole } from "../format";
+import { attemptName, figure, joined, machineName, percent, plural, whole } from "../format";
 import { Choice } from "../parts/filters";
 import { anyPending } from "../parts/finding_list";
 import { CommitLink, VerdictLabel, When } from "../parts/labels";
@@ -24,12 +24,12 @@ const FINDING_COLUMNS: Column<Finding>[] = [
   {
     title: "Finding",
     kind: "main",
-    cell: ({ id, job, variant, machine }) => (
+    cell: (finding) => (
       <>
-        <a class="name" href={link(`findings/${id}`)}>
-          {joined([`Finding ${id}`, job, variant])}
+        <a class="name" href={link(`findings/${finding.id}`)}>
+          {joined([`Finding ${finding.id}`, attemptName(finding)])}
         </a>
-        <p class="meta">{machineName(machine)}</p>
+        <p class="meta">{machineName(finding.machine)}</p>
       </>
     ),
   },
@@ -75,7 +75,7 @@ function NoFailures({ history }: { history: History }): JSX.Element {
   const [closest] = latest.sort((a, b) => b.margin - a.margin);
   if (!closest || closest.margin <= CLOSE_TO_BOUND) return <Banner tone="good" title="No failures" note={passed} />;
   const place = setupName(history, closest.setup);
-  const note = `${passed} It now uses ${percent(closest.margin)} of its bound${place && `, in ${place}`}.`;
+  const note = `${passed} It now uses ${percent(closest.margin)} of its bound${place && ` (${place})`}.`;
   return <Banner tone="warn" title="No failures, but close to its bound" note={note} />;
 }
 

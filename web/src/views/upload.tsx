@@ -11,9 +11,16 @@ import { may } from "../session";
 import { useStore } from "../store";
 import { drafts, upload } from "../uploads";
 
-// Without a job's name, two jobs that differ would read as one that flakes.
-// biome-ignore lint/suspicious/noTemplateCurlyInString: it is the shell's
-const JOB_IN_CI = "${GITHUB_JOB:-${CI_JOB_NAME:-${BUILDKITE_LABEL:-${JOB_NAME:-tests}}}}";
+/** In the shell's words: the first of these variables that is set. */
+const firstOf = (variables: string, otherwise: string): string =>
+  variables.split(" ").reduceRight((rest, name) => `\${${name}:-${rest}}`, otherwise);
+
+// Without a job's name, two jobs would read as one that flakes. Without a branch, a pull request would speak for main.
+const JOB_IN_CI = firstOf("GITHUB_JOB CI_JOB_NAME BUILDKITE_LABEL JOB_NAME", "tests");
+const BRANCH_IN_CI = firstOf(
+  "GITHUB_HEAD_REF CI_COMMIT_REF_NAME BUILDKITE_BRANCH BRANCH_NAME",
+  "$(git branch --show-current)",
+);
 
 function UploadForm(): JSX.Element {
   const { project } = address.value;
@@ -91,6 +98,7 @@ export function UploadWays(): JSX.Element {
     "curl --fail-with-body --data-binary @report.xml",
     '-H "Authorization: Bearer $OPFLAKE_TOKEN"',
     '--url-query "commit=$(git rev-parse HEAD)"',
+    `--url-query "branch=${BRANCH_IN_CI}"`,
     `--url-query "job=${JOB_IN_CI}"`,
     shellWord(`${BASE_URL}api/v1/projects/${project}/runs`),
   ];

@@ -2,6 +2,7 @@ import type { JSX } from "preact";
 import { BASE_URL } from "../address";
 import { noteChange, send } from "../api/client";
 import type { Gate } from "../api/types";
+import { FirstFew } from "../parts/first_few";
 import { Ask, Field } from "../parts/forms";
 import { Card } from "../parts/page";
 import { may } from "../session";
@@ -11,7 +12,7 @@ type AdminCall = NonNullable<WayOut["request"]>;
 
 const ACTS: [route: RegExp, name: string, effect: string][] = [
   [/retirements$/, "Retire the job", "No commit will wait for this job, until it is required again under Settings."],
-  [/acceptances$/, "Accept the smaller suite", "This commit and those after it may run as few tests."],
+  [/acceptances$/, "Accept the smaller suite", "Each job of this commit, and of those after it, may run as few tests."],
   [/./, "Dismiss", "The gate will judge the commit without the results that are missing."],
 ];
 
@@ -36,16 +37,18 @@ function AdminAct({ method, path, body }: AdminCall): JSX.Element {
 export const WaysOut = ({ ways }: { ways: WayOut[] }): JSX.Element => (
   <Card title="What to do">
     <ul class="lines">
-      {ways.map(({ text, request }) => (
-        <li key={text}>
-          <p>{text}</p>
-          {request && may("admin") && (
-            <span class="actions">
-              <AdminAct {...request} />
-            </span>
-          )}
-        </li>
-      ))}
+      <FirstFew>
+        {ways.map(({ text, request }) => (
+          <li key={text}>
+            <p>{text}</p>
+            {request && may("admin") && (
+              <span class="actions">
+                <AdminAct {...request} />
+              </span>
+            )}
+          </li>
+        ))}
+      </FirstFew>
     </ul>
   </Card>
 );

@@ -1,7 +1,7 @@
 import type { JSX } from "preact";
 import { save } from "../../api/client";
 import type { Culprit, WholeFinding } from "../../api/types";
-import { figure } from "../../format";
+import { figure, toNumber } from "../../format";
 import { Details } from "../../parts/details";
 import { Copyable } from "../../parts/exports";
 import { Icon } from "../../parts/icon";
@@ -31,7 +31,8 @@ function Place({ culprit }: { culprit: Culprit }): JSX.Element {
           Takes: tensorsText(culprit.inputs),
           Gives: tensorsText(culprit.outputs),
           Kernel: culprit.kernel,
-          Error: fault === "own-error" && `${figure(floors)} times what a sound kernel's may be`,
+          Error:
+            fault === "own-error" && `About ${figure(Number(toNumber(floors).toPrecision(2)))} times a sound kernel's`,
           Checked: confirmed && "With this op computed in a wider type, the test's comparison holds.",
         }}
       />

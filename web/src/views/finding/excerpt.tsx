@@ -1,13 +1,14 @@
 import type { JSX } from "preact";
 import type { Real, WholeFinding } from "../../api/types";
-import { elementsOf, worstOf } from "../../tensors";
+import { elementsOf, lacksTheWorst, worstOf } from "../../tensors";
 
 // Splitting on it leaves the figures at the odd positions.
 const FIGURE = /((?<![\w.])-?(?:\d+(?:\.\d+)?(?:e[-+]?\d+)?|nan|inf(?:inity)?)(?!\w|\.\d))/i;
 const SAME_FIGURE = 1e-5;
 
-function namedFigures({ error, tensors }: WholeFinding): Record<string, Real | null | undefined> {
-  const worst = tensors && worstOf(elementsOf(tensors));
+function namedFigures(finding: WholeFinding): Record<string, Real | null | undefined> {
+  const { error, tensors } = finding;
+  const worst = tensors && !lacksTheWorst(finding) ? worstOf(elementsOf(tensors)) : undefined;
   return { error: error?.value, bound: error?.bound, expected: worst?.expected, actual: worst?.actual };
 }
 

@@ -4,7 +4,7 @@ import { link, linkBack, testLink, useAddress } from "../../address";
 import { write } from "../../api/client";
 import { useAction, useGet } from "../../api/hooks";
 import type { WholeFinding } from "../../api/types";
-import { joined, machineName, variantName } from "../../format";
+import { attemptName, joined, machineName } from "../../format";
 import { Icon } from "../../parts/icon";
 import { CiLink, CommitLink, When } from "../../parts/labels";
 import { Card, View } from "../../parts/page";
@@ -13,6 +13,7 @@ import { Evidence, VerdictBanner } from "../../parts/verdict";
 import { ErrorPlot, errorRows } from "../../plots/error_plot";
 import { HeatMaps } from "../../plots/heat_maps";
 import { may } from "../../session";
+import { lacksTheWorst } from "../../tensors";
 import { CulpritCard } from "./culprit";
 import { Excerpt } from "./excerpt";
 import { Experiments } from "./experiments";
@@ -36,7 +37,7 @@ const Context = ({ finding }: FindingProps): JSX.Element => (
   <>
     {finding.commit && <CommitLink commit={finding.commit} />}
     {finding.branch && <span>{finding.branch}</span>}
-    <a href={link(`runs/${finding.run}`)}>{variantName(finding) || `Run ${finding.run}`}</a>
+    <a href={link(`runs/${finding.run}`)}>{attemptName(finding) || `Run ${finding.run}`}</a>
     {machineName(finding.machine) && <span>{machineName(finding.machine)}</span>}
     <When time={finding.started} />
     {finding.passed_on_retry && <span>Passed on retry</span>}
@@ -114,7 +115,11 @@ function FindingDetails({ finding }: FindingProps): JSX.Element {
         {tensors && tensors.actual.length > 1 && (
           <Card
             title="Expected against actual"
-            note={finding.pattern && `Pattern of the wrong elements: ${finding.pattern}.`}
+            note={
+              lacksTheWorst(finding)
+                ? "Only some elements are known, and the worst is not among them."
+                : finding.pattern && `Pattern of the wrong elements: ${finding.pattern}.`
+            }
           >
             <HeatMaps tensors={tensors} />
           </Card>

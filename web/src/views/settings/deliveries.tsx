@@ -91,7 +91,7 @@ export function Deliveries(): JSX.Element {
       note="A waiting one holds its commit's gate, and a failed one blocks it."
       actions={filters}
     >
-      <Listing query={deliveries} empty={empty}>
+      <Listing query={deliveries} noun="delivery" empty={empty}>
         {(items) => (
           <ul class="entries">
             {items.map((delivery) => (

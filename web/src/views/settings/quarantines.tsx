@@ -52,7 +52,7 @@ export function Quarantines(): JSX.Element {
       note="Known failures that the gate excuses until they expire."
       actions={<Choice name="all" label="State" unset="In force" options={{ true: "Ended ones too" }} />}
     >
-      <Listing query={quarantines} empty={empty}>
+      <Listing query={quarantines} noun="quarantine" empty={empty}>
         {(items) => <Table rows={items} columns={COLUMNS} />}
       </Listing>
     </Card>

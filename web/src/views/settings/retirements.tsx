@@ -51,7 +51,7 @@ export function Retirements(): JSX.Element {
   );
   return (
     <Card title="Retired jobs" note="The gate does not wait for these.">
-      <Listing query={retirements} empty={empty}>
+      <Listing query={retirements} noun="retired job" empty={empty}>
         {(items) => <Table rows={items} columns={COLUMNS} />}
       </Listing>
     </Card>

@@ -16,7 +16,11 @@ function AuditCard({ route, title, note }: { route: "audit" | "/audit"; title: s
   const entries = useGet(route, { limit: PAGE_SIZE, cursor: useAddress().query.cursor });
   return (
     <Card title={title} note={note} actions={<AuditRealm />}>
-      <Listing query={entries} empty={<Empty title="Nothing yet">Each such change is recorded here.</Empty>}>
+      <Listing
+        query={entries}
+        noun="change"
+        empty={<Empty title="Nothing yet">Each such change is recorded here.</Empty>}
+      >
         {(items) => (
           <Table
             rows={items}

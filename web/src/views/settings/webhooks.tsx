@@ -1,4 +1,5 @@
 import type { JSX } from "preact";
+import { useState } from "preact/hooks";
 import { BASE_URL, useAddress } from "../../address";
 import { useGet } from "../../api/hooks";
 import type { Provider, Reply } from "../../api/types";
@@ -95,12 +96,19 @@ function ConfigFile({ file }: { file: string | null }): JSX.Element {
   );
 }
 
+const randomSecret = (): string =>
+  Array.from(crypto.getRandomValues(new Uint8Array(20)), (byte) => byte.toString(16).padStart(2, "0")).join("");
+
 function NewProvider({ hooks }: { hooks: Hooks }): JSX.Element {
   const { project, query } = useAddress();
-  const provider = keysOf(PROVIDERS).find((name) => name === query.add) ?? (hooks.items.length ? undefined : "github");
+  const first = hooks.items.length ? undefined : "github";
+  const provider = keysOf(PROVIDERS).find((name) => name === query.add) ?? first;
+  const others = Object.fromEntries(Object.entries(PROVIDERS).filter(([name]) => name !== first));
+  // A placeholder that was left in would be a secret that everybody knows.
+  const [secret] = useState(randomSecret);
   const settings = provider && [
     `[projects."${project}".providers.${provider}]`,
-    `secret = "the webhook's secret"`,
+    `secret = "${secret}"`,
     `repository = "${SET_UPS[provider].repository}"`,
     `token = "${SET_UPS[provider].token}"`,
     ...(provider === "jenkins" ? ['api = "https://jenkins.example.org"'] : []),
@@ -109,7 +117,7 @@ function NewProvider({ hooks }: { hooks: Hooks }): JSX.Element {
     <Card
       title="Add a provider"
       note="CI calls a webhook when a job ends, and opflake fetches its reports and log."
-      actions={<Choice name="add" label="Provider" unset="Choose one" options={PROVIDERS} />}
+      actions={<Choice name="add" label="Provider" unset={first ? PROVIDERS[first] : "Choose one"} options={others} />}
     >
       {provider && settings && (
         <div class="padded stack tight">
