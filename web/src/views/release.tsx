@@ -15,7 +15,7 @@ import { Empty, Loaded } from "../parts/states";
 import { Comparison } from "./comparison";
 import { WaysOut } from "./ways_out";
 
-const RULINGS_SHOWN = 10;
+const RULINGS_SHOWN = 25;
 const MOST_RULINGS_SHOWN = 500;
 const MOST_RULINGS_EXPORTED = 10_000;
 

@@ -98,8 +98,7 @@ export function UploadWays(): JSX.Element {
     "curl --fail-with-body --data-binary @report.xml",
     '-H "Authorization: Bearer $OPFLAKE_TOKEN"',
     '--url-query "commit=$(git rev-parse HEAD)"',
-    `--url-query "branch=${BRANCH_IN_CI}"`,
-    `--url-query "job=${JOB_IN_CI}"`,
+    '--url-query "branch=$branch" --url-query "job=$job"',
     shellWord(`${BASE_URL}api/v1/projects/${project}/runs`),
   ];
   return (
@@ -118,7 +117,7 @@ export function UploadWays(): JSX.Element {
             results of every job, passed or failed: the gate passes only on proof.
           </p>
           <Copyable label="With the client" text={command.join("\n")} />
-          <Copyable label="With curl" text={curl.join(" \\\n  ")} />
+          <Copyable label="With curl" text={`branch=${BRANCH_IN_CI}\njob=${JOB_IN_CI}\n${curl.join(" \\\n  ")}`} />
           <p class="muted">
             Give each job a name of its own, and each leg of a matrix a <code>variant</code>.
           </p>
