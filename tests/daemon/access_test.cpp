@@ -110,28 +110,36 @@ TEST(Routes, TellAWrongMethodFromAWrongPath) {
   EXPECT_EQ(answer.headers.at("allow"), "POST, GET");
 }
 
-// The members that a schema gives an object, through references and compositions.
-void collect_members(const json::value& document, const json::value& schema, json::object& members) {
+// The members that a schema gives this object, through references and compositions.
+json::object members_of(const json::value& document, const json::value& schema, const json::object& reply) {
   const json::object& keywords = schema.as_object();
-  if (const json::value* reference = keywords.if_contains("$ref")) {
-    collect_members(document, document.at_pointer(reference->as_string().subview(1)), members);
+  json::object members;
+  const auto take = [&](const json::object& more) { members.insert(more.begin(), more.end()); };
+  if (const json::value* reference = keywords.if_contains("$ref"))
+    take(members_of(document, document.at_pointer(reference->as_string().subview(1)), reply));
+  if (const json::value* parts = keywords.if_contains("allOf")) {
+    for (const json::value& part : parts->as_array()) take(members_of(document, part, reply));
   }
-  for (const char* composition : {"allOf", "anyOf"}) {
-    if (!keywords.contains(composition)) continue;
-    for (const json::value& part : keywords.at(composition).as_array()) collect_members(document, part, members);
+  if (const json::value* choices = keywords.if_contains("anyOf")) {
+    const auto fit = [&](const json::value& choice) {
+      const json::object offered = members_of(document, choice, reply);
+      const auto held =
+          std::ranges::count_if(offered, [&](const auto& member) { return reply.contains(member.key()); });
+      return std::pair(held, held - std::ssize(offered));
+    };
+    take(members_of(document, *std::ranges::max_element(choices->as_array(), {}, fit), reply));
   }
-  if (const json::value* properties = keywords.if_contains("properties")) {
-    members.insert(properties->as_object().begin(), properties->as_object().end());
-  }
+  if (const json::value* properties = keywords.if_contains("properties")) take(properties->as_object());
+  return members;
 }
 
 void expect_described(const json::value& document, const json::value& schema, const json::value& reply) {
   if (reply.is_array()) {
     for (const json::value& item : reply.as_array()) expect_described(document, schema.at("items"), item);
   }
-  json::object members;
-  collect_members(document, schema, members);
-  if (!reply.is_object() || members.empty()) return;
+  if (!reply.is_object()) return;
+  const json::object members = members_of(document, schema, reply.get_object());
+  if (members.empty()) return;
   EXPECT_EQ(reply.as_object().size(), members.size()) << json::print(reply);
   for (const auto& member : reply.as_object()) {
     ASSERT_TRUE(members.contains(member.key())) << member.key();

@@ -62,7 +62,8 @@ std::string summary_of(const Replay& replay, const ReplayDiagnosis& diagnosis, c
       return fmt::format("{}, and {}.", describe_variation(replay, finding.verdict.source), harm);
     case Class::isa_dependent:
     case Class::backend_dependent:
-      return fmt::format("On the same inputs it fails only with {}, and {}.", name_cells(diagnosis.blamed, replay), harm);
+      return fmt::format("On the same inputs it fails only with {}, and {}.", name_cells(diagnosis.blamed, replay),
+                         harm);
     case Class::tolerance_marginal:
       return fmt::format(
           "The bound is too tight: rounding alone explains the error of {:.3g}, and can cause up to {:.3g}.",
