@@ -94,7 +94,7 @@ TEST(ReplayVerdict, KeepsVersionsApart) {
   add_column(replay, Backend::onednn, "pppp", "2.6.3");
   add_column(replay, Backend::onednn, "wwww", "3.13.4");
   EXPECT_EQ(said(replay), "backend-dependent wrong-result");
-  EXPECT_THAT(judge_replay(replay).verdict.summary, HasSubstr("fails with oneDNN 3.13.4 from SSE4.1 to AVX-512"));
+  EXPECT_THAT(judge_replay(replay).verdict.summary, HasSubstr("fails only with oneDNN 3.13.4 from SSE4.1 to AVX-512"));
 }
 
 TEST(ReplayVerdict, ClearsOnlyAReportedOutputThatRoundingExplains) {
