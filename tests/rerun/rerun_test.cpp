@@ -62,6 +62,21 @@ def test_filtered():
   EXPECT_NE(findings.at("test_a.test_filtered").verdict.class_, Class::stable);
 }
 
+TEST(RerunPytest, CollectsInEachForkOnceAFrameworkHasStartedItsThreads) {
+  const TempDir folder;
+  folder.write("jax/_src/xla_bridge.py", "import os\n_backends = {'cpu': os.getpid()}\n");
+  const auto file = folder.write("test_a.py", R"(
+import os
+from jax._src.xla_bridge import _backends
+def test_has_its_threads(): assert _backends["cpu"] == os.getpid()
+def test_fails(): assert 1.0 == 2.0
+)");
+  for (const char* command : {"rerun", "sweep"}) {
+    const Captured ran = run_opflake(joined({command, "--json", "--cpu=host", "--trials=2"}, pytest_on(file)));
+    EXPECT_EQ(json::parse(ran.out).at("counts"), json::parse(R"({"total": 2, "failed": 1, "skipped": 0})")) << command;
+  }
+}
+
 TEST(RerunPytest, KeepsNamesakesOutsideTheRootApart) {
   const TempDir library, root;
   library.write("pack/__init__.py", "");

@@ -73,6 +73,13 @@ def hints() -> set[str]:
     return {hint for hint in holds if holds[hint]}
 
 
+def hang_in_forks() -> bool:
+    """JAX and TensorFlow start threads with their first operation, which cannot be stopped again."""
+    tensorflow = getattr(sys.modules.get("tensorflow.python.eager.context"), "_context", None)
+    return bool(getattr(sys.modules.get("jax._src.xla_bridge"), "_backends", None)
+                or getattr(tensorflow, "_context_handle", None) is not None)
+
+
 def dispatch() -> str:
     """The code paths that the loaded libraries chose."""
     found = [f"PyTorch {_torch_capability()}"] if _torch_capability() else []

@@ -40,6 +40,11 @@ _saved = False
 _mark: tuple[int, list[tuple[_Global, Any]]] = 0, []
 
 
+def _hand_out(bits: int) -> int:
+    _handed_out.append(_entropy.getrandbits(bits))
+    return _handed_out[-1]
+
+
 def _fresh_entropy(bits: int, caller: FrameType) -> int:
     entropy = _entropy.getrandbits(bits)
     path = caller.f_code.co_filename
@@ -99,6 +104,27 @@ def _adopt_torch(torch: Any) -> None:
            "manual_seed", torch, torch.random)
 
 
+def _adopt_tensorflow_ops(seeding: Any) -> None:
+    """A global seed would also change what an op with a seed of its own draws, so only those with neither get one."""
+    real, eager = seeding.get_seed, seeding.context
+
+    def get_seed(op_seed: Any) -> Any:
+        chosen = real(op_seed)
+        return (1, _hand_out(31)) if chosen[0] is None else chosen
+
+    def restart(seed: int) -> None:
+        if eager.context_safe() and eager.global_seed() is None:
+            eager.set_global_seed(None)  # drops the kernels, each of which keeps its place in its seed's sequence
+
+    seeding.get_seed = get_seed
+    _globals.append(_Global(restart, lambda: None, lambda state: None, lambda state: b""))
+
+
+def _adopt_tensorflow_generators(module: Any) -> None:
+    module.non_deterministic_ints = lambda shape, dtype="int64": sys.modules["tensorflow"].random.stateless_uniform(
+        shape, (1, _hand_out(31)), None, None, dtype)
+
+
 def install(seed: int | None) -> None:
     """`seed` is for what is drawn while modules are imported; None leaves that to chance."""
     global _seed
@@ -107,6 +133,9 @@ def install(seed: int | None) -> None:
     _adopt_python()
     imports.when_imported("numpy.random", _adopt_numpy)
     imports.when_imported("torch", _adopt_torch)
+    if seed is not None:
+        imports.when_imported("tensorflow.python.framework.random_seed", _adopt_tensorflow_ops)
+        imports.when_imported("tensorflow.python.ops.stateful_random_ops", _adopt_tensorflow_generators)
 
 
 def save() -> None:

@@ -8,15 +8,15 @@ import os
 import signal
 import time
 from pathlib import Path
-from typing import Any
+from typing import NoReturn
 
 import pytest
 
 from . import libraries, observing, seeds
 from .forking import Forked, Json, fork, run_forked
 from .hooks import hook
-from .names import Names
-from .running import Running, text_of
+from .listing import Listing
+from .running import Running
 from .warming import Warming
 
 REPORT_SECONDS = 0.03  # between reports on a suite; to wake for each result would slow down quick tests
@@ -40,22 +40,10 @@ def _prepare_to_fork() -> None:
 class Server:
     def __init__(self, control: str, config: pytest.Config) -> None:
         self._control, self._config = control, config
-        self._names = Names(config)
         self._running = Running()
-        self._items: dict[str, pytest.Item] = {}
-        self._collected: dict[str, Json] = {}  # a trial for each file or class, which stands for its collection
-
-    @hook(hookwrapper=True)
-    def pytest_make_collect_report(self, collector: pytest.Collector) -> Any:
-        report = (yield).get_result()
-        trial = {"outcome": "error", "text": text_of(report)} if report.failed else {"outcome": "pass"}
-        if report.failed or self._names.of(collector) not in self._collected:
-            self._collected[self._names.of(collector)] = trial
-
-    def pytest_collectreport(self, report: pytest.CollectReport) -> None:
-        """An argument that names nothing fails here alone."""
-        if report.failed and all(trial.get("text") != text_of(report) for trial in self._collected.values()):
-            self._collected[report.nodeid] = {"outcome": "error", "text": text_of(report)}
+        self._handover = Path(control, "listing")
+        self._first = os.getpid()
+        self._seconds_before = time.process_time()  # a fork's clock starts anew
 
     def _connect(self, control: str) -> None:
         self._requests, self._replies = open(f"{control}/requests"), open(f"{control}/replies", "w")
@@ -79,18 +67,20 @@ class Server:
 
     def _suite(self, request: Json) -> Json:
         """Reports as it goes. After a test that crashes or hangs, a new fork takes up the rest."""
-        wanted = [*self._uncollected(), *self._items] if request["suite"] is True else request["suite"]
-        self._reply({"more": True, "trials": [{**self._collected[name], "test": name}
-                                              for name in wanted if name in self._collected]})
-        names = [name for name in wanted if name in self._items]
+        listing = self._listing
+        wanted = [*listing.uncollected(), *listing.tests] if request["suite"] is True else request["suite"]
+        self._reply({"more": True, "trials": [{**listing.groups[name], "test": name}
+                                              for name in wanted if name in listing.groups]})
+        names = [name for name in wanted if name in listing.tests]
         while names:
-            items, left = [self._items[name] for name in names], iter(names)
+            left = iter(names)
 
             def report(trials: list[Json]) -> None:
                 self._reply({"more": True, "trials": [{**trial, "test": name} for trial, name in zip(trials, left)]})
                 time.sleep(REPORT_SECONDS)
 
-            forked = run_forked(lambda: self._running.in_order(items, request), request["timeout"], report)
+            forked = run_forked(lambda: self._running.in_order(list(map(listing.item, names)), request),
+                                request["timeout"], report)
             if not forked.finished:
                 report([_death(forked, request["timeout"])])
             names = list(left)
@@ -101,35 +91,20 @@ class Server:
             return self._clone(request["clone"])
         if "suite" in request:
             return self._suite(request)
-        if request["test"] not in self._items:
-            return {"trials": [self._collected.get(request["test"], {"outcome": "skip", "text": "not collected here"})]}
-        item = self._items[request["test"]]
+        listing, name = self._listing, request["test"]
+        if name not in listing.tests:
+            return {"trials": [listing.groups.get(name, {"outcome": "skip", "text": "not collected here"})]}
         if request.get("measure"):
+            if not listing.has_items():
+                return {}
+            item = listing.item(name)
             return observing.measure(item, lambda: self._running.passes(item, request), request)
-        forked = run_forked(lambda: self._running.repeats(item, request), request["timeout"])
+        forked = run_forked(lambda: self._running.repeats(listing.item(name), request), request["timeout"])
         death = [] if forked.finished else [{**_death(forked, request["timeout"]), "repeat": len(forked.results)}]
         return {"trials": forked.results + death}
 
-    def _uncollected(self) -> list[str]:
-        return [name for name, trial in self._collected.items() if trial["outcome"] == "error"]
-
-    def _greeting(self, session: pytest.Session) -> Json:
-        for item in session.items:
-            name = unique = self._names.of(item)
-            while unique in self._items:
-                unique = f"{name}#{len(self._items)}"
-            self._items[unique] = item
-        self._collected = {name: trial for name, trial in self._collected.items() if name not in self._items}
-        return {"tests": [*self._uncollected(), *self._items], "uncollected": len(self._uncollected()),
-                "reported_as": {name: item.nodeid for name, item in self._items.items() if name != item.nodeid},
-                "drew_at_import": seeds.drew_unseeded(), "onednn_switch": libraries.switch(),
-                "start_seconds": time.process_time()}
-
-    @hook(tryfirst=True)
-    def pytest_runtestloop(self, session: pytest.Session) -> None:
+    def _serve(self, greeting: Json) -> NoReturn:
         self._config.pluginmanager.register(self._running)  # last, so that its hooks come first
-        greeting = self._greeting(session)
-        seeds.save()
         self._warming = Warming(f"{self._control}/../imports")
         _prepare_to_fork()
         self._connect(self._control)
@@ -138,4 +113,30 @@ class Server:
             if self._warming.catch_up():
                 _prepare_to_fork()
             self._reply(self._answer(json.loads(line)))
+        os._exit(0)
+
+    @hook(tryfirst=True)
+    def pytest_collection(self, session: pytest.Session) -> None:
+        """A fork collects, and serves. If that has made it unfit to fork, this process serves in its place."""
+        self._listing = Listing(session)
+        self._config.pluginmanager.register(self._listing)
+        libraries.release_threads()
+        if not libraries.hang_in_forks() and (child := fork()):
+            os.waitpid(child, 0)
+            if not self._handover.exists():
+                os._exit(0)
+            greeting, self._listing.tests, self._listing.groups = json.loads(self._handover.read_text())
+            self._serve(greeting)
+
+    @hook(tryfirst=True)
+    def pytest_runtestloop(self) -> None:
+        listing, drew_at_import = self._listing, seeds.drew_unseeded()
+        listing.take_items()
+        greeting = {"tests": [*listing.uncollected(), *listing.tests], "uncollected": len(listing.uncollected()),
+                    "reported_as": {name: own for name, own in listing.tests.items() if name != own},
+                    "drew_at_import": drew_at_import, "onednn_switch": libraries.switch(),
+                    "start_seconds": time.process_time() + self._seconds_before}
+        if os.getpid() == self._first or not libraries.hang_in_forks():
+            self._serve(greeting)
+        self._handover.write_text(json.dumps([greeting, listing.tests, listing.groups]))
         os._exit(0)

@@ -10,7 +10,7 @@ import sys
 import threading
 import warnings
 
-from . import seeds, user_code
+from . import libraries, seeds, user_code
 from .forking import fork
 
 MOST_FORKS = 40  # each leaves a process waiting, or repeats the imports before a refused one
@@ -41,7 +41,7 @@ def _imports_unnoticed(name: str) -> bool:
                 importlib.import_module(name)
         except ModuleNotFoundError:
             pass  # an optional one, that a library asked for
-    return not warned and before == (seeds.draws(), threading.active_count())
+    return not warned and not libraries.hang_in_forks() and before == (seeds.draws(), threading.active_count())
 
 
 class Warming:
