@@ -67,7 +67,7 @@ std::string seen_under(const Profile& profile, Method method) {
   return seen.substr(0, seen.find('\n'));
 }
 
-Disguise proven(Method method, const Profile& profile) {
+ChosenMethod proven(Method method, const Profile& profile) {
   const std::string seen = seen_under(profile, method);
   if (seen != describe(profile)) {
     throw InputError(
@@ -76,7 +76,7 @@ Disguise proven(Method method, const Profile& profile) {
   return {method, "CPUID gave " + seen};
 }
 
-Disguise emulated(const Profile& profile) {
+ChosenMethod emulated(const Profile& profile) {
   if (profile.qemu.empty()) throw InputError(fmt::format("QEMU has no model that it can run as {}", profile.name));
   if (::access(located("qemu-x86_64").c_str(), X_OK) != 0) throw InputError("emulation needs qemu-x86_64 (qemu-user)");
   return {Method::emulation,
@@ -85,7 +85,7 @@ Disguise emulated(const Profile& profile) {
 
 }  // namespace
 
-Disguise choose_disguise(const Profile& profile, std::optional<Method> wanted) {
+ChosenMethod choose_method(const Profile& profile, std::optional<Method> wanted) {
   if (profile.is_host()) return {Method::native, "CPUID gave " + describe(profile)};
   if (wanted == Method::native) throw InputError("only the profile host runs natively");
   if (wanted == Method::emulation) return emulated(profile);

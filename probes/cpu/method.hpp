@@ -12,7 +12,7 @@ namespace opflake::cpu {
 enum class Method { native, faulting, patching, switches, emulation };
 constexpr auto names_of(Method) { return name_list("native", "faulting", "patching", "switches", "emulation"); }
 
-struct Disguise {
+struct ChosenMethod {
   Method method = Method::native;
   std::string proof;  // what a program found under it, or what it does not reach
 };
@@ -20,7 +20,7 @@ struct Disguise {
 /// The most exact method that works here, or `wanted`. One that answers CPUID is first tried on `opflake as-cpu
 /// --describe`. Throws InputError with the missing features, or with why the wanted method fails.
 /// Call from the `opflake` program, with one thread.
-Disguise choose_disguise(const Profile& profile, std::optional<Method> wanted = {});
+ChosenMethod choose_method(const Profile& profile, std::optional<Method> wanted = {});
 
 /// Replaces this process with the command. Throws std::system_error if that cannot be started.
 [[noreturn]] void exec_as(const Profile& profile, Method method, std::vector<std::string> command);

@@ -24,12 +24,12 @@ constexpr std::size_t kMostProfileBytes = 1 << 16;
 constexpr std::string_view kSyscallBytes = "\x0f\x05";
 
 /// The system call stop that a thread is on its way to.
-enum class Awaited { nothing, exec_exit, injected_entry, injected_exit, mmap_exit };
+enum class AwaitedStop { nothing, exec_exit, injected_entry, injected_exit, mmap_exit };
 
-struct Task {
+struct TracedThread {
   std::shared_ptr<const Profile> profile;
   std::shared_ptr<const Profile> profile_after_exec;
-  Awaited awaited = Awaited::nothing;
+  AwaitedStop awaited = AwaitedStop::nothing;
   user_regs_struct saved_registers{};
   std::string saved_code;
 };
@@ -69,26 +69,26 @@ class Tracer {
 
  private:
   // A new thread's first stop may be reported before its creator's.
-  Task& task_of(Tracee tracee) {
+  TracedThread& task_of(Tracee tracee) {
     if (const auto known = tasks_.find(tracee.id); known != tasks_.end()) return known->second;
     const auto creator = tasks_.find(tracee.creator());
     return tasks_[tracee.id] = {creator == tasks_.end() ? first_profile_ : creator->second.profile};
   }
 
   void handle_stop(Tracee tracee, int signal, int event) {
-    Task& task = task_of(tracee);
+    TracedThread& task = task_of(tracee);
     long passed_signal = 0;
     switch (event) {
       case PTRACE_EVENT_FORK:
       case PTRACE_EVENT_VFORK:
       case PTRACE_EVENT_CLONE:
-        tasks_.try_emplace(tracee.event_message(), Task{task.profile});
+        tasks_.try_emplace(tracee.event_message(), TracedThread{task.profile});
         break;
       case PTRACE_EVENT_EXEC:
         after_exec(tracee, task);
         break;
       case PTRACE_EVENT_SECCOMP:
-        task.awaited = Awaited::mmap_exit;
+        task.awaited = AwaitedStop::mmap_exit;
         break;
       case PTRACE_EVENT_STOP:
         if (signal == SIGTRAP) break;
@@ -102,10 +102,10 @@ class Tracer {
           passed_signal = signal;
         }
     }
-    ::ptrace(task.awaited == Awaited::nothing ? PTRACE_CONT : PTRACE_SYSCALL, tracee.id, nullptr, passed_signal);
+    ::ptrace(task.awaited == AwaitedStop::nothing ? PTRACE_CONT : PTRACE_SYSCALL, tracee.id, nullptr, passed_signal);
   }
 
-  void after_exec(Tracee tracee, Task& task) {
+  void after_exec(Tracee tracee, TracedThread& task) {
     // Whichever thread called exec now has the id of the process.
     if (const pid_t former = tracee.event_message(); former != tracee.id) tasks_.erase(former);
     task = {task.profile_after_exec ? task.profile_after_exec : task.profile};
@@ -114,15 +114,15 @@ class Tracer {
     if (trap_ == Trap::patching) {
       patcher_.patch_after_exec(tracee);
     } else {
-      task.awaited = Awaited::exec_exit;
+      task.awaited = AwaitedStop::exec_exit;
     }
   }
 
   // Exec enables CPUID again, so the new program is made to call arch_prctl before its first instruction. It has no
   // signal handlers yet, so a signal in between cannot run any of its code.
-  void at_system_call(Tracee tracee, Task& task) {
-    switch (std::exchange(task.awaited, Awaited::nothing)) {
-      case Awaited::exec_exit: {
+  void at_system_call(Tracee tracee, TracedThread& task) {
+    switch (std::exchange(task.awaited, AwaitedStop::nothing)) {
+      case AwaitedStop::exec_exit: {
         user_regs_struct call = task.saved_registers = tracee.registers();
         task.saved_code = tracee.read(call.rip, kSyscallBytes.size());
         tracee.write(call.rip, kSyscallBytes);
@@ -130,26 +130,26 @@ class Tracer {
         call.rdi = ARCH_SET_CPUID;
         call.rsi = 0;
         tracee.set_registers(call);
-        task.awaited = Awaited::injected_entry;
+        task.awaited = AwaitedStop::injected_entry;
         break;
       }
-      case Awaited::injected_entry:
-        task.awaited = Awaited::injected_exit;
+      case AwaitedStop::injected_entry:
+        task.awaited = AwaitedStop::injected_exit;
         break;
-      case Awaited::injected_exit:
+      case AwaitedStop::injected_exit:
         tracee.write(task.saved_registers.rip, task.saved_code);
         tracee.set_registers(task.saved_registers);
         break;
-      case Awaited::mmap_exit:
+      case AwaitedStop::mmap_exit:
         patcher_.patch_after_mmap(tracee);
         break;
-      case Awaited::nothing:
+      case AwaitedStop::nothing:
         break;
     }
   }
 
   /// False for any other segmentation fault.
-  bool emulate_cpuid(Tracee tracee, Task& task) const {
+  bool emulate_cpuid(Tracee tracee, TracedThread& task) const {
     siginfo_t cause{};
     checked(::ptrace(PTRACE_GETSIGINFO, tracee.id, nullptr, &cause), "ptrace");
     if (cause.si_code != SI_KERNEL) return false;
@@ -176,7 +176,7 @@ class Tracer {
 
   Trap trap_;
   std::shared_ptr<const Profile> first_profile_;
-  std::unordered_map<pid_t, Task> tasks_;
+  std::unordered_map<pid_t, TracedThread> tasks_;
   Patcher patcher_;
 };
 

@@ -26,7 +26,7 @@ if CONTROL or RECORDING:
 @hook(hookwrapper=True)
 def pytest_cmdline_main(config: pytest.Config) -> Any:
     if CONTROL:
-        vars(config.option).update(numprocesses=0, dist="no", tbstyle="native", usepdb=False,
+        vars(config.option).update(numprocesses=0, dist="no", tbstyle="native", usepdb=False, maxfail=0,
                                    basetemp=f"{CONTROL}/tmp")
         config.pluginmanager.register(server.Server(CONTROL, config))
     elif RECORDING:

@@ -96,23 +96,23 @@ class TestsOnCpu {
 
  private:
   void choose_tests(const BisectStep& step) {
-    const std::vector<rerun::Listed>& tests = driver_->tests();
+    const std::vector<rerun::ListedTest>& tests = driver_->tests();
     for (std::size_t i = 0; i < tests.size(); ++i) {
       const std::string& name = tests[i].name;
       if (step.test.empty() ? std::ranges::count(step.ignored, name) == 0 : name == step.test) chosen_.push_back(i);
     }
-    const auto broken = std::ranges::find_if(tests, &rerun::Listed::uncollected);
+    const auto broken = std::ranges::find_if(tests, &rerun::ListedTest::uncollected);
     if (chosen_.empty() && broken != tests.end())
       problem_ = "its tests cannot be collected\n" + trial_of(broken - tests.begin(), {}, false).text;
   }
 
   rerun::Trial trial_of(std::size_t index, const Conditions& conditions, bool survey) {
-    rerun::Order order{.test = index,
-                       .setting = {.onednn = conditions.onednn,
-                                   .threads = conditions.threads,
-                                   .seed = conditions.seed,
-                                   .process = conditions.hash_seed},
-                       .survey = survey};
+    rerun::TrialOrder order{.test = index,
+                            .setting = {.onednn = conditions.onednn,
+                                        .threads = conditions.threads,
+                                        .seed = conditions.seed,
+                                        .process = conditions.hash_seed},
+                            .survey = survey};
     driver_->run(std::array{&order});
     return std::move(order.trials.at(0));
   }

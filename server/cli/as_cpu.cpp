@@ -49,16 +49,16 @@ class AsCpuCommand : public Command {
     if (profile_.empty() || command_.empty()) throw InputError("usage: opflake as-cpu PROFILE -- COMMAND...");
     const auto wanted = emulate_ ? cpu::Method::emulation : typed_name<cpu::Method>("--method", method_);
     const cpu::Profile profile = cpu::find_profile(profile_);
-    const cpu::Disguise disguise = cpu::choose_disguise(profile, wanted);
-    if (verbose_ || (!wanted && disguise.method == cpu::Method::switches)) {
-      fmt::print(stderr, "opflake: running as {} by {}: {}\n", profile.name, name_of(disguise.method), disguise.proof);
+    const cpu::ChosenMethod chosen = cpu::choose_method(profile, wanted);
+    if (verbose_ || (!wanted && chosen.method == cpu::Method::switches)) {
+      fmt::print(stderr, "opflake: running as {} by {}: {}\n", profile.name, name_of(chosen.method), chosen.proof);
     }
-    if (const auto pins = overriding_pins(disguise.method, cpu::level_of(profile)); !pins.empty()) {
+    if (const auto pins = overriding_pins(chosen.method, cpu::level_of(profile)); !pins.empty()) {
       fmt::print(stderr, "opflake: the environment's {} overrides the profile {}\n", fmt::join(pins, " and "),
                  profile.name);
     }
     try {
-      cpu::exec_as(profile, disguise.method, command_);
+      cpu::exec_as(profile, chosen.method, command_);
     } catch (const std::system_error& error) {
       fmt::print(stderr, "opflake: {}\n", error.what());
       // As a shell does. This process may be traced by now, under which LeakSanitizer's exit handler fails.

@@ -19,7 +19,7 @@ std::string tests_text(std::size_t count) { return fmt::format("{} test{}", coun
 
 }  // namespace
 
-Console::Console(const SuiteOptions& options, const rerun::Request& request)
+Console::Console(const SuiteOptions& options, const rerun::RerunRequest& request)
     : json_(options.json),
       quiet_(options.quiet),
       on_terminal_(::isatty(STDERR_FILENO) != 0),
@@ -42,6 +42,7 @@ void Console::progress(std::string_view stage, std::size_t done, std::size_t tot
   std::string line = fmt::format("{}: {} of {}", stage, done, total);
   if (done > 0 && done < total && spent > 1s)
     line += fmt::format(", about {} left", time_text(spent.count() * (total - done) / done));
+  if (!on_terminal_ && std::exchange(last_progress_, line) == line) return;
   erase_progress();
   fmt::print(stderr, "{}{}", line, on_terminal_ ? "" : "\n");
   progress_shown_ = on_terminal_;
@@ -69,7 +70,7 @@ void Console::found(const Finding& finding) {
   }
 }
 
-void Console::finish(const rerun::Results& results, json::object more, const std::vector<std::string>& lines) {
+void Console::finish(const rerun::RerunResults& results, json::object more, const std::vector<std::string>& lines) {
   erase_progress();
   const std::optional<int> stop = rerun::stopped_by();
   const char* cause = stop == 0 ? "budget" : "signal";

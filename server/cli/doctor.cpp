@@ -69,12 +69,12 @@ std::vector<HealthCheck> check_profiles() {
   std::vector<HealthCheck> checks;
   for (const cpu::Profile& profile : cpu::builtin_profiles()) {
     checks.push_back(tried(profile.name, Health::unavailable, [&] {
-      const cpu::Disguise disguise = cpu::choose_disguise(profile);
-      return fmt::format("by {}: {}", name_of(disguise.method), disguise.proof);
+      const cpu::ChosenMethod chosen = cpu::choose_method(profile);
+      return fmt::format("by {}: {}", name_of(chosen.method), chosen.proof);
     }));
   }
   checks.push_back(tried("--emulate", Health::unavailable, [] {
-    return cpu::choose_disguise(cpu::find_profile("ivybridge"), cpu::Method::emulation).proof;
+    return cpu::choose_method(cpu::find_profile("ivybridge"), cpu::Method::emulation).proof;
   }));
   return checks;
 }

@@ -29,8 +29,8 @@ class RerunCommand : public Command {
     check_options();
     if (record_) return record();
     if (once_ && options_.profiles.empty()) options_.profiles = {"host"};
-    rerun::Request request = options_.request();
-    const rerun::Workspace workspace(once_ ? std::nullopt : std::optional(rerun::Patience()));
+    rerun::RerunRequest request = options_.request();
+    const rerun::Workspace workspace(once_ ? std::nullopt : std::optional(rerun::GracefulStop()));
     if (with_parent_) ::prctl(PR_SET_PDEATHSIG, SIGTERM, 0, 0, 0);
     request.suite.scratch = workspace.path();
     request.only = only_;
@@ -63,7 +63,7 @@ class RerunCommand : public Command {
     return Child(launch).wait_until(Deadline::max())->status;
   }
 
-  int once(const rerun::Request& request) const {
+  int once(const rerun::RerunRequest& request) const {
     for (const std::string& caveat : request.caveats) fmt::print(stderr, "{}\n", caveat);
     bool failed = false;
     for (const rerun::TestRuns& runs : rerun::run_once(request, setting_, after_)) {

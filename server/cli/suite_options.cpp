@@ -52,7 +52,7 @@ void SuiteOptions::check(std::string_view command_name) const {
     throw InputError("--trials must be at least 2, and --timeout, --jobs and --output-kb at least 1");
 }
 
-rerun::Request SuiteOptions::request() {
+rerun::RerunRequest SuiteOptions::request() {
   const auto method = emulate_ ? cpu::Method::emulation : typed_name<cpu::Method>("--method", method_);
   return {.suite = {.command = command,
                     .cpus = rerun::choose_cpus(profiles, method),

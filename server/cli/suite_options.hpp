@@ -18,7 +18,7 @@ class SuiteOptions {
   /// Throws InputError.
   void check(std::string_view command_name) const;
   /// Chooses the CPUs and drops the environment's pins. Call before starting threads. Throws InputError.
-  rerun::Request request();
+  rerun::RerunRequest request();
 
   bool json = false;
   bool quiet = false;
@@ -28,7 +28,7 @@ class SuiteOptions {
  private:
   std::string method_, runner_;
   bool emulate_ = false;
-  int trials_ = rerun::Effort().trials, timeout_ = 300, output_kb_ = 1024;
+  int trials_ = rerun::TrialLimits().trials, timeout_ = 300, output_kb_ = 1024;
   std::optional<int> jobs_;
 };
 

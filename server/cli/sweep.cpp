@@ -10,33 +10,32 @@
 #include "storage/model/errors.hpp"
 
 namespace opflake::rerun {
-BOOST_DESCRIBE_STRUCT(Fragile, (), (test, margin, place, seeds, failing_seeds, reproducer))
+BOOST_DESCRIBE_STRUCT(FragileTest, (), (test, margin, place, seeds, failing_seeds, reproducer))
 }
 
 namespace opflake::cli {
 namespace {
 
-constexpr int kOutOfTime = 3;
+constexpr int kNotAllTried = 3;
 constexpr std::size_t kMostFragileLines = 20;
 
-std::size_t not_run_in(const rerun::Swept& swept) {
-  return swept.finished && swept.problem.empty() ? 0
-                                                 : std::ranges::count(swept.outcomes, std::optional<rerun::Outcome>());
+std::size_t not_run_in(const rerun::PassResult& pass) {
+  return pass.finished && pass.problem.empty() ? 0 : std::ranges::count(pass.outcomes, std::optional<rerun::Outcome>());
 }
 
-json::object pass_json(const rerun::Suite& suite, const rerun::Swept& swept) {
-  const rerun::Cpu& cpu = suite.cpus[swept.setting.cpu];
+json::object pass_json(const rerun::Suite& suite, const rerun::PassResult& pass) {
+  const rerun::Cpu& cpu = suite.cpus[pass.setting.cpu];
   return {{"cpu", cpu.profile},
           {"isa", json::encode(cpu.machine.isa)},
           {"method", cpu.method},
-          {"onednn", swept.setting.onednn},
-          {"passed", std::ranges::count(swept.outcomes, std::optional(rerun::Outcome::pass))},
-          {"failed", swept.failures.size()},
-          {"skipped", std::ranges::count(swept.outcomes, std::optional(rerun::Outcome::skip))},
-          {"not_run", not_run_in(swept)}};
+          {"onednn", pass.setting.onednn},
+          {"passed", std::ranges::count(pass.outcomes, std::optional(rerun::Outcome::pass))},
+          {"failed", pass.failures.size()},
+          {"skipped", std::ranges::count(pass.outcomes, std::optional(rerun::Outcome::skip))},
+          {"not_run", not_run_in(pass)}};
 }
 
-std::string fragile_line(const rerun::Fragile& fragile) {
+std::string fragile_line(const rerun::FragileTest& fragile) {
   std::vector<std::string> signs;
   if (fragile.margin > 0)
     signs.push_back(fmt::format("uses {:.0f}% of its bound as {}", std::floor(100 * fragile.margin), fragile.place));
@@ -49,7 +48,7 @@ std::string fragile_line(const rerun::Fragile& fragile) {
 std::vector<std::string> closing_lines(const rerun::Suite& suite, const rerun::Sweep& sweep) {
   std::vector<std::string> lines;
   if (!sweep.fragile.empty()) lines.emplace_back("These passed, but may not tomorrow:");
-  for (const rerun::Fragile& fragile :
+  for (const rerun::FragileTest& fragile :
        std::span(sweep.fragile).first(std::min(kMostFragileLines, sweep.fragile.size())))
     lines.push_back(fragile_line(fragile));
   if (sweep.fragile.size() > kMostFragileLines)
@@ -57,11 +56,11 @@ std::vector<std::string> closing_lines(const rerun::Suite& suite, const rerun::S
   for (const rerun::Cpu& cpu : suite.cpus) {
     if (cpu.method.empty()) lines.push_back(fmt::format("Not run as {}: this host cannot stand for it.", cpu.profile));
   }
-  for (const rerun::Swept& swept : sweep.passes) {
-    if (not_run_in(swept) == 0) continue;
-    const auto first = std::ranges::find(swept.outcomes, std::optional<rerun::Outcome>()) - swept.outcomes.begin();
-    lines.push_back(fmt::format("Not run as {}: {} of {} tests, from {} on.", rerun::place_of(suite, swept.setting),
-                                not_run_in(swept), sweep.tests.size(), sweep.tests[first]));
+  for (const rerun::PassResult& pass : sweep.passes) {
+    if (not_run_in(pass) == 0) continue;
+    const auto first = std::ranges::find(pass.outcomes, std::optional<rerun::Outcome>()) - pass.outcomes.begin();
+    lines.push_back(fmt::format("Not run as {}: {} of {} tests, from {} on.", rerun::place_of(suite, pass.setting),
+                                not_run_in(pass), sweep.tests.size(), sweep.tests[first]));
   }
   const auto cleared =
       std::ranges::count_if(sweep.results.findings, [](const Finding& one) { return one.verdict.cleared; });
@@ -85,30 +84,36 @@ class SweepCommand : public Command {
     if (budget_ && budget_ < 1) throw InputError("--budget must be at least 1");
     // Now, so that a wrong path costs no sweep, and an older report cannot be taken for this one's.
     if (!junit_.empty()) write_report("");
-    rerun::Request request = options_.request();
+    rerun::RerunRequest request = options_.request();
     if (uploads_) upload_.prepare();
     Console console(options_, request);
     const rerun::Sweep sweep = sweep_in_workspace(request, console);
 
     json::array passes;
-    for (const rerun::Swept& swept : sweep.passes) passes.push_back(pass_json(request.suite, swept));
+    for (const rerun::PassResult& pass : sweep.passes) passes.push_back(pass_json(request.suite, pass));
     console.finish(sweep.results, {{"passes", passes}, {"fragile", json::encode(sweep.fragile)}},
                    closing_lines(request.suite, sweep));
     if (!junit_.empty()) write_report(rerun::junit_of_findings(sweep));
     const bool stored = !uploads_ || upload(request.suite, sweep);
     const bool blocked =
         !stored || std::ranges::any_of(sweep.results.findings, [](const Finding& one) { return !one.verdict.cleared; });
-    return status_of_signal().value_or(blocked ? 1 : sweep.is_whole() ? 0 : kOutOfTime);
+    return status_of_signal().value_or(blocked ? 1 : tried_all(request.suite, sweep) ? 0 : kNotAllTried);
   } catch (const rerun::Stopped& stop) {
     fmt::print(stderr, "opflake: {}\n", stop.what());
-    return status_of_signal().value_or(kOutOfTime);
+    return status_of_signal().value_or(kNotAllTried);
   }
 
  private:
-  rerun::Sweep sweep_in_workspace(rerun::Request& request, Console& console) const {
-    rerun::Patience patience;
-    if (budget_) patience.budget = std::chrono::seconds(*budget_);
-    const rerun::Workspace workspace(patience);
+  // The default CPUs are whichever of them this host can stand for, but one that is named must be run.
+  bool tried_all(const rerun::Suite& suite, const rerun::Sweep& sweep) const {
+    const auto is_unavailable = [](const rerun::Cpu& cpu) { return cpu.method.empty(); };
+    return sweep.is_whole() && (options_.profiles.empty() || std::ranges::none_of(suite.cpus, is_unavailable));
+  }
+
+  rerun::Sweep sweep_in_workspace(rerun::RerunRequest& request, Console& console) const {
+    rerun::GracefulStop graceful;
+    if (budget_) graceful.budget = std::chrono::seconds(*budget_);
+    const rerun::Workspace workspace(graceful);
     request.suite.scratch = workspace.path();
     return rerun::sweep_suite(request, console);
   }

@@ -23,19 +23,19 @@ void SweepUpload::prepare() {
 }
 
 void SweepUpload::send(const rerun::Suite& suite, const rerun::Sweep& sweep) const {
-  for (const rerun::Swept& swept : sweep.passes) {
-    const rerun::Cpu& cpu = suite.cpus[swept.setting.cpu];
+  for (const rerun::PassResult& pass : sweep.passes) {
+    const rerun::Cpu& cpu = suite.cpus[pass.setting.cpu];
     ci::Facts facts = job_;
     facts["variant"] += (facts["variant"].empty() ? "" : " ") + cpu.profile;
     facts["cpu"] = cpu.machine.cpu;
     facts["vendor"] = cpu.machine.vendor;
     facts["isa"] = cpu.machine.isa ? name_of(*cpu.machine.isa) : "";
-    if (sweep.has_onednn) facts["onednn"] = swept.setting.onednn ? "on" : "off";
-    facts["status"] = swept.finished && swept.problem.empty() && swept.failures.empty() ? "0" : "1";
+    if (sweep.has_onednn) facts["onednn"] = pass.setting.onednn ? "on" : "off";
+    facts["status"] = pass.finished && pass.problem.empty() && pass.failures.empty() ? "0" : "1";
     ci::drop_empty(facts);
     Margins margins;
-    for (const auto& [test, margin] : swept.margins) margins[sweep.tests[test]] = margin;
-    sender_.send_margins(sender_.send(facts, ci::bundle({{"sweep.xml", rerun::junit_of_pass(sweep, swept)}})), margins);
+    for (const auto& [test, margin] : pass.margins) margins[sweep.tests[test]] = margin;
+    sender_.send_margins(sender_.send(facts, ci::bundle({{"sweep.xml", rerun::junit_of_pass(sweep, pass)}})), margins);
   }
 }
 

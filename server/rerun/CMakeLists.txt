@@ -2,7 +2,6 @@ find_package(pugixml REQUIRED)
 
 opflake_library(rerun SOURCES
   descendants.cpp
-  dialect.cpp
   explore.cpp
   fragile.cpp
   measuring.cpp
@@ -13,6 +12,7 @@ opflake_library(rerun SOURCES
   pytest_session.cpp
   request.cpp
   rerun.cpp
+  runner_syntax.cpp
   suite.cpp
   suite_failure.cpp
   sweep.cpp

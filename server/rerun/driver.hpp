@@ -10,7 +10,7 @@
 
 namespace opflake::rerun {
 
-struct Listed {
+struct ListedTest {
   std::string name;          // dotted
   std::string id;            // as its runner selects it
   std::string reported_as;   // in the runner's own reports, where that is another name, which namesakes may share
@@ -20,7 +20,7 @@ struct Listed {
 enum class Tracing { none, ops, ops_and_races, fingerprints };
 
 /// Work on one test.
-struct Order {
+struct TrialOrder {
   std::size_t test = 0;  // index in the listing
   Setting setting;
   int repeats = 1;      // in one process, where the runner can
@@ -35,21 +35,21 @@ struct Order {
   std::vector<Trial> trials;  // the result
 };
 
-using Batch = std::vector<Order*>;
+using Batch = std::vector<TrialOrder*>;
 
 /// How a test did among the others.
-struct InSuite {
+struct ResultInSuite {
   std::size_t test = 0;
   Trial trial;
   std::vector<std::string> changed;  // what it left different for the tests after it
 };
 
 /// One run of tests in a row, as their runner would do it, but on past a test that crashes or hangs.
-struct Pass {
+struct SuitePass {
   Setting setting;
   std::vector<std::size_t> tests;  // none: the whole suite, in its own order
   bool watch = false;              // find what each test leaves changed
-  std::function<void(InSuite)> take;
+  std::function<void(ResultInSuite)> take;
 };
 
 /// Runs the tests of one kind of runner. Several threads may run work at once, after tests() has returned.
@@ -58,7 +58,7 @@ class Driver {
   virtual ~Driver() = default;
 
   /// Throws InputError if the command cannot list its tests.
-  virtual const std::vector<Listed>& tests() = 0;
+  virtual const std::vector<ListedTest>& tests() = 0;
   /// Whether it is known before any trial that the tests' framework has oneDNN.
   virtual bool has_onednn() const { return false; }
 
@@ -70,12 +70,12 @@ class Driver {
   virtual std::size_t width() const = 0;
   /// Groups the orders. Different batches can run at the same time.
   virtual std::vector<Batch> batches(const Batch& orders) const = 0;
-  virtual void run(std::span<Order* const> batch) = 0;
+  virtual void run(std::span<TrialOrder* const> batch) = 0;
 
   /// Whether passes can run at the same time.
   virtual bool overlaps_passes() const { return true; }
   /// Returns what failed outside any test, or nothing.
-  virtual std::string run_pass(const Pass& pass) = 0;
+  virtual std::string run_pass(const SuitePass& pass) = 0;
 };
 
 std::unique_ptr<Driver> pytest_driver(const Suite& suite);

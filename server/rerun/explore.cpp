@@ -13,20 +13,20 @@
 namespace opflake::rerun {
 namespace {
 
-struct Candidate {
-  Explored test;
+struct TestInProgress {
+  ExploredTest test;
   std::size_t stage = 0;
-  std::vector<Order> orders;
+  std::vector<TrialOrder> orders;
 };
 
 // Orders point into the candidates, which a list leaves in place.
-using Candidates = std::list<Candidate>;
+using TestsInProgress = std::list<TestInProgress>;
 
-void run_round(Driver& driver, Candidates& active, int jobs) {
+void run_round(Driver& driver, TestsInProgress& active, int jobs) {
   for (const bool alone : {false, true}) {
     Batch orders;
-    for (Candidate& candidate : active) {
-      for (Order& order : candidate.orders) {
+    for (TestInProgress& candidate : active) {
+      for (TrialOrder& order : candidate.orders) {
         order.test = candidate.test.index;
         if (order.alone == alone) orders.push_back(&order);
       }
@@ -36,20 +36,20 @@ void run_round(Driver& driver, Candidates& active, int jobs) {
   }
 }
 
-void keep_trials(Candidate& candidate) {
-  for (Order& order : std::exchange(candidate.orders, {}))
+void keep_trials(TestInProgress& candidate) {
+  for (TrialOrder& order : std::exchange(candidate.orders, {}))
     std::ranges::move(order.trials, std::back_inserter(candidate.test.runs.trials));
 }
 
 }  // namespace
 
-void explore(const Request& request, Driver& driver, const std::vector<std::size_t>& tests, bool failed_elsewhere,
-             Listener& listener, const std::function<void(Explored)>& take) {
+void explore(const RerunRequest& request, Driver& driver, const std::vector<std::size_t>& tests, bool failed_elsewhere,
+             ProgressListener& listener, const std::function<void(ExploredTest)>& take) {
   // The parked want a start of the suite that others may come to want too, so they wait until the others are through.
-  Candidates waiting, active, parked;
+  TestsInProgress waiting, active, parked;
   for (const std::size_t index : tests) waiting.push_back({{index, {driver.tests()[index].name}}});
   std::size_t done = 0;
-  const auto plan = [&](Candidates::iterator at, bool may_park) {
+  const auto plan = [&](TestsInProgress::iterator at, bool may_park) {
     at->orders = next_orders({at->test.runs, request.suite.cpus, request.effort, failed_elsewhere}, at->stage);
     if (at->orders.empty()) {
       at->test.finished = true;
@@ -81,8 +81,8 @@ void explore(const Request& request, Driver& driver, const std::vector<std::size
       reap_orphans();
     }
   } catch (const Stopped&) {
-    for (Candidates* left : {&parked, &active, &waiting}) {
-      for (Candidate& candidate : *left) {
+    for (TestsInProgress* left : {&parked, &active, &waiting}) {
+      for (TestInProgress& candidate : *left) {
         keep_trials(candidate);
         take(std::move(candidate.test));
       }
@@ -90,7 +90,7 @@ void explore(const Request& request, Driver& driver, const std::vector<std::size
   }
 }
 
-Finding finding_of(const Request& request, const Explored& test) {
+Finding finding_of(const RerunRequest& request, const ExploredTest& test) {
   const std::string& name = test.runs.test;
   Judgement judged = judge_reruns(test.runs, request.suite.cpus,
                                   [&](const Trial& trial) { return assess({name, {{.text = trial.text}}}).finding; });

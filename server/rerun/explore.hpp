@@ -4,7 +4,7 @@
 
 namespace opflake::rerun {
 
-struct Explored {
+struct ExploredTest {
   std::size_t index = 0;  // in the listing
   TestRuns runs;
   bool finished = false;
@@ -12,11 +12,11 @@ struct Explored {
 
 /// Takes each test through the plan, a few at a time, and gives it to `take` as soon as it is through. If the work is
 /// stopped, `take` gets the rest as they are.
-void explore(const Request& request, Driver& driver, const std::vector<std::size_t>& tests, bool failed_elsewhere,
-             Listener& listener, const std::function<void(Explored)>& take);
+void explore(const RerunRequest& request, Driver& driver, const std::vector<std::size_t>& tests, bool failed_elsewhere,
+             ProgressListener& listener, const std::function<void(ExploredTest)>& take);
 
 /// The test has a trial that ran.
-Finding finding_of(const Request& request, const Explored& test);
+Finding finding_of(const RerunRequest& request, const ExploredTest& test);
 
 /// Whether it has failed in a process of its own; a repeat may fail from what the run before it left behind.
 bool fails_alone(const TestRuns& runs);

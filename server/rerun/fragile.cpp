@@ -37,8 +37,9 @@ std::vector<std::size_t> affordable_tests(const std::map<std::size_t, double>& u
   return tests;
 }
 
-std::map<std::size_t, SeedTally> try_seeds(const Request& request, Driver& driver,
-                                           const std::vector<std::size_t>& tests, double seconds, Listener& listener) {
+std::map<std::size_t, SeedTally> try_seeds(const RerunRequest& request, Driver& driver,
+                                           const std::vector<std::size_t>& tests, double seconds,
+                                           ProgressListener& listener) {
   std::map<std::size_t, SeedTally> tallies;
   std::mutex mutex;
   const Deadline deadline = after(std::chrono::milliseconds(static_cast<std::int64_t>(seconds * 1000)));
@@ -47,7 +48,7 @@ std::map<std::size_t, SeedTally> try_seeds(const Request& request, Driver& drive
     in_parallel(seeds, request.suite.jobs, [&](std::size_t number) {
       const int seed = static_cast<int>(number) + 1;
       if (seed > kFewestSeeds && after({}) > deadline) return;
-      driver.run_pass({.setting = {.seed = seed}, .tests = tests, .take = [&](const InSuite& result) {
+      driver.run_pass({.setting = {.seed = seed}, .tests = tests, .take = [&](const ResultInSuite& result) {
                          const std::scoped_lock lock(mutex);
                          SeedTally& tally = tallies[result.test];
                          tally.passes += result.trial.outcome == Outcome::pass;
@@ -63,11 +64,12 @@ std::map<std::size_t, SeedTally> try_seeds(const Request& request, Driver& drive
 
 }  // namespace
 
-std::vector<Fragile> fragile_tests(const Request& request, Driver& driver, const Sweep& sweep,
-                                   const std::map<std::size_t, double>& unseeded,
-                                   std::chrono::duration<double> suite_time, Listener& listener) {
+std::vector<FragileTest> fragile_tests(const RerunRequest& request, Driver& driver, const Sweep& sweep,
+                                       const std::map<std::size_t, double>& unseeded,
+                                       std::chrono::duration<double> suite_time, ProgressListener& listener) {
   const auto failed = [&](const auto& entry) {
-    return std::ranges::any_of(sweep.passes, [&](const Swept& swept) { return swept.failures.contains(entry.first); });
+    return std::ranges::any_of(sweep.passes,
+                               [&](const PassResult& pass) { return pass.failures.contains(entry.first); });
   };
   std::map<std::size_t, double> candidates = unseeded;
   std::erase_if(candidates, failed);
@@ -78,28 +80,28 @@ std::vector<Fragile> fragile_tests(const Request& request, Driver& driver, const
                               candidates.size() - tried.size(), candidates.size()));
   }
 
-  std::map<std::size_t, Fragile> found;
-  for (const Swept& swept : sweep.passes) {
-    for (const auto& entry : swept.margins) {
+  std::map<std::size_t, FragileTest> found;
+  for (const PassResult& pass : sweep.passes) {
+    for (const auto& entry : pass.margins) {
       if (entry.second <= kFragileMargin || failed(entry) || entry.second <= found[entry.first].margin) continue;
-      found[entry.first] = {sweep.tests[entry.first], entry.second, place_of(request.suite, swept.setting)};
+      found[entry.first] = {sweep.tests[entry.first], entry.second, place_of(request.suite, pass.setting)};
     }
   }
   for (const auto& [test, tally] : try_seeds(request, driver, tried, seconds, listener)) {
     // One that never passes here needs some test that was left out, which says nothing of seeds.
     if (tally.passes == 0 || (tally.failing.empty() && !found.contains(test))) continue;
-    Fragile& fragile = found[test];
+    FragileTest& fragile = found[test];
     fragile.test = sweep.tests[test];
     fragile.failing_seeds = std::ssize(tally.failing);
     fragile.seeds = 1 + tally.passes + fragile.failing_seeds;
     if (!tally.failing.empty())
       fragile.reproducer = reproducer_of(request, fragile.test, {.seed = std::ranges::min(tally.failing)});
   }
-  std::vector<Fragile> listed;
+  std::vector<FragileTest> listed;
   listed.reserve(found.size());
   for (auto& [test, fragile] : found) listed.push_back(std::move(fragile));
   std::ranges::stable_sort(listed, std::greater(),
-                           [](const Fragile& test) { return std::pair(test.failing_seeds, test.margin); });
+                           [](const FragileTest& test) { return std::pair(test.failing_seeds, test.margin); });
   return listed;
 }
 

@@ -12,8 +12,8 @@
 
 namespace opflake::rerun {
 
-std::vector<Order> measurements(const Subject& subject) {
-  std::vector<Order> orders;
+std::vector<TrialOrder> measurements(const PlanInput& subject) {
+  std::vector<TrialOrder> orders;
   for (const std::size_t index : telling_failures(subject.runs)) {
     Trial& trial = subject.runs.trials[index];
     if (trial.comparison && !trial.noise && !evident_harm(*trial.comparison))
@@ -22,7 +22,7 @@ std::vector<Order> measurements(const Subject& subject) {
   return orders;
 }
 
-std::vector<Order> tries_of_advice(const Subject& subject) {
+std::vector<TrialOrder> tries_of_advice(const PlanInput& subject) {
   constexpr std::size_t kMostTries = 3;
   std::vector<Trial>& trials = subject.runs.trials;
   const auto is_cleared = [&](std::size_t index) {
@@ -33,7 +33,7 @@ std::vector<Order> tries_of_advice(const Subject& subject) {
     return {};
   }
   // Other seeds tell the most, since their later comparisons have not been seen.
-  std::vector<Order> orders;
+  std::vector<TrialOrder> orders;
   std::set<int> seeds;
   for (const bool measured : {false, true}) {
     for (Trial& trial : trials) {
@@ -45,14 +45,14 @@ std::vector<Order> tries_of_advice(const Subject& subject) {
   return orders;
 }
 
-void ask_measurement(const Order& order, json::object& request) {
+void ask_measurement(const TrialOrder& order, json::object& request) {
   Comparison failed = *order.measure->comparison;
   failed.shown.reset();
   request["measure"] = json::encode(failed);
   request["advice"] = json::encode(order.advice);
 }
 
-void keep_measurement(const Order& order, const json::value& reply) {
+void keep_measurement(const TrialOrder& order, const json::value& reply) {
   (order.advice ? order.measure->with_advice : order.measure->noise) =
       reply.is_null() ? Noise{.protocol = kProtocol, .problem = "pytest ended"} : json::decode<Noise>(reply);
 }

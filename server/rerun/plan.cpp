@@ -17,19 +17,19 @@ constexpr double kQuickStartSeconds = 0.5;
 // The share of an experiment's time that goes to looking for a race with no sign of one.
 constexpr double kShareWithoutSign = 0.005;
 
-using Orders = std::vector<Order>;
+using TrialOrders = std::vector<TrialOrder>;
 
-int count_at(const Subject& subject, const Setting& setting) {
+int count_at(const PlanInput& subject, const Setting& setting) {
   return std::ranges::count_if(subject.runs.trials,
                                [&](const Trial& trial) { return trial.setting == setting && trial.repeat == 0; });
 }
 
 // Orders what is missing of `count` trials at the setting.
-void top_up(const Subject& subject, const Setting& setting, int count, Orders& orders) {
+void top_up(const PlanInput& subject, const Setting& setting, int count, TrialOrders& orders) {
   for (int i = count_at(subject, setting); i < count; ++i) orders.push_back({.setting = setting});
 }
 
-int affordable(const Subject& subject, int wanted, double overhead = 0) {
+int affordable(const PlanInput& subject, int wanted, double overhead = 0) {
   const double seconds = overhead + std::ranges::min(subject.runs.trials, {}, [](const Trial& trial) {
                                       return trial.seconds > 0 ? trial.seconds : INFINITY;
                                     }).seconds;
@@ -37,12 +37,12 @@ int affordable(const Subject& subject, int wanted, double overhead = 0) {
 }
 
 // A test that hangs would cost a whole timeout for each further trial.
-bool is_worth_exploring(const Subject& subject) {
+bool is_worth_exploring(const PlanInput& subject) {
   const auto& trials = subject.runs.trials;
   return trials.front().ran() && std::ranges::count(trials, Outcome::timeout, &Trial::outcome) == 0;
 }
 
-std::vector<Setting> cells_at(const Subject& subject, int seed) {
+std::vector<Setting> cells_at(const PlanInput& subject, int seed) {
   std::vector<Setting> cells;
   for (std::size_t cpu = 0; cpu < subject.cpus.size(); ++cpu) {
     if (subject.cpus[cpu].method.empty()) continue;
@@ -52,16 +52,18 @@ std::vector<Setting> cells_at(const Subject& subject, int seed) {
   return cells;
 }
 
-Orders first_run(const Subject& subject) { return subject.runs.trials.empty() ? Orders{{.survey = true}} : Orders{}; }
+TrialOrders first_run(const PlanInput& subject) {
+  return subject.runs.trials.empty() ? TrialOrders{{.survey = true}} : TrialOrders{};
+}
 
 // Its code uses threads, clocks or process ids, or it has failed where these trials pass.
-bool may_be_racy(const Subject& subject) {
+bool may_be_racy(const PlanInput& subject) {
   return subject.runs.has_hint(Hint::threads) || subject.runs.has_hint(Hint::process) ||
          (subject.failed_elsewhere && std::ranges::none_of(subject.runs.trials, &Trial::failed));
 }
 
-Orders matrix(const Subject& subject) {
-  Orders orders;
+TrialOrders matrix(const PlanInput& subject) {
+  TrialOrders orders;
   if (subject.runs.trials.front().outcome == Outcome::timeout) return orders;
   for (const Setting& cell : cells_at(subject, 0)) top_up(subject, cell, 1, orders);
   return orders;
@@ -69,7 +71,7 @@ Orders matrix(const Subject& subject) {
 
 // Many runs in one process are cheap, but can share state. So they only tell where separate ones are worth their cost.
 // They take the second seed, so that one fork also shows whether the seed matters.
-Orders burst(const Subject& subject) {
+TrialOrders burst(const PlanInput& subject) {
   const TestRuns& runs = subject.runs;
   if (!is_worth_exploring(subject) || count_at(subject, {.seed = 1}) > 0) return {};
   const bool parallel = runs.has_hint(Hint::parallel);
@@ -81,13 +83,13 @@ Orders burst(const Subject& subject) {
            .alone = parallel}};
 }
 
-Orders repeats(const Subject& subject) {
+TrialOrders repeats(const PlanInput& subject) {
   const TestRuns& runs = subject.runs;
   if (!is_worth_exploring(subject)) return {};
   const Variation seen = variation_by(Factor::repeat, runs);
   const Burst burst = burst_of(runs);
   const bool parallel = runs.has_hint(Hint::parallel);
-  Orders orders;
+  TrialOrders orders;
   if (seen.outcome || seen.failing_bits) {
     top_up(subject, {.threads = 1}, affordable(subject, parallel ? kBatch : kConfirmations), orders);
     top_up(subject, {}, affordable(subject, 2 * kBatch), orders);
@@ -97,14 +99,14 @@ Orders repeats(const Subject& subject) {
   } else if (variation_by(Factor::seed, runs).bits) {
     top_up(subject, {}, kConfirmations, orders);  // was it the seed, or the new process?
   }
-  for (Order& order : orders) order.alone = parallel && order.setting.threads == 0;
+  for (TrialOrder& order : orders) order.alone = parallel && order.setting.threads == 0;
   if (orders.empty() && parallel) top_up(subject, {.threads = 1}, 1, orders);
   return orders;
 }
 
-Orders seeds(const Subject& subject) {
+TrialOrders seeds(const PlanInput& subject) {
   const TestRuns& runs = subject.runs;
-  Orders orders;
+  TrialOrders orders;
   if (!is_worth_exploring(subject) || !depends_on_seed(runs) || variation_by(Factor::repeat, runs).outcome)
     return orders;
   std::map<bool, int> first_seed;  // by whether it failed
@@ -129,9 +131,9 @@ Orders seeds(const Subject& subject) {
 }
 
 // A difference between two settings counts only if each gives the same again.
-Orders confirmations(const Subject& subject) {
+TrialOrders confirmations(const PlanInput& subject) {
   const auto& trials = subject.runs.trials;
-  Orders orders;
+  TrialOrders orders;
   if (!is_worth_exploring(subject) || variation_by(Factor::repeat, subject.runs).outcome) return orders;
   std::map<std::tuple<std::size_t, bool, int, bool>, Setting> first_of_outcome;  // in each cell
   std::set<bool> outcomes;
@@ -148,7 +150,7 @@ Orders confirmations(const Subject& subject) {
 }
 
 // Each costs a whole start of the suite, so only tests whose code or bits suggest it get many.
-Orders processes(const Subject& subject) {
+TrialOrders processes(const PlanInput& subject) {
   const TestRuns& runs = subject.runs;
   const Variation seen = variation_by(Factor::process, runs);
   const Variation again = variation_by(Factor::repeat, runs);
@@ -167,11 +169,11 @@ Orders processes(const Subject& subject) {
   if (runs.has_hint(Hint::hash))
     wanted = std::min(subject.effort.trials / 2, runs.trials.front().bits.empty() ? 16 : 8);
   if (varies) wanted = subject.effort.trials / 2;
-  const double shared_start = start / 4;  // all tests share it, and lanes run at once
+  const double shared_start = start / 4;  // all tests share it, and several start at once
   const int most = affordable(subject, wanted, shared_start);
   const int next =
       std::ranges::max(runs.trials, {}, [](const Trial& trial) { return trial.setting.process; }).setting.process + 1;
-  Orders orders;
+  TrialOrders orders;
   for (int process = next; process < std::min(next + kBatch / 2, most); ++process)
     orders.push_back({.setting = {.process = process}});
   return orders;
@@ -182,9 +184,9 @@ constexpr auto kStages = std::to_array({first_run, matrix, burst, repeats, seeds
 
 }  // namespace
 
-std::vector<Order> next_orders(const Subject& subject, std::size_t& stage) {
+std::vector<TrialOrder> next_orders(const PlanInput& subject, std::size_t& stage) {
   for (; stage < kStages.size(); ++stage) {
-    if (Orders orders = kStages[stage](subject); !orders.empty()) return orders;
+    if (TrialOrders orders = kStages[stage](subject); !orders.empty()) return orders;
   }
   return {};
 }

@@ -5,8 +5,8 @@
 namespace opflake::rerun {
 
 /// Runs the test in one process with those before it. Its own result is the last.
-std::vector<InSuite> run_after(Driver& driver, std::vector<std::size_t> earlier, std::size_t test,
-                               const Setting& setting, bool watch = false);
+std::vector<ResultInSuite> run_after(Driver& driver, std::vector<std::size_t> earlier, std::size_t test,
+                                     const Setting& setting, bool watch = false);
 
 /// The earlier tests that make a test fail.
 struct Pollution {

@@ -26,18 +26,18 @@ Report report_in(const std::filesystem::path& file) try {
   return {};  // the runner died before it wrote one
 }
 
-void append(Words& words, const Words& more) { words.insert(words.end(), more.begin(), more.end()); }
+void append(CommandWords& words, const CommandWords& more) { words.insert(words.end(), more.begin(), more.end()); }
 
 /// Starts a process for each trial. Tests that share a setting share the process, and its report tells them apart.
 class ProcessDriver : public Driver {
  public:
-  ProcessDriver(const Suite& suite, const Dialect* dialect) : suite_(suite), dialect_(dialect) {}
+  ProcessDriver(const Suite& suite, const RunnerSyntax* syntax) : suite_(suite), syntax_(syntax) {}
 
-  const std::vector<Listed>& tests() override {
+  const std::vector<ListedTest>& tests() override {
     if (!tests_.empty()) return tests_;
-    if (!dialect_) return tests_ = {{shell_line(suite_.command)}};
+    if (!syntax_) return tests_ = {{shell_line(suite_.command)}};
     // A suite may choose its tests by the CPU's features.
-    for (std::size_t cpu = 0; cpu < (dialect_->supervises ? 1 : suite_.cpus.size()); ++cpu) {
+    for (std::size_t cpu = 0; cpu < (syntax_->supervises ? 1 : suite_.cpus.size()); ++cpu) {
       if (!suite_.cpus[cpu].method.empty()) list_as(cpu);
     }
     return tests_;
@@ -47,49 +47,49 @@ class ProcessDriver : public Driver {
 
   std::vector<Batch> batches(const Batch& orders) const override {
     std::map<Setting, Batch> by_setting;
-    for (Order* order : orders) by_setting[overlaps_passes() ? order->setting : Setting{}].push_back(order);
+    for (TrialOrder* order : orders) by_setting[overlaps_passes() ? order->setting : Setting{}].push_back(order);
     std::vector<Batch> found;
     found.reserve(by_setting.size());
     for (auto& [setting, batch] : by_setting) found.push_back(std::move(batch));
     return found;
   }
 
-  void run(std::span<Order* const> batch) override {
+  void run(std::span<TrialOrder* const> batch) override {
     Batch left(batch.begin(), batch.end());
     while (!left.empty()) {
       Batch together;
-      for (Order* order : left) {
+      for (TrialOrder* order : left) {
         if (order->setting == left.front()->setting && together.size() < kMostTestsInAProcess &&
-            std::ranges::count(together, order->test, &Order::test) == 0) {
+            std::ranges::count(together, order->test, &TrialOrder::test) == 0) {
           together.push_back(order);
         }
       }
       run_once(together);
-      std::erase_if(left, [](const Order* order) { return std::ssize(order->trials) >= order->repeats; });
+      std::erase_if(left, [](const TrialOrder* order) { return std::ssize(order->trials) >= order->repeats; });
     }
   }
 
-  bool overlaps_passes() const override { return !dialect_ || !dialect_->supervises; }
+  bool overlaps_passes() const override { return !syntax_ || !syntax_->supervises; }
 
-  std::string run_pass(const Pass& pass) override {
+  std::string run_pass(const SuitePass& pass) override {
     std::vector<std::size_t> left = pass.tests;
     for (std::size_t test = 0; pass.tests.empty() && test < tests_.size(); ++test) left.push_back(test);
     std::string problem;
-    for (bool whole = pass.tests.empty(); dialect_ && !left.empty(); whole = false) {
+    for (bool whole = pass.tests.empty(); syntax_ && !left.empty(); whole = false) {
       const std::size_t wanted = left.size();
       if (const Trial end = follow_pass(pass, whole, left); end.failed() && problem.empty()) problem = end.text;
       if (left.size() == wanted) break;
     }
     // The output did not name these: they are disabled, or the program prints in a way of its own.
-    std::vector<Order> orders;
+    std::vector<TrialOrder> orders;
     orders.reserve(left.size());
     for (const std::size_t test : left) orders.push_back({.test = test, .setting = pass.setting});
     for (std::size_t from = 0; from < orders.size(); from += kMostTestsInAProcess) {
       Batch batch;
-      for (Order& order : std::span(orders).subspan(from, std::min(kMostTestsInAProcess, orders.size() - from)))
+      for (TrialOrder& order : std::span(orders).subspan(from, std::min(kMostTestsInAProcess, orders.size() - from)))
         batch.push_back(&order);
       run(batch);
-      for (Order* order : batch) {
+      for (TrialOrder* order : batch) {
         if (order->trials.front().failed()) problem.clear();
         pass.take({order->test, std::move(order->trials.front())});
       }
@@ -100,12 +100,12 @@ class ProcessDriver : public Driver {
  private:
   void list_as(std::size_t cpu) {
     Launch launch = suite_.launch({.cpu = cpu});
-    launch.argv.emplace_back(dialect_->list_option);
+    launch.argv.emplace_back(syntax_->list_option);
     const Captured ran = capture(launch, suite_.timeout);
     throw_if_stopped();
     if (ran.exit.status != 0 && cpu == 0)
       throw InputError("the command could not list its tests:\n" + ingest::valid_utf8(ran.out + ran.err));
-    for (Listed& test : dialect_->read_list(ingest::valid_utf8(ran.out))) {
+    for (ListedTest& test : syntax_->read_list(ingest::valid_utf8(ran.out))) {
       if (index_.try_emplace(test.name, tests_.size()).second) tests_.push_back(std::move(test));
     }
   }
@@ -119,16 +119,16 @@ class ProcessDriver : public Driver {
   }
 
   /// One process of a pass. Takes the tests that it ran out of `left`.
-  Trial follow_pass(const Pass& pass, bool whole, std::vector<std::size_t>& left) {
+  Trial follow_pass(const SuitePass& pass, bool whole, std::vector<std::size_t>& left) {
     Launch launch = launch_at(pass.setting);
-    append(launch.argv, dialect_->for_pass(suite_));
-    Words ids;
+    append(launch.argv, syntax_->for_pass(suite_));
+    CommandWords ids;
     for (const std::size_t test : left) {
-      if (!whole && (!dialect_->supervises || ids.size() < kMostTestsInAProcess)) ids.push_back(tests_[test].id);
+      if (!whole && (!syntax_->supervises || ids.size() < kMostTestsInAProcess)) ids.push_back(tests_[test].id);
     }
-    if (!whole) append(launch.argv, dialect_->select(ids, new_path()));
+    if (!whole) append(launch.argv, syntax_->select(ids, new_path()));
     std::vector<bool> done(tests_.size());
-    Trial end = follow(std::move(launch), *dialect_, suite_, [&](const std::string& name, Trial trial) {
+    Trial end = follow(std::move(launch), *syntax_, suite_, [&](const std::string& name, Trial trial) {
       const auto listed = index_.find(name);
       if (listed == index_.end()) return;
       done[listed->second] = true;
@@ -146,33 +146,33 @@ class ProcessDriver : public Driver {
     return trial;
   }
 
-  Launch launch_of(std::span<Order* const> orders, const std::filesystem::path& report) {
+  Launch launch_of(std::span<TrialOrder* const> orders, const std::filesystem::path& report) {
     Launch launch = launch_at(orders.front()->setting);
-    if (!dialect_) {
+    if (!syntax_) {
       add_python_startup(launch, suite_.scratch);
       launch.environment["OPFLAKE_BACKENDS"] = report;
       return launch;
     }
-    Words ids;
-    for (const Order* order : orders) ids.push_back(tests_[order->test].id);
-    append(launch.argv, dialect_->select(ids, new_path()));
-    append(launch.argv, dialect_->report_to(report));
+    CommandWords ids;
+    for (const TrialOrder* order : orders) ids.push_back(tests_[order->test].id);
+    append(launch.argv, syntax_->select(ids, new_path()));
+    append(launch.argv, syntax_->report_to(report));
     return launch;
   }
 
-  void run_once(std::span<Order* const> orders) {
+  void run_once(std::span<TrialOrder* const> orders) {
     const std::filesystem::path file = new_path();
     const Deadline start = after({});
     const Captured ran = capture(launch_of(orders, file), suite_.timeout, suite_.most_output_bytes);
     throw_if_stopped();
     const double seconds = std::chrono::duration<double>(after({}) - start).count();
-    const Report report = dialect_ ? report_in(file) : Report{};
-    const std::string onednn_switch = !dialect_ && std::filesystem::exists(file) ? read_file(file) : "";
+    const Report report = syntax_ ? report_in(file) : Report{};
+    const std::string onednn_switch = !syntax_ && std::filesystem::exists(file) ? read_file(file) : "";
     std::filesystem::remove(file);
     // Something outside any test failed, so the report's passes do not tell the whole story.
     const bool trusted = ran.exit.status == 0 || !report.failures.empty();
 
-    for (Order* const& order : orders) {
+    for (TrialOrder* const& order : orders) {
       const std::string& name = tests_[order->test].name;
       const auto failure = std::ranges::find(report.failures, name, &Failure::test);
       Trial trial{.outcome = Outcome::pass};
@@ -184,22 +184,22 @@ class ProcessDriver : public Driver {
           continue;
         }
         trial = trial_of_exit(ran);
-        if (dialect_ && trial.outcome == Outcome::pass && report.passed.empty()) trial = {.text = "skipped"};
+        if (syntax_ && trial.outcome == Outcome::pass && report.passed.empty()) trial = {.text = "skipped"};
       }
       trial.seconds = seconds / orders.size();
       trial.onednn_switch = onednn_switch;
       // There is no telling whether it uses the seed, or threads.
       trial.draws = std::to_string(order->setting.seed);
       trial.hints = {Hint::parallel};
-      if (!dialect_) trial.hints.push_back(Hint::hash);
-      if (!dialect_) trial.status = ran.exit.status;
+      if (!syntax_) trial.hints.push_back(Hint::hash);
+      if (!syntax_) trial.status = ran.exit.status;
       order->trials.push_back(completed(std::move(trial), name, order->setting));
     }
   }
 
   const Suite& suite_;
-  const Dialect* dialect_;  // null: the command is one test
-  std::vector<Listed> tests_;
+  const RunnerSyntax* syntax_;  // null: the command is one test
+  std::vector<ListedTest> tests_;
   std::unordered_map<std::string, std::size_t> index_;  // by name
   std::atomic<int> started_ = 0;
 };
@@ -207,7 +207,7 @@ class ProcessDriver : public Driver {
 }  // namespace
 
 std::unique_ptr<Driver> process_driver(const Suite& suite, RunnerKind kind) {
-  return std::make_unique<ProcessDriver>(suite, dialect_of(kind));
+  return std::make_unique<ProcessDriver>(suite, syntax_of(kind));
 }
 
 }  // namespace opflake::rerun

@@ -21,7 +21,7 @@ using SessionPointer = std::unique_ptr<PytestSession>;
 constexpr int kMostForksOfARequest = 100;
 
 /// The sessions that one start of pytest gives: the first, and a clone for each further thread that has wanted one.
-struct Lane {
+struct SessionPool {
   std::vector<SessionPointer> idle;
   int lent = 0;
   int waiting = 0;
@@ -36,16 +36,16 @@ class PytestDriver : public Driver {
     }
   }
 
-  const std::vector<Listed>& tests() override {
+  const std::vector<ListedTest>& tests() override {
     if (!tests_.empty()) return tests_;
-    PytestSession& first = *lanes_.at({}).idle.front();
+    PytestSession& first = *pools_.at({}).idle.front();
     if (first.greeting().is_null())
       throw InputError(fmt::format("pytest ended before it had collected tests:\n{}", first.printed()));
     onednn_switch_ = json::decode<std::string>(first.greeting().at("onednn_switch"));
     drew_at_import_ = first.greeting().at("drew_at_import").as_bool();
     // A suite may choose its tests by the CPU's features.
-    for (const auto& [key, lane] : lanes_) {
-      if (key.process == 0) list(lane.idle.front()->greeting());
+    for (const auto& [key, pool] : pools_) {
+      if (key.process == 0) list(pool.idle.front()->greeting());
     }
     return tests_;
   }
@@ -54,8 +54,8 @@ class PytestDriver : public Driver {
 
   void expect(const Setting& setting) override {
     const std::scoped_lock lock(mutex_);
-    Lane& lane = lanes_[lane_of(setting)];
-    if (lane.idle.empty() && lane.lent == 0) lane.idle.push_back(start(lane_of(setting)));
+    SessionPool& pool = pools_[pool_key_of(setting)];
+    if (pool.idle.empty() && pool.lent == 0) pool.idle.push_back(start(pool_key_of(setting)));
   }
 
   // Each session holds a framework in memory, so only one besides the CPUs' own is kept.
@@ -66,23 +66,24 @@ class PytestDriver : public Driver {
   std::vector<Batch> batches(const Batch& orders) const override {
     std::vector<Batch> found;
     std::map<Setting, Batch> sharing_a_start;
-    for (Order* order : orders) {
-      (starts_anew(order->setting) ? sharing_a_start[lane_of(order->setting)] : found.emplace_back()).push_back(order);
+    for (TrialOrder* order : orders) {
+      (starts_anew(order->setting) ? sharing_a_start[pool_key_of(order->setting)] : found.emplace_back())
+          .push_back(order);
     }
-    for (auto& [lane, batch] : sharing_a_start) found.push_back(std::move(batch));
+    for (auto& [pool, batch] : sharing_a_start) found.push_back(std::move(batch));
     return found;
   }
 
-  void run(std::span<Order* const> batch) override {
-    Loan loan(*this, batch.front()->setting);
-    for (Order* order : batch) {
-      if (!carry_out(*order, loan.session())) loan.lose();
+  void run(std::span<TrialOrder* const> batch) override {
+    SessionLease lease(*this, batch.front()->setting);
+    for (TrialOrder* order : batch) {
+      if (!carry_out(*order, lease.session())) lease.lose();
     }
   }
 
-  std::string run_pass(const Pass& pass) override {
-    Loan loan(*this, pass.setting);
-    PytestSession& session = loan.session();
+  std::string run_pass(const SuitePass& pass) override {
+    SessionLease lease(*this, pass.setting);
+    PytestSession& session = lease.session();
     if (session.greeting().is_null()) return "pytest did not start: " + session.printed();
     json::array ids;
     for (const std::size_t test : pass.tests) ids.emplace_back(tests_[test].id);
@@ -94,7 +95,7 @@ class PytestDriver : public Driver {
       for (const json::value& told : reply.at("trials").as_array()) {
         const auto listed = index_.find(json::decode<std::string>(told.at("test")));
         if (listed == index_.end()) continue;
-        InSuite result{listed->second, trial_from(told, pass.setting, session)};
+        ResultInSuite result{listed->second, trial_from(told, pass.setting, session)};
         if (const json::value* changed = told.as_object().if_contains("changed"))
           result.changed = json::decode<std::vector<std::string>>(*changed);
         pass.take(std::move(result));
@@ -102,19 +103,19 @@ class PytestDriver : public Driver {
       if (!reply.as_object().contains("more")) return "";
     }
     const std::string problem = "pytest itself ended: " + session.printed();
-    loan.lose();
+    lease.lose();
     return problem;
   }
 
  private:
   /// One thread's use of a session.
-  class Loan {
+  class SessionLease {
    public:
-    Loan(PytestDriver& driver, const Setting& setting)
-        : driver_(driver), key_(driver.lane_of(setting)), session_(driver.borrow(key_)) {}
-    Loan(const Loan&) = delete;
-    Loan& operator=(const Loan&) = delete;
-    ~Loan() {
+    SessionLease(PytestDriver& driver, const Setting& setting)
+        : driver_(driver), key_(driver.pool_key_of(setting)), session_(driver.borrow(key_)) {}
+    SessionLease(const SessionLease&) = delete;
+    SessionLease& operator=(const SessionLease&) = delete;
+    ~SessionLease() {
       // An exception may have left a request half answered.
       if (std::uncaught_exceptions() > 0 || driver_.starts_anew(key_)) lose();
       driver_.take_back(key_, std::move(session_));
@@ -134,44 +135,44 @@ class PytestDriver : public Driver {
     SessionPointer session_;
   };
 
-  Setting lane_of(const Setting& setting) const {
+  Setting pool_key_of(const Setting& setting) const {
     return {.cpu = setting.cpu, .onednn = setting.onednn || onednn_switch_ != "start", .process = setting.process};
   }
 
   std::filesystem::path new_folder() { return suite_.scratch / fmt::format("pytest-{}", started_++); }
-  SessionPointer start(const Setting& lane) { return std::make_unique<PytestSession>(suite_, lane, new_folder()); }
+  SessionPointer start(const Setting& key) { return std::make_unique<PytestSession>(suite_, key, new_folder()); }
 
-  /// Null if the lane has none, and the borrower is to start one.
+  /// Null if the pool has none, and the borrower is to start one.
   SessionPointer borrow(const Setting& key) {
     std::unique_lock lock(mutex_);
-    Lane& lane = lanes_[key];
-    ++lane.waiting;
-    returned_.wait(lock, [&] { return !lane.idle.empty() || lane.lent == 0; });
-    --lane.waiting;
-    ++lane.lent;
-    if (lane.idle.empty()) return nullptr;
-    SessionPointer session = std::move(lane.idle.back());
-    lane.idle.pop_back();
+    SessionPool& pool = pools_[key];
+    ++pool.waiting;
+    returned_.wait(lock, [&] { return !pool.idle.empty() || pool.lent == 0; });
+    --pool.waiting;
+    ++pool.lent;
+    if (pool.idle.empty()) return nullptr;
+    SessionPointer session = std::move(pool.idle.back());
+    pool.idle.pop_back();
     return session;
   }
 
   /// Clones the session if another thread is waiting for one.
   void share(const Setting& key, PytestSession& session) {
     std::unique_lock lock(mutex_);
-    Lane& lane = lanes_[key];
-    if (std::ssize(lane.idle) >= lane.waiting) return;
+    SessionPool& pool = pools_[key];
+    if (std::ssize(pool.idle) >= pool.waiting) return;
     lock.unlock();
     SessionPointer twin = session.clone(new_folder());
     lock.lock();
-    if (twin) lane.idle.push_back(std::move(twin));
+    if (twin) pool.idle.push_back(std::move(twin));
     returned_.notify_all();
   }
 
   void take_back(const Setting& key, SessionPointer session) {
     const std::scoped_lock lock(mutex_);
-    Lane& lane = lanes_[key];
-    --lane.lent;
-    if (session) lane.idle.push_back(std::move(session));
+    SessionPool& pool = pools_[key];
+    --pool.lent;
+    if (session) pool.idle.push_back(std::move(session));
     returned_.notify_all();
   }
 
@@ -205,7 +206,7 @@ class PytestDriver : public Driver {
   }
 
   /// False if the session is lost.
-  bool carry_out(Order& order, PytestSession& session) {
+  bool carry_out(TrialOrder& order, PytestSession& session) {
     json::object request = request_for(order.setting);
     request["test"] = tests_[order.test].id;
     request["repeats"] = order.repeats;
@@ -235,14 +236,14 @@ class PytestDriver : public Driver {
   }
 
   const Suite& suite_;
-  std::vector<Listed> tests_;
+  std::vector<ListedTest> tests_;
   std::unordered_map<std::string, std::size_t> index_;  // by id
   bool drew_at_import_ = false;
   std::string onednn_switch_;
   std::atomic<int> started_ = 0;
   std::mutex mutex_;
   std::condition_variable returned_;
-  std::map<Setting, Lane> lanes_;
+  std::map<Setting, SessionPool> pools_;
 };
 
 }  // namespace

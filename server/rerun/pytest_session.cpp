@@ -29,10 +29,10 @@ PytestSession::PytestSession(const std::filesystem::path& folder, std::size_t mo
   output_ = open_fifo(folder / "output");
 }
 
-PytestSession::PytestSession(const Suite& suite, const Setting& lane, const std::filesystem::path& folder)
+PytestSession::PytestSession(const Suite& suite, const Setting& setting, const std::filesystem::path& folder)
     : PytestSession(folder, suite.most_output_bytes) {
   const Descriptor printed(::open((folder / "output").c_str(), O_WRONLY | O_CLOEXEC));
-  Launch launch = suite.launch(lane);
+  Launch launch = suite.launch(setting);
   add_pytest_plugin(launch, suite.scratch);
   launch.environment["OPFLAKE_CONTROL"] = folder;
   // Uncaptured, the output comes here, where its size is bounded.
@@ -57,18 +57,18 @@ const json::value& PytestSession::greeting() {
   return *greeting_;
 }
 
-json::value PytestSession::ask(const json::object& request, std::chrono::seconds patience) {
+json::value PytestSession::ask(const json::object& request, std::chrono::seconds timeout) {
   if (greeting().is_null()) return {};
   printed_.clear();
-  return exchange(json::print(request) + '\n', patience);
+  return exchange(json::print(request) + '\n', timeout);
 }
 
 std::string PytestSession::printed() const {
   return ingest::valid_utf8(printed_.substr(printed_.size() - std::min(printed_.size(), most_output_bytes_)));
 }
 
-json::value PytestSession::exchange(std::string_view unsent, std::chrono::seconds patience) {
-  const Deadline deadline = after(patience);
+json::value PytestSession::exchange(std::string_view unsent, std::chrono::seconds timeout) {
+  const Deadline deadline = after(timeout);
   std::size_t end = unread_.find('\n');
   while (end == std::string::npos) {
     std::array watched{pollfd{unsent.empty() ? -1 : requests_.get(), POLLOUT}, pollfd{replies_.get(), POLLIN},

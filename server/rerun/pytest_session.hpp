@@ -14,7 +14,7 @@ namespace opflake::rerun {
 class PytestSession {
  public:
   /// Starts it, with its pipes in a new folder.
-  PytestSession(const Suite& suite, const Setting& lane, const std::filesystem::path& folder);
+  PytestSession(const Suite& suite, const Setting& setting, const std::filesystem::path& folder);
 
   /// Another like it, forked from it. Null if it has ended.
   std::unique_ptr<PytestSession> clone(const std::filesystem::path& folder);
@@ -23,16 +23,16 @@ class PytestSession {
   const json::value& greeting();
 
   /// Null if pytest has ended, or says nothing for that long.
-  json::value ask(const json::object& request, std::chrono::seconds patience);
+  json::value ask(const json::object& request, std::chrono::seconds timeout);
   /// The next reply to the same request.
-  json::value listen(std::chrono::seconds patience) { return exchange("", patience); }
+  json::value listen(std::chrono::seconds timeout) { return exchange("", timeout); }
 
   /// The end of what was printed since the last request, as UTF-8.
   std::string printed() const;
 
  private:
   PytestSession(const std::filesystem::path& folder, std::size_t most_output_bytes);
-  json::value exchange(std::string_view unsent, std::chrono::seconds patience);
+  json::value exchange(std::string_view unsent, std::chrono::seconds timeout);
 
   std::size_t most_output_bytes_;
   Descriptor requests_, replies_, output_;

@@ -10,29 +10,29 @@
 
 namespace opflake::rerun {
 
-std::unique_ptr<Driver> driver_for(const Request& request) {
+std::unique_ptr<Driver> driver_for(const RerunRequest& request) {
   return request.kind == RunnerKind::pytest ? pytest_driver(request.suite)
                                             : process_driver(request.suite, request.kind);
 }
 
 // A name from outside is only ever compared with the listed ones.
-std::vector<std::size_t> chosen_tests(Driver& driver, const Request& request) {
+std::vector<std::size_t> chosen_tests(Driver& driver, const RerunRequest& request) {
   const std::string& only = request.only;
   const bool is_masked = only.find(kMask) != std::string::npos;  // as the daemon keeps a name with a secret in it
-  const std::vector<Listed>& tests = driver.tests();
-  for (const auto name : {&Listed::name, &Listed::reported_as}) {
+  const std::vector<ListedTest>& tests = driver.tests();
+  for (const auto name : {&ListedTest::name, &ListedTest::reported_as}) {
     std::vector<std::size_t> chosen;
     for (std::size_t i = 0; i < tests.size(); ++i) {
       if (only.empty() || only == (is_masked ? masked(tests[i].*name) : tests[i].*name)) chosen.push_back(i);
     }
-    if ((name == &Listed::reported_as || is_masked) && chosen.size() > 1)
+    if ((name == &ListedTest::reported_as || is_masked) && chosen.size() > 1)
       throw InputError(fmt::format("the command lists {} tests that are reported as {}", chosen.size(), only));
     if (!chosen.empty()) return chosen;
   }
   throw InputError(fmt::format("the command lists no test{}{}", only.empty() ? "s" : " named ", only));
 }
 
-std::string reproducer_of(const Request& request, const std::string& test, const Setting& setting,
+std::string reproducer_of(const RerunRequest& request, const std::string& test, const Setting& setting,
                           std::span<const std::string> after) {
   const Cpu& as = request.suite.cpus[setting.cpu];
   std::vector<std::string> words{"opflake", "rerun", "--once", "--cpu", as.profile};

@@ -11,10 +11,10 @@ Cpu cpu_as(const cpu::Profile& profile, std::optional<cpu::Method> method) {
   Cpu row{profile.name,
           {.cpu = profile.model_name, .vendor = vendor_name(profile.vendor), .isa = cpu::level_of(profile)}};
   try {
-    const cpu::Disguise disguise = cpu::choose_disguise(profile, method);
-    row.method = name_of(disguise.method);
-    row.proof = disguise.proof;
-    row.answers_every_library = disguise.method != cpu::Method::switches;
+    const cpu::ChosenMethod chosen = cpu::choose_method(profile, method);
+    row.method = name_of(chosen.method);
+    row.proof = chosen.proof;
+    row.answers_every_library = chosen.method != cpu::Method::switches;
   } catch (const InputError& refusal) {
     row.proof = refusal.what();
   }
@@ -36,11 +36,11 @@ std::vector<Cpu> choose_cpus(const std::vector<std::string>& profiles, std::opti
   return cpus;
 }
 
-Results rerun_tests(const Request& request, Listener& listener) {
+RerunResults rerun_tests(const RerunRequest& request, ProgressListener& listener) {
   const std::unique_ptr<Driver> driver = driver_for(request);
-  Results results;
+  RerunResults results;
   std::map<std::size_t, Finding> findings;
-  explore(request, *driver, chosen_tests(*driver, request), false, listener, [&](Explored test) {
+  explore(request, *driver, chosen_tests(*driver, request), false, listener, [&](ExploredTest test) {
     const std::vector<Trial>& trials = test.runs.trials;
     const bool failed = fails_alone(test.runs);
     ++results.counts.total;
@@ -57,16 +57,17 @@ Results rerun_tests(const Request& request, Listener& listener) {
   return results;
 }
 
-std::vector<TestRuns> run_once(const Request& request, const Setting& setting, const std::vector<std::string>& after) {
+std::vector<TestRuns> run_once(const RerunRequest& request, const Setting& setting,
+                               const std::vector<std::string>& after) {
   const std::unique_ptr<Driver> driver = driver_for(request);
   std::vector<std::size_t> earlier;
-  for (Request named = request; const std::string& name : after) {
+  for (RerunRequest named = request; const std::string& name : after) {
     named.only = name;
     earlier.push_back(chosen_tests(*driver, named).front());
   }
   std::vector<TestRuns> results;
   for (const std::size_t index : chosen_tests(*driver, request)) {
-    Order order{.test = index, .setting = setting};
+    TrialOrder order{.test = index, .setting = setting};
     if (earlier.empty()) {
       driver->run(Batch{&order});
     } else {

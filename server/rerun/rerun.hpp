@@ -10,17 +10,17 @@ namespace opflake::rerun {
 /// Call before starting threads. Throws InputError.
 std::vector<Cpu> choose_cpus(const std::vector<std::string>& profiles, std::optional<cpu::Method> method);
 
-struct Results {
+struct RerunResults {
   Counts counts;
   std::vector<Finding> findings;        // in the order of the listing
   std::vector<std::string> unfinished;  // tests whose experiments were stopped, or never begun
 };
 
 /// Throws InputError if the command has no tests, or not the one asked for.
-Results rerun_tests(const Request& request, Listener& listener);
+RerunResults rerun_tests(const RerunRequest& request, ProgressListener& listener);
 
 /// Runs each test once, alone or after the named ones. The findings' reproducers come here.
-std::vector<TestRuns> run_once(const Request& request, const Setting& setting,
+std::vector<TestRuns> run_once(const RerunRequest& request, const Setting& setting,
                                const std::vector<std::string>& after = {});
 
 }  // namespace opflake::rerun

@@ -21,7 +21,7 @@ bool is_same_failure(const Trial& one, const Trial& other) {
   return !one.comparison || one.comparison->bits == other.comparison->bits;
 }
 
-std::optional<Finding> failure_alone(const Request& request, const Explored& test) {
+std::optional<Finding> failure_alone(const RerunRequest& request, const ExploredTest& test) {
   if (!fails_alone(test.runs)) return std::nullopt;
   return finding_of(request, test);
 }
@@ -40,23 +40,23 @@ bool accounts_for(const Finding& alone, const TestRuns& runs, const Trial& in_su
   });
 }
 
-const Swept* unexplained_pass(const Sweep& sweep, const Explored& test, const std::optional<Finding>& alone) {
-  const auto pass = std::ranges::find_if(sweep.passes, [&](const Swept& swept) {
-    const auto failure = swept.failures.find(test.index);
-    return failure != swept.failures.end() &&
+const PassResult* unexplained_pass(const Sweep& sweep, const ExploredTest& test, const std::optional<Finding>& alone) {
+  const auto found = std::ranges::find_if(sweep.passes, [&](const PassResult& pass) {
+    const auto failure = pass.failures.find(test.index);
+    return failure != pass.failures.end() &&
            !(test.finished && alone && accounts_for(*alone, test.runs, failure->second));
   });
-  return pass == sweep.passes.end() ? nullptr : &*pass;
+  return found == sweep.passes.end() ? nullptr : &*found;
 }
 
-Explored runs_in_suite(const Sweep& sweep, const Explored& test) {
-  Explored seen{test.index, {test.runs.test}, test.finished};
-  for (const Swept& swept : sweep.passes) {
-    const std::optional<Outcome> outcome = swept.outcomes[test.index];
+ExploredTest runs_in_suite(const Sweep& sweep, const ExploredTest& test) {
+  ExploredTest seen{test.index, {test.runs.test}, test.finished};
+  for (const PassResult& pass : sweep.passes) {
+    const std::optional<Outcome> outcome = pass.outcomes[test.index];
     if (!outcome) continue;
-    const auto failure = swept.failures.find(test.index);
+    const auto failure = pass.failures.find(test.index);
     Trial& trial = seen.runs.trials.emplace_back(
-        failure == swept.failures.end() ? Trial{.setting = swept.setting, .outcome = *outcome} : failure->second);
+        failure == pass.failures.end() ? Trial{.setting = pass.setting, .outcome = *outcome} : failure->second);
     if (sweep.has_onednn) trial.onednn_switch = "trial";
   }
   return seen;
@@ -75,11 +75,11 @@ std::string order_sentence(const Sweep& sweep, const Pollution& pollution) {
 }
 
 // Nothing if the work was stopped.
-std::optional<Pollution> pollution_in(const Swept& swept, PolluterSearch& search, const Explored& test) try {
+std::optional<Pollution> pollution_in(const PassResult& pass, PolluterSearch& search, const ExploredTest& test) try {
   if (!test.finished) return std::nullopt;
-  const Trial& failure = swept.failures.at(test.index);
+  const Trial& failure = pass.failures.at(test.index);
   const bool otherwise = fails_alone(test.runs);
-  return search.find({swept.order.begin(), std::ranges::find(swept.order, test.index)}, test.index, swept.setting,
+  return search.find({pass.order.begin(), std::ranges::find(pass.order, test.index)}, test.index, pass.setting,
                      [&](const Trial& trial) { return otherwise ? is_same_failure(trial, failure) : trial.failed(); });
 } catch (const Stopped&) {
   return std::nullopt;
@@ -87,18 +87,19 @@ std::optional<Pollution> pollution_in(const Swept& swept, PolluterSearch& search
 
 }  // namespace
 
-bool fails_alike_alone(const Request& request, const Sweep& sweep, const Explored& test) {
+bool fails_alike_alone(const RerunRequest& request, const Sweep& sweep, const ExploredTest& test) {
   return !unexplained_pass(sweep, test, failure_alone(request, test));
 }
 
-Finding explain_failure(const Request& request, const Sweep& sweep, PolluterSearch& search, const Explored& test) {
+Finding explain_failure(const RerunRequest& request, const Sweep& sweep, PolluterSearch& search,
+                        const ExploredTest& test) {
   const std::optional<Finding> alone = failure_alone(request, test);
-  const Swept* swept = unexplained_pass(sweep, test, alone);
-  if (!swept) return alone.value();
+  const PassResult* pass = unexplained_pass(sweep, test, alone);
+  if (!pass) return alone.value();
 
-  const std::optional<Pollution> pollution = pollution_in(*swept, search, test);
+  const std::optional<Pollution> pollution = pollution_in(*pass, search, test);
   const bool ordered = pollution && !pollution->tests.empty();
-  const std::string place = place_of(request.suite, swept->setting);
+  const std::string place = place_of(request.suite, pass->setting);
   Finding finding = finding_of(request, runs_in_suite(sweep, test));
   Claims claims = analysis::claims_of(finding.verdict);
   // One run on each CPU shows no more than chance would, unless it comes again.
@@ -124,7 +125,7 @@ Finding explain_failure(const Request& request, const Sweep& sweep, PolluterSear
   for (const std::size_t earlier : ordered ? pollution->tests : std::vector<std::size_t>{})
     after.push_back(sweep.tests[earlier]);
   finding.reproducer =
-      after.size() > kMostTestsInAReproducer ? "" : reproducer_of(request, finding.test, swept->setting, after);
+      after.size() > kMostTestsInAReproducer ? "" : reproducer_of(request, finding.test, pass->setting, after);
   if (pollution) {
     finding.verdict.next_step = ordered ? "Make the earlier test undo what it changes, or this one set what it needs."
                                         : "If tests share files or ports, sweep again with --jobs 1.";
@@ -132,25 +133,25 @@ Finding explain_failure(const Request& request, const Sweep& sweep, PolluterSear
   return finding;
 }
 
-void lend_measurements(const Explored& test, const Finding& finding, Sweep& sweep) {
+void lend_measurements(const ExploredTest& test, const Finding& finding, Sweep& sweep) {
   for (const Trial& alone : test.runs.trials) {
     // The daemon must not clear what the experiments as a whole did not.
     if (!alone.noise || (!finding.verdict.cleared && analysis::decide(claims_of(*alone.noise, 0)).cleared)) continue;
-    for (Swept& swept : sweep.passes) {
-      const auto failure = swept.failures.find(test.index);
-      if (failure != swept.failures.end() && is_same_failure(alone, failure->second))
+    for (PassResult& pass : sweep.passes) {
+      const auto failure = pass.failures.find(test.index);
+      if (failure != pass.failures.end() && is_same_failure(alone, failure->second))
         failure->second.noise = alone.noise;
     }
   }
 }
 
-std::optional<Finding> job_failure(const Request& request, const Sweep& sweep) {
-  Explored job{.runs = {std::string(kJob)}, .finished = true};
-  for (const Swept& swept : sweep.passes) {
-    if (!swept.finished) continue;
-    job.runs.trials.push_back({.setting = swept.setting,
-                               .outcome = swept.problem.empty() ? Outcome::pass : Outcome::error,
-                               .text = swept.problem,
+std::optional<Finding> job_failure(const RerunRequest& request, const Sweep& sweep) {
+  ExploredTest job{.runs = {std::string(kJob)}, .finished = true};
+  for (const PassResult& pass : sweep.passes) {
+    if (!pass.finished) continue;
+    job.runs.trials.push_back({.setting = pass.setting,
+                               .outcome = pass.problem.empty() ? Outcome::pass : Outcome::error,
+                               .text = pass.problem,
                                .onednn_switch = sweep.has_onednn ? "trial" : ""});
   }
   std::optional<Finding> finding = failure_alone(request, job);

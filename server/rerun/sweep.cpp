@@ -23,7 +23,7 @@ std::size_t passes_at_once(std::size_t passes, std::size_t jobs) {
 
 class Sweeper {
  public:
-  Sweeper(const Request& request, Listener& listener)
+  Sweeper(const RerunRequest& request, ProgressListener& listener)
       : request_(request), listener_(listener), driver_(driver_for(request)), search_(*driver_) {
     for (const std::size_t index : chosen_tests(*driver_, request))
       sweep_.tests.push_back(driver_->tests()[index].name);
@@ -52,45 +52,45 @@ class Sweeper {
     const std::size_t passes = sweep_.passes.size();
     const std::size_t at_once = driver_->overlaps_passes() ? passes_at_once(passes, request_.suite.jobs) : 1;
     in_parallel(passes, at_once, [&](std::size_t number) {
-      Swept& swept = sweep_.passes[number];
-      swept.problem = driver_->run_pass(
-          {.setting = swept.setting, .take = [&](InSuite result) { keep(swept, std::move(result)); }});
-      swept.finished = true;
+      PassResult& pass = sweep_.passes[number];
+      pass.problem = driver_->run_pass(
+          {.setting = pass.setting, .take = [&](ResultInSuite result) { keep(pass, std::move(result)); }});
+      pass.finished = true;
     });
   } catch (const Stopped&) {
     return;
   }
 
-  void keep(Swept& swept, InSuite result) {
+  void keep(PassResult& pass, ResultInSuite result) {
     const std::scoped_lock lock(mutex_);
     const Trial& trial = result.trial;
-    if (!swept.outcomes[result.test]) swept.order.push_back(result.test);
+    if (!pass.outcomes[result.test]) pass.order.push_back(result.test);
     // A runner that repeats its tests reports each several times.
-    if (swept.failures.contains(result.test)) return;
-    swept.outcomes[result.test] = is_skip(trial) ? Outcome::skip : trial.outcome;
-    if (trial.margin >= kLeastKeptMargin && !is_skip(trial)) swept.margins[result.test] = trial.margin;
-    if (swept.setting == Setting{} && !is_skip(trial) && std::ranges::count(trial.hints, Hint::draws) > 0)
+    if (pass.failures.contains(result.test)) return;
+    pass.outcomes[result.test] = is_skip(trial) ? Outcome::skip : trial.outcome;
+    if (trial.margin >= kLeastKeptMargin && !is_skip(trial)) pass.margins[result.test] = trial.margin;
+    if (pass.setting == Setting{} && !is_skip(trial) && std::ranges::count(trial.hints, Hint::draws) > 0)
       unseeded_[result.test] = trial.seconds;
     if (trial.failed()) {
       if (failing_.insert(result.test).second)
         listener_.note(
-            fmt::format("{} failed as {}", sweep_.tests[result.test], place_of(request_.suite, swept.setting)));
-      swept.failures[result.test] = std::move(result.trial);
+            fmt::format("{} failed as {}", sweep_.tests[result.test], place_of(request_.suite, pass.setting)));
+      pass.failures[result.test] = std::move(result.trial);
     }
     listener_.progress("suite", ++results_, sweep_.passes.size() * sweep_.tests.size());
   }
 
   void examine_failures() {
     std::map<std::size_t, Finding> findings;
-    const auto conclude = [&](const Explored& test) {
+    const auto conclude = [&](const ExploredTest& test) {
       if (!test.finished) sweep_.results.unfinished.push_back(test.runs.test);
       const Finding& finding = findings[test.index] = explain_failure(request_, sweep_, search_, test);
       lend_measurements(test, finding, sweep_);
       listener_.found(finding);
     };
     // Finding a polluter can take as long as the suite does, so the other findings come first.
-    std::vector<Explored> ordered;
-    explore(request_, *driver_, {failing_.begin(), failing_.end()}, true, listener_, [&](Explored test) {
+    std::vector<ExploredTest> ordered;
+    explore(request_, *driver_, {failing_.begin(), failing_.end()}, true, listener_, [&](ExploredTest test) {
       if (fails_alike_alone(request_, sweep_, test)) return conclude(test);
       ordered.push_back(std::move(test));
     });
@@ -105,10 +105,10 @@ class Sweeper {
 
   void count() {
     std::vector<bool> reached(sweep_.tests.size()), ran(sweep_.tests.size());
-    for (const Swept& swept : sweep_.passes) {
-      for (const std::size_t test : swept.order) {
+    for (const PassResult& pass : sweep_.passes) {
+      for (const std::size_t test : pass.order) {
         reached[test] = true;
-        if (swept.outcomes[test] != Outcome::skip) ran[test] = true;
+        if (pass.outcomes[test] != Outcome::skip) ran[test] = true;
       }
     }
     sweep_.results.counts = {.total = std::ssize(sweep_.tests),
@@ -116,8 +116,8 @@ class Sweeper {
                              .skipped = std::ranges::count(reached, true) - std::ranges::count(ran, true)};
   }
 
-  const Request& request_;
-  Listener& listener_;
+  const RerunRequest& request_;
+  ProgressListener& listener_;
   std::unique_ptr<Driver> driver_;
   PolluterSearch search_;
   Sweep sweep_;
@@ -129,6 +129,6 @@ class Sweeper {
 
 }  // namespace
 
-Sweep sweep_suite(const Request& request, Listener& listener) { return Sweeper(request, listener).run(); }
+Sweep sweep_suite(const RerunRequest& request, ProgressListener& listener) { return Sweeper(request, listener).run(); }
 
 }  // namespace opflake::rerun

@@ -5,7 +5,7 @@
 namespace opflake::rerun {
 
 /// The whole suite as one CPU, with one backend.
-struct Swept {
+struct PassResult {
   Setting setting;
   std::vector<std::size_t> order;                // the tests that it reached
   std::vector<std::optional<Outcome>> outcomes;  // by index in the listing
@@ -16,7 +16,7 @@ struct Swept {
 };
 
 /// A test that passed everywhere, but may not tomorrow.
-struct Fragile {
+struct FragileTest {
   std::string test;
   double margin = 0;  // the greatest share of its bound that it used
   std::string place;  // where it did
@@ -26,17 +26,17 @@ struct Fragile {
 };
 
 struct Sweep {
-  Results results;  // with findings for the tests that failed somewhere
+  RerunResults results;  // with findings for the tests that failed somewhere
   std::vector<std::string> tests;
   bool has_onednn = false;
-  std::vector<Swept> passes;
-  std::vector<Fragile> fragile;  // the worst first
+  std::vector<PassResult> passes;
+  std::vector<FragileTest> fragile;  // the worst first
 
-  bool is_whole() const { return std::ranges::all_of(passes, &Swept::finished); }
+  bool is_whole() const { return std::ranges::all_of(passes, &PassResult::finished); }
 };
 
 /// Runs the suite once as each CPU, and the experiments of a rerun on the tests that fail. If it is stopped, it returns
 /// what it has. Throws InputError if the command has no tests.
-Sweep sweep_suite(const Request& request, Listener& listener);
+Sweep sweep_suite(const RerunRequest& request, ProgressListener& listener);
 
 }  // namespace opflake::rerun

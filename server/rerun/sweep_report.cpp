@@ -74,7 +74,7 @@ std::string junit_of_findings(const Sweep& sweep) {
   for (std::size_t test = 0; test < sweep.tests.size(); ++test) {
     const std::string& name = sweep.tests[test];
     const auto had = [&](std::optional<Outcome> outcome) {
-      return std::ranges::any_of(sweep.passes, [&](const Swept& swept) { return swept.outcomes[test] == outcome; });
+      return std::ranges::any_of(sweep.passes, [&](const PassResult& pass) { return pass.outcomes[test] == outcome; });
     };
     if (const auto finding = findings.extract(name)) {
       add_finding(writer, *finding.mapped());
@@ -89,18 +89,18 @@ std::string junit_of_findings(const Sweep& sweep) {
   return writer.text();
 }
 
-std::string junit_of_pass(const Sweep& sweep, const Swept& swept) {
+std::string junit_of_pass(const Sweep& sweep, const PassResult& pass) {
   JunitWriter writer;
-  for (const std::size_t test : swept.order) {
-    if (const auto failure = swept.failures.find(test); failure != swept.failures.end()) {
+  for (const std::size_t test : pass.order) {
+    if (const auto failure = pass.failures.find(test); failure != pass.failures.end()) {
       const Trial& trial = failure->second;
       writer.add(sweep.tests[test], "failure", "", trial.text + (trial.noise ? '\n' + record_line(*trial.noise) : ""));
     } else {
-      writer.add(sweep.tests[test], swept.outcomes[test] == Outcome::skip ? "skipped" : "");
+      writer.add(sweep.tests[test], pass.outcomes[test] == Outcome::skip ? "skipped" : "");
     }
   }
-  if (!swept.problem.empty()) writer.add(std::string(kJob), "error", "", swept.problem);
-  if (!swept.finished) add_stop(writer);
+  if (!pass.problem.empty()) writer.add(std::string(kJob), "error", "", pass.problem);
+  if (!pass.finished) add_stop(writer);
   return writer.text();
 }
 

@@ -8,6 +8,6 @@ namespace opflake::rerun {
 std::string junit_of_findings(const Sweep& sweep);
 
 /// JUnit XML of what one pass saw, for the daemon to judge.
-std::string junit_of_pass(const Sweep& sweep, const Swept& swept);
+std::string junit_of_pass(const Sweep& sweep, const PassResult& pass);
 
 }  // namespace opflake::rerun

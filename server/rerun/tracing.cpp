@@ -41,7 +41,7 @@ Trial* counterpart_of(const Trial& failure, std::vector<Trial>& trials) {
 
 }  // namespace
 
-std::vector<Order> traces(const Subject& subject) {
+std::vector<TrialOrder> traces(const PlanInput& subject) {
   std::vector<Trial>& trials = subject.runs.trials;
   if (std::ranges::any_of(trials, is_explained)) return {};
   const bool has_ops = subject.runs.has_hint(Hint::pytorch);
@@ -61,7 +61,7 @@ std::vector<Order> traces(const Subject& subject) {
   return {};
 }
 
-std::vector<Order> fingerprints(const Subject& subject) {
+std::vector<TrialOrder> fingerprints(const PlanInput& subject) {
   std::vector<Trial>& trials = subject.runs.trials;
   const auto failure = std::ranges::find_if(trials, has_traced_ops);
   if (failure == trials.end() || has_fingerprints(*failure) || std::ranges::any_of(trials, is_explained) ||
@@ -74,7 +74,7 @@ std::vector<Order> fingerprints(const Subject& subject) {
           {.setting = other->setting, .measure = other, .tracing = Tracing::fingerprints}};
 }
 
-void ask_trace(const Order& order, const std::string& test, json::object& request) {
+void ask_trace(const TrialOrder& order, const std::string& test, json::object& request) {
   std::optional<Comparison> failed = order.measure->comparison;
   if (failed) failed->shown.reset();
   const json::object asked{{"failed", json::encode(failed)},
@@ -84,7 +84,7 @@ void ask_trace(const Order& order, const std::string& test, json::object& reques
   request["measure"] = json::object{{"trace", asked}};
 }
 
-void keep_trace(const Order& order, const json::value& reply) {
+void keep_trace(const TrialOrder& order, const json::value& reply) {
   // Something is kept even of no reply, or the stage would order it again.
   Trial& trial = *order.measure;
   const json::value told = reply.is_null() ? json::value() : reply.at("traced");

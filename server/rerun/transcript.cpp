@@ -14,24 +14,24 @@ class Transcript {
  public:
   using Take = std::function<void(const std::string&, Trial)>;
 
-  Transcript(const Dialect& dialect, const Suite& suite, const Take& take)
-      : dialect_(dialect), suite_(suite), take_(take) {}
+  Transcript(const RunnerSyntax& syntax, const Suite& suite, const Take& take)
+      : syntax_(syntax), suite_(suite), take_(take) {}
 
   /// For the next mark.
-  Deadline deadline() const { return dialect_.supervises ? Deadline::max() : last_mark_ + suite_.timeout; }
+  Deadline deadline() const { return syntax_.supervises ? Deadline::max() : last_mark_ + suite_.timeout; }
 
   void read(const std::string& line) {
-    const std::optional<Mark> mark = dialect_.read_mark(line);
+    const std::optional<ProgressLine> mark = syntax_.read_progress(line);
     if (!mark || !counts(*mark)) {
       text_.append(line) += '\n';
       if (text_.size() > 2 * suite_.most_output_bytes) text_.erase(0, text_.size() - suite_.most_output_bytes);
       return;
     }
     last_mark_ = after({});
-    if (dialect_.supervises) close();
+    if (syntax_.supervises) close();
     open_ = mark;
-    if (!mark->outcome || dialect_.supervises) text_ = line + '\n';
-    if (mark->outcome && (!dialect_.supervises || mark->outcome == Outcome::pass)) close();
+    if (!mark->outcome || syntax_.supervises) text_ = line + '\n';
+    if (mark->outcome && (!syntax_.supervises || mark->outcome == Outcome::pass)) close();
   }
 
   Trial finish(Captured ran) {
@@ -48,8 +48,8 @@ class Transcript {
 
  private:
   // A test may print such lines of its own, and the closing summary repeats the failures.
-  bool counts(const Mark& mark) const {
-    return dialect_.supervises || (mark.outcome ? open_ && open_->test == mark.test : !open_);
+  bool counts(const ProgressLine& mark) const {
+    return syntax_.supervises || (mark.outcome ? open_ && open_->test == mark.test : !open_);
   }
 
   void close() {
@@ -62,11 +62,11 @@ class Transcript {
     text_.clear();
   }
 
-  const Dialect& dialect_;
+  const RunnerSyntax& syntax_;
   const Suite& suite_;
   const Take& take_;
   Deadline last_mark_ = after({});
-  std::optional<Mark> open_;  // the test that the text belongs to
+  std::optional<ProgressLine> open_;  // the test that the text belongs to
   std::string text_;
   int failures_ = 0;
 };
@@ -88,13 +88,13 @@ Trial trial_of_exit(const Captured& ran) {
   return trial;
 }
 
-Trial follow(Launch launch, const Dialect& dialect, const Suite& suite,
+Trial follow(Launch launch, const RunnerSyntax& syntax, const Suite& suite,
              const std::function<void(const std::string& test, Trial)>& take) {
   Pipe output;
   launch.descriptors = {{STDOUT_FILENO, output.write.get()}, {STDERR_FILENO, output.write.get()}};
   Child child(launch);
   output.write = Descriptor();
-  Transcript transcript(dialect, suite, take);
+  Transcript transcript(syntax, suite, take);
   std::string unread;
   std::array watched{pollfd{output.read.get(), POLLIN}, pollfd{child.exit_event(), POLLIN}};
   // The child's end, not the stream's, ends the wait: something that it left behind may hold that open.

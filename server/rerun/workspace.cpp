@@ -31,8 +31,8 @@ sigset_t ending_signals() {
 }
 
 // Returns the signal that is to end the process.
-int stop_then_wait(const sigset_t& signals, const Patience& patience) {
-  const Deadline deadline = patience.budget ? after(*patience.budget) : Deadline::max();
+int stop_then_wait(const sigset_t& signals, const GracefulStop& graceful) {
+  const Deadline deadline = graceful.budget ? after(*graceful.budget) : Deadline::max();
   for (const timespec tick{.tv_nsec = 100'000'000};;) {
     const int number = ::sigtimedwait(&signals, nullptr, &tick);
     const std::scoped_lock lock(killing);
@@ -44,9 +44,9 @@ int stop_then_wait(const sigset_t& signals, const Patience& patience) {
 }
 
 [[noreturn]] void end_at_signal(const sigset_t& signals, const std::filesystem::path& folder,
-                                std::optional<Patience> patience) {
-  int number = patience ? stop_then_wait(signals, *patience) : 0;
-  if (!patience) ::sigwait(&signals, &number);
+                                std::optional<GracefulStop> graceful) {
+  int number = graceful ? stop_then_wait(signals, *graceful) : 0;
+  if (!graceful) ::sigwait(&signals, &number);
   ending = true;
   kill_descendants(::getpid());
   // The other threads may still be adding and removing files, which makes a pass fail.
@@ -57,11 +57,11 @@ int stop_then_wait(const sigset_t& signals, const Patience& patience) {
 
 }  // namespace
 
-Workspace::Workspace(std::optional<Patience> patience) {
+Workspace::Workspace(std::optional<GracefulStop> graceful) {
   adopt_orphans();
   const sigset_t signals = ending_signals();
   ::pthread_sigmask(SIG_BLOCK, &signals, nullptr);
-  std::thread(end_at_signal, signals, path(), patience).detach();
+  std::thread(end_at_signal, signals, path(), graceful).detach();
 }
 
 Workspace::~Workspace() {

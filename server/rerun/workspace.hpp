@@ -14,7 +14,7 @@ struct Stopped : std::runtime_error {
 };
 
 /// With this, a first signal only stops the work, so that what was found can still be told.
-struct Patience {
+struct GracefulStop {
   std::optional<std::chrono::seconds> budget;  // after which it stops too
 };
 
@@ -22,7 +22,7 @@ struct Patience {
 /// and no file. Make one, before any thread starts.
 class Workspace {
  public:
-  explicit Workspace(std::optional<Patience> patience = {});
+  explicit Workspace(std::optional<GracefulStop> graceful = {});
   Workspace(const Workspace&) = delete;
   Workspace& operator=(const Workspace&) = delete;
   ~Workspace();

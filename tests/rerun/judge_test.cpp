@@ -47,8 +47,8 @@ Simulated simulate(const Model& model, const Finding& from_text = {}, const std:
   TestRuns runs{"test"};
   std::set<std::pair<std::size_t, int>> processes;
   std::size_t stage = 0;
-  for (std::vector<Order> orders; !(orders = next_orders({runs, cpus, {}}, stage)).empty();) {
-    for (const Order& order : orders) {
+  for (std::vector<TrialOrder> orders; !(orders = next_orders({runs, cpus, {}}, stage)).empty();) {
+    for (const TrialOrder& order : orders) {
       processes.emplace(order.setting.cpu, order.setting.process);
       if (order.advice) {
         order.measure->with_advice = {.protocol = kProtocol};

@@ -75,6 +75,10 @@ def test_fails(): assert 1.0 == 2.0
     const Captured ran = run_opflake(joined({command, "--json", "--cpu=host", "--trials=2"}, pytest_on(file)));
     EXPECT_EQ(json::parse(ran.out).at("counts"), json::parse(R"({"total": 2, "failed": 1, "skipped": 0})")) << command;
   }
+  folder.write("conftest.py", "import jax._src.xla_bridge\n");
+  const Captured refused = run_opflake(joined({"rerun", "--cpu=host"}, pytest_on(file)));
+  EXPECT_EQ(refused.exit.status, 2);
+  EXPECT_THAT(refused.err, HasSubstr("--runner command"));
 }
 
 TEST(RerunPytest, KeepsNamesakesOutsideTheRootApart) {

@@ -8,6 +8,7 @@
 #include "server/ingest/upload.hpp"
 #include "server/system/files.hpp"
 #include "tests/rerun/running.hpp"
+#include "tests/support/pytorch.hpp"
 
 namespace opflake::test {
 namespace {
@@ -56,6 +57,20 @@ def test_expected(): assert False
   const Report written = ingest::read_upload(read_file(junit));
   EXPECT_THAT(written.passed, ElementsAre("test_a.test_passes", "test_a.test_listed_by_cpu[avx]"));
   EXPECT_EQ(written.failures.size(), 3);
+}
+
+TEST(Sweep, TestsEndAsUnderPlainPytest) {
+  const TempDir folder;
+  const auto file = folder.write("test_a.py", R"(
+import pytest
+def test_reads():
+    with pytest.raises(OSError): input()
+def test_ends_pytest(): pytest.exit("enough")
+def test_last(): pass
+)");
+  const Outcomes swept = sweep(joined({"--cpu=host", "--trials=2"}, pytest_on(file)));
+  ASSERT_THAT(swept.findings, ElementsAre(Key("test_a.test_ends_pytest")));
+  EXPECT_EQ(swept.findings.at("test_a.test_ends_pytest").verdict.severity, Severity::crash);
 }
 
 TEST(Sweep, PassesWhereEveryFailureIsClearedAndListsTomorrowsFlakes) {
@@ -112,6 +127,28 @@ def test_rounding_alone():
   }
 }
 
+TEST_F(PyTorch, ASweepNamesWhatEarlierTestsChangeAndKeepsOnednnOff) {
+  const TempDir folder;
+  const auto file = folder.write("test_a.py", R"(
+import torch
+def test_flushes(): torch.set_flush_denormal(True)
+def test_subnormal(): assert (torch.tensor([1e-38]) / 100).item() != 0
+def test_widens(): torch.set_default_dtype(torch.float64)
+def test_single(): assert torch.ones(1).dtype == torch.float32
+def test_restores(): torch.backends.mkldnn.enabled = True
+def test_needs_onednn(): assert torch.backends.mkldnn.enabled
+)");
+  Arguments command = pytest_on(file);
+  command[1] = python;
+  const Outcomes swept = sweep(joined({"--cpu=host", "--trials=2"}, command));
+  ASSERT_EQ(swept.findings.size(), 3);
+  EXPECT_THAT(swept.findings.at("test_a.test_subnormal").verdict.summary,
+              HasSubstr("test_a.test_flushes, which changes flush-to-zero mode"));
+  EXPECT_THAT(swept.findings.at("test_a.test_single").verdict.summary,
+              HasSubstr("test_a.test_widens, which changes PyTorch's default type"));
+  EXPECT_EQ(swept.findings.at("test_a.test_needs_onednn").verdict.class_, Class::backend_dependent);
+}
+
 TEST(Sweep, BlamesNoOtherTestForAHangOrForAFailureThatDoesNotComeAgain) {
   const TempDir folder;
   const auto file = folder.write("test_a.py", R"(
@@ -158,6 +195,13 @@ TEST(Sweep, ASuiteThatTheBudgetCutsShortHasNotPassed) {
   const Captured ran = run_opflake({"sweep", "--cpu=host", "--budget=1", "--", "sleep", "600"});
   EXPECT_EQ(ran.exit.status, 3);
   EXPECT_THAT(ran.out, HasSubstr("Not run as host: 1 of 1 tests"));
+}
+
+TEST(Sweep, ANamedCpuThatCannotBeRunHasNotPassed) {
+  const Captured ran = run_opflake({"sweep", "--cpu=host,nehalem", "--method=native", "--", "true"});
+  EXPECT_EQ(ran.exit.status, 3);
+  EXPECT_THAT(ran.out, HasSubstr("Not run as nehalem"));
+  EXPECT_EQ(run_opflake({"sweep", "--method=native", "--", "true"}).exit.status, 0);
 }
 
 TEST(Sweep, ASuiteThatDoesNotStartAsOneCpuHasNotPassed) {

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import os
+import random
 import select
 import signal
 import sys
@@ -26,20 +27,25 @@ class Forked:
 
 def fork() -> int:
     sys.stdout.flush()
+    state = random.getstate()
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")  # that the process has threads
-        return os.fork()
+        child = os.fork()
+    random.setstate(state)  # Python seeds it anew in a fork
+    return child
 
 
 def _work_in_child(work: Callable[[], Iterable[Json]], descriptor: int) -> None:
     try:
-        with open(descriptor, "w") as pipe:
+        # The pipe must outlast the traceback, since the parent kills this process when it closes.
+        with open(descriptor, "w", closefd=False) as pipe:
             for result in work():
                 sys.stdout.flush()
                 print(json.dumps(result), file=pipe, flush=True)
             print("null", file=pipe)
     except BaseException:
         traceback.print_exc()
+        os._exit(1)
     finally:
         os._exit(0)
 

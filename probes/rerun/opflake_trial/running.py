@@ -109,15 +109,16 @@ class Running:
             if not repeat:
                 hints = (survey.finish() if survey else set()) | ({"parallel"} if _ran_in_parallel() else set())
                 trial.update(hints=sorted(hints | libraries.hints()), draws=seeds.draws(),
-                             dispatch=libraries.dispatch(), onednn_switch=libraries.switch())
+                             dispatch=libraries.dispatch(), onednn_switch=libraries.switch(),
+                             files=list(survey.files() if survey else ()))
             yield trial
 
     def in_order(self, items: list[pytest.Item], request: Json) -> Iterator[Json]:
         """As pytest would run them: each test finds the fixtures and the state that those before it left."""
-        libraries.use_onednn(request["onednn"])
         seeds.begin(request["seed"])
         leftovers = Leftovers() if request["watch"] else None
         for item, following in zip(items, [*items[1:], None]):
+            libraries.use_onednn(request["onednn"])  # a test may "restore" the switch to on
             trial = self._run(item, Observer(item, light=True), following)
             if leftovers:
                 trial["changed"] = leftovers.changed()

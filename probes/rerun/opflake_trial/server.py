@@ -6,13 +6,15 @@ import gc
 import json
 import os
 import signal
+import sys
 import time
 from pathlib import Path
 from typing import NoReturn
 
 import pytest
+from _pytest.capture import DontReadFromInput
 
-from . import libraries, observing, seeds
+from . import libraries, observing, seeds, user_code
 from .forking import Forked, Json, fork, run_forked
 from .hooks import hook
 from .listing import Listing
@@ -42,7 +44,6 @@ class Server:
         self._control, self._config = control, config
         self._running = Running()
         self._handover = Path(control, "listing")
-        self._first = os.getpid()
         self._seconds_before = time.process_time()  # a fork's clock starts anew
 
     def _connect(self, control: str) -> None:
@@ -96,15 +97,21 @@ class Server:
             return {"trials": [listing.groups.get(name, {"outcome": "skip", "text": "not collected here"})]}
         if request.get("measure"):
             if not listing.has_items():
-                return {}
+                return {"protocol": observing.PROTOCOL, "traced": None,
+                        "problem": "its suite runs JAX or TensorFlow as it loads"}
             item = listing.item(name)
             return observing.measure(item, lambda: self._running.passes(item, request), request)
         forked = run_forked(lambda: self._running.repeats(listing.item(name), request), request["timeout"])
+        for trial in forked.results:
+            for path in trial.pop("files", ()):
+                trial["hints"] += user_code.module_hints(path)
         death = [] if forked.finished else [{**_death(forked, request["timeout"]), "repeat": len(forked.results)}]
         return {"trials": forked.results + death}
 
     def _serve(self, greeting: Json) -> NoReturn:
         self._config.pluginmanager.register(self._running)  # last, so that its hooks come first
+        if {"-s", "--capture=no"}.isdisjoint(self._config.invocation_params.args):
+            setattr(sys, "stdin", DontReadFromInput())  # as under pytest's capturing, which opflake turns off
         self._warming = Warming(f"{self._control}/../imports")
         _prepare_to_fork()
         self._connect(self._control)
@@ -120,8 +127,11 @@ class Server:
         """A fork collects, and serves. If that has made it unfit to fork, this process serves in its place."""
         self._listing = Listing(session)
         self._config.pluginmanager.register(self._listing)
+        if libraries.hang_in_forks():
+            raise pytest.UsageError("JAX or TensorFlow ran an operation before the tests were collected, so every fork "
+                                    "would hang. Move it into a fixture, or give opflake --runner command.")
         libraries.release_threads()
-        if not libraries.hang_in_forks() and (child := fork()):
+        if child := fork():
             os.waitpid(child, 0)
             if not self._handover.exists():
                 os._exit(0)
@@ -136,7 +146,7 @@ class Server:
                     "reported_as": {name: own for name, own in listing.tests.items() if name != own},
                     "drew_at_import": drew_at_import, "onednn_switch": libraries.switch(),
                     "start_seconds": time.process_time() + self._seconds_before}
-        if os.getpid() == self._first or not libraries.hang_in_forks():
+        if not libraries.hang_in_forks():
             self._serve(greeting)
         self._handover.write_text(json.dumps([greeting, listing.tests, listing.groups]))
         os._exit(0)

@@ -90,7 +90,7 @@ def share_of_bound(sides: Sides) -> float:
     actual, expected = as_numpy(sides.actual)[0], as_numpy(sides.expected)[0]
     relative = tolerance.rtol * np.abs(expected, dtype=np.float64 if expected.dtype.kind != "c" else None)
     bound = np.maximum(tolerance.atol, relative) if tolerance.larger else tolerance.atol + relative
-    error = abs(np.subtract(actual, expected, dtype=np.result_type(actual, expected, np.float32)))
+    error = abs(np.subtract(actual, expected, dtype=np.result_type(actual.dtype, expected.dtype, np.float32)))
     return min(float(np.fmax.reduce(error / bound, axis=None, initial=0)), 1.0)
 
 

@@ -49,8 +49,9 @@ def _hints_in(code: CodeType) -> Iterator[str]:
 
 
 @functools.lru_cache(maxsize=None)
-def _module_hints(path: str) -> frozenset[str]:
-    """What a module did as it was imported is the same in every fork: only a new process varies it."""
+def module_hints(path: str) -> frozenset[str]:
+    """What a module did as it was imported is the same in every fork: only a new process varies it.
+    This compiles the file, so call it outside the forks, where the answer is kept."""
     try:
         code = compile("".join(linecache.getlines(path)), path, "exec", dont_inherit=True)
     except (SyntaxError, ValueError):
@@ -72,8 +73,11 @@ class Survey:
         if is_users(frame.f_code.co_filename):
             self._called[frame.f_code] = frame.f_globals
 
+    def files(self) -> set[str]:
+        return {code.co_filename for code in self._called}
+
     def finish(self) -> set[str]:
         sys.settrace(None)
-        hints = {hint for code in self._called for hint in (*_hints_in(code), *_module_hints(code.co_filename))}
+        hints = {hint for code in self._called for hint in _hints_in(code)}
         named = (names.get(name) for code, names in self._called.items() for name in code.co_names)
         return hints | {"hash" for value in named if type(value) in (set, frozenset)}

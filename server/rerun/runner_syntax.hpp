@@ -6,29 +6,29 @@
 
 namespace opflake::rerun {
 
-using Words = std::vector<std::string>;
+using CommandWords = std::vector<std::string>;
 
 /// A line of a runner's output that begins or ends a test.
-struct Mark {
+struct ProgressLine {
   std::string test;
   std::optional<Outcome> outcome;  // none at its beginning
 };
 
 /// How a runner lists its tests, runs some of them, and tells of its progress.
-struct Dialect {
+struct RunnerSyntax {
   const char* list_option;
-  std::vector<Listed> (*read_list)(const std::string& output);
+  std::vector<ListedTest> (*read_list)(const std::string& output);
   /// `spare` is a path that is free for a file.
-  Words (*select)(const Words& ids, const std::filesystem::path& spare);
-  Words (*report_to)(const std::string& file);
-  Words (*for_pass)(const Suite& suite);
-  std::optional<Mark> (*read_mark)(const std::string& line);
+  CommandWords (*select)(const CommandWords& ids, const std::filesystem::path& spare);
+  CommandWords (*report_to)(const std::string& file);
+  CommandWords (*for_pass)(const Suite& suite);
+  std::optional<ProgressLine> (*read_progress)(const std::string& line);
   // It starts a process for each test, which it times itself, and prints a test's output after its result. Two of it
   // in one folder would overwrite each other's logs.
   bool supervises;
 };
 
 /// Null for a plain command.
-const Dialect* dialect_of(RunnerKind kind);
+const RunnerSyntax* syntax_of(RunnerKind kind);
 
 }  // namespace opflake::rerun

@@ -1,4 +1,4 @@
-#include "server/rerun/dialect.hpp"
+#include "server/rerun/runner_syntax.hpp"
 
 #include <fmt/format.h>
 #include <re2/re2.h>
@@ -11,9 +11,9 @@
 namespace opflake::rerun {
 namespace {
 
-std::vector<Listed> read_gtest_list(const std::string& output) {
+std::vector<ListedTest> read_gtest_list(const std::string& output) {
   static const RE2 kSuite(R"((\S+\.)(?: .*)?)"), kTest(R"(  (\S+)(?: .*)?)");
-  std::vector<Listed> tests;
+  std::vector<ListedTest> tests;
   std::string suite, test;
   for (const auto range : std::views::split(output, '\n')) {
     const std::string line(range.begin(), range.end());
@@ -23,7 +23,7 @@ std::vector<Listed> read_gtest_list(const std::string& output) {
   return tests;
 }
 
-Words select_gtests(const Words& ids, const std::filesystem::path& spare) {
+CommandWords select_gtests(const CommandWords& ids, const std::filesystem::path& spare) {
   constexpr std::size_t kMostArgumentBytes = 100'000;  // Linux takes 128 KiB
   const std::string filter = fmt::format("--gtest_filter={}", fmt::join(ids, ":"));
   if (filter.size() <= kMostArgumentBytes) return {filter};
@@ -31,8 +31,8 @@ Words select_gtests(const Words& ids, const std::filesystem::path& spare) {
   return {"--gtest_flagfile=" + spare.string()};
 }
 
-Words gtest_pass(const Suite& suite) {
-  Words words{"--gtest_color=no"};
+CommandWords gtest_pass(const Suite& suite) {
+  CommandWords words{"--gtest_color=no"};
   // Older versions refuse these, so they are undone only where the command has them.
   for (const std::string flag : {"--gtest_brief", "--gtest_fail_fast"}) {
     if (std::ranges::any_of(suite.command, [&](const std::string& word) { return word.starts_with(flag); }))
@@ -41,28 +41,28 @@ Words gtest_pass(const Suite& suite) {
   return words;
 }
 
-std::optional<Mark> read_gtest_mark(const std::string& line) {
+std::optional<ProgressLine> read_gtest_progress(const std::string& line) {
   static const RE2 kMark(R"(\[ +(RUN|OK|FAILED|SKIPPED) +\] ([^\s,]+))");
   std::string word, test;
   if (!RE2::PartialMatch(line, kMark, &word, &test)) return std::nullopt;
-  if (word == "RUN") return Mark{test};
-  return Mark{test, word == "OK" ? Outcome::pass : word == "FAILED" ? Outcome::fail : Outcome::skip};
+  if (word == "RUN") return ProgressLine{test};
+  return ProgressLine{test, word == "OK" ? Outcome::pass : word == "FAILED" ? Outcome::fail : Outcome::skip};
 }
 
-std::vector<Listed> read_ctest_list(const std::string& output) {
+std::vector<ListedTest> read_ctest_list(const std::string& output) {
   static const RE2 kTest(R"((?m)^ *Test +#\d+: (.*?)(?: \(Disabled\))?$)");
-  std::vector<Listed> tests;
+  std::vector<ListedTest> tests;
   re2::StringPiece rest(output);
   for (std::string name; RE2::FindAndConsume(&rest, kTest, &name);) tests.push_back({name, RE2::QuoteMeta(name)});
   return tests;
 }
 
-Words select_ctests(const Words& ids, const std::filesystem::path&) {
+CommandWords select_ctests(const CommandWords& ids, const std::filesystem::path&) {
   return {"-R", fmt::format("^({})$", fmt::join(ids, "|"))};
 }
 
-Words ctest_pass(const Suite& suite) {
-  Words words{"--output-on-failure"};
+CommandWords ctest_pass(const Suite& suite) {
+  CommandWords words{"--output-on-failure"};
   const auto add_unless_given = [&](std::string_view pattern, const char* option, std::int64_t value) {
     const RE2 given(fmt::format("(?:{}).*", pattern));
     if (std::ranges::none_of(suite.command, [&](const std::string& word) { return RE2::FullMatch(word, given); }))
@@ -73,31 +73,32 @@ Words ctest_pass(const Suite& suite) {
   return words;
 }
 
-std::optional<Mark> read_ctest_mark(const std::string& line) {
+std::optional<ProgressLine> read_ctest_progress(const std::string& line) {
   static const RE2 kResult(R"( *\d+/\d+ +Test +#\d+: (.*?) \.+(?: +(Passed)|[^*]*\*\*\*(.*?)) +[\d.]+ sec\s*)");
   std::string test, passed, status;
   if (!RE2::FullMatch(line, kResult, &test, &passed, &status)) return std::nullopt;
-  if (!passed.empty()) return Mark{test, Outcome::pass};
-  if (status.starts_with("Skipped") || status.find("Disabled") != std::string::npos) return Mark{test, Outcome::skip};
-  return Mark{test, status.starts_with("Timeout") ? Outcome::timeout : Outcome::fail};
+  if (!passed.empty()) return ProgressLine{test, Outcome::pass};
+  if (status.starts_with("Skipped") || status.find("Disabled") != std::string::npos)
+    return ProgressLine{test, Outcome::skip};
+  return ProgressLine{test, status.starts_with("Timeout") ? Outcome::timeout : Outcome::fail};
 }
 
-constexpr Dialect kGtest{"--gtest_list_tests",
-                         read_gtest_list,
-                         select_gtests,
-                         [](const std::string& file) { return Words{"--gtest_output=xml:" + file}; },
-                         gtest_pass,
-                         read_gtest_mark,
-                         false};
-constexpr Dialect kCtest{
+constexpr RunnerSyntax kGtest{"--gtest_list_tests",
+                              read_gtest_list,
+                              select_gtests,
+                              [](const std::string& file) { return CommandWords{"--gtest_output=xml:" + file}; },
+                              gtest_pass,
+                              read_gtest_progress,
+                              false};
+constexpr RunnerSyntax kCtest{
     "--show-only", read_ctest_list,
-    select_ctests, [](const std::string& file) { return Words{"--output-on-failure", "--output-junit", file}; },
-    ctest_pass,    read_ctest_mark,
+    select_ctests, [](const std::string& file) { return CommandWords{"--output-on-failure", "--output-junit", file}; },
+    ctest_pass,    read_ctest_progress,
     true};
 
 }  // namespace
 
-const Dialect* dialect_of(RunnerKind kind) {
+const RunnerSyntax* syntax_of(RunnerKind kind) {
   return kind == RunnerKind::gtest ? &kGtest : kind == RunnerKind::ctest ? &kCtest : nullptr;
 }
 
