@@ -5,6 +5,7 @@
 
 #include "probes/spec/arguments.hpp"
 #include "probes/spec/geometry.hpp"
+#include "probes/spec/hard_numbers.hpp"
 #include "probes/spec/tensor.hpp"
 #include "probes/spec/words.hpp"
 
@@ -18,35 +19,6 @@ std::size_t end_of_string(std::string_view text, std::size_t start) {
     if (backslashes % 2 == 0) return quote + 1;
   }
   return text.size();
-}
-
-// Python writes NaN and Infinity bare, and the JSON library can miss a long number's last bit, which matters in f64.
-// Both are put in quotes, for read_number.
-std::string quote_hard_numbers(std::string_view text) {
-  constexpr std::size_t kLongestExact = 15;
-  std::string quoted;
-  quoted.reserve(text.size());
-  const auto in_word = [](char letter) {
-    return std::isalnum(static_cast<unsigned char>(letter)) || letter == '.' || letter == '-' || letter == '+';
-  };
-  for (std::size_t at = 0, end = 0; at < text.size(); at = end) {
-    end = at + 1;
-    if (text[at] == '"') {
-      end = end_of_string(text, end);
-    } else if (in_word(text[at])) {
-      while (end < text.size() && in_word(text[end])) ++end;
-    }
-    const std::string_view word = text.substr(at, end - at);
-    const bool long_number = word.size() > kLongestExact && word[0] != '"' && word.find('.') != std::string_view::npos;
-    if (word == "Infinity" || word == "-Infinity") {
-      quoted += word[0] == '-' ? "\"-inf\"" : "\"inf\"";
-    } else if (long_number || word == "NaN") {
-      quoted.append("\"").append(word).append("\"");
-    } else {
-      quoted += word;
-    }
-  }
-  return quoted;
 }
 
 Dtype usual_output_type(const OpCase& opcase) {
@@ -123,6 +95,33 @@ FailedAssertion read_assertion(const json::value& json) {
 }
 
 }  // namespace
+
+std::string quote_hard_numbers(std::string_view text) {
+  constexpr std::size_t kLongestExact = 15;
+  std::string quoted;
+  quoted.reserve(text.size());
+  const auto in_word = [](char letter) {
+    return std::isalnum(static_cast<unsigned char>(letter)) || letter == '.' || letter == '-' || letter == '+';
+  };
+  for (std::size_t at = 0, end = 0; at < text.size(); at = end) {
+    end = at + 1;
+    if (text[at] == '"') {
+      end = end_of_string(text, end);
+    } else if (in_word(text[at])) {
+      while (end < text.size() && in_word(text[end])) ++end;
+    }
+    const std::string_view word = text.substr(at, end - at);
+    const bool long_number = word.size() > kLongestExact && word[0] != '"' && word.find('.') != std::string_view::npos;
+    if (word == "Infinity" || word == "-Infinity") {
+      quoted += word[0] == '-' ? "\"-inf\"" : "\"inf\"";
+    } else if (long_number || word == "NaN") {
+      quoted.append("\"").append(word).append("\"");
+    } else {
+      quoted += word;
+    }
+  }
+  return quoted;
+}
 
 std::vector<std::string> listed_cases(std::string_view json) {
   if (!json.starts_with('[')) return {std::string(json)};

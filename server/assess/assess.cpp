@@ -71,7 +71,7 @@ Assessment assess_text(const Failure& failure, const Replay* replay) {
   StandIn stand_in;
   for (std::size_t i = 0; i < evidence.size(); ++i) {
     if (failure.attempts[i].passed) continue;
-    evidence[i] = ingest::read_evidence(failure.test, failure.attempts[i].text);
+    evidence[i] = ingest::read_evidence(failure.test, failure.attempts[i]);
     if (StandIn found = stand_in_for(evidence[i]); !found.opcase.empty()) stand_in = std::move(found);
   }
   if (stand_in.opcase.empty() || !failure.captured.empty()) return {analysis::judge_log(failure, evidence)};

@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "server/assess/assess.hpp"
-#include "server/ingest/results.hpp"
+#include "server/ingest/report_builder.hpp"
 #include "server/ingest/upload.hpp"
 
 namespace opflake::ci {
@@ -23,7 +23,7 @@ std::optional<std::string> fetch_file(const Api& api, const Artifact& file, std:
 
 // Jobs keep much else than reports. What cannot be read hides no failure: the job's own result still tells of that.
 std::optional<Report> read_artifacts(const Api& api, const CiJob& job, std::vector<std::string>& notes) {
-  ingest::Results results;
+  ingest::ReportBuilder results;
   for (const Artifact& artifact : job.artifacts) {
     std::optional<std::string> bytes = fetch_file(api, artifact, notes);
     if (!bytes) continue;
@@ -118,7 +118,7 @@ std::optional<Report> Collector::join(const CiJob& job, std::optional<Report> re
   const bool passes_reported = reported || has_unowned_reports_;
   const bool failure_reported = reported && reported->counts.failed > 0;
   TestNames known = unowned_failures_;
-  ingest::Results results;
+  ingest::ReportBuilder results;
   if (reported) {
     for (const Failure& failure : reported->failures) known.add(failure.test);
     results.merge(std::move(*reported));
@@ -137,7 +137,7 @@ std::optional<Report> Collector::join(const CiJob& job, std::optional<Report> re
   if (!job.failure.empty() && !results.knows(kJob) && (!explained || !interruption.empty())) {
     const std::string_view cause =
         interruption.empty() ? "Neither its reports nor its log name a failed test." : interruption;
-    results.add(std::string(kJob), ingest::Outcome::failed,
+    results.add(std::string(kJob), ingest::RunnerResult::failed,
                 fmt::format("CI says that the job ended as \"{}\". {}", job.failure, cause));
   }
   return results.empty() ? std::nullopt : std::optional(results.finish(machine));

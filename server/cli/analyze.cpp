@@ -9,7 +9,7 @@
 #include "server/ci/client/bundle.hpp"
 #include "server/cli/command.hpp"
 #include "server/cli/print.hpp"
-#include "server/ingest/results.hpp"
+#include "server/ingest/report_builder.hpp"
 #include "server/ingest/upload.hpp"
 #include "server/replay/pool.hpp"
 #include "server/system/files.hpp"
@@ -58,7 +58,7 @@ class AnalyzeCommand : public Command {
  private:
   Report read_files() const {
     if (files_.size() == 1) return read_checked(files_.front());
-    ingest::Results results;
+    ingest::ReportBuilder results;
     for (const std::string& file : files_) results.merge(read_checked(file));
     return results.finish();
   }

@@ -34,24 +34,24 @@ opflake_library(ingest SOURCES
   console/names.cpp
   console/netlib.cpp
   console/op_suites.cpp
+  console/open_run.cpp
+  console/program_output.cpp
   console/programs.cpp
   console/protocols.cpp
   console/pytest.cpp
-  console/run.cpp
   console/spec_suites.cpp
-  console/stream.cpp
-  console/tabled_runner.cpp
+  console/tabled_reader.cpp
   console/unittest.cpp
   cpu_models.cpp
   file_report.cpp
   level_spellings.cpp
   machine.cpp
+  report_builder.cpp
   reports/ctest_xml.cpp
   reports/json.cpp
   reports/junit.cpp
   reports/reports.cpp
   reports/xml.cpp
-  results.cpp
   siblings.cpp
   text/clean.cpp
   text/literals.cpp

@@ -52,7 +52,7 @@ bool tells_more(const Failure& console, const Failure& reported) {
   if (stands(reported) && !stands(console)) return false;
   if (console.attempts.size() != reported.attempts.size()) return console.attempts.size() > reported.attempts.size();
   return std::ranges::any_of(reported.attempts, [](const Attempt& attempt) {
-    return !attempt.passed && (trim(attempt.text).empty() || has(attempt.text, kUnfinished));
+    return !attempt.passed && (trim(attempt.text).empty() || attempt.unfinished);
   });
 }
 
@@ -105,9 +105,8 @@ bool accounts_for(const FileReport& file, int status) {
   if (file.counts.failed == 0) return false;
   if (std::ranges::count(kUsualFailureStatuses, status) > 0 || file.gaps.failure_statuses.contains(status)) return true;
   // The process died inside a test, which has the finding.
-  return std::ranges::any_of(file.failures, [](const Failure& failure) {
-    return stands(failure) && has(failure.attempts.back().text, kUnfinished);
-  });
+  return std::ranges::any_of(
+      file.failures, [](const Failure& failure) { return stands(failure) && failure.attempts.back().unfinished; });
 }
 
 std::string describe_status(int status, const Counts& counts) {
@@ -124,6 +123,7 @@ void Gaps::add(const Gaps& more) {
     if ((more.*text).empty() || (this->*text).size() > kLongestAttempt) continue;
     (this->*text).append(more.*text).append((more.*text).ends_with('\n') ? "" : "\n");
   }
+  unfinished |= more.unfinished;
   failure_statuses.insert(more.failure_statuses.begin(), more.failure_statuses.end());
 }
 
@@ -182,7 +182,8 @@ Report close_report(FileReport file, std::optional<int> status, std::string_view
   if (counted) file.counts += {.total = 1, .failed = 1};
   if (const std::string text = gaps.stopped + gaps.undescribed; !text.empty()) {
     file.failures.push_back(
-        {.test = std::string(kJob), .attempts = {{.text = valid_utf8(shorten(text)), .machine = file.machine}}});
+        {.test = std::string(kJob),
+         .attempts = {{.text = valid_utf8(shorten(text)), .machine = file.machine, .unfinished = gaps.unfinished}}});
   }
   return std::move(static_cast<Report&>(file));
 }

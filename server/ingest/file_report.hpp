@@ -15,6 +15,8 @@ struct Gaps {
   std::string undescribed;         // failures that a file counts or hints at, and that another may describe
   std::set<int> failure_statuses;  // exit statuses that its runners give for the failures read, beside the usual ones
 
+  bool unfinished = false;  // the log ends before the run does
+
   void add(const Gaps& more);
 };
 

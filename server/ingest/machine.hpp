@@ -5,7 +5,7 @@
 #include <string_view>
 
 #include "probes/cpu/lscpu.hpp"
-#include "server/ingest/results.hpp"
+#include "server/ingest/report_builder.hpp"
 #include "server/ingest/text/literals.hpp"
 
 namespace opflake::ingest {

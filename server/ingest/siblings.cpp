@@ -7,7 +7,6 @@
 #include <span>
 
 #include "server/ingest/text/scan.hpp"
-#include "server/ingest/text/shorten.hpp"
 
 namespace opflake::ingest {
 namespace {
@@ -22,8 +21,9 @@ constexpr std::string_view kIsaWords[] = {
 constexpr std::string_view kBackendWords[] = {"mkldnn", "onednn", "dnnl",  "mkl",  "openblas", "xnnpack",   "qnnpack",
                                               "fbgemm", "cudnn",  "eigen", "aten", "native",   "reference", "nomkldnn"};
 // These count only as a parameter: "test_add_cpu" and "test_add_cuda" are seldom the same computation.
-constexpr std::string_view kParameterWords[] = {"cpu",   "cuda",  "gpu",   "opencl", "vulkan",
-                                                "metal", "numpy", "torch", "jax",    "tensorflow"};
+constexpr std::string_view kParameterWords[] = {"cpu",   "cuda",  "gpu",      "opencl",    "vulkan", "metal",
+                                                "numpy", "torch", "jax",      "llvm",      "rocm",   "xpu",
+                                                "mps",   "eager", "inductor", "tensorflow"};
 
 bool is_alphanumeric(char c) { return is_letter(c) || is_digit(c); }
 
@@ -62,19 +62,18 @@ std::vector<std::string> switched(std::string_view test) {
 
 }  // namespace
 
-std::string note_on_sibling(std::string_view test, const std::function<bool(const std::string&)>& passed) {
+std::optional<Sibling> find_sibling(std::string_view test, const std::function<bool(const std::string&)>& passed) {
   std::string lower(test);
   for (char& c : lower) c = is_letter(c) ? static_cast<char>(c | 0x20) : c;
-  const std::pair<std::string_view, std::vector<std::string>> kinds[] = {
-      {kIsaSibling, renamed(test, lower, kIsaWords, 0)},
-      {kBackendSibling, renamed(test, lower, kBackendWords, 0)},
-      {kBackendSibling, renamed(test, lower, kParameterWords, test.find_first_of("[/("))},
-      {kBackendSibling, has(test, "dnn") ? switched(test) : std::vector<std::string>()}};
-  for (const auto& [mark, names] : kinds) {
-    if (const auto found = std::ranges::find_if(names, passed); found != names.end())
-      return fmt::format("\n{}{}\n", mark, *found);
+  const std::pair<bool, std::vector<std::string>> kinds[] = {
+      {true, renamed(test, lower, kIsaWords, 0)},
+      {false, renamed(test, lower, kBackendWords, 0)},
+      {false, renamed(test, lower, kParameterWords, test.find_first_of("[/("))},
+      {false, has(test, "dnn") ? switched(test) : std::vector<std::string>()}};
+  for (const auto& [by_isa, names] : kinds) {
+    if (const auto found = std::ranges::find_if(names, passed); found != names.end()) return Sibling{*found, by_isa};
   }
-  return "";
+  return std::nullopt;
 }
 
 }  // namespace opflake::ingest

@@ -92,7 +92,7 @@ class UploadReader {
       throw LimitError(fmt::format("archives and compression are nested more than {} deep", UnpackBudget::kDeepest));
     }
     std::vector<std::pair<std::string, FileReport>> first;  // a lone file needs no merging
-    Results results;
+    ReportBuilder results;
     std::vector<RejectedFile> rejected;
     std::map<std::string, int> files_named;
     bool read_one = false;

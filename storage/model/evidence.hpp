@@ -91,7 +91,7 @@ struct Sign {
 enum class OpKind { unknown, exact, elementwise, accumulating, selecting };
 
 /// The harness that a failure's text gives away, where its assertion does not.
-enum class Harness { unknown, gtest, doctest, cargo, go, julia, testthat, jvm };
+enum class Harness { unknown, gtest, doctest, cargo, go, julia, testthat, jvm, dotnet, jest };
 
 /// What a failed check is about.
 enum class Checked { result, time, random_samples };
@@ -110,10 +110,8 @@ struct Evidence {
 
   Harness harness = Harness::unknown;
   Checked checked = Checked::result;
-  std::string isa_sibling;      // a test that passed, and differs only by its ISA
-  std::string backend_sibling;  // or by its backend
-  std::string no_kernel;        // the line in which a library says that this CPU cannot run the op
-  std::string self_check;       // the line in which a library finds oneDNN at odds with its own fallback
+  std::string no_kernel;   // the line in which a library says that this CPU cannot run the op
+  std::string self_check;  // the line in which a library finds oneDNN at odds with its own fallback
 
   std::string op;
   OpKind op_kind = OpKind::unknown;

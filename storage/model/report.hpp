@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -9,12 +10,20 @@
 
 namespace opflake {
 
+/// A test that passed in the same run, and whose name differs from a failed one's only by an ISA or a backend.
+struct Sibling {
+  std::string test;
+  bool by_isa = false;  // or else by its backend
+};
+
 /// One execution of a test.
 struct Attempt {
   bool passed = false;
   std::string text;  // what it printed, as UTF-8 without colour or line prefixes; empty for a pass
   Machine machine;
-  std::string program;  // or environment, where one upload holds several that run this test; theirs are no retries
+  std::string program;      // or environment, where one upload holds several that run this test; theirs are no retries
+  bool unfinished = false;  // the log never gives its result
+  std::optional<Sibling> sibling;
 };
 
 /// The name of a failure outside any test. It stands for whatever keeps a run from being complete.

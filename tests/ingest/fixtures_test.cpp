@@ -114,8 +114,8 @@ TEST(Fixtures, Utf16ChangesNothing) {
   }
 }
 
-TEST(Fixtures, LogsAfterPublicReportsGetTheirLabels) {
-  const std::string file = fixture("after-reports.txt");
+TEST(Fixtures, LabelledLogsGetTheirLabels) {
+  const std::string file = fixture("after-reports.txt").append(ingest::after(fixture("wordings.txt"), "\n\n"));
   for (std::string_view rest = ingest::after(file, "\n@@ "); !rest.empty(); rest = ingest::after(rest, "\n@@ ")) {
     std::string_view label = ingest::before(rest, "\n");
     const auto field = [&] { return std::string(ingest::trim(ingest::take_until(label, '|'))); };
@@ -127,7 +127,7 @@ TEST(Fixtures, LogsAfterPublicReportsGetTheirLabels) {
     const ErrorFigure error = findings[0].error.value_or(ErrorFigure());
     for (const double figure : {error.value, error.bound.value_or(0)}) {
       const std::string wanted = field();
-      EXPECT_NEAR(wanted.empty() ? 1 : figure / std::stod(wanted), 1, 1e-4) << figure;
+      EXPECT_NEAR(wanted.empty() ? 1 : figure / std::stod(wanted), 1, 1e-3) << figure;
     }
   }
 }

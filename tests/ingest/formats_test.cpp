@@ -22,6 +22,14 @@ void expect_outlines(std::initializer_list<Sample> samples) {
 
 TEST(Formats, PytestExpressions) {
   expect_outlines({
+      {"E   assert 0.75 <= (1e-08 + (1e-05 * 2.0))", "defect 0.75 over 2e-05"},
+      {"E   assert 64264.28571428571 == (449850.0 / 7)\nE    +  where 449850.0 = fsum([0.1, 0.2, ...])",
+       "tolerance-marginal 7.28e-12"},
+      {"E   assert False\nE    +  where False = <function isclose at 0x7f>(0.9999, Fraction(7, 9), rel_tol=1e-17)",
+       "inconclusive"},
+      {"E   assert Decimal('2.5E-15') < 1e-18\nE    +  where Decimal('2.5E-15') = abs((Decimal('8.1') - "
+       "Decimal('8.1')))",
+       "tolerance-marginal 2.5e-15 over 1e-18"},
       {"E   assert 0.75 <= (2 * 0.001)", "defect 0.75 over 0.002"},
       {"E   assert 0.0001220703125 < 1e-05\nE    +  where 0.0001220703125 = abs((1500.0001220703125 - 1500.0))",
        "tolerance-marginal 0.000122 over 1e-05"},

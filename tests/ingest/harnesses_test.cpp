@@ -113,6 +113,51 @@ TEST(Clues, ASiblingThatPassedShowsWhatTheFailureFollows) {
   EXPECT_EQ(beside("Conv.test[onednn-3]", "Conv.test[native-4]"), Class::inconclusive);
 }
 
+TEST(Clues, ATestCannotPrintItselfASibling) {
+  EXPECT_EQ(only_verdict(gtest_failure("A.b", "a.cc:1: Failure\n[opflake saw it pass for another ISA] A.c")).class_,
+            Class::inconclusive);
+}
+
+TEST(Clues, PyTorchsAllocatorReportsALackOfMemory) {
+  EXPECT_EQ(judged("t",
+                   "RuntimeError: [enforce fail at alloc_cpu.cpp:127] err == 0. DefaultCPUAllocator: can't allocate "
+                   "memory: you tried to allocate 274877906944 bytes.")
+                .verdict.class_,
+            Class::infrastructure);
+}
+
+TEST(Clues, OnlyRealNumbersInTextAreRounding) {
+  const auto sides = [](const char* left, const char* right) {
+    return judged("t",
+                  fmt::format("thread 't' panicked at a.rs:1:1:\nassertion failed\n left: {}\nright: {}", left, right))
+        .verdict.class_;
+  };
+  EXPECT_EQ(sides("P { x: 1.5, n: 3 }", "P { x: 1.5000001, n: 3 }"), Class::tolerance_marginal);
+  EXPECT_NE(sides("P { x: 1.5, n: 300000000 }", "P { x: 1.5000001, n: 300000001 }"), Class::tolerance_marginal);
+  EXPECT_NE(sides("P { x: 1.5, n: on }", "P { x: 1.5000001, n: off }"), Class::tolerance_marginal);
+  EXPECT_NE(sides("\"v=1.5\"", "\"v=1.5000001\""), Class::tolerance_marginal);
+}
+
+TEST(Harnesses, AProgramWhoseOutputIsShownOnlyWhenItFailsIsOneTest) {
+  const std::string output = "[       OK ] A.a (1 ms)\n" + gtest_failure("A.b", "a.cc:1: Failure");
+  for (const std::string& log :
+       {"1/2 Test #1: //green ....   Passed 0.1 sec\n2/2 Test #2: //red ....***Failed 0.1 sec\n" + output,
+        "FAIL: //red (see x.log)\n==================== Test output for //red:\n" + output + std::string(80, '=') +
+            "\n//green   PASSED in 0.1s\n//red   FAILED in 0.1s\n"}) {
+    const Report report = ingest::read_upload(log);
+    EXPECT_THAT(report.passed, testing::ElementsAre("//green")) << log;
+    EXPECT_EQ(report.counts.total, 2) << log;
+    ASSERT_EQ(report.failures.size(), 1) << log;
+    EXPECT_EQ(report.failures[0].wrapper, "//red");
+  }
+}
+
+TEST(Harnesses, AnOpCaseTakesNumbersAsPythonWritesThem) {
+  const Report report = ingest::read_upload(
+      R"({"opcase": 1, "op": "gelu", "inputs": {"src": {"dtype": "f32", "shape": [2], "data": [NaN, -Infinity]}}})");
+  EXPECT_THAT(report.failures.at(0).opcase, HasSubstr("[NaN, -Infinity]"));
+}
+
 TEST(Clues, ATimeOrAStatisticIsNoWrongResult) {
   EXPECT_EQ(judged("test_matmul", ">   assert elapsed < 0.01\nE   assert 0.7 < 0.01").verdict.class_,
             Class::inconclusive);

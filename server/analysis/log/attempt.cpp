@@ -109,9 +109,12 @@ Claim judge_without_figures(std::string_view test, const Evidence& evidence) {
                                             : "The test failed, and opflake found no error or bound in its output."};
   }
   // The test could not start: its environment may lack something, or the change may have removed it.
-  const bool setup = std::ranges::any_of(std::array{"ImportError", "ModuleNotFound", "FileNotFound", "PermissionError",
-                                                    "OSError", "Timeout", "CalledProcess", "Exception:"},
-                                         [&](std::string_view type) { return evidence.exception.starts_with(type); });
+  const std::string_view type = std::string_view(evidence.exception).substr(0, evidence.exception.find(':'));
+  const bool setup =
+      type == "Exception" ||
+      std::ranges::any_of(std::array{"ImportError", "ModuleNotFound", "FileNotFound", "PermissionError", "OSError",
+                                     "Timeout", "CalledProcess", "DeadlineExceeded"},
+                          [&](std::string_view name) { return type.find(name) != std::string_view::npos; });
   if (test == kJob || setup)
     return {.sentence = "An exception was raised that the environment or the change may have caused."};
   return {.shows = Shows::crash, .sentence = "The code under test raised an exception."};

@@ -45,7 +45,8 @@ void compare_attempts(const Failure& failure, const Machine& failing, Claims& cl
 }
 
 // What one attempt's own text shows of the cause.
-void read_causes(const Evidence& evidence, const Machine& machine, Claims& claims) {
+void read_causes(const Evidence& evidence, const Attempt& attempt, Claims& claims) {
+  const Machine& machine = attempt.machine;
   const auto claim = [&](Shows shows, std::string_view lead, const std::string& fact) {
     if (!fact.empty()) claims.push_back({.shows = shows, .sentence = fmt::format("{} {}", lead, fact)});
   };
@@ -54,8 +55,11 @@ void read_causes(const Evidence& evidence, const Machine& machine, Claims& claim
           machine.cpu.empty() ? "does not have." : fmt::format("({}) does not have.", describe_machine(machine)));
   if (evidence.comparisons.empty())
     claim(Shows::follows_isa, "The library has no kernel for this op on this CPU:", evidence.no_kernel);
-  claim(Shows::follows_isa, "The same test passed for another ISA:", evidence.isa_sibling);
-  claim(Shows::follows_backend, "The same test passed for another backend:", evidence.backend_sibling);
+  if (const auto& sibling = attempt.sibling) {
+    claim(sibling->by_isa ? Shows::follows_isa : Shows::follows_backend,
+          sibling->by_isa ? "The same test passed for another ISA:" : "The same test passed for another backend:",
+          sibling->test);
+  }
   claim(Shows::follows_backend, "The library's own check finds oneDNN at odds with its fallback:", evidence.self_check);
   if (evidence.repeats)
     claims.push_back(
@@ -85,7 +89,7 @@ Finding judge_log(const Failure& failure, std::span<const Evidence> evidence,
   for (std::size_t i = 0; i < failure.attempts.size(); ++i) {
     if (failure.attempts[i].passed) continue;
     JudgedAttempt judged = judge_attempt(failure.test, failure.attempts[i], evidence[i], surrogate);
-    read_causes(evidence[i], judged.finding.machine, claims);
+    read_causes(evidence[i], failure.attempts[i], claims);
     if (deciding != nullptr && !deciding->seed.empty() && evidence[i].seed == deciding->seed &&
         errors_differ(worst.finding, judged.finding))
       claims.push_back(varies("Its error changes from run to run on one seed."));

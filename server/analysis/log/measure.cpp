@@ -65,6 +65,12 @@ class Measurer {
   bool single_step() const { return evidence_.op_kind == OpKind::elementwise || evidence_.op_kind == OpKind::exact; }
   bool sums() const { return evidence_.op_kind == OpKind::accumulating; }
 
+  // What f64 leaves when values near 1 cancel, held against a zero.
+  bool is_residual() const {
+    const double steps = found_.shown_error.value_or(0) / unit_roundoff(Dtype::f64);
+    return absolute() && found_.shown_scale == 0 && steps > 1 / kUnknownOpSteps && steps < kSumSteps;
+  }
+
   void read_elements() {
     const Comparison& c = comparison_;
     std::vector<ElementPair> elements = tensor_elements(c);
@@ -88,7 +94,8 @@ class Measurer {
     if (!sizes.empty())
       found_.shown_scale = std::max(std::min(std::ranges::max(sizes), typical_reach(sizes)), worst_size);
     found_.shown_scale = std::max(found_.shown_scale, c.scale.value_or(0));
-    scale_seen_ = elements.size() > c.pairs.size() + 1 || c.scale;
+    // Zeros may be what is left of values of any size.
+    scale_seen_ = (elements.size() > c.pairs.size() + 1 && !sizes.empty()) || c.scale;
     // One printer wrote both sides, and drops trailing zeros.
     const auto [finer, coarser] = std::minmax(c.expected.resolution, c.actual.resolution);
     found_.resolution = finer > 0 ? finer : coarser;
@@ -129,6 +136,7 @@ class Measurer {
     const double allowed =
         both_tight ? rtol : rtol + atol / (found_.shown_scale > 0 ? found_.shown_scale : kUnseenScale);
     const bool past_single = allowed <= 2.5 * unit_roundoff(Dtype::f32);
+    if (is_residual()) return Dtype::f64;
     if (!c.pairs.empty()) {
       const auto [expected, actual] = c.pairs.front();
       for (const Dtype half : {Dtype::bf16, Dtype::f16}) {
@@ -138,8 +146,6 @@ class Measurer {
           (is_widened_single(expected) || is_widened_single(actual)))
         return Dtype::f32;
       if (past_single && !may_be_single(expected) && !may_be_single(actual)) return Dtype::f64;
-    } else if (past_single && widespread() && found_.shown_error && !may_be_single(*found_.shown_error)) {
-      return Dtype::f64;
     }
     return allowed > 0 && allowed < kDoubleBound ? std::optional(Dtype::f64) : std::nullopt;
   }
@@ -150,8 +156,7 @@ class Measurer {
       return !widespread() && !single_step() && (rare() || found_.within(kBareMiss)) ? kRareHalfSteps : kHalfSteps;
     if (comparison_.metric == Metric::ulp) return kUlpSteps;
     const double steps = single_step() ? kElementwiseSteps : sums() ? kSumSteps : kUnknownOpSteps;
-    if (found_.dtype != Dtype::f64) return steps * (rare() ? kRareRoom : 1);
-    return steps * kDoubleRoom * (rare() || found_.within(kNearMiss) ? kRareRoom : 1);
+    return steps * (rare() ? kRareRoom : 1) * (found_.dtype == Dtype::f64 ? kDoubleRoom : 1);
   }
 
   double coarsest_rounding() const {
@@ -174,8 +179,9 @@ class Measurer {
     const double blur = stated || !c.pairs.empty() ? 0 : found_.resolution;
     const bool known = (stated || all_listed || all_printed) && error + blur > 0;
     found_.error = {error - blur, known ? error + blur : INFINITY};
-    found_.scale.low = least_scale(error);
-    found_.scale.high = std::max(found_.scale.low, greatest_scale());
+    found_.scale.low = std::max(least_scale(error), scale_by_step(error));
+    found_.scale.high =
+        std::max({found_.scale.low, greatest_scale(), found_.shown_scale < kResidual ? kUnseenScale : 0});
   }
 
   // A log often shows only the failing elements, and those are the ones near zero. Of N values spread about zero, the
@@ -184,7 +190,7 @@ class Measurer {
     const Comparison& c = comparison_;
     const bool near = found_.within(kNearMiss);
     if (scale_seen_ || !evidence_.cancels) return found_.shown_scale;
-    if (!value_) return near ? kUnseenScale : 0;
+    if (!value_) return near || is_residual() ? kUnseenScale : 0;
     // In a half type, an estimate would cover the whole of a small tensor. So it is for a bound that no result of that
     // type could meet, or for a few slight misses. Noise that takes one element far past its bound takes many past it.
     const bool lone =
@@ -199,6 +205,16 @@ class Measurer {
           ceiling, kLeastGap * error / *c.rtol * static_cast<double>(*c.total - *c.mismatched + 1) / *c.mismatched);
     const double count = c.total ? static_cast<double>(*c.total) : near && !found_.half() ? kUnseenCount : 1;
     return std::max(found_.shown_scale, std::min(ceiling, count * *value_));
+  }
+
+  // A fault's error has many digits. One that is a power of two is a step of a half type, and so shows the scale.
+  double scale_by_step(double error) const {
+    const Comparison& c = comparison_;
+    const bool one_step = to_digits(std::exp2(std::round(std::log2(error))), 4) == to_digits(error, 4);
+    const bool hidden = found_.half() && evidence_.cancels && !scale_seen_ && c.pairs.empty() && c.total > kUnseenCount;
+    return hidden && one_step && c.relative != 1 && error <= 2 * found_.unit() * kLikelySum
+               ? error / (2 * found_.unit())
+               : 0;
   }
 
   double greatest_scale() const {

@@ -44,6 +44,10 @@ std::string harness_command(std::string_view test, Harness harness) {
       return "julia --project -e 'using Pkg; Pkg.test()'";
     case Harness::testthat:
       return "Rscript -e 'testthat::test_local()'";
+    case Harness::dotnet:
+      return "dotnet test --filter " + shell_word(test.substr(0, test.find('(')));
+    case Harness::jest:
+      return "npx jest -t " + shell_word(boost::replace_all_copy(std::string(test), " › ", " "));
     case Harness::jvm:
       return "mvn test " + shell_word(dot == std::string_view::npos
                                           ? fmt::format("-Dtest=*#{}", test.substr(0, test.find('(')))

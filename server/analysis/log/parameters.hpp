@@ -18,7 +18,7 @@ constexpr double kWideShare = 0.1;
 constexpr double kElementwiseSteps = 16;
 constexpr double kUnknownOpSteps = 128;
 constexpr double kSumSteps = 256;
-constexpr double kRareRoom = 4;      // times as many, where few elements fail, or f64 misses its bound narrowly
+constexpr double kRareRoom = 4;      // times as many, where few elements fail
 constexpr double kDoubleRoom = 512;  // and in f64, whose bugs are almost never that small
 constexpr double kHalfSteps = 4;     // few, because a bug in f16 or bf16 is only a few steps larger than rounding
 constexpr double kRareHalfSteps = 8;
@@ -38,11 +38,12 @@ constexpr double kPastNoisyGradient = 0.5;    // below f64, a finite difference 
 constexpr double kLeastGap = 4;               // times what rounding explains
 
 // The largest value, where the log does not show it.
-constexpr double kWidestSpread = 64;  // times the median; beyond lie masks and sentinels
-constexpr double kUnseenScale = 1;    // as test data is usually drawn
-constexpr double kLikelySum = 8;      // a sum of such data; in f16, only where a few near misses suggest it
-constexpr double kUnseenSum = 16;     // the most that such a sum is taken to reach
-constexpr double kUnseenCount = 256;  // elements, where the log does not count them
+constexpr double kWidestSpread = 64;   // times the median; beyond lie masks and sentinels
+constexpr double kUnseenScale = 1;     // as test data is usually drawn
+constexpr double kLikelySum = 8;       // a sum of such data; in f16, only where a few near misses suggest it
+constexpr double kUnseenSum = 16;      // the most that such a sum is taken to reach
+constexpr double kResidual = 0x1p-40;  // smaller values may be all that is left of a cancellation
+constexpr double kUnseenCount = 256;   // elements, where the log does not count them
 
 // No f32 computation is held to a relative bound this far below its precision.
 constexpr double kDoubleBound = 5e-9;

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "server/ingest/assertions/formats.hpp"
+#include "server/ingest/assertions/vocabulary.hpp"
 
 namespace opflake::ingest {
 namespace {
@@ -65,8 +66,38 @@ std::optional<Comparison> compare_printed(Framework framework, std::string_view 
   const auto is_list = [](std::string_view text) {
     return text.starts_with('{') || (text.starts_with('[') && !has_any(text, {"...", " chars]"}));
   };
-  if (!(left && right) && !(is_list(expected) && is_list(actual))) return std::nullopt;
-  return compare_lists(framework, expected, actual);
+  const bool plain = (left && right) || (is_list(expected) && is_list(actual));
+  std::optional<Comparison> found = plain ? compare_lists(framework, expected, actual) : std::nullopt;
+  if (!found) found = compare_aligned(expected, actual);
+  if (found) found->framework = framework;
+  return found;
+}
+
+std::optional<Comparison> compare_aligned(std::string_view expected, std::string_view actual) {
+  // Text is no number, whatever it holds, and what is left out may differ more.
+  if (starts_with_any(expected, {"'", "\"", "b'"}) || has_any(expected, {"...", "…", " chars]"})) return std::nullopt;
+  Comparison found{.dtype = dtype_in(expected.substr(0, expected.find_first_of("({")))};
+  for (bool in_word = false; !expected.empty() && !actual.empty();) {
+    const auto [left_text, right_text] = std::pair(expected, actual);
+    const auto left = in_word ? std::nullopt : take_number(expected);
+    const auto right = left ? take_number(actual) : std::nullopt;
+    if (!left) {
+      if (expected.front() != actual.front()) return std::nullopt;
+      in_word = is_word(expected.front()) || expected.front() == '.';
+      expected.remove_prefix(1);
+      actual.remove_prefix(1);
+      continue;
+    }
+    if (!right) return std::nullopt;
+    in_word = true;
+    if (distance(*left, *right) == 0) continue;
+    const bool real = is_real(left_text.substr(0, left_text.size() - expected.size())) ||
+                      is_real(right_text.substr(0, right_text.size() - actual.size()));
+    if (!real) return std::nullopt;
+    found.pairs.push_back({*left, *right});
+    if (!found.error || distance(*left, *right) > *found.error) found.error = distance(*left, *right);
+  }
+  return found.error && expected.empty() && actual.empty() ? std::optional(found) : std::nullopt;
 }
 
 std::optional<Comparison> compare_order(Framework framework, double left, std::string_view relation, double right) {

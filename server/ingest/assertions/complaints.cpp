@@ -32,7 +32,7 @@ std::string wording_of(Lines lines) {
   // These name only the place, and give the check on the next line.
   std::string wording;
   for (int wanted = 1; wanted > 0 && lines.next() && !lines.starts_complaint();) {
-    if (lines.line.empty() || lines.line.starts_with("Which is: ")) continue;
+    if (lines.line.empty() || starts_with_any(lines.line, {"Which is: ", "Error Trace:"})) continue;
     wording.append(before(lines.line, ", actual: ").substr(0, kLongest)) += ' ';
     if (wording == "Expected equality of these values: ") wanted += 2;
     if (wording != "Failed ") --wanted;

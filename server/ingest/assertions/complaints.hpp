@@ -27,7 +27,7 @@ class Complaints {
   void add_figures();
   void add_sign(Stop stop, std::string_view line);
 
-  /// Notes in the evidence what is left unexplained. `counts_rounds`: see Context.
+  /// Notes in the evidence what is left unexplained. `counts_rounds`: see ContextReader.
   void finish(bool counts_rounds);
 
  private:

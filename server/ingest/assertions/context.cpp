@@ -21,7 +21,7 @@ bool shows_failed_dots(std::string_view line) {
 
 }  // namespace
 
-Context::Context(std::string_view test, Evidence& evidence) : test_(test), evidence_(evidence) {
+ContextReader::ContextReader(std::string_view test, Evidence& evidence) : test_(test), evidence_(evidence) {
   const std::string_view leaf = leaf_of(test);
   const std::string_view scope = test.substr(0, test.size() - leaf.size());
   // A test's own name says more than its module's or its class's.
@@ -33,7 +33,7 @@ Context::Context(std::string_view test, Evidence& evidence) : test_(test), evide
   if (test.starts_with("--")) evidence_.problem = test;
 }
 
-void Context::read(std::string_view line) {
+void ContextReader::read(std::string_view line) {
   if (has(line, "_verbose,")) {
     if (has(line, ",exec,") && (evidence_.problem.empty() || !has(line, ",reorder,")))
       evidence_.problem = line.substr(0, 2048);
@@ -53,12 +53,12 @@ void Context::read(std::string_view line) {
   read_layer_gradient(line);
 }
 
-void Context::finish() {
+void ContextReader::finish() {
   if (!evidence_.dtype && !several_dtypes_) evidence_.dtype = mentioned_dtype_;
   if (evidence_.op.empty()) read_op(failing_call_, evidence_);
 }
 
-void Context::find_what_is_checked() {
+void ContextReader::find_what_is_checked() {
   static const RE2 timing(
       R"((?i)elapsed|duration|latency|deadline|(wall|exec\w*|cpu|total)_?time|run_time|time_?(taken|spent|ms)|seconds|millis|\btook\b|speedup)",
       RE2::Latin1);
@@ -80,7 +80,7 @@ void Context::find_what_is_checked() {
     evidence_.checked = Checked::random_samples;
 }
 
-void Context::read_library_remark(std::string_view line) {
+void ContextReader::read_library_remark(std::string_view line) {
   static const RE2 narrow(R"((?i)b?f(loat|p)?16|half|int8|avx|amx|\bisa\b)", RE2::Latin1);
   // A primitive can also be refused for its shapes, on any CPU.
   const bool refused = has_any(line, {"not create a primitive", "does not support bf16", "needs the cpu support"});
@@ -91,17 +91,27 @@ void Context::read_library_remark(std::string_view line) {
     evidence_.self_check = clipped(line);
 }
 
-void Context::read_harness(std::string_view line) {
-  static constexpr std::pair<std::string_view, Harness> kMarks[] = {
-      {"TEST CASE:  ", Harness::doctest}, {" panicked at ", Harness::cargo}, {".go:", Harness::go},
-      {".jl:", Harness::julia},           {".R:", Harness::testthat},        {"testthat::", Harness::testthat},
-      {".R#", Harness::testthat},         {".java:", Harness::jvm},          {".kt:", Harness::jvm},
-      {": Failure", Harness::gtest},      {"[ RUN ", Harness::gtest},        {"): error: ", Harness::gtest}};
+void ContextReader::read_harness(std::string_view line) {
+  static constexpr std::pair<std::string_view, Harness> kMarks[] = {{"TEST CASE:  ", Harness::doctest},
+                                                                    {" panicked at ", Harness::cargo},
+                                                                    {".go:", Harness::go},
+                                                                    {".jl:", Harness::julia},
+                                                                    {".R:", Harness::testthat},
+                                                                    {"testthat::", Harness::testthat},
+                                                                    {".R#", Harness::testthat},
+                                                                    {".java:", Harness::jvm},
+                                                                    {".kt:", Harness::jvm},
+                                                                    {".cs:line ", Harness::dotnet},
+                                                                    {"Assert.Equal()", Harness::dotnet},
+                                                                    {"expect(received)", Harness::jest},
+                                                                    {": Failure", Harness::gtest},
+                                                                    {"[ RUN ", Harness::gtest},
+                                                                    {"): error: ", Harness::gtest}};
   const auto found = std::ranges::find_if(kMarks, [&](const auto& mark) { return has(line, mark.first); });
   if (found != std::end(kMarks)) evidence_.harness = found->second;
 }
 
-void Context::read_parameters(std::string_view line) {
+void ContextReader::read_parameters(std::string_view line) {
   std::string_view value;
   if (scan(line, "TypeParam = {}", &value)) {
     if (const auto dtype = dtype_in(before(before(value, " and GetParam"), " ("))) evidence_.dtype = dtype;
@@ -114,7 +124,7 @@ void Context::read_parameters(std::string_view line) {
   }
 }
 
-void Context::read_seed(std::string_view line) {
+void ContextReader::read_seed(std::string_view line) {
   for (const std::string_view form : {"MXNET_TEST_SEED=", "PYTHONHASHSEED=", "--randomly-seed=", "random_seed=",
                                       "Randomness seeded to: ", "with a seed of ", "with seed ", "seed: ", "seed = "}) {
     const std::string_view rest = after(line, form);
@@ -126,7 +136,7 @@ void Context::read_seed(std::string_view line) {
 }
 
 // Paddle's layer tests log every finite difference, and then assert on the worst.
-void Context::read_layer_gradient(std::string_view line) {
+void ContextReader::read_layer_gradient(std::string_view line) {
   FiniteDifference check;
   double measured = 0;
   double analytic = 0;
@@ -140,13 +150,13 @@ void Context::read_layer_gradient(std::string_view line) {
   if (line.ends_with("***") && (!gradient_ || !(noisiness(check) <= noisiness(*gradient_)))) gradient_ = check;
 }
 
-void Context::read_frame(std::string_view place, std::string_view source) {
+void ContextReader::read_frame(std::string_view place, std::string_view source) {
   constexpr std::size_t kMostFrames = 64;
   if (!has_any(place, {"-packages/", "/lib/python"}) && evidence_.checks.size() < kMostFrames)
     evidence_.checks.push_back(without_figures(source.substr(0, 300)));
 }
 
-void Context::read_source(std::string_view line) {
+void ContextReader::read_source(std::string_view line) {
   line = trim(line);
   const bool failing = skip(line, ">");
   line = trim_front(line);

@@ -9,9 +9,9 @@
 namespace opflake::ingest {
 
 /// Reads what surrounds a test's assertions: its op, dtype and seed, and how to run it again.
-class Context {
+class ContextReader {
  public:
-  Context(std::string_view test, Evidence& evidence);
+  ContextReader(std::string_view test, Evidence& evidence);
 
   void read(std::string_view line);
   /// A line of the test's own code, as pytest lists it.

@@ -14,12 +14,15 @@ namespace {
 
 // The first that recognises a line reads it.
 constexpr Format* kFormats[] = {
-    julia_test,      testthat_expectation, doctest_values,  gromacs_reference, highway_lane,       blas_table,
-    lapack_ratios,   torch_close,          torch_legacy,    torch_gradcheck,   numpy_ulp,          mxnet_assertion,
-    numpy_assertion, paddle_output,        paddle_gradient, python_assert,     unittest_assertion, gtest_near,
-    gtest_equality,  gtest_order,          gtest_predicate, gmock_matcher,     element_list,       catch2_expansion,
-    boost_check,     benchdnn_element,     ggml_error,      xla_near,          element_report,     worded_bound};
+    rust_approx,        testify_bound,    julia_test,      testthat_expectation, doctest_values,  gromacs_reference,
+    highway_lane,       blas_table,       lapack_ratios,   torch_close,          torch_legacy,    torch_gradcheck,
+    numpy_ulp,          mxnet_assertion,  numpy_assertion, paddle_output,        paddle_gradient, python_assert,
+    unittest_assertion, gtest_near,       gtest_equality,  gtest_order,          gtest_predicate, gmock_matcher,
+    element_list,       catch2_expansion, boost_check,     benchdnn_element,     ggml_error,      xla_near,
+    element_report,     worded_bound};
 
+// Databases of format 2 have this line in place of Attempt::unfinished.
+constexpr std::string_view kUnfinishedInFormat2 = "[opflake found no result for this test]";
 constexpr std::size_t kLongestExcerpt = 2000;
 
 bool has_error_margin(std::string_view text) {
@@ -65,9 +68,7 @@ class EvidenceReader {
     if (line.starts_with(kRecordMark)) return;
     if (line.starts_with("[opflake ")) {
       evidence_.shortened |= line == kFailuresDropped;
-      evidence_.unfinished |= line == kUnfinished;
-      if (line.starts_with(kIsaSibling)) evidence_.isa_sibling = clipped(line.substr(kIsaSibling.size()));
-      if (line.starts_with(kBackendSibling)) evidence_.backend_sibling = clipped(line.substr(kBackendSibling.size()));
+      evidence_.unfinished |= line == kUnfinishedInFormat2;
       return;
     }
     if (line.starts_with("---") && has(line, "aptured ")) complaints_.begin_captured_output();
@@ -81,7 +82,7 @@ class EvidenceReader {
     }
     if (const auto stop = read_sign(line)) return complaints_.add_sign(*stop, line);
     if (line.data() >= worded_end_ &&
-        !starts_with_any(line, {"Test command: ", "Test timeout computed", "Expression: "}))
+        !starts_with_any(line, {"Test command: ", "Test timeout computed", "Expression: ", "+  "}))
       read_worded();
   }
 
@@ -141,7 +142,7 @@ class EvidenceReader {
   }
 
   Evidence evidence_;
-  Context context_;
+  ContextReader context_;
   Complaints complaints_{evidence_};
   Lines lines_;
   const bool has_margin_;
@@ -155,6 +156,10 @@ class EvidenceReader {
 
 }  // namespace
 
-Evidence read_evidence(std::string_view test, std::string_view text) { return EvidenceReader(test, text).read(); }
+Evidence read_evidence(std::string_view test, const Attempt& attempt) {
+  Evidence evidence = EvidenceReader(test, attempt.text).read();
+  evidence.unfinished |= attempt.unfinished;
+  return evidence;
+}
 
 }  // namespace opflake::ingest

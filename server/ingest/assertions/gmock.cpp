@@ -10,13 +10,13 @@ namespace opflake::ingest {
 namespace {
 
 /// What a matcher's description asks for.
-struct Wanted {
+struct MatcherTarget {
   std::string value;  // as printed
   std::optional<double> bound;
 };
 
 // A custom matcher describes itself by its name and parameters: "is near (want: 1.25, tol: 1e-05)".
-void read_matcher_parameters(std::string_view description, Wanted& wanted) {
+void read_matcher_parameters(std::string_view description, MatcherTarget& wanted) {
   if (!description.ends_with(')')) return;
   std::string_view parameters = description.substr(description.rfind('(') + 1);
   parameters.remove_suffix(1);
@@ -32,8 +32,8 @@ void read_matcher_parameters(std::string_view description, Wanted& wanted) {
   }
 }
 
-Wanted read_wanted(std::string_view description) {
-  Wanted wanted;
+MatcherTarget read_wanted(std::string_view description) {
+  MatcherTarget wanted;
   for (const std::string_view lead : {"corresponding value in ", "is approximately ", "is equal to ", "equals "}) {
     if (wanted.value.empty()) wanted.value = before(after(description, lead), " (");
   }
@@ -42,10 +42,10 @@ Wanted read_wanted(std::string_view description) {
 }
 
 // ElementsAre describes each element on a line of its own.
-Wanted read_wanted_elements(Lines& lines) {
-  Wanted all{.value = "{"};
+MatcherTarget read_wanted_elements(Lines& lines) {
+  MatcherTarget all{.value = "{"};
   const auto add = [&](std::string_view description) {
-    const Wanted one = read_wanted(description);
+    const MatcherTarget one = read_wanted(description);
     all.value.append(one.value.empty() ? "?" : one.value) += ' ';
     all.bound = std::max(all.bound, one.bound);
   };
@@ -90,7 +90,7 @@ std::optional<Comparison> gmock_matcher(Lines& lines) {
   const auto says = [&](std::string_view word) { return boost::icontains(description, word, std::locale::classic()); };
   if (!elements && std::ranges::none_of(std::array{"approx", "equal", "near", "close", "within"}, says))
     return std::nullopt;
-  const Wanted wanted = elements ? read_wanted_elements(lines) : read_wanted(description);
+  const MatcherTarget wanted = elements ? read_wanted_elements(lines) : read_wanted(description);
 
   std::string_view actual;
   lines.read_on(1, [&](Lines& ahead) { return actual.empty() && scan(ahead.line, "^Actual: {}", &actual); });

@@ -36,6 +36,7 @@ bool is_testthat_heading(std::string_view line, std::string_view kind) {
 
 bool Lines::is_heading() const {
   return line.ends_with(": Failure") || line.ends_with("FAILED:") ||
+         (line.ends_with(':') && has(line, ".go:") && !has(line, " ")) ||
          (line.ends_with(':') && !panic_message(*this).empty()) ||
          has_any(line, {"Test Failed at ", "Error During Test at "}) || is_testthat_heading(line, "Failure") ||
          is_testthat_heading(line, "Error");

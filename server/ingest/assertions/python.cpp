@@ -74,12 +74,9 @@ std::optional<Comparison> read_approx(Lines& lines) {
 std::optional<Comparison> read_bare_order(std::string_view line, Lines& lines) {
   double left = 0;
   double right = 0;
-  double factor = 1;
   std::string_view relation;
-  if (!scan(line, "^assert {} {} {}$", &left, &relation, &right) &&
-      !scan(line, "^assert {} {} ({} * {})$", &left, &relation, &factor, &right))
-    return std::nullopt;
-  auto found = compare_order(Framework::generic, left, relation, factor * right);
+  if (!scan(line, "^assert {} {} {}$", &left, &relation, &right)) return std::nullopt;
+  auto found = compare_order(Framework::generic, left, relation, right);
   if (!found || found->metric != Metric::figure) return found;
   // pytest may go on to show that the figure is the distance between two numbers.
   lines.read_on(1, [&](Lines& ahead) {
@@ -90,6 +87,7 @@ std::optional<Comparison> read_bare_order(std::string_view line, Lines& lines) {
         figure != found->error || !has(function, "abs"))
       return false;
     found = compare_pair(Framework::pytest, pair.expected, pair.actual, found->bound);
+    found->error = figure;
     return true;
   });
   return found;
@@ -121,7 +119,7 @@ std::optional<Comparison> python_assert(Lines& lines) {
   if (scan(line, "^assert {} == {}", &actual, &expected)) {
     // Braces hold a set or a dictionary, and approx prints a bound after each number.
     const bool plain = !expected.starts_with('{') && (!expected.starts_with('[') || read_tensor(expected).complete);
-    const auto found = plain ? compare_printed(Framework::pytest, expected, actual) : std::nullopt;
+    const auto found = plain ? compare_printed(Framework::pytest, expected, actual) : compare_aligned(expected, actual);
     return found ? found : read_approx(lines);
   }
   const bool bare = line == "assert not True" || line == "assert False" || line == "assert not tensor(True)";

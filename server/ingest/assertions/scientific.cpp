@@ -1,4 +1,4 @@
-// The assertions of Julia, R, doctest, GROMACS, Highway, and the testers of BLAS and LAPACK.
+// The assertions of Rust, Go, Julia, R, doctest, GROMACS, Highway, and the testers of BLAS and LAPACK.
 
 #include <re2/re2.h>
 
@@ -19,7 +19,7 @@ std::optional<Comparison> compare_shown(std::string_view expected, std::string_v
 
 // "1.5 < 0.001", "a == b", or the arguments of a macro that names the relation.
 std::optional<Comparison> compare_expression(std::string_view expression) {
-  static const RE2 relation(R"((.+?) (<=?|>=?|==|≈|≤|≥) (.+))");
+  static const RE2 relation(R"((.+?) (<=?|>=?|==|≈|≤|≥) +(.+))");
   std::string left;
   std::string sign;
   std::string right;
@@ -48,6 +48,35 @@ std::string plain_julia(std::string text) {
 }
 
 }  // namespace
+
+// "assert_relative_eq!(a, b, epsilon = 0.000_001)", and then "left = 1.5" and "right = 1.25".
+std::optional<Comparison> rust_approx(Lines& lines) {
+  if (!has(lines.line, "_eq!(")) return std::nullopt;
+  std::string call(lines.line.substr(0, 1024));
+  std::erase(call, '_');
+  std::string_view left;
+  std::string_view right;
+  lines.read_on(1, [&](Lines& ahead) {
+    return scan(ahead.line, "^left = {}", &left) || scan(ahead.line, "^right = {}", &right);
+  });
+  auto found = compare_printed(Framework::generic, right, left);
+  if (!found) return found;
+  scan(call, "epsilon = {}", &found->bound);
+  scan(call, "maxrelative = {}", &found->rtol);
+  return found;
+}
+
+std::optional<Comparison> testify_bound(Lines& lines) {
+  if (!lines.line.starts_with("Error:")) return std::nullopt;
+  ElementPair pair;
+  double bound = 0;
+  if (scan(lines.line, "Max difference between {} and {} allowed is {}", &pair.expected, &pair.actual, &bound))
+    return compare_pair(Framework::generic, pair.expected, pair.actual, bound);
+  Comparison found{.metric = Metric::relative};
+  const bool read = scan(lines.line, "Relative error is too high: {}", &found.bound) && lines.next() &&
+                    scan(lines.line, "^< {} (actual)", &found.error);
+  return read ? std::optional(found) : std::nullopt;
+}
 
 std::optional<Comparison> julia_test(Lines& lines) {
   static const RE2 call(R"((?:isapprox|≈|isequal)\((\[.*?\]|[^,]+), (\[.*?\]|[^,;)]+).*)");
@@ -78,6 +107,18 @@ std::optional<Comparison> testthat_expectation(Lines& lines) {
   Comparison found{.dtype = Dtype::f64};
   if (std::string_view held; scan(line, "^Actual comparison: {} {} {}$", &actual, &held, &expected))
     return compare_order(Framework::generic, actual, held.starts_with('>') ? "<" : ">", expected);
+  // The difference is what the figure lies beyond its bound by.
+  if (scan(line, "less than {}. Difference: {}", &expected, &difference) ||
+      scan(line, "less than {} Difference: {}", &expected, &difference))
+    return compare_order(Framework::generic, expected + difference, "<", expected);
+  if (scan(line, "^actual | expected$")) {
+    lines.read_on(12, [&](Lines& ahead) {
+      if (!scan(ahead.line, "] {} - {} [", &actual, &expected)) return false;
+      found.pairs.push_back({expected, actual});
+      return true;
+    });
+    return found.pairs.empty() ? std::nullopt : std::optional(found);
+  }
   if (scan(line, "Mean relative difference: {}", &found.error)) {
     found.metric = Metric::relative;
     return found;
@@ -127,6 +168,7 @@ std::optional<Comparison> doctest_values(Lines& lines) {
 
 std::optional<Comparison> gromacs_reference(Lines& lines) {
   double actual = 0;
+  if (lines.line.starts_with("Value of: ") && has(lines.rest.substr(0, 400), "-prec. ULPs")) lines.next();
   if (!lines.line.starts_with("Actual: ") || !has(lines.rest.substr(0, 400), "-prec. ULPs") ||
       !scan(lines.line, "^Actual: {}", &actual))
     return std::nullopt;

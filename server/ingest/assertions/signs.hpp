@@ -10,16 +10,16 @@ namespace opflake::ingest {
 /// The crash or infrastructure trouble that a line reports.
 std::optional<Stop> read_sign(std::string_view line);
 
-struct Deaths {
+struct StopKinds {
   bool crash = false;
   bool infrastructure = false;
 };
 
 /// What any line of the text reports.
-Deaths signs_in(std::string_view text);
+StopKinds signs_in(std::string_view text);
 
 /// What the end of a job's output says became of the job itself.
-Deaths reported_deaths(std::string_view text);
+StopKinds reported_deaths(std::string_view text);
 
 /// Whether it says that the job failed, for any reason.
 bool reports_failed_job(std::string_view text);

@@ -24,25 +24,31 @@ enum class Meaning {
   ulp,
   unit,
   difference,
-  above
+  above,
+  below,
+  between,
+  digits,
+  delta,
+  greatest
 };
 
 constexpr std::pair<Meaning, std::string_view> kLabelWords[] = {
-    {Meaning::filler, "is of be to the a an value values than or equal max maximum min it as found are by"},
+    {Meaning::filler, "is of be to the a an value values than or equal max maximum min it as found are by variance"},
     {Meaning::actual,
      "got actual result computed calculated obtained test was have has output out left lhs received observed returned "
-     "current simd optimized opt data1 gives"},
+     "current simd optimized opt data1 in1 value1 candidate gives"},
     {Meaning::expected,
      "expected expect expecting expects exp want wanted reference ref benchmark golden gold desired target baseline "
      "correct "
-     "should right rhs exact scalar naive data2 truth instead"},
+     "should right rhs exact scalar naive data2 in2 value2 truth instead"},
     {Meaning::error,
      "diff diffs difference differences differ differs err error errors relerr maxerr maxdiff reldiff absdiff abserr "
      "rdiff "
-     "residual resid deviation distance dist discrepancy delta rmse rms mae mse nmse off"},
+     "residual resid deviation distance dist discrepancy delta drift rmse rms mae mse nmse off"},
     {Meaning::bound,
-     "tol tolerance atol thresh threshold limit bound eps epsilon margin allowed allowable permitted exceeds exceeded "
-     "exceed greater larger above within precision accuracy less > >= <= < +/- +-"},
+     "tol tolerance atol abstol thresh threshold limit bound eps epsilon margin allowed allowable permitted exceeds "
+     "exceeded "
+     "exceed greater larger above within precision accuracy less below > >= <= < +/- +-"},
     {Meaning::rtol, "rtol reltol"},
     {Meaning::unequal, "vs versus != ~="},
     {Meaning::relative, "rel relative relerr reldiff rdiff"},
@@ -50,6 +56,11 @@ constexpr std::pair<Meaning, std::string_view> kLabelWords[] = {
     {Meaning::difference, "diff difference maxdiff"},
     {Meaning::above, "> >= exceeds greater"},
     {Meaning::ulp, "ulp ulps"},
+    {Meaning::below, "< <= less below"},
+    {Meaning::between, "between"},
+    {Meaning::digits, "precision accuracy"},
+    {Meaning::delta, "delta"},
+    {Meaning::greatest, "max maximum"},
     {Meaning::unit,
      "s ms us ns sec seconds bytes items elements rows columns tests times dims dimensions arguments calls out"},
 };
@@ -72,8 +83,6 @@ unsigned labels_of(std::string_view word) {
 
 constexpr bool is(unsigned labels, Meaning label) { return (labels & (1U << static_cast<int>(label))) != 0; }
 
-bool is_real(std::string_view printed) { return printed.find_first_of(".eEnN[{") != std::string_view::npos; }
-
 /// The labelled numbers of a few neighbouring lines.
 struct Figures {
   std::string actual;  // as printed: a number or a list
@@ -82,6 +91,9 @@ struct Figures {
   std::optional<double> relative;
   std::optional<double> bound;
   std::optional<double> rtol;
+  std::optional<double> under_bound;  // a figure of no known meaning, on the left of "<"
+  std::optional<double> ulps;
+  std::optional<double> most_ulps;
   unsigned error_labels = 0;
   std::vector<std::string> assigned;  // reals under names of no known meaning
 };
@@ -89,7 +101,9 @@ struct Figures {
 /// Adds one line's numbers to the figures.
 class WordReader {
  public:
-  WordReader(std::string_view line, Figures& figures) : rest_(line.substr(0, 4096)), figures_(figures) {}
+  WordReader(std::string_view line, Figures& figures) : rest_(line.substr(0, 4096)), figures_(figures) {
+    if (skip(rest_, "is:")) label_ = Meaning::actual;
+  }
 
   /// Returns whether the line added any, and repeated none: a repeat begins the next element.
   bool read() {
@@ -119,7 +133,8 @@ class WordReader {
       rest_ = after(rest_, "]");
     if (token == "_" || token == ".")
       rest_.remove_prefix(std::min(rest_.find_first_not_of("0123456789.:"), rest_.size()));
-    if (token == "," || token == ";") label_ = Meaning::none;
+    if (token == "," || token == ";" || (token == "[" && label_ == Meaning::between)) label_ = Meaning::none;
+    if (token == ")" && !figures_.actual.empty() && !figures_.expected.empty()) label_ = Meaning::none;
     // "expected 21 to be 22"
     if ((token == "be" || token == "equal") && label_ == Meaning::none && figures_.actual.empty() &&
         !figures_.expected.empty()) {
@@ -127,6 +142,9 @@ class WordReader {
       label_ = Meaning::expected;
     }
     if (word && token != "=") note(labels_of(token));
+    // "the difference between 1.5 and 1.25 is 0.25"
+    if (is(labels_of(token), Meaning::between) && label_ == Meaning::error) label_ = Meaning::between;
+    if (token == "and" && previous_label_ == Meaning::between) label_ = Meaning::expected;
     assigned_ = token == "=";
     if (token == ":") strangers_ = 1;
   }
@@ -186,6 +204,14 @@ class WordReader {
   void place(std::string_view printed, std::optional<double> number) {
     const bool relative = is(modifiers_, Meaning::relative);
     const bool real = is_real(printed);
+    // "tolerance (rel = 1e-3, abs = 1e-5)"
+    if (label_ == Meaning::none && (relative || is(modifiers_, Meaning::absolute)) &&
+        (previous_label_ == Meaning::error || previous_label_ == Meaning::bound))
+      label_ = previous_label_;
+    // "ulp 6 max ulp 4"
+    if (label_ == Meaning::none && is(modifiers_, Meaning::ulp) && !figures_.actual.empty())
+      set(is(modifiers_, Meaning::greatest) ? figures_.most_ulps : figures_.ulps, number);
+    if (!real && is(modifiers_, Meaning::digits)) return;
     // "past tolerance: 9.01 vs. 9" gives no bound.
     if (label_ == Meaning::unequal && previous_label_ == Meaning::bound) figures_.bound.reset();
     if (label_ == Meaning::unequal && previous_label_ == Meaning::error) figures_.error.reset();
@@ -197,11 +223,13 @@ class WordReader {
     }
     // "1.9e-11 > 1e-11"
     if (label_ == Meaning::bound && real && is_real(previous_) && previous_label_ == Meaning::none && !figures_.error &&
-        !figures_.relative && is(modifiers_, Meaning::above)) {
+        !figures_.relative) {
       std::string_view figure = previous_;
-      set(is(line_labels_, Meaning::relative) ? figures_.relative : figures_.error, take_number(figure));
+      if (is(modifiers_, Meaning::above))
+        set(is(line_labels_, Meaning::relative) ? figures_.relative : figures_.error, take_number(figure));
+      if (is(modifiers_, Meaning::below)) figures_.under_bound = take_number(figure);
     }
-    if (label_ == Meaning::actual) set(figures_.actual, printed);
+    if (label_ == Meaning::actual || label_ == Meaning::between) set(figures_.actual, printed);
     if (label_ == Meaning::expected || (label_ == Meaning::unequal && !previous_.empty())) {
       // "f(x) = 1.5, want 1.25"
       if (figures_.actual.empty() &&
@@ -244,8 +272,16 @@ class WordReader {
   bool repeated_ = false;
 };
 
-std::optional<Comparison> compare_figures(const Figures& figures) {
+std::optional<Comparison> compare_figures(Figures figures) {
   std::optional<Comparison> values = compare_printed(Framework::generic, figures.expected, figures.actual);
+  // A "delta" that is less than the values differ by is what was allowed.
+  if (is(figures.error_labels, Meaning::delta) && !figures.bound && values && figures.error &&
+      values->error > 2 * *figures.error)
+    figures.bound = std::exchange(figures.error, {});
+  if (!figures.error && !figures.relative && figures.ulps && figures.most_ulps) {
+    std::tie(figures.error, figures.bound) = std::pair(figures.ulps, figures.most_ulps);
+    figures.error_labels = labels_of("ulp");
+  }
   const std::optional<double> allowed = figures.bound ? figures.bound : figures.rtol;
   const bool relative = figures.relative && (!figures.error || (allowed && !(std::abs(*figures.error) > *allowed)));
   const std::optional<double> stated = relative ? figures.relative : figures.error;
@@ -273,9 +309,40 @@ std::optional<Comparison> compare_figures(const Figures& figures) {
   return found;
 }
 
-}  // namespace
+/// One side of a comparison that has a line to itself: "want: {1.5 2}", or a diff's "- 1.5,".
+struct PrintedSide {
+  bool expected = false;
+  std::string_view value;
+};
 
-std::optional<Comparison> worded_figures(Lines& lines, bool in_assertion) {
+// The value may stand on the next line.
+std::optional<PrintedSide> read_side(Lines& lines, bool in_assertion) {
+  std::string_view line = lines.line;
+  if (in_assertion && (line.starts_with("- ") || line.starts_with("+ ")))
+    return PrintedSide{line.front() == '-', trim(line.substr(2))};
+  const std::size_t end = line.substr(0, 20).find_first_of(":=");
+  if (end == std::string_view::npos) return std::nullopt;
+  const unsigned labels = labels_of(trim(line.substr(0, end)));
+  if (!is(labels, Meaning::actual) && !is(labels, Meaning::expected)) return std::nullopt;
+  line = trim(line.substr(end + 1));
+  if (!line.empty()) return PrintedSide{is(labels, Meaning::expected), line};
+  // Further lines of it could hold a greater error.
+  if (!lines.next()) return std::nullopt;
+  if (Lines ahead = lines; ahead.next() && !ahead.line.empty() && !is_letter(ahead.line.front())) return std::nullopt;
+  return PrintedSide{is(labels, Meaning::expected), lines.line};
+}
+
+std::optional<Comparison> compare_sides(Lines& lines, bool in_assertion) {
+  Lines ahead = lines;
+  const std::optional<PrintedSide> one = read_side(ahead, in_assertion);
+  const std::optional<PrintedSide> other = one && ahead.next() ? read_side(ahead, in_assertion) : std::nullopt;
+  if (!other || one->expected == other->expected) return std::nullopt;
+  auto found = one->expected ? compare_aligned(one->value, other->value) : compare_aligned(other->value, one->value);
+  if (found) lines = ahead;
+  return found;
+}
+
+std::optional<Comparison> compare_words(Lines& lines, bool in_assertion) {
   const std::string_view first = lines.line.substr(lines.exception_type().size());
   if (std::ranges::none_of(first, is_digit) && !has_any(first, {"nan", "NaN", "inf", "Inf"})) return std::nullopt;
   Figures figures;
@@ -291,6 +358,10 @@ std::optional<Comparison> worded_figures(Lines& lines, bool in_assertion) {
     return true;
   });
   std::optional<Comparison> found = compare_figures(figures);
+  // "0.98 < 0.99" may be what was found, and "0.5 < 0.01" what was asked for.
+  if (!found && in_assertion && figures.under_bound && figures.bound)
+    return compare_order(Framework::generic, *figures.under_bound, *figures.under_bound < *figures.bound ? ">" : "<",
+                         *figures.bound);
   if (!found) return found;
   const bool complains = has_any(first, {"ismatch", "FAIL", "fail", "Fail", "ERR", "rror:", "wrong", "differ"});
   const bool has_values = !figures.actual.empty() && !figures.expected.empty();
@@ -301,6 +372,16 @@ std::optional<Comparison> worded_figures(Lines& lines, bool in_assertion) {
                : std::nullopt;
   const bool differs = found->error.has_value() || found->expected.values != found->actual.values;
   return in_assertion || found->bound || ((complains || has_values) && differs) ? found : std::nullopt;
+}
+
+}  // namespace
+
+std::optional<Comparison> worded_figures(Lines& lines, bool in_assertion) {
+  Lines ahead = lines;
+  std::optional<Comparison> found = compare_words(ahead, in_assertion);
+  if (!found) return compare_sides(lines, in_assertion);
+  lines = ahead;
+  return found;
 }
 
 }  // namespace opflake::ingest

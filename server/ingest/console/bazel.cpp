@@ -10,18 +10,22 @@ bool BazelReader::read(std::string_view line) {
   std::string_view name;
   std::string_view result;
   if (line.front() == '=' && scan(line, "^==================== Test output for {}:$", &name)) {
-    programs_.settle_expected_output();
+    end_output();
     programs_.settle_earlier_output();
     whole_runs_ = has(name, " (run ") && !has(name, "shard");
     name = before(name, " (");
-    const bool failed = has(announced_, name);
-    programs_.expect_output({std::string(name), failed, announced_}, !failed);
+    if (has(announced_, name)) {
+      programs_.expect_output({std::string(name), true, announced_}, !shows_passes_);
+    } else {
+      programs_.main().enter_program(undecided_ = name);
+    }
     return in_output_ = log_.has_tests = true;
   }
   if (in_output_ && line.size() == 80 && is_rule(line, '=')) {
-    programs_.settle_expected_output();
-    return std::exchange(in_output_, false);
+    end_output();
+    return true;
   }
+  if (line.starts_with("PASS: //")) shows_passes_ = true;
   if (line.front() == 'F' || line.front() == 'T') {
     if (!line.starts_with("FAIL: //") && !line.starts_with("TIMEOUT: //")) return false;
     announced_ = before(line, " (see");
@@ -33,10 +37,17 @@ bool BazelReader::read(std::string_view line) {
   if (!starts_with_any(result,
                        {"PASSED in", "FAILED in", "FAILED TO BUILD", "TIMEOUT in", "FLAKY,", "SKIPPED", "NO STATUS"}))
     return false;
-  programs_.settle_expected_output();
-  in_output_ = false;
+  end_output();
   read_result(std::string(name), result);
   return log_.has_tests = true;
+}
+
+void BazelReader::end_output() {
+  programs_.settle_expected_output();
+  in_output_ = false;
+  if (undecided_.empty()) return;
+  undecided_outputs_[undecided_] = programs_.main().text();
+  programs_.settle_before_result(std::exchange(undecided_, {}));
 }
 
 void BazelReader::read_result(const std::string& target, std::string_view result) {
@@ -46,8 +57,7 @@ void BazelReader::read_result(const std::string& target, std::string_view result
   if (!passed) log_.results.add_gaps({.failure_statuses = {kBazelFailureStatus}});
   if (!passed && programs_.failures_in(target).empty()) {
     programs_.settle_earlier_output();
-    const std::string words = result.starts_with("TIMEOUT") ? "TIMEOUT: " + target : std::string(result);
-    programs_.settle(programs_.main(), {target, true, programs_.provisional_output(target) + words});
+    programs_.settle(programs_.main(), {target, true, undecided_outputs_[target].append(result)});
   }
   if (passed || result.starts_with("FLAKY")) programs_.settle(programs_.main(), {target});
   // "FAILED in 2 out of 10" counts shards as well as runs.

@@ -20,13 +20,13 @@ bool all_failed_under(const Report& report, const Machine& settings) {
 }  // namespace
 
 std::optional<FileReport> read_console(std::string& text, std::string_view program, bool succeeded) {
-  Log log{.start = text.data(), .succeeded = succeeded};
+  ConsoleLog log{.start = text.data(), .succeeded = succeeded};
   Programs programs(log);
   CtestReader ctest(log, programs);
   BazelReader bazel(log, programs);
   for (CleanLines lines(text, program.empty() ? prefix_of_log(text) : ""); lines.next();) {
     // `ctest -V -j` interleaves the programs' output.
-    Stream* own = lines.ctest_number() > 0 ? ctest.stream_of(lines.ctest_number()) : nullptr;
+    ProgramOutput* own = lines.ctest_number() > 0 ? ctest.output_of(lines.ctest_number()) : nullptr;
     const std::string_view bare = trim(lines.line());
     if (own != nullptr) {
       own->read(lines.line());
@@ -34,6 +34,7 @@ std::optional<FileReport> read_console(std::string& text, std::string_view progr
       programs.main().read(lines.line());
     }
   }
+  bazel.end_output();
   programs.settle_expected_output();
   if (!ctest.finish()) programs.main().settle({std::string(program), !program.empty()});
   if (!log.has_failures && !log.hinted_failure.empty()) {

@@ -4,7 +4,7 @@
 #include <string>
 #include <string_view>
 
-#include "server/ingest/results.hpp"
+#include "server/ingest/report_builder.hpp"
 
 namespace opflake::ingest {
 

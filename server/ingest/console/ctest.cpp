@@ -9,15 +9,15 @@
 
 namespace opflake::ingest {
 
-Stream& CtestReader::output_of(Running& running) {
+ProgramOutput& CtestReader::output_of(Running& running) {
   if (!running.output) {
-    running.output = std::make_unique<Stream>(log_);
+    running.output = std::make_unique<ProgramOutput>(log_);
     running.output->enter_program(running.name);
   }
   return *running.output;
 }
 
-Stream* CtestReader::stream_of(int number) {
+ProgramOutput* CtestReader::output_of(int number) {
   const auto running = running_.find(number);
   if (running != running_.end()) return &output_of(running->second);
   prefixed_ = true;
@@ -61,13 +61,13 @@ bool CtestReader::read(std::string_view line) {
   }
   listing_ = listing_ && scan(line, "^{} - {} ({})", &number, &name, &result);
   if (listing_ && !programs_.has_failed(name))
-    programs_.settle(programs_.main(), {std::string(name), true, fmt::format("***{}", result)});
+    programs_.settle(programs_.main(), {std::string(name), true, std::string(line)});
   return listing_;
 }
 
 void CtestReader::read_result(std::int64_t number, std::string name, std::string_view result) {
   programs_.settle_expected_output();
-  Stream& main = programs_.main();
+  ProgramOutput& main = programs_.main();
   const auto running = running_.extract(number);
   if (has_any(result, {"Skipped", "Disabled"})) return programs_.skip(name);
   ProgramEnd end{std::move(name), !result.starts_with("Passed"), std::string(result)};
@@ -81,7 +81,7 @@ void CtestReader::read_result(std::int64_t number, std::string name, std::string
 }
 
 bool CtestReader::finish() {
-  Stream& main = programs_.main();
+  ProgramOutput& main = programs_.main();
   if (failed_ && still_to_run_ > 0) log_.results.note_ending(Ending::cut_short);
   if (running_.empty()) {
     if (open_ && still_to_run_ > 0)
@@ -94,8 +94,7 @@ bool CtestReader::finish() {
   const bool main_explains = main.has_failures() || main.in_block();
   for (auto& [number, running] : running_) {
     // Without -V, ctest has printed nothing of it.
-    if (running.output || !main_explains)
-      output_of(running).settle({running.name, true, job_end + std::string(kUnfinished)});
+    if (running.output || !main_explains) output_of(running).settle({running.name, true, job_end, true});
   }
   return !main_explains;
 }

@@ -2,7 +2,7 @@
 #include <map>
 #include <utility>
 
-#include "server/ingest/console/stream.hpp"
+#include "server/ingest/console/program_output.hpp"
 #include "server/ingest/text/scan.hpp"
 #include "server/ingest/text/shorten.hpp"
 
@@ -10,18 +10,18 @@ namespace opflake::ingest {
 namespace {
 
 /// `go test`. It names the package only after its tests, so their results wait for that line.
-class GoRunner : public Runner {
+class GoReader : public HarnessReader {
  public:
-  using Runner::Runner;
+  using HarnessReader::HarnessReader;
 
   LiteralSet::Group cues() const override {
     return {"=== RUN", "=== CONT", "=== NAME", "--- PASS: ", "--- FAIL: ", "--- SKIP: ", "ok  ", "FAIL\t", "FAIL  "};
   }
 
   bool read(std::string_view line, bool /*cued*/) override {
-    if (stream_.in_block() && !stream_.owned_by(*this)) return false;
+    if (output_.in_block() && !output_.owned_by(*this)) return false;
     if (skip(line, "=== RUN") || skip(line, "=== CONT") || skip(line, "=== NAME")) {
-      stream_.begin(*this);
+      output_.begin(*this);
       speaker_ = trim(line);
       unfinished_.try_emplace(speaker_);
       return true;
@@ -34,24 +34,24 @@ class GoRunner : public Runner {
     const std::string_view note = trim(line.substr(package.size()));
     const bool timed = !note.empty() && is_digit(note.front()) && before(before(note, " "), "\t").ends_with('s');
     if (!timed && !starts_with_any(note, {"(cached)", "[build failed]", "[setup failed]"})) return false;
-    std::string loose = passed || stream_.in_block() ? "" : stream_.text() + std::string(line);
-    stream_.end();
+    std::string loose = passed || output_.in_block() ? "" : output_.text() + std::string(line);
+    output_.end();
     if (!report(std::string(package) + ".") && !passed) {
-      stream_.note_cut_short();
-      stream_.fail({.test = std::string(package), .text = std::move(loose)});
+      output_.note_cut_short();
+      output_.fail({.test = std::string(package), .text = std::move(loose)});
     } else if (passed && !std::exchange(named_any_, false)) {
-      stream_.record(std::string(package), Outcome::passed);
+      output_.record(std::string(package), RunnerResult::passed);
     }
-    stream_.end_run({});
-    stream_.note_all_ran();
+    output_.end_run({});
+    output_.note_all_ran();
     return true;
   }
 
   void block_ended() override {
     // Without -v, a test's messages follow its result.
     std::string& text = speaker_.empty() ? results_.back().text : unfinished_[speaker_];
-    if (text.size() < kLongestAttempt && (!speaker_.empty() || results_.back().outcome == Outcome::failed))
-      text += after(stream_.text(), "\n");
+    if (text.size() < kLongestAttempt && (!speaker_.empty() || results_.back().outcome == RunnerResult::failed))
+      text += after(output_.text(), "\n");
     speaker_.clear();
   }
 
@@ -62,17 +62,17 @@ class GoRunner : public Runner {
  private:
   struct GoResult {
     std::string test;
-    Outcome outcome;
+    RunnerResult outcome;
     std::string text;
   };
 
   bool read_result(std::string_view line) {
-    const Outcome failed_or_passed = line[4] == 'F' ? Outcome::failed : Outcome::passed;
+    const RunnerResult failed_or_passed = line[4] == 'F' ? RunnerResult::failed : RunnerResult::passed;
     const std::string test(before(after(line, ": "), " ("));
-    stream_.begin(*this);
+    output_.begin(*this);
     auto output = unfinished_.extract(test);
     results_.push_back(
-        {test, line[4] == 'S' ? Outcome::skipped : failed_or_passed, output ? std::move(output.mapped()) : ""});
+        {test, line[4] == 'S' ? RunnerResult::skipped : failed_or_passed, output ? std::move(output.mapped()) : ""});
     return true;
   }
 
@@ -84,23 +84,23 @@ class GoRunner : public Runner {
         parents.insert(test.substr(0, end));
     };
     for (const GoResult& result : results_) {
-      if (result.outcome == Outcome::failed) add_parents(result.test);
+      if (result.outcome == RunnerResult::failed) add_parents(result.test);
     }
     for (const auto& [test, text] : unfinished_) add_parents(test);
     bool failed = false;
     named_any_ = !results_.empty();
     for (auto& [test, outcome, text] : std::exchange(results_, {})) {
-      if (outcome != Outcome::failed) {
-        stream_.record(package + test, outcome);
+      if (outcome != RunnerResult::failed) {
+        output_.record(package + test, outcome);
       } else if (!parents.contains(test) || has(text, ".go:")) {
-        if (has(text, "\ngoroutine ")) stream_.note_cut_short();  // a panic ends the program
-        stream_.fail({.test = package + test, .text = std::move(text)});
+        if (has(text, "\ngoroutine ")) output_.note_cut_short();  // a panic ends the program
+        output_.fail({.test = package + test, .text = std::move(text)});
         failed = true;
       }
     }
     for (auto& [test, text] : std::exchange(unfinished_, {})) {
       if (parents.contains(test) || (failed && trim(text).empty())) continue;
-      stream_.fail_unfinished(package + test, std::move(text));
+      output_.fail_unfinished(package + test, std::move(text));
       failed = true;
     }
     return failed;
@@ -114,6 +114,6 @@ class GoRunner : public Runner {
 
 }  // namespace
 
-std::unique_ptr<Runner> go_runner(Stream& stream) { return std::make_unique<GoRunner>(stream); }
+std::unique_ptr<HarnessReader> go_reader(ProgramOutput& output) { return std::make_unique<GoReader>(output); }
 
 }  // namespace opflake::ingest

@@ -1,16 +1,16 @@
 #include <algorithm>
 #include <utility>
 
-#include "server/ingest/console/stream.hpp"
+#include "server/ingest/console/program_output.hpp"
 #include "server/ingest/text/scan.hpp"
 
 namespace opflake::ingest {
 namespace {
 
 /// GoogleTest, and Abseil's Python tests, which print the same markers.
-class GtestRunner : public Runner {
+class GtestReader : public HarnessReader {
  public:
-  using Runner::Runner;
+  using HarnessReader::HarnessReader;
 
   LiteralSet::Group cues() const override {
     return {"[====",      "[----",     "[ RUN ",     " OK ]",     " FAILED ]",         " FAILED  ]",
@@ -21,10 +21,10 @@ class GtestRunner : public Runner {
     if (std::string_view rest = line; skip(rest, "[====")) return read_banner(trim(after(rest, "]")));
     if (line.front() == 'N' && line.starts_with("Note: Google Test filter")) filtered_ = true;
     if (line.back() == 'e' && in_run_ && running_.empty() && !outside_ && line.ends_with(": Failure")) {
-      stream_.begin(*this);
+      output_.begin(*this);
       return outside_ = true;
     }
-    if (outside_ && line.starts_with("[---")) stream_.end();
+    if (outside_ && line.starts_with("[---")) output_.end();
     // A test's output may leave its line unfinished, so the marker can stand anywhere.
     std::size_t at = line.find("[ ");
     for (int tries = 0; at != std::string_view::npos && tries < 4; at = line.find("[ ", at + 1), ++tries) {
@@ -38,9 +38,9 @@ class GtestRunner : public Runner {
   }
 
   void block_ended() override {
-    if (!running_.empty()) stream_.fail_unfinished(std::exchange(running_, {}), stream_.text());
+    if (!running_.empty()) output_.fail_unfinished(std::exchange(running_, {}), output_.text());
     if (std::exchange(outside_, false))
-      stream_.note_gap("A set-up or tear-down failed, outside any test.\n" + stream_.text());
+      output_.note_gap("A set-up or tear-down failed, outside any test.\n" + output_.text());
   }
 
   void output_ended() override {
@@ -54,15 +54,15 @@ class GtestRunner : public Runner {
     if (text.starts_with("Running ")) {
       close_run();
       scan(text, "^Running {} test", &count);
-      stream_.start_run(count);
-      if (!std::exchange(filtered_, false)) stream_.identify("program", text);
+      output_.start_run(count);
+      if (!std::exchange(filtered_, false)) output_.identify("program", text);
       in_run_ = true;
     } else if (scan(text, "^{} test", &count) && has(text, " ran.")) {
-      stream_.end();
+      output_.end();
       totals_ = Counts{.total = count};
       listed_ = 0;
       // --gtest_fail_fast reports the tests that it did not run as skipped.
-      if (std::exchange(in_run_, false) && !last_skipped_) stream_.note_all_ran();
+      if (std::exchange(in_run_, false) && !last_skipped_) output_.note_all_ran();
     }
     return true;
   }
@@ -72,7 +72,7 @@ class GtestRunner : public Runner {
     std::int64_t count = 0;
     if (marker == "RUN") {
       close_run();
-      stream_.begin(*this);
+      output_.begin(*this);
       running_ = test;
       last_skipped_ = false;
     } else if (marker != "OK" && marker != "FAILED" && marker != "SKIPPED" && marker != "PASSED") {
@@ -80,14 +80,14 @@ class GtestRunner : public Runner {
     } else if (scan(text, "^{} test", &count)) {
       read_count(marker, count);
     } else if (text.ends_with(": SetUpTestSuite or TearDownTestSuite")) {
-      stream_.note_gap(text);
+      output_.note_gap(text);
     } else if (marker == "FAILED" && !test.empty()) {
       read_failure(std::string(test), text);
     } else if (!test.empty() && !(totals_ && marker == "SKIPPED")) {
       running_.clear();
       last_skipped_ = marker != "OK";
-      stream_.end();
-      stream_.record(std::string(test), marker == "OK" ? Outcome::passed : Outcome::skipped);
+      output_.end();
+      output_.record(std::string(test), marker == "OK" ? RunnerResult::passed : RunnerResult::skipped);
     }
     return true;
   }
@@ -103,16 +103,16 @@ class GtestRunner : public Runner {
 
   void read_failure(std::string test, std::string_view line) {
     if (totals_ || (running_.empty() && !line.ends_with("ms)"))) {
-      stream_.fail({.test = std::move(test), .telling = Telling::summary, .text = std::string(after(line, ", "))});
+      output_.fail({.test = std::move(test), .kind = MentionKind::summary, .text = std::string(after(line, ", "))});
       if (totals_ && ++listed_ >= totals_->failed) close_run();
       return;
     }
     running_.clear();
-    stream_.fail({.test = std::move(test), .text = stream_.end_with_line(true)});
+    output_.fail({.test = std::move(test), .text = output_.end_with_line(true)});
   }
 
   void close_run() {
-    if (totals_) stream_.end_run(*std::exchange(totals_, {}));
+    if (totals_) output_.end_run(*std::exchange(totals_, {}));
     counted_ = listed_ = 0;
   }
 
@@ -128,6 +128,6 @@ class GtestRunner : public Runner {
 
 }  // namespace
 
-std::unique_ptr<Runner> gtest_runner(Stream& stream) { return std::make_unique<GtestRunner>(stream); }
+std::unique_ptr<HarnessReader> gtest_reader(ProgramOutput& output) { return std::make_unique<GtestReader>(output); }
 
 }  // namespace opflake::ingest

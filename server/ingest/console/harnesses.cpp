@@ -33,6 +33,7 @@ const LineForm kCargo[] = {
 };
 
 const LineForm kJulia[] = {
+    {starts_test, "Error in testset ", {R"(Error in testset (.+):$)"}},
     {failed_before_text, "Test Failed at ", {R"((?:(.+): )?Test Failed at \S)"}},
     {failed_before_text, "Error During Test at ", {R"((?:(.+): )?Error During Test at \S)"}},
     {ends_text, "Test Summary:", {R"(Test Summary:)"}},
@@ -97,6 +98,24 @@ const LineForm kJvm[] = {
      {R"((?P<total>\d+) tests? completed, (?P<failed>\d+) failed(?:, (?P<skipped>\d+) skipped)?)"}},
 };
 
+// `dotnet test`, and xUnit's own runner.
+const LineForm kDotnet[] = {
+    {passed, "Passed ", {R"(Passed (\S.*) \[[<\d][\w ]*s\]$)"}},
+    {failed_before_text, "Failed ", {R"(Failed (\S.*) \[[<\d][\w ]*s\]$)"}},
+    {detail, " [FAIL]", {R"((?:\[xUnit[^\]]*\] +)?(\w+\.[\w.]+(?:\(.*\))?) \[FAIL\]$)"}},
+    {ends_run,
+     " - Failed: ",
+     {R"(\w+! +- Failed: +(?P<failed>\d+), Passed: +(?P<passed>\d+), Skipped: +(?P<skipped>\d+))"}},
+};
+
+const LineForm kJest[] = {
+    {ends_text, "● Console", {R"(● Console$)"}},
+    {failed_before_text, "● ", {R"(● (.+ › .+))"}},
+    {ends_run,
+     "Tests: ",
+     {R"(Tests: +(?:(?P<failed>\d+) failed, )?(?:(?P<skipped>\d+) skipped, )?.*?(?P<total>\d+) total$)"}},
+};
+
 const LineForm kAutomake[] = {
     {passed, "PASS: ", {R"(PASS: (\S+)$)"}},
     {skipped, "SKIP: ", {R"(SKIP: (\S+)$)"}},
@@ -123,6 +142,9 @@ const LineForm kUnity[] = {
 };
 
 const LineForm kAnyHarness[] = {
+    // lapack_testing.py's counts of numerical and other errors.
+    {hints_failure, "ALL PRECISIONS", {R"(--> ALL PRECISIONS\s+\d+\s+(?:[1-9]|0\s+\S+\s+[1-9]))"}},
+    {counts_checks, "ALL PRECISIONS", {R"(--> ALL PRECISIONS\s+(?P<passed>\d+)\s)"}},
     {hints_failure,
      " failed",
      {R"([^"']{0,40}\b[1-9]\d* (?:of \d+ |out of \d+ )?(?:tests?|specs?|cases?|checks?) failed)"}},
@@ -139,6 +161,8 @@ std::span<const HarnessForms> tabled_harnesses() {
                                             {kUtest},
                                             {.forms = kGgmlFunctions, .local_names = true},
                                             {kJvm},
+                                            {kDotnet},
+                                            {kJest},
                                             {kAutomake},
                                             {kMeson},
                                             {kUnity},

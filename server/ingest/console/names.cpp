@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "server/ingest/results.hpp"
+#include "server/ingest/report_builder.hpp"
 #include "server/ingest/text/scan.hpp"
 
 namespace opflake::ingest {

@@ -2,24 +2,24 @@
 
 #include <algorithm>
 
-#include "server/ingest/console/stream.hpp"
+#include "server/ingest/console/program_output.hpp"
 #include "server/ingest/text/scan.hpp"
 
 namespace opflake::ingest {
 namespace {
 
-class OpSuiteRunner : public Runner {
+class OpSuiteReader : public HarnessReader {
  public:
-  using Runner::Runner;
+  using HarnessReader::HarnessReader;
 
   void block_ended() override {
-    if (!running_.empty() && stream_.settling()) stream_.fail_unfinished(running_, stream_.text());
+    if (!running_.empty() && output_.settling()) output_.fail_unfinished(running_, output_.text());
     running_.clear();
   }
 
  protected:
   bool start(std::string test) {
-    stream_.begin(*this);
+    output_.begin(*this);
     running_ = std::move(test);
     return true;
   }
@@ -28,9 +28,9 @@ class OpSuiteRunner : public Runner {
   bool listing_ = false;  // the failures again, at the end
 };
 
-class BenchdnnRunner : public OpSuiteRunner {
+class BenchdnnReader : public OpSuiteReader {
  public:
-  using OpSuiteRunner::OpSuiteRunner;
+  using OpSuiteReader::OpSuiteReader;
 
   LiteralSet::Group cues() const override { return {"run: --", "tests:", "Failed cases summary", "__REPRO"}; }
 
@@ -47,11 +47,11 @@ class BenchdnnRunner : public OpSuiteRunner {
     const bool passed = starts_with_any(status, {"PASSED", "MISTRUSTED", "EXECUTED"});
     const bool skipped = starts_with_any(status, {"SKIPPED", "LISTED", "INITIALIZED"});
     running_.clear();
-    std::string text = stream_.end_with_line(!passed && !skipped && !listing_);
+    std::string text = output_.end_with_line(!passed && !skipped && !listing_);
     if (passed || skipped) {
-      stream_.record(std::string(problem), passed ? Outcome::passed : Outcome::skipped);
+      output_.record(std::string(problem), passed ? RunnerResult::passed : RunnerResult::skipped);
     } else {
-      stream_.fail({std::string(problem), listing_ ? Telling::summary : Telling::progress, std::move(text)});
+      output_.fail({std::string(problem), listing_ ? MentionKind::summary : MentionKind::progress, std::move(text)});
     }
     return true;
   }
@@ -61,16 +61,16 @@ class BenchdnnRunner : public OpSuiteRunner {
     Counts totals;
     if (!scan(line, "^tests:{} passed:{} skipped:{}", &totals.total, nullptr, &totals.skipped)) return false;
     scan(line, "failed:{}", &totals.failed);
-    stream_.end_run(totals);
+    output_.end_run(totals);
     listing_ = false;
     return true;
   }
 };
 
 /// ggml's test-backend-ops: "[OP] NMSE = 0.1 > 0.0005   OP(type=f32,n=4): FAIL".
-class GgmlRunner : public OpSuiteRunner {
+class GgmlReader : public OpSuiteReader {
  public:
-  using OpSuiteRunner::OpSuiteRunner;
+  using OpSuiteReader::OpSuiteReader;
 
   LiteralSet::Group cues() const override { return {"):"}; }
   bool sees_every_line() const override { return true; }
@@ -109,11 +109,11 @@ class GgmlRunner : public OpSuiteRunner {
   bool finish(std::string test, std::string_view line) {
     const bool failed = line.ends_with("FAIL");
     running_.clear();
-    std::string text = stream_.end_with_line(failed);
+    std::string text = output_.end_with_line(failed);
     if (failed) {
-      stream_.fail({.test = std::move(test), .text = std::move(text)});
+      output_.fail({.test = std::move(test), .text = std::move(text)});
     } else {
-      stream_.record(std::move(test), line.ends_with("OK") ? Outcome::passed : Outcome::skipped);
+      output_.record(std::move(test), line.ends_with("OK") ? RunnerResult::passed : RunnerResult::skipped);
     }
     return true;
   }
@@ -121,7 +121,9 @@ class GgmlRunner : public OpSuiteRunner {
 
 }  // namespace
 
-std::unique_ptr<Runner> benchdnn_runner(Stream& stream) { return std::make_unique<BenchdnnRunner>(stream); }
-std::unique_ptr<Runner> ggml_runner(Stream& stream) { return std::make_unique<GgmlRunner>(stream); }
+std::unique_ptr<HarnessReader> benchdnn_reader(ProgramOutput& output) {
+  return std::make_unique<BenchdnnReader>(output);
+}
+std::unique_ptr<HarnessReader> ggml_reader(ProgramOutput& output) { return std::make_unique<GgmlReader>(output); }
 
 }  // namespace opflake::ingest

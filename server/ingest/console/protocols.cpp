@@ -9,7 +9,7 @@
 #include <utility>
 
 #include "server/ingest/console/names.hpp"
-#include "server/ingest/console/stream.hpp"
+#include "server/ingest/console/program_output.hpp"
 #include "server/ingest/text/clean.hpp"
 #include "server/ingest/text/scan.hpp"
 #include "server/ingest/text/shorten.hpp"
@@ -18,9 +18,9 @@
 namespace opflake::ingest {
 namespace {
 
-class TapRunner : public Runner {
+class TapReader : public HarnessReader {
  public:
-  using Runner::Runner;
+  using HarnessReader::HarnessReader;
 
   bool sees_every_line() const override { return true; }
 
@@ -28,7 +28,7 @@ class TapRunner : public Runner {
     const char first = line.front();
     if (first != 'o' && first != 'n' && first != '1' && first != 'T' && first != 'B') return false;
     // Subtests and YAML are indented: they are the text of a test point.
-    const std::size_t indent = line.data() - stream_.indented_line().data();
+    const std::size_t indent = line.data() - output_.indented_line().data();
     if (active_ && indent > indent_) return false;
     std::int64_t count = 0;
     if (line.starts_with("TAP version ")) {
@@ -42,9 +42,9 @@ class TapRunner : public Runner {
       return activate(indent);
     }
     if (active_ && line.starts_with("Bail out!")) {
-      stream_.begin(*this);
-      if (!stream_.has_failures()) failing_ = kJob;
-      stream_.note_cut_short();
+      output_.begin(*this);
+      if (!output_.has_failures()) failing_ = kJob;
+      output_.note_cut_short();
       planned_.reset();
       return true;
     }
@@ -58,17 +58,17 @@ class TapRunner : public Runner {
   }
 
   void block_ended() override {
-    if (!failing_.empty()) stream_.fail({.test = std::exchange(failing_, {}), .text = subtests_ + stream_.text()});
+    if (!failing_.empty()) output_.fail({.test = std::exchange(failing_, {}), .text = subtests_ + output_.text()});
   }
 
   void output_ended() override {
-    if (stream_.owned_by(*this)) stream_.end();
-    if (planned_ && points_ < *planned_ && !stream_.has_failures()) {
-      stream_.fail_unfinished(std::string(kJob), fmt::format("{} of {} planned tests reported a result.\n{}", points_,
-                                                             *planned_, stream_.text()));
+    if (output_.owned_by(*this)) output_.end();
+    if (planned_ && points_ < *planned_ && !output_.has_failures()) {
+      output_.fail_unfinished(std::string(kJob), fmt::format("{} of {} planned tests reported a result.\n{}", points_,
+                                                             *planned_, output_.text()));
     }
-    if (planned_ && points_ < *planned_) stream_.note_cut_short();
-    if (active_) stream_.end_run({});
+    if (planned_ && points_ < *planned_) output_.note_cut_short();
+    if (active_) output_.end_run({});
     planned_.reset();
     points_ = 0;
     active_ = false;
@@ -93,11 +93,12 @@ class TapRunner : public Runner {
     if (const int uses = ++uses_[test]; uses > 1) test += fmt::format(" ({})", uses);
     const bool todo = hash != std::string_view::npos && has_directive(line, hash, "todo");
     const bool skipped = hash != std::string_view::npos && (failed || !todo);
-    std::string subtests = failed && !stream_.in_block() ? stream_.text() : "";
-    stream_.end();
-    if (!failed || skipped) return stream_.record(std::move(test), skipped ? Outcome::skipped : Outcome::passed);
-    stream_.note_failure_status(++failures_);  // as Perl's tests count them
-    stream_.begin(*this);
+    std::string subtests = failed && !output_.in_block() ? output_.text() : "";
+    output_.end();
+    if (!failed || skipped)
+      return output_.record(std::move(test), skipped ? RunnerResult::skipped : RunnerResult::passed);
+    output_.note_failure_status(++failures_);  // as Perl's tests count them
+    output_.begin(*this);
     failing_ = std::move(test);
     subtests_ = has(subtests, "not ok") ? std::move(subtests) : "";
   }
@@ -140,9 +141,9 @@ std::string service_attribute(std::string_view message, std::string_view wanted)
   return "";
 }
 
-class TeamcityRunner : public Runner {
+class TeamcityReader : public HarnessReader {
  public:
-  using Runner::Runner;
+  using HarnessReader::HarnessReader;
 
   LiteralSet::Group cues() const override { return {"##teamcity["}; }
 
@@ -166,8 +167,8 @@ class TeamcityRunner : public Runner {
 
   void output_ended() override {
     for (auto& [test, state] : std::exchange(running_, {})) {
-      if (state.outcome == Outcome::passed) {
-        stream_.fail_unfinished(test, state.output + last_output_);
+      if (state.outcome == RunnerResult::passed) {
+        output_.fail_unfinished(test, state.output + last_output_);
       } else {
         report(test, state);
       }
@@ -175,12 +176,12 @@ class TeamcityRunner : public Runner {
   }
 
   void block_ended() override {
-    last_output_ = stream_.settling() ? std::string(last_lines(stream_.text(), 20).substr(0, 4096)) : "";
+    last_output_ = output_.settling() ? std::string(last_lines(output_.text(), 20).substr(0, 4096)) : "";
   }
 
  private:
   struct Started {
-    Outcome outcome = Outcome::passed;
+    RunnerResult outcome = RunnerResult::passed;
     std::string complaint;
     std::string output;
   };
@@ -191,31 +192,31 @@ class TeamcityRunner : public Runner {
       throw LimitError(fmt::format("more than {} TeamCity tests are started and not finished", kMostAtOnce));
     const auto started = running_.find(test);
     if (kind == "testStarted") {
-      stream_.begin(*this);
+      output_.begin(*this);
       running_[test] = {};
     } else if (kind == "testFailed") {
       Started& state = running_[test];
-      state.outcome = Outcome::failed;
+      state.outcome = RunnerResult::failed;
       state.complaint += fmt::format("{}\n{}\n", attribute("message"), attribute("details"));
       if (attribute("type") == "comparisonFailure") {
         state.complaint += fmt::format("expected:<{}> but was:<{}>\n", attribute("expected"), attribute("actual"));
       }
     } else if (started == running_.end()) {
-      if (kind == "testIgnored") stream_.record(test, Outcome::skipped);
+      if (kind == "testIgnored") output_.record(test, RunnerResult::skipped);
     } else if (kind == "testIgnored") {
-      started->second.outcome = Outcome::skipped;
+      started->second.outcome = RunnerResult::skipped;
     } else if (kind == "testStdOut" || kind == "testStdErr") {
       started->second.output.append(attribute("out")) += '\n';
     } else if (kind == "testFinished") {
       report(test, started->second);
       running_.erase(started);
-      stream_.end();
+      output_.end();
     }
   }
 
   void report(const std::string& test, const Started& state) {
-    if (state.outcome != Outcome::failed) return stream_.record(test, state.outcome);
-    stream_.fail(
+    if (state.outcome != RunnerResult::failed) return output_.record(test, state.outcome);
+    output_.fail(
         {.test = test, .text = clean_text(fmt::format("{}{}{}", state.complaint, kCapturedOutput, state.output))});
   }
 
@@ -226,7 +227,9 @@ class TeamcityRunner : public Runner {
 
 }  // namespace
 
-std::unique_ptr<Runner> tap_runner(Stream& stream) { return std::make_unique<TapRunner>(stream); }
-std::unique_ptr<Runner> teamcity_runner(Stream& stream) { return std::make_unique<TeamcityRunner>(stream); }
+std::unique_ptr<HarnessReader> tap_reader(ProgramOutput& output) { return std::make_unique<TapReader>(output); }
+std::unique_ptr<HarnessReader> teamcity_reader(ProgramOutput& output) {
+  return std::make_unique<TeamcityReader>(output);
+}
 
 }  // namespace opflake::ingest

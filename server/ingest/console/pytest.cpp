@@ -3,7 +3,7 @@
 #include <utility>
 
 #include "server/ingest/console/names.hpp"
-#include "server/ingest/console/stream.hpp"
+#include "server/ingest/console/program_output.hpp"
 #include "server/ingest/text/scan.hpp"
 
 namespace opflake::ingest {
@@ -23,9 +23,9 @@ std::string_view take_node(std::string_view& line) {
 
 bool starts_with_node(std::string_view line) { return has(before(line.substr(0, 512), " "), ".py::"); }
 
-class PytestRunner : public Runner {
+class PytestReader : public HarnessReader {
  public:
-  using Runner::Runner;
+  using HarnessReader::HarnessReader;
 
   LiteralSet::Group cues() const override { return {".py"}; }
   bool sees_every_line() const override { return true; }
@@ -41,11 +41,11 @@ class PytestRunner : public Runner {
     if (first == '[' && line.starts_with("[gw")) return read_worker_result(line);
     if (first == '!' && line.starts_with("!!!")) return read_interruption(title(line, '!'));
     if (first == 'I' && line.starts_with("INTERNALERROR>")) {
-      if (stream_.owned_by(*this)) close();
-      stream_.note_gap(line);
+      if (output_.owned_by(*this)) close();
+      output_.note_gap(line);
       return true;
     }
-    if (part_ == Part::progress && !stream_.in_block()) read_session_line(line);
+    if (part_ == Part::progress && !output_.in_block()) read_session_line(line);
     const bool capitals = first >= 'E' && first <= 'X' && line.size() > 4 && line[1] >= 'A' && line[1] <= 'Z';
     if (capitals && (read_failed_subtest(line) || read_result(line))) return true;
     if (part_ != Part::progress || !cued) return false;
@@ -57,20 +57,20 @@ class PytestRunner : public Runner {
   void block_ended() override {
     if (!open_) return;
     Mention mention = *std::exchange(open_, {});
-    if (mention.telling == Telling::progress) {
+    if (mention.kind == MentionKind::progress) {
       // With xdist, many tests start before any ends.
-      if (stream_.settling() || !ending_own_block_) stream_.fail_unfinished(std::move(mention.test), stream_.text());
+      if (output_.settling() || !ending_own_block_) output_.fail_unfinished(std::move(mention.test), output_.text());
       return;
     }
-    const std::string text = stream_.text();
+    const std::string text = output_.text();
     mention.text.append(after(text, "\n"));
     std::string_view node;
     if (scan(mention.text, "crashed while running '{}'", &node)) {
       mention.test = dotted_node(node);
       mention.text += crash_dump_;
     }
-    if (mention.telling == Telling::detail) mention.module = module_in_traceback(mention.text);
-    stream_.fail(std::move(mention));
+    if (mention.kind == MentionKind::detail) mention.module = module_in_traceback(mention.text);
+    output_.fail(std::move(mention));
   }
 
   void output_ended() override {
@@ -98,19 +98,19 @@ class PytestRunner : public Runner {
 
   void open(Mention mention) {
     close();
-    stream_.begin(*this);
+    output_.begin(*this);
     open_ = std::move(mention);
   }
 
   void close() {
     ending_own_block_ = true;
-    stream_.end();
+    output_.end();
     ending_own_block_ = false;
   }
 
   // An xdist worker's dump comes long before the failure that names its test.
   void keep_crash_dump() {
-    const std::string earlier = stream_.text();
+    const std::string earlier = output_.text();
     if (has(earlier, "Fatal Python error")) crash_dump_ = earlier.substr(earlier.find("Fatal Python error"), 2048);
   }
 
@@ -123,12 +123,12 @@ class PytestRunner : public Runner {
       const std::size_t last = marks.find_last_of(".FE");
       if (last != std::string_view::npos && (percent || marks.size() > 3) &&
           marks.find_first_not_of(".FEsxXRu,") == std::string_view::npos)
-        stream_.note_progress(marks[last] != '.');
+        output_.note_progress(marks[last] != '.');
     }
     if (!in_header_) return;
     if (line.starts_with("platform ")) platform_ = line;
     if (line.starts_with("rootdir: ") || line.starts_with("cachedir: "))
-      stream_.identify("session", platform_.append(line));
+      output_.identify("session", platform_.append(line));
     in_header_ = !scan(line, "/ {} selected", &collected_) && !scan(line, "collected {} item", &collected_) &&
                  !scan(line, "workers [{} item", &collected_);
   }
@@ -136,12 +136,12 @@ class PytestRunner : public Runner {
   // "!!! KeyboardInterrupt !!!", "!!! stopping after 1 failures !!!"
   bool read_interruption(std::string_view reason) {
     if (!has_any(reason, {"Interrupt", "Exit: ", "stopping after ", "session-timeout"})) return false;
-    if (stream_.owned_by(*this)) close();
+    if (output_.owned_by(*this)) close();
     if (!has(reason, "Exit: ") && has_any(reason, {"stopping after ", " during collection", "Test failed"})) {
-      if (!all_ran_) stream_.note_cut_short();
-      if (has(reason, "Interrupted")) stream_.note_failure_status(2);
+      if (!all_ran_) output_.note_cut_short();
+      if (has(reason, "Interrupted")) output_.note_failure_status(2);
     } else {
-      stream_.note_gap(fmt::format("pytest was interrupted before the end of its tests: {}", reason));
+      output_.note_gap(fmt::format("pytest was interrupted before the end of its tests: {}", reason));
     }
     collected_ = 0;
     return true;
@@ -149,7 +149,7 @@ class PytestRunner : public Runner {
 
   bool read_heading(std::string_view heading) {
     if (heading == "test session starts") {
-      stream_.start_run();
+      output_.start_run();
       output_ended();
       return in_header_ = true;
     }
@@ -172,11 +172,11 @@ class PytestRunner : public Runner {
       return false;
     if (part_ != Part::reruns) part_ = Part::failures;
     const bool file = skip(heading, "ERROR collecting ");
-    if (file) stream_.note_cut_short();
+    if (file) output_.note_cut_short();
     if (!skip(heading, "ERROR at setup of ")) skip(heading, "ERROR at teardown of ");
     const bool node = file || starts_with_node(heading);
     open({.test = node ? dotted_node(heading) : std::string(heading),
-          .telling = Telling::detail,
+          .kind = MentionKind::detail,
           .retried = part_ == Part::reruns});
     return true;
   }
@@ -210,7 +210,7 @@ class PytestRunner : public Runner {
   void open_summary(std::string test, std::string_view message, bool retried) {
     skip(message, "- ");
     open({.test = std::move(test),
-          .telling = Telling::summary,
+          .kind = MentionKind::summary,
           .text = std::string(message) + "\n",
           .retried = retried});
   }
@@ -222,7 +222,7 @@ class PytestRunner : public Runner {
     if (line.starts_with('[') && has(line.substr(0, 16), "s] ")) line = after(line, "s] ");
     const bool node = starts_with_node(line) || (word == "ERROR" && before(line, " ").ends_with(".py"));
     if (!node) {
-      if (!open_ || open_->telling != Telling::progress ||
+      if (!open_ || open_->kind != MentionKind::progress ||
           !(trim(line).empty() || starts_with_any(trim(line), {"[", "("})))
         return false;
       std::string test = open_->test;
@@ -232,10 +232,11 @@ class PytestRunner : public Runner {
     if (!failed && word != "RERUN") {
       if (word != "PASSED" && word != "XFAIL" && word != "XPASS") return false;
       close();
-      if (!verbose_) stream_.record(dotted_node(take_node(line)), word == "XFAIL" ? Outcome::skipped : Outcome::passed);
+      if (!verbose_)
+        output_.record(dotted_node(take_node(line)), word == "XFAIL" ? RunnerResult::skipped : RunnerResult::passed);
       return true;
     }
-    if (!starts_with_node(line)) stream_.note_cut_short();  // a whole file
+    if (!starts_with_node(line)) output_.note_cut_short();  // a whole file
     std::string test = dotted_node(take_node(line));
     open_summary(std::move(test), line, !failed);
     return true;
@@ -248,13 +249,13 @@ class PytestRunner : public Runner {
     if (!failed && !skipped && word != "PASSED" && word != "XPASS") return false;
     // Without capture, a test's output stands between its name and its result.
     if (failed) keep_crash_dump();
-    std::string output = failed && open_ && open_->test == test ? stream_.captured_output() : "";
+    std::string output = failed && open_ && open_->test == test ? output_.captured_output() : "";
     close();
     verbose_ = true;
     if (failed) {
-      stream_.fail({.test = std::move(test), .text = std::move(output), .retried = word == "RERUN"});
+      output_.fail({.test = std::move(test), .text = std::move(output), .retried = word == "RERUN"});
     } else {
-      stream_.record(std::move(test), skipped ? Outcome::skipped : Outcome::passed);
+      output_.record(std::move(test), skipped ? RunnerResult::skipped : RunnerResult::passed);
     }
     return true;
   }
@@ -278,15 +279,15 @@ class PytestRunner : public Runner {
       totals.skipped += skipped ? count : 0;
       totals.total += failed || skipped || word == "passed" || word == "xpassed" ? count : 0;
     }
-    if (stream_.in_block()) close();
+    if (output_.in_block()) close();
     const bool all_ran = std::exchange(all_ran_, false) || (collected_ > 0 && totals.total >= collected_);
-    if (all_ran) stream_.note_all_ran();
-    if (!all_ran && collected_ > 0 && totals.failed > 0) stream_.note_cut_short();
-    if (!all_ran && collected_ > 0 && totals.failed == 0 && !stream_.has_gap())
-      stream_.note_gap(fmt::format("pytest collected {} tests, and reported {}.", collected_, totals.total));
+    if (all_ran) output_.note_all_ran();
+    if (!all_ran && collected_ > 0 && totals.failed > 0) output_.note_cut_short();
+    if (!all_ran && collected_ > 0 && totals.failed == 0 && !output_.has_gap())
+      output_.note_gap(fmt::format("pytest collected {} tests, and reported {}.", collected_, totals.total));
     collected_ = 0;
     in_header_ = false;
-    stream_.end_run(totals, std::exchange(subject_, {}), retries);
+    output_.end_run(totals, std::exchange(subject_, {}), retries);
     part_ = Part::progress;
     verbose_ = false;
     return true;
@@ -306,6 +307,6 @@ class PytestRunner : public Runner {
 
 }  // namespace
 
-std::unique_ptr<Runner> pytest_runner(Stream& stream) { return std::make_unique<PytestRunner>(stream); }
+std::unique_ptr<HarnessReader> pytest_reader(ProgramOutput& output) { return std::make_unique<PytestReader>(output); }
 
 }  // namespace opflake::ingest

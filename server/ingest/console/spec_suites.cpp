@@ -4,32 +4,32 @@
 #include <utility>
 
 #include "server/ingest/console/names.hpp"
-#include "server/ingest/console/stream.hpp"
+#include "server/ingest/console/program_output.hpp"
 #include "server/ingest/text/scan.hpp"
 
 namespace opflake::ingest {
 namespace {
 
 /// Holds the name of the failed test whose text the current block is.
-class FailureBlocks : public Runner {
+class FailureBlocks : public HarnessReader {
  public:
-  using Runner::Runner;
+  using HarnessReader::HarnessReader;
 
   void block_ended() override {
-    if (!failing_.empty()) stream_.fail({.test = std::exchange(failing_, {}), .text = stream_.text()});
+    if (!failing_.empty()) output_.fail({.test = std::exchange(failing_, {}), .text = output_.text()});
   }
 
  protected:
   void continue_failure(std::string test) {
     if (test == failing_) return;
-    stream_.begin(*this);
+    output_.begin(*this);
     failing_ = std::move(test);
   }
 
   std::string failing_;
 };
 
-class BoostRunner : public FailureBlocks {
+class BoostReader : public FailureBlocks {
  public:
   using FailureBlocks::FailureBlocks;
 
@@ -40,7 +40,7 @@ class BoostRunner : public FailureBlocks {
   bool read(std::string_view line, bool /*cued*/) override {
     std::string_view name;
     if (line.front() == 'R' && scan(line, "^Running {} test case", &cases_)) {
-      stream_.start_run();
+      output_.start_run();
       return true;
     }
     if (line.front() == '*' && line.starts_with("*** ") && has(line, " detected")) return end_run();
@@ -54,11 +54,11 @@ class BoostRunner : public FailureBlocks {
     } else if (has(line, "Leaving test suite \"")) {
       if (!suites_.empty()) suites_.pop_back();
     } else if (scan(line, "Entering test case \"{}\"", &name)) {
-      stream_.begin(*this);
+      output_.begin(*this);
       entered_ = name_in_suites(suites_, name);
     } else if (has(line, "Leaving test case \"")) {
-      if (!entered_.empty()) stream_.record(std::exchange(entered_, {}), Outcome::passed);
-      stream_.end();
+      if (!entered_.empty()) output_.record(std::exchange(entered_, {}), RunnerResult::passed);
+      output_.end();
     } else {
       return false;
     }
@@ -66,14 +66,14 @@ class BoostRunner : public FailureBlocks {
   }
 
   void block_ended() override {
-    if (!entered_.empty()) stream_.fail_unfinished(std::exchange(entered_, {}), stream_.text());
+    if (!entered_.empty()) output_.fail_unfinished(std::exchange(entered_, {}), output_.text());
     FailureBlocks::block_ended();
   }
 
  private:
   // It counts failed checks, not tests.
   bool end_run() {
-    stream_.end_run({.total = std::exchange(cases_, 0)});
+    output_.end_run({.total = std::exchange(cases_, 0)});
     suites_.clear();
     return true;
   }
@@ -83,7 +83,7 @@ class BoostRunner : public FailureBlocks {
   std::string entered_;
 };
 
-class Catch2Runner : public FailureBlocks {
+class Catch2Reader : public FailureBlocks {
  public:
   using FailureBlocks::FailureBlocks;
 
@@ -106,17 +106,17 @@ class Catch2Runner : public FailureBlocks {
       collecting_ = ++lines_since_rule_ < 12 && line.size() < 200;
       if (!collecting_) heading_.clear();
       // Sections are indented; a long name wraps.
-      const bool section = stream_.indented_line().starts_with("  ");
+      const bool section = output_.indented_line().starts_with("  ");
       if (collecting_ && !heading_.empty()) heading_ += section ? '/' : ' ';
       if (collecting_) heading_ += line;
     }
     if (first == '.' && !heading_.empty() && is_rule(line, '.')) {
-      stream_.begin(*this);
+      output_.begin(*this);
       test_ = std::exchange(heading_, {});
       return true;
     }
-    if (stream_.owned_by(*this) && line.ends_with("FAILED:")) failing_ = test_;
-    if (first == '=' && stream_.owned_by(*this) && is_rule(line, '=')) stream_.end();
+    if (output_.owned_by(*this) && line.ends_with("FAILED:")) failing_ = test_;
+    if (first == '=' && output_.owned_by(*this) && is_rule(line, '=')) output_.end();
     return (first == 't' || first == 'A' || first == 'a') && read_totals(line);
   }
 
@@ -127,7 +127,7 @@ class Catch2Runner : public FailureBlocks {
       // Catch2 2 exits with this number.
       for (std::string_view items = line.starts_with("assertions: ") ? after(line, "|") : ""; !items.empty();) {
         if (scan(trim(take_until(items, '|')), "^{} failed$", &totals.failed))
-          stream_.note_failure_status(totals.failed);
+          output_.note_failure_status(totals.failed);
       }
       return false;
     }
@@ -143,9 +143,9 @@ class Catch2Runner : public FailureBlocks {
       scan(item, "^{} failed as expected", &expected);
     }
     // It does not say which of several failures were expected.
-    if (expected > 0 && totals.failed == 0) stream_.expect_failures();
+    if (expected > 0 && totals.failed == 0) output_.expect_failures();
     totals.skipped += totals.failed == 0 ? expected : 0;
-    stream_.end_run(totals);
+    output_.end_run(totals);
     return true;
   }
 
@@ -155,7 +155,7 @@ class Catch2Runner : public FailureBlocks {
   bool collecting_ = false;
 };
 
-class ScalatestRunner : public FailureBlocks {
+class ScalatestReader : public FailureBlocks {
  public:
   using FailureBlocks::FailureBlocks;
 
@@ -166,19 +166,19 @@ class ScalatestRunner : public FailureBlocks {
     if (first == '-' && skip(line, "- ")) return read_test(line);
     if (line.back() == ':' && !has(line, " ") &&
         (line.ends_with("Suite:") || line.ends_with("Spec:") || (active_ && line.ends_with("Test:")))) {
-      stream_.end();
+      output_.end();
       suite_ = line.substr(0, std::min<std::size_t>(line.size() - 1, 200));
       return active_ = true;
     }
     if (first == 'R' && line.starts_with("Run starting. Expected test count")) {
-      stream_.start_run();
+      output_.start_run();
       return active_ = true;
     }
     if (first == 'R' && active_ && line.starts_with("Run completed in")) {
-      stream_.end();
+      output_.end();
       return true;
     }
-    if (first == '-' && stream_.owned_by(*this)) stream_.end();
+    if (first == '-' && output_.owned_by(*this)) output_.end();
     Counts totals;
     std::int64_t canceled = 0;
     if (first != 'T' || !scan(line, "^Tests: succeeded {}, failed {}, canceled {}, ignored {}", &totals.total,
@@ -187,7 +187,7 @@ class ScalatestRunner : public FailureBlocks {
     }
     totals.skipped += canceled;
     totals.total += totals.failed + totals.skipped;
-    stream_.end_run(totals);
+    output_.end_run(totals);
     output_ended();
     return true;
   }
@@ -202,17 +202,18 @@ class ScalatestRunner : public FailureBlocks {
     const bool failed = has(line, " *** FAILED ***");
     // Any list has such lines.
     if (!failed &&
-        (!active_ || stream_.indented_line().starts_with("    ") || (stream_.in_block() && !stream_.owned_by(*this))))
+        (!active_ || output_.indented_line().starts_with("    ") || (output_.in_block() && !output_.owned_by(*this))))
       return false;
     active_ = true;
     std::string_view name = before(before(line, " *** FAILED"), " !!! ");
     if (name.ends_with("seconds)") || name.ends_with("second)")) name = trim(name.substr(0, name.rfind('(')));
     std::string test = suite_.empty() ? std::string(name) : suite_ + "." + std::string(name);
-    stream_.end();
+    output_.end();
     if (failed) {
       continue_failure(std::move(test));
     } else {
-      stream_.record(std::move(test), has_any(line, {" !!! ", "(pending)"}) ? Outcome::skipped : Outcome::passed);
+      output_.record(std::move(test),
+                     has_any(line, {" !!! ", "(pending)"}) ? RunnerResult::skipped : RunnerResult::passed);
     }
     return true;
   }
@@ -223,8 +224,10 @@ class ScalatestRunner : public FailureBlocks {
 
 }  // namespace
 
-std::unique_ptr<Runner> boost_runner(Stream& stream) { return std::make_unique<BoostRunner>(stream); }
-std::unique_ptr<Runner> catch2_runner(Stream& stream) { return std::make_unique<Catch2Runner>(stream); }
-std::unique_ptr<Runner> scalatest_runner(Stream& stream) { return std::make_unique<ScalatestRunner>(stream); }
+std::unique_ptr<HarnessReader> boost_reader(ProgramOutput& output) { return std::make_unique<BoostReader>(output); }
+std::unique_ptr<HarnessReader> catch2_reader(ProgramOutput& output) { return std::make_unique<Catch2Reader>(output); }
+std::unique_ptr<HarnessReader> scalatest_reader(ProgramOutput& output) {
+  return std::make_unique<ScalatestReader>(output);
+}
 
 }  // namespace opflake::ingest

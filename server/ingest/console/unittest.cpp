@@ -1,7 +1,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "server/ingest/console/stream.hpp"
+#include "server/ingest/console/program_output.hpp"
 #include "server/ingest/text/scan.hpp"
 
 namespace opflake::ingest {
@@ -31,9 +31,9 @@ std::string unittest_name(std::string_view text) {
 }
 
 /// unittest and nose.
-class UnittestRunner : public Runner {
+class UnittestReader : public HarnessReader {
  public:
-  using Runner::Runner;
+  using HarnessReader::HarnessReader;
 
   LiteralSet::Group cues() const override { return {" ..."}; }
   bool sees_every_line() const override { return true; }
@@ -41,7 +41,7 @@ class UnittestRunner : public Runner {
   bool read(std::string_view line, bool cued) override {
     const bool after_rule = std::exchange(after_rule_, line.front() == '=' && is_rule(line, '='));
     const std::string_view previous = std::exchange(previous_, line);
-    if (after_rule_ && stream_.owned_by(*this) && detailed_) stream_.end();
+    if (after_rule_ && output_.owned_by(*this) && detailed_) output_.end();
     if (ran_ && read_totals(line)) return true;
     if ((line.front() == 'F' || line.front() == 'E') && read_detail(line, after_rule)) return true;
     if (line.front() == 'R' && scan(line, "^Ran {} test{} in ", &ran_, nullptr)) {
@@ -49,7 +49,7 @@ class UnittestRunner : public Runner {
       return true;
     }
     if (line.front() == 't' && !cued) read_retry(line);
-    if (stream_.in_block() && ((detailed_ && !retrying_) || !stream_.owned_by(*this))) return false;
+    if (output_.in_block() && ((detailed_ && !retrying_) || !output_.owned_by(*this))) return false;
     if (!test_.empty() && !detailed_ && read_outcome(line)) return true;
     if (!cued || line.size() > 4096) return false;
     const std::size_t dots = line.find(" ...");
@@ -58,7 +58,7 @@ class UnittestRunner : public Runner {
     if (test.empty() && previous.ends_with(')') && previous.starts_with("test")) test = unittest_name(previous);
     if (test.empty()) return false;
     finish_running();
-    stream_.begin(*this);
+    output_.begin(*this);
     test_ = latest_ = std::move(test);
     if (!read_outcome(trim(line.substr(dots + 4)))) read_retry(line);
     return true;
@@ -67,9 +67,9 @@ class UnittestRunner : public Runner {
   void block_ended() override {
     retrying_ = false;
     if (std::exchange(detailed_, false)) {
-      stream_.fail({.test = std::exchange(test_, {}), .telling = Telling::detail, .text = stream_.text()});
+      output_.fail({.test = std::exchange(test_, {}), .kind = MentionKind::detail, .text = output_.text()});
     } else if (!test_.empty()) {
-      stream_.fail_unfinished(std::exchange(test_, {}), stream_.text());
+      output_.fail_unfinished(std::exchange(test_, {}), output_.text());
     }
   }
 
@@ -79,14 +79,14 @@ class UnittestRunner : public Runner {
   // The run went on, so the test did not die: its result is lost in its output, or its subtests gave theirs.
   void finish_running() {
     if (!detailed_) test_.clear();
-    if (stream_.owned_by(*this)) stream_.end();
+    if (output_.owned_by(*this)) output_.end();
   }
 
   // PyTorch prints the traceback of an attempt that it will retry at once, among the progress lines.
   void read_retry(std::string_view line) {
     if (latest_.empty() || !has(line, " - num_retries_left") || has(line, "succeeded")) return;
     finish_running();
-    stream_.begin(*this);
+    output_.begin(*this);
     test_ = latest_;
     detailed_ = retrying_ = true;
   }
@@ -98,7 +98,7 @@ class UnittestRunner : public Runner {
     std::string test = unittest_name(line);
     if (!after_rule && (test.empty() || !line.starts_with("test"))) return false;
     finish_running();
-    stream_.begin(*this);
+    output_.begin(*this);
     test_ = test.empty() ? line : test;
     return detailed_ = true;
   }
@@ -109,12 +109,12 @@ class UnittestRunner : public Runner {
     const bool skipped = starts_with_any(word, {"skipped '", "skipped \"", "SKIP", "skip ("}) || is("expected failure");
     if (!failed && !skipped && !is("ok")) return false;
     std::string test = std::exchange(test_, {});
-    std::string output = failed ? stream_.captured_output() : "";
-    stream_.end();
+    std::string output = failed ? output_.captured_output() : "";
+    output_.end();
     if (failed) {
-      stream_.fail({.test = std::move(test), .text = std::move(output)});
+      output_.fail({.test = std::move(test), .text = std::move(output)});
     } else {
-      stream_.record(std::move(test), skipped ? Outcome::skipped : Outcome::passed);
+      output_.record(std::move(test), skipped ? RunnerResult::skipped : RunnerResult::passed);
     }
     return true;
   }
@@ -130,7 +130,7 @@ class UnittestRunner : public Runner {
       const bool failed = word == "failures" || word == "errors" || word == "unexpected successes";
       (failed ? totals.failed : totals.skipped) += count;
     }
-    stream_.end_run(totals);
+    output_.end_run(totals);
     return true;
   }
 
@@ -145,6 +145,8 @@ class UnittestRunner : public Runner {
 
 }  // namespace
 
-std::unique_ptr<Runner> unittest_runner(Stream& stream) { return std::make_unique<UnittestRunner>(stream); }
+std::unique_ptr<HarnessReader> unittest_reader(ProgramOutput& output) {
+  return std::make_unique<UnittestReader>(output);
+}
 
 }  // namespace opflake::ingest

@@ -52,7 +52,7 @@ std::string measurement(const pugi::xml_node& results, const char* name) {
 
 FileReport read_ctest_xml(const pugi::xml_node& site, UnpackBudget& budget) {
   if (!site.child("Testing")) throw InputError("a CTest file without <Testing>: upload Test.xml");
-  Results results;
+  ReportBuilder results;
   Ending ending = Ending::normal;
   const auto listed = site.child("Testing").child("TestList").children("Test");
   std::int64_t unreported = std::distance(listed.begin(), listed.end());
@@ -64,14 +64,15 @@ FileReport read_ctest_xml(const pugi::xml_node& site, UnpackBudget& budget) {
     const pugi::xml_node details = test.child("Results");
     const std::string completion = measurement(details, "Completion Status");
     if (status == "passed") {
-      results.add(std::move(name), Outcome::passed);
+      results.add(std::move(name), RunnerResult::passed);
       ending = Ending::normal;
     } else if (status == "notrun" && (completion == "Disabled" || completion.starts_with("SKIP_"))) {
-      results.add(std::move(name), Outcome::skipped);
+      results.add(std::move(name), RunnerResult::skipped);
     } else {
       const std::string code = measurement(details, "Exit Code");
       ending = Ending::on_failure;
-      add_failed_program(results, name, test_output(details, budget), "***" + (code.empty() ? completion : code));
+      add_failed_program(results, name, test_output(details, budget),
+                         code.empty() ? "Completion Status: " + completion : "Exit Code: " + code);
     }
   }
   results.note_ending(unreported > 0 && ending == Ending::on_failure ? Ending::cut_short : ending);

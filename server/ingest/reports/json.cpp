@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "probes/spec/hard_numbers.hpp"
 #include "server/ingest/reports/reports.hpp"
 #include "server/ingest/text/clean.hpp"
 #include "storage/json/codec.hpp"
@@ -21,7 +22,7 @@ std::span<const json::value> items_at(const json::value& object, std::string_vie
   return {member->get_array().data(), member->get_array().size()};
 }
 
-Outcome read_gtest_case(const json::value& test, std::string_view suite, Results& results) {
+RunnerResult read_gtest_case(const json::value& test, std::string_view suite, ReportBuilder& results) {
   std::string name = dotted_name(suite, string_at(test, "name"));
   if (string_at(test, "name").empty()) name = kJob;  // a failure in the set-up of a suite, or of them all
   std::string text;
@@ -29,13 +30,13 @@ Outcome read_gtest_case(const json::value& test, std::string_view suite, Results
     text.append(as_printed(std::string(string_at(failure, "failure")))) += '\n';
   if (text.empty()) {
     const bool skipped = string_at(test, "status") == "NOTRUN" || string_at(test, "result") == "SKIPPED";
-    const Outcome outcome = skipped ? Outcome::skipped : Outcome::passed;
+    const RunnerResult outcome = skipped ? RunnerResult::skipped : RunnerResult::passed;
     if (name != kJob) results.add(std::move(name), outcome);
     return outcome;
   }
   text += parameters_as_printed(string_at(test, "type_param"), string_at(test, "value_param"));
-  results.add(std::move(name), Outcome::failed, clean_text(std::move(text)));
-  return Outcome::failed;
+  results.add(std::move(name), RunnerResult::failed, clean_text(std::move(text)));
+  return RunnerResult::failed;
 }
 
 }  // namespace
@@ -46,8 +47,8 @@ FileReport read_json_report(std::string_view text) {
   if (std::ranges::count_if(text, [](char c) { return c == ',' || c == '[' || c == '{'; }) > kMostValues) {
     throw LimitError(fmt::format("the JSON has more than {} values", kMostValues));
   }
-  const json::value document = json::parse(text, "the file");
-  Results results;
+  const json::value document = json::parse(spec::quote_hard_numbers(text), "the file");
+  ReportBuilder results;
   if (document.as_object().contains("opcase")) {
     const std::string_view name = string_at(document, "name");
     results.add_opcase(std::string(name.empty() ? string_at(document, "op") : name), std::string(text));

@@ -61,7 +61,7 @@ struct CaseAttributes {
 };
 
 /// What a suite's elements show, to hold against its header.
-struct Shown {
+struct ElementCounts {
   std::int64_t cases = 0;
   std::int64_t complaints = 0;
 };
@@ -117,7 +117,7 @@ class JunitReader {
     std::string program(without_time(suite.name));
     if (const int uses = ++suites_named_[program]; uses > 1 || program.empty()) program += fmt::format("({})", uses);
     suite.origin.program = results_.program(std::move(program));
-    const Shown earlier = shown_;
+    const ElementCounts earlier = shown_;
     for (pugi::xml_node child = element.first_child(); child; child = child.next_sibling()) {
       const std::string_view tag = child.name();
       if (tag == "testcase") {
@@ -139,7 +139,7 @@ class JunitReader {
   }
 
   // Headers count subtests and attempts among their tests, so that figure is held only against an empty suite.
-  void check_header(const pugi::xml_node& element, const SuiteElement& suite, const Shown& shown) {
+  void check_header(const pugi::xml_node& element, const SuiteElement& suite, const ElementCounts& shown) {
     const auto claimed = [&](const char* key) {
       return std::clamp<std::int64_t>(element.attribute(key).as_llong(), 0, INT32_MAX);
     };
@@ -211,9 +211,9 @@ class JunitReader {
         return results_.add_gaps(
             {.stopped = "The report has a test case without a name or a result, as an interrupted run leaves."});
       return add_unfailed(std::move(test),
-                          attributes.skipped ? Outcome::skipped
-                          : retried          ? Outcome::failed
-                                             : Outcome::passed,
+                          attributes.skipped ? RunnerResult::skipped
+                          : retried          ? RunnerResult::failed
+                                             : RunnerResult::passed,
                           suite);
     }
     ending_ = Ending::on_failure;
@@ -224,7 +224,7 @@ class JunitReader {
       fail(test, complaint_text(attempt), captured_output(attempt), suite);
   }
 
-  void add_unfailed(std::string test, Outcome outcome, const SuiteElement& suite) {
+  void add_unfailed(std::string test, RunnerResult outcome, const SuiteElement& suite) {
     follow_ending(ending_, outcome);
     // pytest writes no retry this way: two runs were merged into one suite.
     if (suite.pytest && suite.retries.empty() && results_.failing(test, suite.origin.program)) {
@@ -258,7 +258,7 @@ class JunitReader {
 
   void fail(std::string test, std::string text, std::string_view output, const SuiteElement& suite) {
     if (!trim(output).empty()) text.append("\n").append(kCapturedOutput).append(output);
-    results_.add(std::move(test), Outcome::failed, clean_text(std::move(text)), suite.origin);
+    results_.add(std::move(test), RunnerResult::failed, clean_text(std::move(text)), suite.origin);
   }
 
   // oneDNN prints its banner once, into whichever test first uses it.
@@ -278,11 +278,11 @@ class JunitReader {
     for (CleanLines lines(text); lines.next();) machine_.read(lines.line());
   }
 
-  Results results_;
+  ReportBuilder results_;
   MachineReader machine_;
   bool described_ = false;
   std::map<std::string, int> suites_named_;
-  Shown shown_;
+  ElementCounts shown_;
   std::int64_t undescribed_ = 0;
   Ending ending_ = Ending::normal;
 };

@@ -9,14 +9,14 @@
 
 namespace opflake::ingest {
 
-void add_failed_program(Results& results, const std::string& name, std::string output, std::string_view ending,
+void add_failed_program(ReportBuilder& results, const std::string& name, std::string output, std::string_view ending,
                         ProgramIndex suite) {
   output.append("\n").append(ending);
   std::string text = shorten(clean_text(output));
   std::optional<FileReport> inner = read_console(output, name);
   if (inner && inner->ending == Ending::cut_short) results.note_ending(Ending::cut_short);
   if (!inner || inner->counts.failed == 0 || inner->failures.empty())
-    return results.add(name, Outcome::failed, std::move(text), {.program = suite});
+    return results.add(name, RunnerResult::failed, std::move(text), {.program = suite});
   const Counts earlier = results.named();
   Report failures{.failures = std::move(inner->failures)};
   results.add_gaps(inner->gaps);

@@ -5,7 +5,7 @@
 #include <string_view>
 
 #include "server/ingest/archive.hpp"
-#include "server/ingest/results.hpp"
+#include "server/ingest/report_builder.hpp"
 
 namespace pugi {
 class xml_node;
@@ -27,12 +27,12 @@ std::string text_of(const pugi::xml_node& element);
 
 /// A failed program, such as a ctest test or a Bazel target. It counts as one test, but the failures in its output are
 /// the findings.
-void add_failed_program(Results& results, const std::string& name, std::string output, std::string_view ending,
+void add_failed_program(ReportBuilder& results, const std::string& name, std::string output, std::string_view ending,
                         ProgramIndex suite = 0);
 
 /// Follows a report's results in order. If the last that ran is a failure, the run may have been cut there.
-inline void follow_ending(Ending& ending, Outcome outcome) {
-  if (outcome != Outcome::skipped) ending = outcome == Outcome::failed ? Ending::on_failure : Ending::normal;
+inline void follow_ending(Ending& ending, RunnerResult outcome) {
+  if (outcome != RunnerResult::skipped) ending = outcome == RunnerResult::failed ? Ending::on_failure : Ending::normal;
 }
 
 /// GoogleTest's reports begin a failure with its file and line alone. This restores the console's form.

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <charconv>
+#include <cmath>
 #include <cstdlib>
 #include <string>
 
@@ -13,13 +14,32 @@ constexpr std::size_t kMostSlots = 8;
 constexpr int kMostRetries = 24;  // keeps a match linear in the line's length
 constexpr std::int64_t kLargestCount = 1'000'000'000'000;
 
-std::optional<double> take_wrapped_number(std::string_view& text) {
+std::optional<double> take_wrapped_number(std::string_view& text, int depth = 0);
+
+// pytest shows an operand as "(2 * 0.03125)".
+std::optional<double> take_expression(std::string_view& text, int depth) {
+  constexpr int kDeepest = 4;
+  std::string_view rest = text.substr(1);
+  const auto left = depth < kDeepest ? take_wrapped_number(rest, depth + 1) : std::nullopt;
+  if (!left || !starts_with_any(rest, {" * ", " / ", " + ", " - "})) return std::nullopt;
+  const char sign = rest[1];
+  rest.remove_prefix(3);
+  const auto right = take_wrapped_number(rest, depth + 1);
+  if (!right || !skip(rest, ")")) return std::nullopt;
+  text = rest;
+  if (sign == '*' || sign == '/') return sign == '*' ? *left * *right : *left / *right;
+  return sign == '+' ? *left + *right : *left - *right;
+}
+
+std::optional<double> take_wrapped_number(std::string_view& text, int depth) {
   if (const auto bare = take_number(text)) return bare;
+  if (text.starts_with('(')) return take_expression(text, depth);
   std::string_view rest = text.substr(leading_name(text).size());
   if (rest.size() == text.size() || !skip(rest, "(")) return std::nullopt;
+  const bool quoted = text.starts_with("Decimal") && skip(rest, "'");
   while (skip(rest, "[")) continue;
   const auto number = take_number(rest);
-  while (skip(rest, "]")) continue;
+  while (skip(rest, quoted ? "'" : "]")) continue;
   const std::size_t close = rest.find(')');
   const bool alone = close == 0 || (rest.starts_with(", ") && has(before(rest.substr(2), ","), "="));
   if (!number || close == std::string_view::npos || !alone) return std::nullopt;
@@ -121,7 +141,13 @@ std::optional<double> take_number(std::string_view& text) {
   if (error == std::errc::invalid_argument) return std::nullopt;
   if (error == std::errc::result_out_of_range) number = std::strtod(std::string(rest.begin(), end).c_str(), nullptr);
   rest.remove_prefix(end - rest.data());
-  if (!rest.empty() && has("fFUL", rest.substr(0, 1))) rest.remove_prefix(1);
+  const bool real = has(text.substr(0, text.size() - rest.size()), ".");
+  if (int exponent = 0; real && starts_with_any(rest, {"D-", "D+"})) {  // Fortran's
+    rest.remove_prefix(rest[1] == '+' ? 2 : 1);
+    rest.remove_prefix(std::from_chars(rest.begin(), rest.end(), exponent).ptr - rest.data());
+    number *= std::pow(10, exponent);
+  }
+  if (!rest.empty() && has(real ? "fFULd" : "fFUL", rest.substr(0, 1))) rest.remove_prefix(1);
   if (!rest.empty() && (is_letter(rest.front()) || rest.front() == '_')) return std::nullopt;
   text = rest;
   return number;

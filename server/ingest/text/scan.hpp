@@ -78,7 +78,7 @@ constexpr std::string_view take_until(std::string_view& text, char separator) {
   return piece;
 }
 
-/// Removes a number from the front, as any tool prints it: `1.`, `5.e-324`, `1.0f`, `-nan`, `Infinity`.
+/// Removes a number from the front, as any tool prints it: `1.`, `5.e-324`, `1.0f`, `2.2D-16`, `-nan`, `Infinity`.
 std::optional<double> take_number(std::string_view& text);
 
 /// The whole numbers in "(3, 7)" or "2x16x7".
@@ -89,7 +89,7 @@ using Slot = std::variant<std::nullptr_t, std::string_view*, double*, std::optio
 bool scan_slots(std::string_view line, std::string_view pattern, std::span<const Slot> slots);
 
 /// Looks for `pattern` in the line, in linear time, and fills the slots only if all of it matches.
-///   {}     the next slot: a number (bare, or wrapped as in `tensor(0.5)`), or else the shortest text that fits
+///   {}     the next slot: a number (`0.5`, `tensor(0.5)` or `(2 * 0.25)`), or else the shortest text that fits
 ///   space  any run of blanks, or none
 ///   ^ $    the start and the end of the line
 template <class... Slots>

@@ -14,13 +14,6 @@ constexpr std::string_view kOutputDropped = "[opflake dropped other output here]
 constexpr std::string_view kFailuresDropped = "[opflake dropped failures here]";
 /// Stands between a test's failure and what it printed.
 constexpr std::string_view kCapturedOutput = "----- Captured output -----\n";
-/// Ends the text of a test whose result the log never gives.
-constexpr std::string_view kUnfinished = "[opflake found no result for this test]";
-
-/// Lead the name of a test that passed, and differs from this one only in that way.
-constexpr std::string_view kIsaSibling = "[opflake saw it pass for another ISA] ";
-constexpr std::string_view kBackendSibling = "[opflake saw it pass for another backend] ";
-
 /// Leads a line of measurements that the pytest plugin adds to a failure. It is no evidence itself.
 constexpr std::string_view kRecordMark = "opflake-record: ";
 constexpr std::size_t kMostRecordBytes = 4 << 20;

@@ -14,7 +14,7 @@ namespace {
 
 void check(const Failure& failure) {
   std::vector<Evidence> evidence;
-  for (const Attempt& attempt : failure.attempts) evidence.push_back(ingest::read_evidence(failure.test, attempt.text));
+  for (const Attempt& attempt : failure.attempts) evidence.push_back(ingest::read_evidence(failure.test, attempt));
   const Finding finding = analysis::judge_log(failure, evidence);
   for (const std::string& text :
        {finding.test, finding.excerpt, finding.signature, finding.verdict.summary, finding.verdict.next_step}) {

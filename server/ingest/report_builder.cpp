@@ -1,10 +1,11 @@
-#include "server/ingest/results.hpp"
+#include "server/ingest/report_builder.hpp"
 
 #include <fmt/format.h>
 
 #include <algorithm>
 #include <deque>
 #include <map>
+#include <set>
 #include <unordered_map>
 #include <utility>
 
@@ -28,7 +29,7 @@ struct TestInProgram {
   MachineRef first_pass;      // where it first passed, if it has
   std::int32_t failure = -1;  // its place among the failures
   ProgramIndex program = 0;
-  Outcome outcome = Outcome::skipped;
+  RunnerResult outcome = RunnerResult::skipped;
 };
 
 Attempt passing_attempt(const MachineRef& machine) {
@@ -37,7 +38,7 @@ Attempt passing_attempt(const MachineRef& machine) {
 
 // Past the limit, the newest attempt replaces the one before it of its kind.
 void make_room(std::vector<Attempt>& attempts, Attempt& next) {
-  if (attempts.size() < Results::kMostAttempts) return;
+  if (attempts.size() < ReportBuilder::kMostAttempts) return;
   const auto alike = std::find_if(attempts.rbegin(), attempts.rend(),
                                   [&](const Attempt& attempt) { return attempt.passed == next.passed; });
   if (alike == attempts.rend()) return;
@@ -53,7 +54,7 @@ bool stands_for_many(std::string_view test) {
 
 }  // namespace
 
-struct Results::State {
+struct ReportBuilder::State {
   NameTable names;
   NameTable programs;
   std::deque<TestInProgram> tests;  // each in the first program that ran it
@@ -61,6 +62,7 @@ struct Results::State {
   std::unordered_map<const TestInProgram*, std::vector<MachineRef>> later_passes;  // of tests that have not failed yet
   std::unordered_map<TestIndex, int> failing_programs;
   std::map<std::string, std::string> wrappers;
+  std::set<ProgramIndex> counted_as_one;
   FileReport report;
   std::size_t attempts_seen = 0;
   int unnamed_files = 0;
@@ -96,7 +98,7 @@ struct Results::State {
   void begin_failure(TestIndex index, TestInProgram& test) {
     test.failure = static_cast<std::int32_t>(report.failures.size());
     std::vector<Attempt>& attempts = add_failure({.test = names[index]}).attempts;
-    if (test.outcome == Outcome::passed) attempts.push_back(passing_attempt(test.first_pass));
+    if (test.outcome == RunnerResult::passed) attempts.push_back(passing_attempt(test.first_pass));
     if (const auto later = later_passes.extract(&test))
       std::ranges::transform(later.mapped(), std::back_inserter(attempts), passing_attempt);
     attempts_seen += attempts.size();
@@ -109,13 +111,13 @@ struct Results::State {
     std::vector<Attempt>& attempts = report.failures[test.failure].attempts;
     make_room(attempts, attempt);
     attempts.push_back(std::move(attempt));
-    if (std::exchange(test.outcome, Outcome::failed) != Outcome::failed) ++failing_programs[index];
+    if (std::exchange(test.outcome, RunnerResult::failed) != RunnerResult::failed) ++failing_programs[index];
   }
 
   void pass(std::string name, const Origin& origin, bool may_recover) {
     const auto [index, test] = find_or_add(std::move(name), origin.program);
     if (test.failure < 0) {
-      if (std::exchange(test.outcome, Outcome::passed) != Outcome::passed) {
+      if (std::exchange(test.outcome, RunnerResult::passed) != RunnerResult::passed) {
         test.first_pass = origin.machine;
       } else if (std::vector<MachineRef>& later = later_passes[&test]; later.size() + 1 < kMostAttempts / 2) {
         later.push_back(origin.machine);
@@ -126,18 +128,22 @@ struct Results::State {
     count_attempt();
     Attempt attempt = passing_attempt(origin.machine);
     // A pass under other settings is no retry: the failure stands.
-    const bool last =
-        test.outcome == Outcome::passed || (may_recover && same_settings(attempts.back().machine, attempt.machine));
+    const bool last = test.outcome == RunnerResult::passed ||
+                      (may_recover && same_settings(attempts.back().machine, attempt.machine));
     make_room(attempts, attempt);
     attempts.insert(last ? attempts.end() : attempts.end() - 1, std::move(attempt));
-    if (last && std::exchange(test.outcome, Outcome::passed) == Outcome::failed && --failing_programs[index] == 0)
+    if (last && std::exchange(test.outcome, RunnerResult::passed) == RunnerResult::failed &&
+        --failing_programs[index] == 0)
       failing_programs.erase(index);
   }
 
   // Makes one result of a test that several programs ran. Returns in how many it passed, if it never failed.
   std::size_t join(std::vector<TestInProgram*> runs) {
     TestInProgram& first = *runs.front();
-    std::erase_if(runs, [](const TestInProgram* run) { return run->outcome == Outcome::skipped; });
+    const bool failed = std::ranges::any_of(runs, [](const TestInProgram* run) { return run->failure >= 0; });
+    std::erase_if(runs, [&](const TestInProgram* run) {
+      return run->outcome == RunnerResult::skipped || (!failed && counted_as_one.contains(run->program));
+    });
     if (runs.empty()) return 0;
     // A failure that stands comes last.
     std::ranges::stable_sort(runs, {},
@@ -162,13 +168,11 @@ struct Results::State {
   void note_siblings() {
     const auto passed = [&](const std::string& name) {
       const auto index = names.find(name);
-      return index && tests[*index].outcome == Outcome::passed && tests[*index].failure < 0;
+      return index && tests[*index].outcome == RunnerResult::passed && tests[*index].failure < 0;
     };
     for (Failure& failure : report.failures) {
       if (failure.attempts.empty() || failure.attempts.back().passed) continue;
-      std::string& text = failure.attempts.back().text;
-      const std::string note = note_on_sibling(failure.test, passed);
-      if (!has(text, note)) text += note;
+      if (auto sibling = find_sibling(failure.test, passed)) failure.attempts.back().sibling = std::move(sibling);
     }
   }
 
@@ -188,10 +192,10 @@ struct Results::State {
   }
 };
 
-Results::Results() : state_(std::make_unique<State>()) { program(""); }
-Results::~Results() = default;
+ReportBuilder::ReportBuilder() : state_(std::make_unique<State>()) { program(""); }
+ReportBuilder::~ReportBuilder() = default;
 
-ProgramIndex Results::program(std::string name) {
+ProgramIndex ReportBuilder::program(std::string name) {
   if (name.size() > kLongestProgramName)
     name = fmt::format("{}...{:x}", name.substr(0, kLongestProgramName - 20), std::hash<std::string>()(name));
   if (state_->programs.size() > kMostTests)
@@ -199,35 +203,48 @@ ProgramIndex Results::program(std::string name) {
   return state_->programs.add(valid_utf8(std::move(name)));
 }
 
-const std::string& Results::program_name(ProgramIndex program) const { return state_->programs[program]; }
+const std::string& ReportBuilder::program_name(ProgramIndex program) const { return state_->programs[program]; }
 
-void Results::add(std::string test, Outcome outcome, std::string text, const Origin& origin) {
-  if (outcome == Outcome::passed) return state_->pass(std::move(test), origin, true);
-  if (outcome == Outcome::skipped) {
+void ReportBuilder::add(std::string test, RunnerResult outcome, std::string text, const Origin& origin) {
+  if (outcome == RunnerResult::passed) return state_->pass(std::move(test), origin, true);
+  if (outcome == RunnerResult::skipped) {
     state_->find_or_add(std::move(test), origin.program);
     return;
   }
-  if (text.size() > kLongestAttempt + 1024) text = shorten(text);
-  if (test == kJob) return add_gaps({.stopped = text.empty() ? "The run failed outside its tests." : std::move(text)});
-  if (stands_for_many(test)) note_ending(Ending::cut_short);
-  state_->fail(std::move(test), origin.program,
-               {.text = valid_utf8(std::move(text)), .machine = origin.machine ? *origin.machine : Machine()});
+  fail(std::move(test), {.text = std::move(text)}, origin);
 }
 
-void Results::add_other_pass(std::string test, const Origin& origin) { state_->pass(std::move(test), origin, false); }
+void ReportBuilder::fail(std::string test, Attempt attempt, const Origin& origin) {
+  std::string& text = attempt.text;
+  if (text.size() > kLongestAttempt + 1024) text = shorten(text);
+  if (test == kJob) {
+    return add_gaps({.stopped = text.empty() ? "The run failed outside its tests." : std::move(text),
+                     .unfinished = attempt.unfinished});
+  }
+  if (stands_for_many(test)) note_ending(Ending::cut_short);
+  text = valid_utf8(std::move(text));
+  if (origin.machine) attempt.machine = *origin.machine;
+  state_->fail(std::move(test), origin.program, std::move(attempt));
+}
 
-void Results::set_wrapper(const std::string& test, const std::string& wrapper) {
+void ReportBuilder::add_other_pass(std::string test, const Origin& origin) {
+  state_->pass(std::move(test), origin, false);
+}
+
+void ReportBuilder::set_wrapper(const std::string& test, const std::string& wrapper) {
   if (wrapper.empty() || wrapper == test) return;
   std::string& known = state_->wrappers.try_emplace(test, escaped_utf8(wrapper)).first->second;
   if (known != wrapper) known.clear();
 }
 
-void Results::add_opcase(std::string test, std::string opcase) {
+void ReportBuilder::count_as_one(ProgramIndex program) { state_->counted_as_one.insert(program); }
+
+void ReportBuilder::add_opcase(std::string test, std::string opcase) {
   state_->add_failure({.test = std::move(test), .opcase = std::move(opcase)});
   count({.total = 1});
 }
 
-void Results::count(const Counts& unnamed) {
+void ReportBuilder::count(const Counts& unnamed) {
   // The figures come from the file, so the sum must not overflow.
   constexpr std::int64_t kCeiling = std::int64_t{1} << 50;
   for (const auto member : {&Counts::total, &Counts::failed, &Counts::skipped}) {
@@ -235,11 +252,11 @@ void Results::count(const Counts& unnamed) {
   }
 }
 
-void Results::add_gaps(const Gaps& gaps) { state_->report.gaps.add(gaps); }
+void ReportBuilder::add_gaps(const Gaps& gaps) { state_->report.gaps.add(gaps); }
 
-void Results::note_ending(Ending ending) { state_->report.ending = std::max(state_->report.ending, ending); }
+void ReportBuilder::note_ending(Ending ending) { state_->report.ending = std::max(state_->report.ending, ending); }
 
-void Results::merge(Report other, std::string name) {
+void ReportBuilder::merge(Report other, std::string name) {
   if (name.empty()) name = fmt::format("file {}", ++state_->unnamed_files);
   const MachineRef machine = other.machine == Machine() ? nullptr : std::make_shared<Machine>(other.machine);
   const auto inner = [&](std::string_view inner_name) {
@@ -252,14 +269,14 @@ void Results::merge(Report other, std::string name) {
   std::map<TestIndex, int> repeats;
   for (std::string& passed : other.passed) {
     const auto [index, test] = state_->find_or_add(std::move(passed), origin.program);
-    if (test.outcome == Outcome::skipped) {
-      test = {machine, -1, origin.program, Outcome::passed};
+    if (test.outcome == RunnerResult::skipped) {
+      test = {machine, -1, origin.program, RunnerResult::passed};
       --other.counts.total;
     } else {
       add_other_pass(state_->names[index], {machine, inner(std::to_string(++repeats[index] + 1))});
     }
   }
-  for (std::string& test : other.skipped) add(std::move(test), Outcome::skipped, {}, origin);
+  for (std::string& test : other.skipped) add(std::move(test), RunnerResult::skipped, {}, origin);
   for (Failure& failure : other.failures) {
     if (!failure.opcase.empty()) {
       add_opcase(std::move(failure.test), std::move(failure.opcase));
@@ -282,25 +299,27 @@ void Results::merge(Report other, std::string name) {
   std::ranges::move(other.rejected, std::back_inserter(state_->report.rejected));
 }
 
-bool Results::knows(std::string_view test) const { return state_->names.find(test).has_value(); }
+bool ReportBuilder::knows(std::string_view test) const { return state_->names.find(test).has_value(); }
 
-bool Results::empty() const {
+bool ReportBuilder::empty() const {
   return state_->tests.empty() && state_->report.counts.total == 0 && state_->report.gaps.stopped.empty();
 }
 
-bool Results::failing(std::string_view test, ProgramIndex program) const {
+bool ReportBuilder::failing(std::string_view test, ProgramIndex program) const {
   if (state_->failing_programs.empty()) return false;
   const auto index = state_->names.find(test);
   if (!index) return false;
   if (const TestInProgram& first = state_->tests[*index]; first.program == program)
-    return first.outcome == Outcome::failed;
+    return first.outcome == RunnerResult::failed;
   const auto other = state_->in_other_programs.find({*index, program});
-  return other != state_->in_other_programs.end() && other->second.outcome == Outcome::failed;
+  return other != state_->in_other_programs.end() && other->second.outcome == RunnerResult::failed;
 }
 
-Counts Results::named() const { return {std::ssize(state_->tests), std::ssize(state_->failing_programs)}; }
+Counts ReportBuilder::named() const { return {std::ssize(state_->tests), std::ssize(state_->failing_programs)}; }
 
-FileReport Results::take(const Machine& machine) {
+Counts ReportBuilder::unnamed() const { return state_->report.counts; }
+
+FileReport ReportBuilder::take(const Machine& machine) {
   std::vector<std::string> again = state_->join_programs();
   state_->note_siblings();
   FileReport report = std::move(state_->report);
@@ -308,15 +327,21 @@ FileReport Results::take(const Machine& machine) {
     if (auto wrapper = state_->wrappers.extract(failure.test)) failure.wrapper = std::move(wrapper.mapped());
   }
   std::vector<std::string> names = state_->names.take_all();
-  report.counts.total += std::ssize(names);
+  std::set<ProgramIndex> failed_programs;
   auto name = names.begin();
   auto kept = names.begin();
   for (const TestInProgram& test : state_->tests) {
-    report.counts.failed += test.outcome == Outcome::failed ? 1 : 0;
-    if (test.outcome == Outcome::skipped) report.skipped.push_back(std::move(*name));
-    if (test.outcome == Outcome::passed && test.failure < 0) std::iter_swap(kept++, name);
+    const bool failed = test.outcome == RunnerResult::failed;
+    if (state_->counted_as_one.contains(test.program)) {
+      if (failed) failed_programs.insert(test.program);
+    } else {
+      report.counts += {1, failed ? 1 : 0};
+      if (test.outcome == RunnerResult::skipped) report.skipped.push_back(std::move(*name));
+      if (test.outcome == RunnerResult::passed && test.failure < 0) std::iter_swap(kept++, name);
+    }
     ++name;
   }
+  report.counts += {std::ssize(state_->counted_as_one), std::ssize(failed_programs)};
   names.erase(kept, names.end());
   std::ranges::move(again, std::back_inserter(names));
   report.counts.skipped += std::ssize(report.skipped);

@@ -1,4 +1,4 @@
-#include "server/ingest/console/run.hpp"
+#include "server/ingest/console/open_run.hpp"
 
 #include <algorithm>
 #include <functional>
@@ -16,7 +16,7 @@ bool is_tail_of(std::string_view tail, std::string_view name) {
   return name.ends_with(tail) && (name.size() == tail.size() || name[name.size() - tail.size() - 1] == '.');
 }
 
-unsigned bit_of(Telling telling) { return 1U << static_cast<unsigned>(telling); }
+unsigned bit_of(MentionKind kind) { return 1U << static_cast<unsigned>(kind); }
 
 }  // namespace
 
@@ -39,7 +39,7 @@ Repeats::Series& Repeats::series_of(const Totals& totals, const MachineRef& mach
 }
 
 void Repeats::add(const Totals& totals, Counts unnamed, const std::set<std::string>& failed, const Origin& origin,
-                  Results& results) {
+                  ReportBuilder& results) {
   if (totals.counts.total == 0) return;
   Series& series = series_of(totals, origin.machine);
   const bool silent = unnamed.total > unnamed.skipped + unnamed.failed;
@@ -47,10 +47,11 @@ void Repeats::add(const Totals& totals, Counts unnamed, const std::set<std::stri
     if (series.failed.contains(test)) continue;
     for (const Origin& earlier : series.silent_runs) results.add_other_pass(test, earlier);
   }
-  const bool records_passes = silent && unnamed.failed == 0 && series.silent_runs.size() < Results::kMostAttempts / 2;
+  const bool records_passes =
+      silent && unnamed.failed == 0 && series.silent_runs.size() < ReportBuilder::kMostAttempts / 2;
   if (records_passes) {
     for (const std::string& test : series.failed) {
-      if (!failed.contains(test)) results.add(test, Outcome::passed, {}, origin);
+      if (!failed.contains(test)) results.add(test, RunnerResult::passed, {}, origin);
     }
     series.silent_runs.push_back(origin);
   }
@@ -64,29 +65,29 @@ void Repeats::add(const Totals& totals, Counts unnamed, const std::set<std::stri
   series.unnamed = unnamed;
 }
 
-void Run::add(std::string test, Outcome outcome, const Origin& origin) {
+void OpenRun::add(std::string test, RunnerResult outcome, const Origin& origin) {
   // It must keep its place after a failure of the same test.
   if (!entries_.empty() && failures_by_leaf_.contains(leaf_of(test))) {
     return entries_.push_back({.mention = {.test = std::move(test)}, .outcome = outcome, .origin = origin});
   }
   ++named_.total;
-  named_.skipped += outcome == Outcome::skipped ? 1 : 0;
+  named_.skipped += outcome == RunnerResult::skipped ? 1 : 0;
   results_.add(std::move(test), outcome, {}, origin);
 }
 
-Run::Entry* Run::earlier_mention(const Mention& mention) {
-  if (mention.telling == Telling::progress) return nullptr;
+OpenRun::HeldResult* OpenRun::earlier_mention(const Mention& mention) {
+  if (mention.kind == MentionKind::progress) return nullptr;
   const auto namesakes = failures_by_leaf_.find(leaf_of(mention.test));
   if (namesakes == failures_by_leaf_.end()) return nullptr;
   // Details and summaries come in the order of the failures, so those already told lie at the front.
-  const auto untold = [&](const Entry* entry) { return (entry->tellings & bit_of(mention.telling)) == 0; };
-  std::span<Entry* const> candidates = namesakes->second;
+  const auto untold = [&](const HeldResult* entry) { return (entry->kinds & bit_of(mention.kind)) == 0; };
+  std::span<HeldResult* const> candidates = namesakes->second;
   if (candidates.size() > kMostNamesakes) {
     const std::size_t told = std::ranges::partition_point(candidates, std::not_fn(untold)) - candidates.begin();
     candidates = candidates.subspan(
         std::min(told - std::min(told, kMostNamesakes / 2), candidates.size() - kMostNamesakes), kMostNamesakes);
   }
-  const auto found = std::ranges::find_if(candidates, [&](const Entry* entry) {
+  const auto found = std::ranges::find_if(candidates, [&](const HeldResult* entry) {
     const Mention& known = entry->mention;
     return untold(entry) && known.retried == mention.retried &&
            (is_tail_of(known.test, mention.test) || is_tail_of(mention.test, known.test));
@@ -94,29 +95,30 @@ Run::Entry* Run::earlier_mention(const Mention& mention) {
   return found == candidates.end() ? nullptr : *found;
 }
 
-void Run::fail(Mention mention, const Origin& origin) {
-  const unsigned telling = bit_of(mention.telling);
-  if (Entry* entry = earlier_mention(mention)) {
+void OpenRun::fail(Mention mention, const Origin& origin) {
+  const unsigned kind = bit_of(mention.kind);
+  if (HeldResult* entry = earlier_mention(mention)) {
     Mention& known = entry->mention;
     if (mention.test.size() > known.test.size()) known.test = std::move(mention.test);
     // A summary only repeats the detail, often cut short.
-    if (mention.telling == Telling::detail || (entry->tellings & bit_of(Telling::detail)) == 0) {
+    if (mention.kind == MentionKind::detail || (entry->kinds & bit_of(MentionKind::detail)) == 0) {
       known.text = mention.text.empty() ? std::move(known.text) : std::move(mention.text) + "\n" + known.text;
     }
+    known.unfinished |= mention.unfinished;
     if (mention.module.empty()) known.module.clear();
-    entry->tellings |= telling;
+    entry->kinds |= kind;
     return;
   }
-  entries_.push_back({.mention = std::move(mention), .origin = origin, .tellings = telling});
+  entries_.push_back({.mention = std::move(mention), .origin = origin, .kinds = kind});
   failures_by_leaf_[std::string(leaf_of(entries_.back().mention.test))].push_back(&entries_.back());
 }
 
-void Run::complete_name(Entry& entry) {
+void OpenRun::complete_name(HeldResult& entry) {
   Mention& mention = entry.mention;
-  if (entry.tellings != bit_of(Telling::detail)) return;
-  const std::vector<Entry*>& namesakes = failures_by_leaf_[std::string(leaf_of(mention.test))];
-  for (const Entry* other : std::span(namesakes).first(std::min(namesakes.size(), kMostNamesakes))) {
-    if (other->tellings != entry.tellings && is_tail_of(mention.test, other->mention.test)) {
+  if (entry.kinds != bit_of(MentionKind::detail)) return;
+  const std::vector<HeldResult*>& namesakes = failures_by_leaf_[std::string(leaf_of(mention.test))];
+  for (const HeldResult* other : std::span(namesakes).first(std::min(namesakes.size(), kMostNamesakes))) {
+    if (other->kinds != entry.kinds && is_tail_of(mention.test, other->mention.test)) {
       mention.test = other->mention.test;
       return;
     }
@@ -124,25 +126,30 @@ void Run::complete_name(Entry& entry) {
   if (!mention.module.empty()) mention.test = mention.module + "." + mention.test;
 }
 
-Committed Run::commit(const Totals* totals, const Origin& origin) {
-  for (Entry& entry : entries_) complete_name(entry);
+RunTally OpenRun::commit(const Totals* totals, const Origin& origin) {
+  for (HeldResult& entry : entries_) complete_name(entry);
   std::set<std::string> failed;
   std::set<std::string> retried;
   std::int64_t retries = 0;
   Counts named = std::exchange(named_, {});
-  for (Entry& entry : entries_) {
+  for (HeldResult& entry : entries_) {
     std::string& test = entry.mention.test;
     if (entry.mention.retried) {
       retried.insert(test);
       ++retries;
     } else {
       if (!retried.empty()) retried.erase(test);
-      if (entry.outcome == Outcome::failed) failed.insert(test);
+      if (entry.outcome == RunnerResult::failed) failed.insert(test);
       ++named.total;
-      named.failed += entry.outcome == Outcome::failed ? 1 : 0;
-      named.skipped += entry.outcome == Outcome::skipped ? 1 : 0;
+      named.failed += entry.outcome == RunnerResult::failed ? 1 : 0;
+      named.skipped += entry.outcome == RunnerResult::skipped ? 1 : 0;
     }
-    results_.add(std::move(test), entry.outcome, std::move(entry.mention.text), entry.origin);
+    if (entry.outcome == RunnerResult::failed) {
+      results_.fail(std::move(test), {.text = std::move(entry.mention.text), .unfinished = entry.mention.unfinished},
+                    entry.origin);
+    } else {
+      results_.add(std::move(test), entry.outcome, {}, entry.origin);
+    }
   }
   entries_.clear();
   failures_by_leaf_.clear();
@@ -153,7 +160,7 @@ Committed Run::commit(const Totals* totals, const Origin& origin) {
   };
   for (const std::string& test : retried) {
     if (failed.contains(test) || beyond(&Counts::failed) > 0) continue;
-    results_.add(test, Outcome::passed, {}, origin);
+    results_.add(test, RunnerResult::passed, {}, origin);
     ++named.total;
   }
   Counts unnamed{beyond(&Counts::total), beyond(&Counts::failed), beyond(&Counts::skipped)};

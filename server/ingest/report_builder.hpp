@@ -9,12 +9,12 @@
 
 namespace opflake::ingest {
 
-enum class Outcome { passed, failed, skipped };
+enum class RunnerResult { passed, failed, skipped };
 
 /// Shared, because a whole run's results have the same one. Null means unknown.
 using MachineRef = std::shared_ptr<const Machine>;
 
-/// From Results::program(). Zero is the file's only program.
+/// From ReportBuilder::program(). Zero is the file's only program.
 using ProgramIndex = std::uint32_t;
 
 /// Where a result comes from.
@@ -25,28 +25,33 @@ struct Origin {
 
 /// Gathers results into a report. One program's results of one name are attempts of a test, and the last is its outcome
 /// there. A test has failed if it has in any program.
-class Results {
+class ReportBuilder {
  public:
   static constexpr std::size_t kMostTests = 2'000'000;
   static constexpr std::size_t kMostFailures = 100'000;
   static constexpr std::size_t kMostAttempts = 100;
 
-  Results();
-  ~Results();
+  ReportBuilder();
+  ~ReportBuilder();
 
   /// The name must be the same from run to run.
   ProgramIndex program(std::string name);
   const std::string& program_name(ProgramIndex program) const;
 
   /// `text` is already clean. A failure named kJob is a gap. Throws LimitError.
-  void add(std::string test, Outcome outcome, std::string text = {}, const Origin& origin = {});
+  void add(std::string test, RunnerResult outcome, std::string text = {}, const Origin& origin = {});
 
+  /// The same for a failure of which more is known than its text.
+  void fail(std::string test, Attempt attempt, const Origin& origin);
   /// A pass that leaves the test's outcome as it is, since it came earlier.
   void add_other_pass(std::string test, const Origin& origin);
 
   /// See Failure::wrapper. A test that failed in two has none, since a pass of one is not enough.
   void set_wrapper(const std::string& test, const std::string& wrapper);
 
+  /// The program counts as one test, and only its failures are named. Its output is shown only when it fails, so its
+  /// passes would be missed in the next green run.
+  void count_as_one(ProgramIndex program);
   void add_opcase(std::string test, std::string opcase);
 
   /// Tests that are counted but not named.
@@ -64,6 +69,8 @@ class Results {
   bool failing(std::string_view test, ProgramIndex program) const;
   /// How many tests have a name, and how many of those have failed.
   Counts named() const;
+  /// The sum of what count() was given.
+  Counts unnamed() const;
 
   /// `machine` fills in what an attempt does not know. It is the last call.
   FileReport take(const Machine& machine = {});

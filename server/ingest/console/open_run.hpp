@@ -7,19 +7,20 @@
 #include <string>
 #include <vector>
 
-#include "server/ingest/results.hpp"
+#include "server/ingest/report_builder.hpp"
 
 namespace opflake::ingest {
 
 /// Runners tell of one failure up to three times: as it happens, in detail, and in a closing list.
-enum class Telling { progress, detail, summary };
+enum class MentionKind { progress, detail, summary };
 
 struct Mention {
   std::string test;  // may lack its leading components
-  Telling telling = Telling::progress;
+  MentionKind kind = MentionKind::progress;
   std::string text;
-  bool retried = false;  // another attempt followed
-  std::string module;    // leads the name if no mention gives a longer one
+  bool retried = false;     // another attempt followed
+  bool unfinished = false;  // the output ended before its result
+  std::string module;       // leads the name if no mention gives a longer one
 };
 
 /// What a runner's closing line counts.
@@ -35,7 +36,7 @@ class Repeats {
  public:
   /// Counts the run's unnamed tests, once for all its repeats.
   void add(const Totals& totals, Counts unnamed, const std::set<std::string>& failed, const Origin& origin,
-           Results& results);
+           ReportBuilder& results);
 
  private:
   struct Series {
@@ -51,46 +52,47 @@ class Repeats {
 };
 
 /// What a run gave.
-struct Committed {
+struct RunTally {
   std::set<std::string> failed;
   std::int64_t unnamed_failures = 0;  // that its totals count, and no line names
   std::int64_t unnamed_retries = 0;
 };
 
 /// One run of a test program. Its failures are held until the mentions of each have been matched up.
-class Run {
+class OpenRun {
  public:
-  Run(Results& results, Repeats& repeats) : results_(results), repeats_(repeats) {}
+  OpenRun(ReportBuilder& results, Repeats& repeats) : results_(results), repeats_(repeats) {}
 
-  void add(std::string test, Outcome outcome, const Origin& origin);
+  void add(std::string test, RunnerResult outcome, const Origin& origin);
   void fail(Mention mention, const Origin& origin);
 
   /// Makes the failures so far skipped tests.
   void expect_failures() {
-    for (Entry& entry : entries_) entry.outcome = entry.outcome == Outcome::failed ? Outcome::skipped : entry.outcome;
+    for (HeldResult& entry : entries_)
+      entry.outcome = entry.outcome == RunnerResult::failed ? RunnerResult::skipped : entry.outcome;
   }
 
   /// Moves everything to `results`. `totals` is null for a run that was cut off.
-  Committed commit(const Totals* totals, const Origin& origin);
+  RunTally commit(const Totals* totals, const Origin& origin);
 
   std::size_t size() const { return entries_.size(); }
 
  private:
-  struct Entry {
+  struct HeldResult {
     Mention mention;
-    Outcome outcome = Outcome::failed;
+    RunnerResult outcome = RunnerResult::failed;
     Origin origin;
-    unsigned tellings = 0;
+    unsigned kinds = 0;
   };
 
-  Entry* earlier_mention(const Mention& mention);
-  void complete_name(Entry& entry);
+  HeldResult* earlier_mention(const Mention& mention);
+  void complete_name(HeldResult& entry);
 
-  Results& results_;
+  ReportBuilder& results_;
   Repeats& repeats_;
   Counts named_;
-  std::deque<Entry> entries_;
-  std::map<std::string, std::vector<Entry*>, std::less<>> failures_by_leaf_;
+  std::deque<HeldResult> entries_;
+  std::map<std::string, std::vector<HeldResult*>, std::less<>> failures_by_leaf_;
 };
 
 }  // namespace opflake::ingest

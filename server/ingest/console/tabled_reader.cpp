@@ -5,7 +5,7 @@
 #include <utility>
 
 #include "server/ingest/console/harnesses.hpp"
-#include "server/ingest/console/stream.hpp"
+#include "server/ingest/console/program_output.hpp"
 #include "server/ingest/text/scan.hpp"
 
 namespace opflake::ingest {
@@ -43,9 +43,9 @@ std::optional<MatchedLine> match_form(const LineForm& form, std::string_view lin
   return matched;
 }
 
-class TabledRunner : public Runner {
+class TabledReader : public HarnessReader {
  public:
-  TabledRunner(Stream& stream, const HarnessForms& harness) : Runner(stream), harness_(harness) {}
+  TabledReader(ProgramOutput& output, const HarnessForms& harness) : HarnessReader(output), harness_(harness) {}
 
   LiteralSet::Group cues() const override {
     LiteralSet::Group cues;
@@ -55,7 +55,7 @@ class TabledRunner : public Runner {
 
   bool read(std::string_view line, bool /*cued*/) override {
     // What another runner's test prints is that test's text.
-    if (stream_.in_block() && !stream_.owned_by(*this)) return false;
+    if (output_.in_block() && !output_.owned_by(*this)) return false;
     for (const LineForm& form : harness_.forms) {
       if (std::optional<MatchedLine> matched = match_form(form, line))
         return follow(form.role, std::move(*matched), line);
@@ -64,18 +64,18 @@ class TabledRunner : public Runner {
   }
 
   void block_ended() override {
-    if (!running_.empty() && stream_.settling()) stream_.fail_unfinished(running_, stream_.text());
+    if (!running_.empty() && output_.settling()) output_.fail_unfinished(running_, output_.text());
     running_.clear();
     if (!failing_) return;
     Mention mention = *std::exchange(failing_, {});
-    mention.text += stream_.text();
-    if (has(mention.text, harness_.failure_mark)) stream_.fail(std::move(mention));
+    mention.text += output_.text();
+    if (has(mention.text, harness_.failure_mark)) output_.fail(std::move(mention));
   }
 
   void output_ended() override {
     if (const std::optional<Counts> checks = std::exchange(checks_, {})) {
-      const std::int64_t unnamed = stream_.has_failures() ? 0 : std::min<std::int64_t>(checks->failed, 1);
-      stream_.end_run({checks->total - checks->failed + unnamed, unnamed, checks->skipped});
+      const std::int64_t unnamed = output_.has_failures() ? 0 : std::min<std::int64_t>(checks->failed, 1);
+      output_.end_run({checks->total - checks->failed + unnamed, unnamed, checks->skipped});
     }
     detailed_.clear();
     after_run_.clear();
@@ -84,44 +84,44 @@ class TabledRunner : public Runner {
  private:
   bool follow(LineRole role, MatchedLine matched, std::string_view line) {
     std::string test = std::move(matched.test);
-    if (harness_.local_names) test = stream_.in_program(test);
+    if (harness_.local_names) test = output_.in_program(test);
     if (test.empty()) test = running_;
     switch (role) {
       case LineRole::names_program:
-        stream_.identify("program", test);
+        output_.identify("program", test);
         break;
       case LineRole::starts_run:
-        stream_.start_run();
+        output_.start_run();
         output_ended();
         break;
       case LineRole::starts_test:
-        stream_.begin(*this);
+        output_.begin(*this);
         running_ = std::move(test);
         break;
       case LineRole::passed:
       case LineRole::skipped:
-        stream_.end_with_line(false);
-        stream_.record(std::move(test), role == LineRole::passed ? Outcome::passed : Outcome::skipped);
+        output_.end_with_line(false);
+        output_.record(std::move(test), role == LineRole::passed ? RunnerResult::passed : RunnerResult::skipped);
         break;
       case LineRole::failed_after_text:
         if (test.empty()) return false;
-        stream_.fail({.test = std::move(test), .text = stream_.end_with_line(true)});
+        output_.fail({.test = std::move(test), .text = output_.end_with_line(true)});
         break;
       case LineRole::expected_failure:
-        if (failing_) stream_.record(std::exchange(failing_, {})->test, Outcome::skipped);
+        if (failing_) output_.record(std::exchange(failing_, {})->test, RunnerResult::skipped);
         break;
       case LineRole::ends_run:
-        stream_.end_run(matched.counts);
+        output_.end_run(matched.counts);
         after_run_ = std::exchange(detailed_, {});
         break;
       case LineRole::counts_checks:
         checks_ = matched.counts;
         [[fallthrough]];
       case LineRole::ends_text:
-        if (stream_.owned_by(*this)) stream_.end();
+        if (output_.owned_by(*this)) output_.end();
         return checks_.has_value();
       case LineRole::hints_failure:
-        stream_.hint_failure();
+        output_.hint_failure();
         return false;
       default:
         return begin_failure(role, std::move(test), line);
@@ -132,15 +132,15 @@ class TabledRunner : public Runner {
   bool begin_failure(LineRole role, std::string test, std::string_view line) {
     // Julia names no test outside a test set, but gives the file.
     if (test.empty()) test = before(line.substr(line.find_last_of("/\\ ") + 1), ":");
-    if (test.empty() || test.starts_with('[')) return false;
+    if (test.empty() || (test.starts_with('[') && test.ends_with(']') && !has(test, " "))) return false;
     // A closing list repeats the failures, and each failed check of a test may have a heading of its own.
     if (after_run_.contains(test) || (failing_ && failing_->test == test && !line.starts_with("TRY "))) return true;
     const bool again = !detailed_.insert(test).second;
-    std::string output = running_ == test ? stream_.text() : "";
-    stream_.begin(*this);
-    Telling telling = Telling::progress;
-    if (role == LineRole::detail) telling = again ? Telling::summary : Telling::detail;
-    failing_ = Mention{std::move(test), telling, std::move(output), role == LineRole::retried};
+    std::string output = running_ == test ? output_.text() : "";
+    output_.begin(*this);
+    MentionKind kind = MentionKind::progress;
+    if (role == LineRole::detail) kind = again ? MentionKind::summary : MentionKind::detail;
+    failing_ = Mention{std::move(test), kind, std::move(output), role == LineRole::retried};
     return true;
   }
 
@@ -154,8 +154,8 @@ class TabledRunner : public Runner {
 
 }  // namespace
 
-std::unique_ptr<Runner> tabled_runner(Stream& stream, const HarnessForms& harness) {
-  return std::make_unique<TabledRunner>(stream, harness);
+std::unique_ptr<HarnessReader> tabled_reader(ProgramOutput& output, const HarnessForms& harness) {
+  return std::make_unique<TabledReader>(output, harness);
 }
 
 }  // namespace opflake::ingest

@@ -9,19 +9,19 @@
 #include <vector>
 
 #include "server/ingest/assertions/signs.hpp"
-#include "server/ingest/console/run.hpp"
+#include "server/ingest/console/open_run.hpp"
 #include "server/ingest/machine.hpp"
 #include "server/ingest/text/literals.hpp"
 
 namespace opflake::ingest {
 
-class Stream;
+class ProgramOutput;
 
 /// Follows one test runner's lines.
-class Runner {
+class HarnessReader {
  public:
-  explicit Runner(Stream& stream) : stream_(stream) {}
-  virtual ~Runner() = default;
+  explicit HarnessReader(ProgramOutput& output) : output_(output) {}
+  virtual ~HarnessReader() = default;
 
   /// Literals that mark its lines. One search for those of all runners decides who is offered a line.
   virtual LiteralSet::Group cues() const { return {}; }
@@ -31,21 +31,21 @@ class Runner {
   /// Whether the line, which is trimmed and never empty, was this runner's. `cued`: it has one of the cues.
   virtual bool read(std::string_view line, bool cued) = 0;
 
-  /// The block of text that this runner began is over, and Stream::text() still holds it.
+  /// The block of text that this runner began is over, and ProgramOutput::text() still holds it.
   virtual void block_ended() {}
 
   /// The program's output is over, with or without the runner's closing line.
   virtual void output_ended() {}
 
  protected:
-  Stream& stream_;
+  ProgramOutput& output_;
 };
 
-/// What all the streams of one log share.
-struct Log {
+/// What all the outputs of one log share.
+struct ConsoleLog {
   const char* start = nullptr;
   bool succeeded = false;  // the command's exit status is known, and is 0
-  Results results;
+  ReportBuilder results;
   MachineReader machine;
   Repeats repeats;
   std::string environment;  // such as one of tox's, or a build directory
@@ -65,14 +65,15 @@ struct Log {
 struct ProgramEnd {
   std::string program;  // empty for the job itself
   bool failed = false;
-  std::string line;  // the wrapper's own words
+  std::string line;         // the wrapper's own words
+  bool unfinished = false;  // the log ends while it runs
 };
 
 /// The output of one program after another. Its text is cut into blocks, each begun by the runner that owns it.
-class Stream {
+class ProgramOutput {
  public:
-  explicit Stream(Log& log);
-  ~Stream();
+  explicit ProgramOutput(ConsoleLog& log);
+  ~ProgramOutput();
 
   /// The line lies in the log's buffer, with its newline after it.
   void read(std::string_view line);
@@ -92,12 +93,12 @@ class Stream {
   // For runners.
 
   /// Ends the block before, and begins one with the current line.
-  void begin(Runner& owner);
+  void begin(HarnessReader& owner);
   /// Ends the block before the current line.
   void end();
   /// Ends the block with the current line, and returns its text if that is wanted.
   std::string end_with_line(bool wanted);
-  bool owned_by(const Runner& runner) const { return owner_ == &runner; }
+  bool owned_by(const HarnessReader& reader) const { return owner_ == &reader; }
   bool in_block() const { return owner_ != nullptr; }
   /// Whether the program's output, and not just a block, is ending.
   bool settling() const { return ending_ != nullptr; }
@@ -109,7 +110,7 @@ class Stream {
   /// The name of a test that means little without that of its program, if a wrapper gives one.
   std::string in_program(const std::string& test) const { return wrapped_.empty() ? test : wrapped_ + "." + test; }
 
-  void record(std::string test, Outcome outcome);
+  void record(std::string test, RunnerResult outcome);
   void fail(Mention mention);
   /// A test began, and the output ended before its result.
   void fail_unfinished(std::string test, std::string text);
@@ -144,17 +145,17 @@ class Stream {
   bool read_command(std::string_view line);
   bool read_environment(std::string_view line);
   const Origin& origin();
-  Committed commit(const Totals* totals);
+  RunTally commit(const Totals* totals);
   void fail_outside_tests(const ProgramEnd& ending, std::string text);
 
-  Log& log_;
-  std::vector<std::unique_ptr<Runner>> runners_;
-  Runner* owner_ = nullptr;
+  ConsoleLog& log_;
+  std::vector<std::unique_ptr<HarnessReader>> readers_;
+  HarnessReader* owner_ = nullptr;
   std::vector<Span> spans_;
   std::string_view line_;
   LiteralSet* cues_ = nullptr;
   std::uint64_t seeing_all_ = 0;  // a bit for each runner that sees every line
-  Run run_;
+  OpenRun run_;
   std::string command_;  // tells a repeat of a run from another run with the same totals
   std::string wrapped_;  // the program, where a wrapper names it
   std::string invoked_;  // or else what its command and its banner make of it
@@ -165,7 +166,7 @@ class Stream {
   std::set<std::string> failed_;
   const ProgramEnd* ending_ = nullptr;
   std::string unnamed_failure_;  // the text of a run that counted failures and named none
-  Deaths told_;                  // that some failed test already tells of
+  StopKinds told_;               // that some failed test already tells of
   std::size_t recorded_ = 0;
   bool has_failures_ = false;
   bool running_ = false;
@@ -174,11 +175,11 @@ class Stream {
   bool death_explained_ = false;
 };
 
-using RunnerFactory = std::unique_ptr<Runner>(Stream&);
-RunnerFactory gtest_runner, pytest_runner, unittest_runner, teamcity_runner, benchdnn_runner, ggml_runner, boost_runner,
-    catch2_runner, scalatest_runner, tap_runner, go_runner, netlib_runner;
+using ReaderFactory = std::unique_ptr<HarnessReader>(ProgramOutput&);
+ReaderFactory gtest_reader, pytest_reader, unittest_reader, teamcity_reader, benchdnn_reader, ggml_reader, boost_reader,
+    catch2_reader, scalatest_reader, tap_reader, go_reader, netlib_reader;
 
 struct HarnessForms;
-std::unique_ptr<Runner> tabled_runner(Stream& stream, const HarnessForms& harness);
+std::unique_ptr<HarnessReader> tabled_reader(ProgramOutput& output, const HarnessForms& harness);
 
 }  // namespace opflake::ingest
