@@ -156,7 +156,8 @@ class Measurer {
       return !widespread() && !single_step() && (rare() || found_.within(kBareMiss)) ? kRareHalfSteps : kHalfSteps;
     if (comparison_.metric == Metric::ulp) return kUlpSteps;
     const double steps = single_step() ? kElementwiseSteps : sums() ? kSumSteps : kUnknownOpSteps;
-    return steps * (rare() ? kRareRoom : 1) * (found_.dtype == Dtype::f64 ? kDoubleRoom : 1);
+    if (found_.dtype != Dtype::f64) return steps * (rare() ? kRareRoom : 1);
+    return steps * kDoubleRoom * (rare() || found_.within(kNearMiss) ? kRareRoom : 1);
   }
 
   double coarsest_rounding() const {
@@ -195,8 +196,8 @@ class Measurer {
     // type could meet, or for a few slight misses. Noise that takes one element far past its bound takes many past it.
     const bool lone =
         c.mismatched && *c.mismatched <= 3 && found_.over_bound > 3 && c.bound > c.rtol.value_or(0) * *value_;
-    const bool slight = (near || error <= kGross * *value_) && (rare() || !found_.share) && c.relative != 1 && !lone;
-    if (found_.half() && c.rtol >= found_.unit() && !slight) return found_.shown_scale;
+    const bool slight = (near || error <= kGross * *value_) && (rare() || !found_.share) && !lone;
+    if (found_.half() && (c.relative == 1 || (c.rtol >= found_.unit() && !slight))) return found_.shown_scale;
     double ceiling =
         sums() && (!found_.half() || (found_.dtype == Dtype::f16 && rare() && near)) ? kLikelySum : kUnseenScale;
     // Elements larger than error / rtol pass, so if few do, few are that large.
