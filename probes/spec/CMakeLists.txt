@@ -4,6 +4,7 @@ opflake_library(spec SOURCES
   cuts.cpp
   fusion.cpp
   geometry.cpp
+  hard_numbers.cpp
   infer.cpp
   messages.cpp
   neighbours.cpp
