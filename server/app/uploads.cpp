@@ -87,6 +87,8 @@ Report read_report(Upload& upload) {
   return report;
 }
 
+std::launch thread_if(bool worth_it) { return worth_it ? std::launch::async : std::launch::deferred; }
+
 Run received_run(const Upload& upload) {
   Run run = upload.stated;
   run.received = Time::now();
@@ -159,7 +161,7 @@ Receipt accept_upload(App& app, Upload upload) {
   const std::string key = key_of(upload, store::fingerprint(upload.bytes));
   if (auto resent = earlier_receipt(*app.store().read(), upload, key)) return std::move(*resent);
 
-  const Report report = read_report(upload);
+  Report report = read_report(upload);
   Run run = received_run(upload);
   run.complete = is_complete(report, run);
   run.ending = report.ending;
@@ -174,7 +176,7 @@ Receipt accept_upload(App& app, Upload upload) {
     for (std::size_t i = next++; i < judged.size(); i = next++)
       judged[i] = judge_upload(report.failures[i], report.machine);
   };
-  auto packing = std::async(judged.size() > 100 ? std::launch::async : std::launch::deferred, [&] {
+  auto packing = std::async(thread_if(judged.size() > 100), [&] {
     store::PackedFailures texts(report.failures);
     judge_the_rest();
     return texts;
@@ -190,6 +192,8 @@ Receipt accept_upload(App& app, Upload upload) {
     const Id project = project_of(db, upload);
     const std::vector<TestNumber> numbers = app.cache(project).catalog.number_all(db, tests.names());
     run.tests = tests.save(db, numbers);
+    // The names have done their work, and freeing them takes half as long as storing the failures.
+    const auto freeing = std::async(thread_if(report.passed.size() > 10'000), [&] { report.passed.clear(); });
     run.id = add_run(db, project, key, run, upload);
 
     const std::vector<store::TextPlace> places = packed.save(db, run.id);

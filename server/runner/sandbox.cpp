@@ -2,9 +2,11 @@
 
 #include <fcntl.h>
 #include <fmt/format.h>
+#include <glob.h>
 
 #include <algorithm>
 #include <cstdlib>
+#include <span>
 
 #include "server/checkout/worktree.hpp"
 #include "storage/model/errors.hpp"
@@ -59,6 +61,19 @@ bool holds_python(const fs::path& prefix) {
   return checkout::is_python_environment(prefix);
 }
 
+// A worker does not know where the daemon keeps its data, but it can see what its own user's processes have open.
+bool can_read_a_daemons_database(const fs::path& own_database) {
+  const auto is_readable = [](const fs::path& file) { return ::access(file.c_str(), R_OK) == 0; };
+  ::glob_t descriptors{};
+  ::glob("/proc/[0-9]*/fd/*", GLOB_NOSORT, nullptr, &descriptors);
+  const std::unique_ptr<::glob_t, decltype(&::globfree)> owned(&descriptors, ::globfree);
+  return is_readable(own_database) ||
+         std::ranges::any_of(std::span(descriptors.gl_pathv, descriptors.gl_pathc), [&](const char* descriptor) {
+           std::error_code closed;
+           return fs::read_symlink(descriptor, closed).filename() == own_database.filename() && is_readable(descriptor);
+         });
+}
+
 OwnSecrets secrets_of(const Runner& runner) {
   std::vector<const char*> entries;
   for (const std::string& entry : runner.environment) entries.push_back(entry.c_str());
@@ -74,7 +89,7 @@ Sandbox::Sandbox(const Runner& runner, const RunnerHost& site, std::stop_token s
       stop_(std::move(stop)),
       secrets_(secrets_of(runner)),
       hidden_(site.secrets) {
-  if (isolation_ == Isolation::user && ::access(site.database.c_str(), R_OK) == 0) {
+  if (isolation_ == Isolation::user && can_read_a_daemons_database(site.database)) {
     throw InputError(
         "isolation = \"user\" is only for a worker under another user, and this process can read the daemon's "
         "database");

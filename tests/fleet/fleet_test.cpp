@@ -10,6 +10,7 @@
 #include "storage/model/levels.hpp"
 #include "tests/fleet/rig.hpp"
 #include "tests/support/reports.hpp"
+#include "tests/support/repository.hpp"
 
 namespace opflake::test {
 namespace {
@@ -155,6 +156,7 @@ TEST(Fleet, ALargeCaseTravelsOverHttpAndAWrongTokenIsNamed) {
 }
 
 TEST(Fleet, ARerunGoesToAWorkerWithTheRunnerAndUsesThatWorkersOwnCommand) {
+  if (!has_sandbox()) GTEST_SKIP() << "bubblewrap does not work here";
   const TempDir checkout;
   checkout.write("suite.py", "def test_sum():\n    assert 2.0 + 2.0 == 5.0\n");
   const Captured head =
@@ -176,8 +178,8 @@ TEST(Fleet, ARerunGoesToAWorkerWithTheRunnerAndUsesThatWorkersOwnCommand) {
   const auto plain = rig.worker("plain");
   EXPECT_THAT(json::print(fail(0.5).at("verdict")), HasSubstr("no connected worker has a runner for demo"));
 
-  const auto equipped = rig.worker(
-      "equipped", {.config = runner("'/usr/bin/python3', '-B', '-m', 'pytest', 'suite.py'") + "isolation = 'user'"});
+  const auto equipped =
+      rig.worker("equipped", {.config = runner("'/usr/bin/python3', '-B', '-m', 'pytest', 'suite.py'")});
   rig.await_workers(2);
   const json::value finding = fail(1);
   EXPECT_THAT(hosts_in(finding), ElementsAre(HasSubstr("equipped"))) << finding;

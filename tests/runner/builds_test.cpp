@@ -188,9 +188,12 @@ TEST_F(Builds, NothingIsBuiltWithoutASandboxOrAnotherUser) {
   const std::string commit = repository_.commits[0];
   const Daemon same_user({.config = runner_config() + "isolation = 'user'"});
   EXPECT_THAT(verdict_on(same_user, commit).evidence, Contains(HasSubstr("only for a worker under another user")));
+  Rig rig(runner_config());
+  const auto worker = rig.worker("beside", {.config = runner_config() + "isolation = 'user'"});
+  EXPECT_THAT(verdict_on(rig.daemon, commit).evidence, Contains(HasSubstr("only for a worker under another user")));
   const Daemon no_sandbox({.config = runner_config(), .wrapper = {"env", "PATH=/absent"}});
   EXPECT_THAT(verdict_on(no_sandbox, commit).evidence, Contains(HasSubstr("there is no sandbox")));
-  EXPECT_EQ(builds_of(same_user.data()) + builds_of(no_sandbox.data()), 0);
+  EXPECT_EQ(builds_of(same_user.data()) + builds_of(rig.folder.path() / "beside") + builds_of(no_sandbox.data()), 0);
 }
 
 TEST_F(Builds, TheDoctorTriesTheRepositoryAndKeepsItsPassword) {

@@ -7,6 +7,14 @@
 namespace opflake {
 namespace {
 
+TEST(Codec, EscapesEveryByteAsBoostDoes) {
+  for (int byte = 0; byte < 256; ++byte) {
+    const std::string text{'a', static_cast<char>(byte)};
+    const json::value document = json::object{{text, json::array{text, -byte, byte > 9, nullptr}}};
+    EXPECT_EQ(json::print(document), boost::json::serialize(document));
+  }
+}
+
 TEST(Codec, WritesTheContractsNames) {
   const Finding finding{.error = ErrorFigure{INFINITY, 0.02}, .verdict = {.class_ = Class::isa_dependent}};
   const std::string text = json::to_text(finding);
