@@ -26,14 +26,25 @@ class Bisections : public BuiltProject {
     }
   }
 
+  static int jobs_finished(const Daemon& daemon) {
+    constexpr std::string_view kName = "jobs_finished_total ";
+    const std::string metrics = daemon.call("GET", "/metrics").body;
+    return std::stoi(metrics.substr(metrics.rfind(kName) + kName.size()));
+  }
+
+  /// Each step has a time limit of its own, since a slow host may need long for them all.
   static json::array findings_once_bisected(const Daemon& daemon) {
     json::array findings;
-    wait_until("the bisections", [&] {
+    const auto have_ended = [&] {
       findings = daemon.items("findings");
       return std::ranges::all_of(findings, [](const json::value& finding) {
         return json::print(finding).find(" has ended.") != std::string::npos;
       });
-    });
+    };
+    while (!have_ended()) {
+      const int before = jobs_finished(daemon);
+      wait_until("a step of the bisections", [&] { return have_ended() || jobs_finished(daemon) > before; });
+    }
     return findings;
   }
 };
