@@ -21,7 +21,7 @@ BOOST_DESCRIBE_STRUCT(NarrowPass, (), (commit, setup, margin))
 BOOST_DESCRIBE_STRUCT(ShownBisection, (), (good, bad, conclusion))
 BOOST_DESCRIBE_STRUCT(TestRecord, (), (summary, main_branch, commits, setups, passes, failures, margins, bisections))
 BOOST_DESCRIBE_STRUCT(CommitSummary, (), (commit, branch, started, tags, runs, counts, classes))
-BOOST_DESCRIBE_STRUCT(MachineTally, (), (machine, jobs, runs, counts, failing, idle_runs))
+BOOST_DESCRIBE_STRUCT(MachineTally, (), (machine, jobs, runs, counts, idle_runs))
 BOOST_DESCRIBE_STRUCT(Hardware, (), (machines, never_run))
 }  // namespace opflake::app
 

@@ -128,11 +128,6 @@ Hardware hardware_of(ProjectSnapshot& snapshot) {
     tally->counts += by_setup[i].counts;
     if (!setup.job.empty() && !std::ranges::count(tally->jobs, setup.job)) tally->jobs.push_back(setup.job);
   }
-  const analysis::OpenFailures open = open_failures(snapshot, "");
-  for (const analysis::Failed& failed : open.all()) {
-    const auto tally = std::ranges::find(hardware.machines, failed.run->machine, &MachineTally::machine);
-    if (tally != hardware.machines.end()) ++tally->failing;
-  }
   std::ranges::stable_sort(hardware.machines, {}, [](const MachineTally& tally) { return tally.machine.isa; });
   for (Isa level : levels_of_interest(hardware, snapshot.settings())) {
     const auto covers_it = [&](const Window::Entry& entry) {

@@ -45,7 +45,6 @@ struct MachineTally {
   std::vector<std::string> jobs;
   std::int64_t runs = 0;
   Counts counts;
-  std::int64_t failing = 0;    // tests that are failing on it now, on the main branch
   std::int64_t idle_runs = 0;  // those that executed no test
 };
 

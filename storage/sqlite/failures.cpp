@@ -104,9 +104,15 @@ std::vector<TestNumber> tests_failing_after_run(Db& db, Id project, Id run) {
 }
 
 std::vector<ClassTally> tally_classes(Db& db, Id revision) {
-  return db.rows<ClassTally>(R"(select class, count(*) from failure
-                                where run in (select id from run where revision = ?) and class != 'stable' group by 1)",
-                             revision);
+  // A run's failures are stored at once, so their ids are a range, and the index counts them without reading a row.
+  static const std::string sql = fmt::format(
+      R"(select value, sum((select count(*) from failure indexed by failure_by_class
+                            where project = run.project and class = value
+                              and id between (select min(id) from failure where run = run.id)
+                                         and (select max(id) from failure where run = run.id))) as failures
+         from run, json_each('["{}"]') where revision = ? and value != 'stable' group by 1 having failures > 0)",
+      fmt::join(names_of(Class{}), "\",\""));
+  return db.rows<ClassTally>(sql, revision);
 }
 
 }  // namespace opflake::store

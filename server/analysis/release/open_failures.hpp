@@ -19,8 +19,6 @@ class OpenFailures {
   /// Newest first.
   void add(Outcomes commit);
 
-  const std::vector<Failed>& all() const { return open_; }
-
   /// Each test's worst, the most harmful first, and then the most recent.
   std::vector<Failed> worst_of_each_test() const;
 

@@ -1,5 +1,5 @@
 import type { JSX } from "preact";
-import { useRef } from "preact/hooks";
+import { useLayoutEffect, useRef, useState } from "preact/hooks";
 import { link, useAddress } from "../address";
 import { useGet } from "../api/hooks";
 import type { Commit } from "../api/types";
@@ -22,9 +22,16 @@ const TREND_COMMITS = 30;
 const LISTED_COMMITS = 6;
 const ATTENTION_PAGE = 10;
 
-/** With a base, for a branch, it also leads to the gate that a pull request would get. */
-function LatestGate({ commit, base }: { commit: string; base?: string }): JSX.Element {
+interface LatestGateProps {
+  commit: string;
+  /** For a branch. It leads to the gate that a pull request would get. */
+  base?: string;
+  onAnswer: () => void;
+}
+
+function LatestGate({ commit, base, onAnswer }: LatestGateProps): JSX.Element {
   const gate = useGet("gate", { commit, limit: 1 }, isUnsettled);
+  useLayoutEffect(() => gate.data && onAnswer(), [gate.data]);
   const actions = (
     <>
       {base && (
@@ -63,7 +70,7 @@ function GateBadge({ commit }: { commit: string }): JSX.Element | null {
   return data ? <Badge {...DECISIONS[data.decision]} /> : null;
 }
 
-const RecentCommits = ({ commits }: { commits: Commit[] }): JSX.Element => (
+const RecentCommits = ({ commits, withGates }: { commits: Commit[]; withGates: boolean }): JSX.Element => (
   <Card title="Latest commits">
     <ul class="lines">
       {commits.slice(0, LISTED_COMMITS).map(({ commit, tags, started, counts }) => (
@@ -71,7 +78,7 @@ const RecentCommits = ({ commits }: { commits: Commit[] }): JSX.Element => (
           <div>
             <p class="entry-title">
               {commit ? <CommitLink commit={commit} /> : <span>No commit</span>}
-              {commit && <GateBadge commit={commit} />}
+              {commit && withGates && <GateBadge commit={commit} />}
             </p>
             <p class="meta">
               {tags.length > 0 && <span>{tags.join(", ")}</span>}
@@ -94,6 +101,8 @@ export function Overview(): JSX.Element {
   const main = commits.data?.main_branch;
   const branch = query.branch ?? main;
   const hasRuns = commits.data?.items.length !== 0 || Boolean(query.branch) || commits.stale;
+  // The earlier commits' gates must not hold up the latest one's.
+  const [answered, setAnswered] = useState(false);
   // A first run from elsewhere must not take the form away from someone who is filling it in.
   const showedForm = useRef(false);
   const isPasting = Boolean(useStore(drafts)[project]);
@@ -112,7 +121,13 @@ export function Overview(): JSX.Element {
     <View title="Overview" actions={<BranchChoice commits={commits.data} />}>
       <div class="stack">
         <QueueNotice />
-        {latest && <LatestGate commit={latest.commit} base={branch === main ? undefined : main} />}
+        {latest && (
+          <LatestGate
+            commit={latest.commit}
+            base={branch === main ? undefined : main}
+            onAnswer={() => setAnswered(true)}
+          />
+        )}
         <div class="columns">
           <Attention place={branch ? ` on ${branch}` : ""} />
           <Loaded query={commits}>
@@ -124,7 +139,7 @@ export function Overview(): JSX.Element {
                 >
                   <ClassTrend commits={[...items].reverse()} branch={branch} />
                 </Card>
-                <RecentCommits commits={items} />
+                <RecentCommits commits={items} withGates={answered} />
               </div>
             )}
           </Loaded>
