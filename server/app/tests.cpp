@@ -26,7 +26,7 @@ TestSummary summarise_test(ProjectSnapshot& snapshot, TestNumber test, const Tes
   return summary;
 }
 
-struct ListedTest {
+struct TestCursor {
   Id id = 0;  // its place in the list, as a cursor: its last failure, or else minus one less than its number
   TestNumber number = 0;
 };
@@ -36,10 +36,10 @@ struct ListedTest {
 Page<TestSummary> list_tests(ProjectSnapshot& snapshot, const TestQuery& query, const Paging& paging) {
   const bool searching = !query.part_of_name.empty();
   const Roster matches = searching ? snapshot.catalog().search(query.part_of_name) : Roster();
-  std::vector<ListedTest> listed;
+  std::vector<TestCursor> listed;
   std::int64_t total = 0;
   const auto has_room = [&] { return std::ssize(listed) <= paging.limit; };
-  const auto offer = [&](ListedTest test) {
+  const auto offer = [&](TestCursor test) {
     if (searching && !matches.has(test.number)) return;
     ++total;
     if (test.id < paging.cursor.value_or(INT64_MAX) && has_room()) listed.push_back(test);
@@ -57,10 +57,10 @@ Page<TestSummary> list_tests(ProjectSnapshot& snapshot, const TestQuery& query, 
   for (TestNumber test = 0; test < tests && (paging.counts || has_room()); ++test) {
     if (!failed.has(test)) offer({-1 - static_cast<Id>(test), test});
   }
-  Page<ListedTest> page = page_by_id(std::move(listed), paging);
+  Page<TestCursor> page = page_by_id(std::move(listed), paging);
   if (paging.counts) page.total = total;
   return page.map(
-      [&](const ListedTest& test) { return summarise_test(snapshot, test.number, snapshot.history_of(test.number)); });
+      [&](const TestCursor& test) { return summarise_test(snapshot, test.number, snapshot.history_of(test.number)); });
 }
 
 TestRecord test_record(ProjectSnapshot& snapshot, std::string_view test) {

@@ -11,7 +11,7 @@ constexpr std::string_view kMark = "opflake-record: ";
 }  // namespace
 
 std::string record_line(rerun::Noise measurement) {
-  for (rerun::Comparison& comparison : measurement.comparisons) comparison.shown.reset();
+  for (rerun::TrialComparison& comparison : measurement.comparisons) comparison.shown.reset();
   return std::string(kMark) + json::to_text(measurement);
 }
 

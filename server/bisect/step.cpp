@@ -35,7 +35,7 @@ std::string failure_of(const rerun::Trial& trial) {
 // pytest's plugin gives the error of a pass only as a share of its bound, so that is the measure of its failures too.
 std::optional<double> share_of_bound(const rerun::Trial& trial) {
   if (!trial.failed()) return trial.margin;
-  const std::optional<rerun::Comparison>& failed = trial.comparison;
+  const std::optional<rerun::TrialComparison>& failed = trial.comparison;
   if (!failed || failed->structural) return std::nullopt;
   return std::max(1.0, failed->error / failed->bound);
 }

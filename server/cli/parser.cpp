@@ -10,7 +10,7 @@
 namespace opflake::cli {
 namespace {
 
-using CommandWords = std::vector<std::string>;
+using WordList = std::vector<std::string>;
 constexpr int kRefused = 2;
 
 /// Leaves an option's variable to its description, where there is room for it.
@@ -36,7 +36,7 @@ void add_option(CLI::App& parser, const Option& option) {
         }
       },
       option.target);
-  if (std::holds_alternative<CommandWords*>(option.target) && name.starts_with('-'))
+  if (std::holds_alternative<WordList*>(option.target) && name.starts_with('-'))
     added->delimiter(option.name.ends_with("...") ? '\0' : ',')->allow_extra_args(false);
   added->type_name(CLI::detail::trim_copy(option.name.substr(space)));
   added->required(option.required)->envname(option.variable);
@@ -48,7 +48,7 @@ void print_commands(std::FILE* stream, std::span<const CommandRow> commands) {
   for (const CommandRow& row : commands) fmt::print(stream, "  {:10}{}\n", row.name, row.help);
 }
 
-int parse_and_run(const CommandRow& row, CommandWords words) {
+int parse_and_run(const CommandRow& row, WordList words) {
   const std::unique_ptr<Command> command = row.make();
   CLI::App parser(std::string(row.help), fmt::format("opflake {}", row.name));
   parser.formatter(std::make_shared<PlainHelp>());
@@ -59,11 +59,11 @@ int parse_and_run(const CommandRow& row, CommandWords words) {
     // CLI11 would split "[a,b]" and act on "++", so another program's words go past it.
     const auto mark = std::ranges::find(words, "--");
     lacks_mark = mark == words.end();
-    if (!lacks_mark) std::get<CommandWords*>(option.target)->assign(mark + 1, words.end());
+    if (!lacks_mark) std::get<WordList*>(option.target)->assign(mark + 1, words.end());
     words.erase(mark, words.end());
   }
   try {
-    parser.parse(CommandWords(words.rbegin(), words.rend()));
+    parser.parse(WordList(words.rbegin(), words.rend()));
   } catch (const CLI::ExtrasError& error) {
     throw InputError(fmt::format("{}; {}", error.what(),
                                  lacks_mark ? "put -- before the command that is to run" : "--help lists the options"));

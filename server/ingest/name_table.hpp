@@ -12,7 +12,7 @@
 namespace opflake::ingest {
 
 /// A test's place in the order of first mention.
-using TestIndex = std::uint32_t;
+using NamePosition = std::uint32_t;
 
 /// Numbers names. A large upload is mostly these, so each is held once, where the report can take it over.
 class NameTable {
@@ -20,19 +20,19 @@ class NameTable {
   NameTable() = default;
   NameTable(const NameTable&) = delete;
 
-  std::optional<TestIndex> find(std::string_view name) const { return find(Query(name)); }
+  std::optional<NamePosition> find(std::string_view name) const { return find(Query(name)); }
 
-  TestIndex add(std::string name) {
+  NamePosition add(std::string name) {
     const Query query(name);
     if (const auto known = find(query)) return *known;
     bytes_ += name.size();
-    const auto index = static_cast<TestIndex>(names_.size());
+    const auto index = static_cast<NamePosition>(names_.size());
     names_.push_back(std::move(name));
     keys_.insert({query.hash, index});
     return index;
   }
 
-  const std::string& operator[](TestIndex index) const { return names_[index]; }
+  const std::string& operator[](NamePosition index) const { return names_[index]; }
   std::size_t size() const { return names_.size(); }
   std::size_t bytes() const { return bytes_; }
   std::vector<std::string> take_all() { return std::move(names_); }
@@ -41,7 +41,7 @@ class NameTable {
   // It holds its hash, so that growing the table reads no name.
   struct Key {
     std::uint32_t hash;
-    TestIndex index;
+    NamePosition index;
   };
 
   struct Query {
@@ -64,7 +64,7 @@ class NameTable {
     }
   };
 
-  std::optional<TestIndex> find(const Query& query) const {
+  std::optional<NamePosition> find(const Query& query) const {
     const auto found = keys_.find(query);
     return found == keys_.end() ? std::nullopt : std::optional(found->index);
   }

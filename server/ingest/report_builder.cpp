@@ -58,9 +58,9 @@ struct ReportBuilder::State {
   NameTable names;
   NameTable programs;
   std::deque<TestInProgram> tests;  // each in the first program that ran it
-  std::map<std::pair<TestIndex, ProgramIndex>, TestInProgram> in_other_programs;
+  std::map<std::pair<NamePosition, ProgramIndex>, TestInProgram> in_other_programs;
   std::unordered_map<const TestInProgram*, std::vector<MachineRef>> later_passes;  // of tests that have not failed yet
-  std::unordered_map<TestIndex, int> failing_programs;
+  std::unordered_map<NamePosition, int> failing_programs;
   std::map<std::string, std::string> wrappers;
   std::set<ProgramIndex> counted_as_one;
   FileReport report;
@@ -72,13 +72,13 @@ struct ReportBuilder::State {
       throw LimitError(fmt::format("more than {} attempts of failed tests in one upload", kMostTests));
   }
 
-  std::pair<TestIndex, TestInProgram&> find_or_add(std::string name, ProgramIndex program) {
+  std::pair<NamePosition, TestInProgram&> find_or_add(std::string name, ProgramIndex program) {
     // Escapes can take a name past the limit, so they come first.
     if (name.size() <= kLongestName) name = escaped_utf8(std::move(name));
     if (name.size() > kLongestName) {
       name = fmt::format("{}...{:x}", valid_utf8(name.substr(0, kLongestName - 20)), std::hash<std::string>()(name));
     }
-    const TestIndex index = names.add(std::move(name));
+    const NamePosition index = names.add(std::move(name));
     if (names.bytes() + programs.bytes() > kMostNameBytes)
       throw LimitError(fmt::format("the tests' names come to over {} MiB", kMostNameBytes >> 20));
     if (names.size() + in_other_programs.size() > kMostTests)
@@ -95,7 +95,7 @@ struct ReportBuilder::State {
     return report.failures.emplace_back(std::move(failure));
   }
 
-  void begin_failure(TestIndex index, TestInProgram& test) {
+  void begin_failure(NamePosition index, TestInProgram& test) {
     test.failure = static_cast<std::int32_t>(report.failures.size());
     std::vector<Attempt>& attempts = add_failure({.test = names[index]}).attempts;
     if (test.outcome == RunnerResult::passed) attempts.push_back(passing_attempt(test.first_pass));
@@ -180,7 +180,7 @@ struct ReportBuilder::State {
   std::vector<std::string> join_programs() {
     std::vector<std::string> again;
     for (auto other = in_other_programs.begin(); other != in_other_programs.end();) {
-      const TestIndex index = other->first.first;
+      const NamePosition index = other->first.first;
       std::vector runs{&tests[index]};
       for (; other != in_other_programs.end() && other->first.first == index; ++other) runs.push_back(&other->second);
       if (const std::size_t passes = join(std::move(runs)); passes > 1)
@@ -266,7 +266,7 @@ void ReportBuilder::merge(Report other, std::string name) {
   other.counts.total -= std::ssize(other.skipped) + std::ssize(other.failures);
   other.counts.skipped -= std::ssize(other.skipped);
   // A name comes again for each further program that passed it.
-  std::map<TestIndex, int> repeats;
+  std::map<NamePosition, int> repeats;
   for (std::string& passed : other.passed) {
     const auto [index, test] = state_->find_or_add(std::move(passed), origin.program);
     if (test.outcome == RunnerResult::skipped) {

@@ -92,8 +92,8 @@ void explore(const RerunRequest& request, Driver& driver, const std::vector<std:
 
 Finding finding_of(const RerunRequest& request, const ExploredTest& test) {
   const std::string& name = test.runs.test;
-  Judgement judged = judge_reruns(test.runs, request.suite.cpus,
-                                  [&](const Trial& trial) { return assess({name, {{.text = trial.text}}}).finding; });
+  JudgedTest judged = judge_reruns(test.runs, request.suite.cpus,
+                                   [&](const Trial& trial) { return assess({name, {{.text = trial.text}}}).finding; });
   Finding& finding = judged.finding;
   finding.reproducer = reproducer_of(request, name, judged.failing.value_or(Setting{}));
   std::vector<std::string>& evidence = finding.verdict.evidence;

@@ -46,7 +46,7 @@ std::vector<TrialOrder> tries_of_advice(const PlanInput& subject) {
 }
 
 void ask_measurement(const TrialOrder& order, json::object& request) {
-  Comparison failed = *order.measure->comparison;
+  TrialComparison failed = *order.measure->comparison;
   failed.shown.reset();
   request["measure"] = json::encode(failed);
   request["advice"] = json::encode(order.advice);

@@ -86,8 +86,8 @@ TrialOrders burst(const PlanInput& subject) {
 TrialOrders repeats(const PlanInput& subject) {
   const TestRuns& runs = subject.runs;
   if (!is_worth_exploring(subject)) return {};
-  const Variation seen = variation_by(Factor::repeat, runs);
-  const Burst burst = burst_of(runs);
+  const WhatVaries seen = variation_by(Factor::repeat, runs);
+  const RunsInOneProcess burst = burst_of(runs);
   const bool parallel = runs.has_hint(Hint::parallel);
   TrialOrders orders;
   if (seen.outcome || seen.failing_bits) {
@@ -152,8 +152,8 @@ TrialOrders confirmations(const PlanInput& subject) {
 // Each costs a whole start of the suite, so only tests whose code or bits suggest it get many.
 TrialOrders processes(const PlanInput& subject) {
   const TestRuns& runs = subject.runs;
-  const Variation seen = variation_by(Factor::process, runs);
-  const Variation again = variation_by(Factor::repeat, runs);
+  const WhatVaries seen = variation_by(Factor::process, runs);
+  const WhatVaries again = variation_by(Factor::repeat, runs);
   if (!is_worth_exploring(subject) || seen.outcome || again.outcome || again.failing_bits ||
       variation_by(Factor::seed, runs).outcome) {
     return {};

@@ -28,7 +28,7 @@ std::optional<Finding> failure_alone(const RerunRequest& request, const Explored
 
 bool accounts_for(const Finding& alone, const TestRuns& runs, const Trial& in_suite) {
   // A race gives other bits each time, so there the size of the error has to do.
-  const Variation repeats = variation_by(Factor::repeat, runs);
+  const WhatVaries repeats = variation_by(Factor::repeat, runs);
   const bool racy = repeats.outcome || repeats.failing_bits;
   if (racy && (!alone.verdict.cleared || (in_suite.comparison && in_suite.comparison->error <= alone.envelope)))
     return true;

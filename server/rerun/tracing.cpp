@@ -75,7 +75,7 @@ std::vector<TrialOrder> fingerprints(const PlanInput& subject) {
 }
 
 void ask_trace(const TrialOrder& order, const std::string& test, json::object& request) {
-  std::optional<Comparison> failed = order.measure->comparison;
+  std::optional<TrialComparison> failed = order.measure->comparison;
   if (failed) failed->shown.reset();
   const json::object asked{{"failed", json::encode(failed)},
                            {"name", test},

@@ -18,11 +18,11 @@ namespace {
 
 constexpr std::size_t kMostNameBytes = 4096;
 
-struct RerunRequest {
+struct RerunAtCommit {
   std::string test;
   std::string commit;
 };
-BOOST_DESCRIBE_STRUCT(RerunRequest, (), (test, commit))
+BOOST_DESCRIBE_STRUCT(RerunAtCommit, (), (test, commit))
 
 struct BisectRequest {
   std::string good;
@@ -74,12 +74,12 @@ std::string try_out(const Runner& runner, const RunnerHost& site) {
 }
 
 std::string rerun_request(std::string_view test, std::string_view commit) {
-  return json::to_text(RerunRequest{std::string(test), std::string(commit)});
+  return json::to_text(RerunAtCommit{std::string(test), std::string(commit)});
 }
 
 std::string run_rerun(const Runner& runner, const RunnerHost& site, std::string_view request,
                       const std::stop_token& stop) {
-  const auto [test, commit] = json::from_text<RerunRequest>(request);
+  const auto [test, commit] = json::from_text<RerunAtCommit>(request);
   const Testbed testbed(runner, site, commit, stop);
   const Testbed::CheckedOut before = testbed.contents();
   rerun::JobResult result{.commit = before.commit, .protocol = rerun::kProtocol};

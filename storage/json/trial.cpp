@@ -1,5 +1,5 @@
 #include "storage/json/trial.hpp"
 
-OPFLAKE_JSON_DEFINE(opflake::rerun::Comparison);
+OPFLAKE_JSON_DEFINE(opflake::rerun::TrialComparison);
 OPFLAKE_JSON_DEFINE(opflake::rerun::Noise);
 OPFLAKE_JSON_DEFINE(opflake::rerun::Trial);

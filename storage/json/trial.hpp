@@ -6,7 +6,7 @@
 
 namespace opflake::rerun {
 
-BOOST_DESCRIBE_STRUCT(Comparison, (),
+BOOST_DESCRIBE_STRUCT(TrialComparison, (),
                       (structural, dtype, indices, shape, size, wrong, first_wrong, last_wrong, atol, rtol, syntax,
                        figure, bits, error, bound, relative_error, stated_error, scale, shown, picks, actual, expected,
                        magnitudes, inputs, operand_scale, order, chain, cancellation, ambiguity, runs, moved_by,
@@ -19,6 +19,6 @@ BOOST_DESCRIBE_STRUCT(JobResult, (), (commit, dirty, finding, problem, host, pro
 
 }  // namespace opflake::rerun
 
-OPFLAKE_JSON_DECLARE(opflake::rerun::Comparison);
+OPFLAKE_JSON_DECLARE(opflake::rerun::TrialComparison);
 OPFLAKE_JSON_DECLARE(opflake::rerun::Noise);
 OPFLAKE_JSON_DECLARE(opflake::rerun::Trial);

@@ -28,7 +28,7 @@ enum class Ambiguity {
 constexpr auto names_of(Ambiguity) { return name_list("narrowed", "cancels"); }
 
 /// A comparison of two tensors that did not hold.
-struct Comparison {
+struct TrialComparison {
   bool structural = false;   // the shapes, types or exact values differ; no figures are filled in
   Dtype dtype = Dtype::f64;  // the coarsest type that the test chose; s32 stands for all integers
   bool indices = false;      // both sides could be indices or hashes, which one rounding can change entirely
@@ -79,7 +79,7 @@ struct Comparison {
 /// A failure, measured: every comparison that the test fails when it is made to carry on past each.
 struct Noise {
   int protocol = 0;
-  std::vector<Comparison> comparisons;
+  std::vector<TrialComparison> comparisons;
   bool fails_later = false;           // it goes on to fail in a way that is not among the comparisons
   std::string problem;                // why they were not measured
   std::vector<std::string> unhooked;  // comparison functions that the plugin could not watch
@@ -131,7 +131,7 @@ struct Trial {
   double margin = 0;  // the greatest share of its bound that a comparison which held has used
   double seconds = 0;
   double start_seconds = 0;  // that a new process takes before its first trial
-  std::optional<Comparison> comparison;
+  std::optional<TrialComparison> comparison;
   std::vector<std::string> unhooked;  // as in Noise
   std::vector<trace::Fingerprint> fingerprints;
   std::optional<Noise> noise;

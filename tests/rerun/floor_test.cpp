@@ -16,7 +16,7 @@ using testing::HasSubstr;
 constexpr double kRoundoff = unit_roundoff(Dtype::f32);
 
 // One element of size 1, whose problem passes a roundoff of its input on unchanged.
-Comparison erring_by(double roundoffs) {
+TrialComparison erring_by(double roundoffs) {
   const double error = roundoffs * kRoundoff;
   return {.dtype = Dtype::f32,
           .size = 1,
@@ -46,13 +46,13 @@ TEST(Floor, AKernelsOwnJitterDoesNotExcuseIt) {
 }
 
 TEST(Floor, AnIllConditionedProblemRaisesIt) {
-  Comparison compared = erring_by(2000);
+  TrialComparison compared = erring_by(2000);
   compared.response = {1000 * kRoundoff};
   EXPECT_EQ(measured_harm(compared).shows, Shows::rounding);
 }
 
 TEST(Floor, ALongSumExcusesOnlyAnErrorThatJitters) {
-  Comparison compared = erring_by(100);
+  TrialComparison compared = erring_by(100);
   compared.response = {kRoundoff / 300};
   compared.inputs = 90'000;
   EXPECT_EQ(measured_harm(compared).shows, Shows::rounding);
@@ -61,7 +61,7 @@ TEST(Floor, ALongSumExcusesOnlyAnErrorThatJitters) {
 }
 
 TEST(Floor, ALongChainIsNoExcuseForAKernelThatCancels) {
-  Comparison compared = erring_by(100);
+  TrialComparison compared = erring_by(100);
   compared.chain = 10'000;
   EXPECT_EQ(measured_harm(compared).shows, Shows::rounding);
   compared.cancellation = 900;
@@ -69,7 +69,7 @@ TEST(Floor, ALongChainIsNoExcuseForAKernelThatCancels) {
 }
 
 TEST(Floor, AResponseThatIsDrownedInTheKernelsNoiseDoesNotClear) {
-  Comparison compared = erring_by(1e5);
+  TrialComparison compared = erring_by(1e5);
   compared.moved_by = 16;
   compared.response = {3e4 * kRoundoff};
   EXPECT_EQ(measured_harm(compared).shows, Shows::rounding);
@@ -78,12 +78,12 @@ TEST(Floor, AResponseThatIsDrownedInTheKernelsNoiseDoesNotClear) {
 }
 
 TEST(Floor, ASmallElementHasTheFloorOfTheLargestOnlyInAFactorisationOrUnderAnAbsoluteBound) {
-  Comparison small = erring_by(1);
+  TrialComparison small = erring_by(1);
   small.actual = {1e-4 + small.error};
   small.expected = small.magnitudes = {1e-4};
   small.response = small.total_response = {1e-4 * kRoundoff};
   EXPECT_EQ(measured_harm(small).shows, Shows::wrong_result);
-  Comparison factorised = small;
+  TrialComparison factorised = small;
   factorised.order = 4;
   EXPECT_EQ(measured_harm(factorised).shows, Shows::rounding);
   small.atol = 1e-8;
@@ -92,7 +92,7 @@ TEST(Floor, ASmallElementHasTheFloorOfTheLargestOnlyInAFactorisationOrUnderAnAbs
 
 TEST(Floor, WithoutInputsOnlyTheExtremesAreKnown) {
   const auto shown = [](double roundoffs) {
-    Comparison compared = erring_by(roundoffs);
+    TrialComparison compared = erring_by(roundoffs);
     compared.response = compared.total_response = compared.jitter = {};
     return measured_harm(compared).shows;
   };
@@ -103,7 +103,7 @@ TEST(Floor, WithoutInputsOnlyTheExtremesAreKnown) {
 
 TEST(Floor, OneElementFarAboveItIsAWrongResult) {
   EXPECT_TRUE(rc::check([] {
-    Comparison compared = erring_by(*rc::gen::inRange(100, 1'000'000));
+    TrialComparison compared = erring_by(*rc::gen::inRange(100, 1'000'000));
     for (int i = *rc::gen::inRange(0, 63); i > 0; --i) {
       compared.actual.push_back(1 + kRoundoff * *rc::gen::inRange(1, 8));
       for (auto* figures :
@@ -124,7 +124,7 @@ Attempt logged(double error, const std::string& record = "") {
 
 Finding assessed(std::vector<Attempt> attempts) { return assess({"test_op", std::move(attempts)}).finding; }
 
-const Comparison kHarmless = erring_by(5);
+const TrialComparison kHarmless = erring_by(5);
 const Noise kRecord{.protocol = kProtocol, .comparisons = {kHarmless}};
 
 TEST(Records, ClearOnlyTheFailureThatTheyMeasured) {

@@ -22,16 +22,16 @@ Trial passing(std::string bits = "good") { return {.outcome = Outcome::pass, .bi
 Trial off_by(double error, const std::string& bits = "bad") {
   return {.outcome = Outcome::fail,
           .bits = bits,
-          .comparison = Comparison{.dtype = Dtype::f32,
-                                   .size = 1,
-                                   .wrong = 1,
-                                   .bits = bits,
-                                   .error = error,
-                                   .relative_error = error,
-                                   .scale = 1,
-                                   .actual = {1 + error},
-                                   .expected = {1},
-                                   .magnitudes = {1}}};
+          .comparison = TrialComparison{.dtype = Dtype::f32,
+                                        .size = 1,
+                                        .wrong = 1,
+                                        .bits = bits,
+                                        .error = error,
+                                        .relative_error = error,
+                                        .scale = 1,
+                                        .actual = {1 + error},
+                                        .expected = {1},
+                                        .magnitudes = {1}}};
 }
 
 /// A made-up test: its trial at a setting, given how many have run before.
@@ -55,7 +55,7 @@ Simulated simulate(const Model& model, const Finding& from_text = {}, const std:
       } else if (order.tracing != Tracing::none) {
         keep_trace(order, nullptr);
       } else if (order.measure) {
-        Comparison measured = *order.measure->comparison;
+        TrialComparison measured = *order.measure->comparison;
         measured.response = {4e-7};
         measured.jitter = {1e-6};
         measured.moved_by = 2048;

@@ -63,10 +63,10 @@ std::vector<Cell> cells_of(const TestRuns& runs, std::span<const Cpu> cpus) {
 
 std::vector<Experiment> experiments_of(const TestRuns& runs) {
   constexpr auto kVaried = name_list("repeats", "seeds", "processes", "threads");
-  const Variation repeats = variation_by(Factor::repeat, runs);
+  const WhatVaries repeats = variation_by(Factor::repeat, runs);
   std::vector<Experiment> experiments;
   for (const Factor factor : {Factor::repeat, Factor::seed, Factor::process, Factor::threads}) {
-    const Variation seen = variation_by(factor, runs);
+    const WhatVaries seen = variation_by(factor, runs);
     if (seen.trials < 2) continue;
     // What varies between plain repeats cannot be put down to anything else.
     const bool own = factor == Factor::repeat;

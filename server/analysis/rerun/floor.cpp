@@ -59,7 +59,7 @@ std::vector<double> steadied(std::vector<double> figures, const std::vector<doub
 }
 
 // Whether an element is judged as the largest is: the test asks no more of it, or no sound kernel gives more.
-bool is_judged_in_norm(const Comparison& compared, double magnitude) {
+bool is_judged_in_norm(const TrialComparison& compared, double magnitude) {
   if (compared.order > 0 || compared.operand_scale > 0) return true;
   if (compared.figure) return compared.figure == BareFigure::absolute;
   const double largest_bound = compared.atol + compared.rtol * compared.scale;
@@ -76,7 +76,7 @@ double root_of_terms(const std::vector<double>& response, const std::vector<doub
 
 // How many roundoffs a long sum, or a long chain of any operations, may have added. Where the kernel also cancels by
 // enough to explain as much, the error cannot be put down to the sum.
-double length_allowed(const Comparison& compared, double terms) {
+double length_allowed(const TrialComparison& compared, double terms) {
   if (is_half(compared.dtype)) return 0;  // a sound kernel adds in float32
   const double length = std::max(terms, std::sqrt(std::max(static_cast<double>(compared.chain) - kChain, 0.0)));
   return compared.cancellation > std::max(kChain, kOfRootOfTerms * length) ? 0 : length;
@@ -84,7 +84,7 @@ double length_allowed(const Comparison& compared, double terms) {
 
 // Where the error is much of the result, the inputs can move only a little. The kernel's own noise may then pass for
 // the problem's response.
-bool is_drowned(const Comparison& compared) {
+bool is_drowned(const TrialComparison& compared) {
   constexpr double kSmallMove = 32, kClearOfJitter = 3;
   return !compared.response.empty() && !compared.jitter.empty() && compared.moved_by <= kSmallMove &&
          std::ranges::max(compared.response) * compared.moved_by < kClearOfJitter * std::ranges::max(compared.jitter);
@@ -92,7 +92,7 @@ bool is_drowned(const Comparison& compared) {
 
 }  // namespace
 
-Floor floor_of(const Comparison& compared) {
+Floor floor_of(const TrialComparison& compared) {
   const std::vector<double>& magnitudes = compared.magnitudes;
   const std::vector<double> response = steadied(compared.response, magnitudes);
   const std::vector<double> total = steadied(compared.total_response, magnitudes);

@@ -19,6 +19,6 @@ struct Floor {
 };
 
 /// For a float comparison whose picks are finite and whose lists are each empty or of one length.
-Floor floor_of(const Comparison& compared);
+Floor floor_of(const TrialComparison& compared);
 
 }  // namespace opflake::rerun

@@ -18,7 +18,7 @@ constexpr double kGreyBand = 4;
 // Beyond this many, the digits are lost even if a trace finds no op that could lose them.
 constexpr double kFarBeyond = 32;
 
-bool is_whole(const Comparison& compared) {
+bool is_whole(const TrialComparison& compared) {
   const std::size_t picks = compared.magnitudes.size();
   const auto fits = [&](const std::vector<double>& figures) {
     return figures.empty() || (figures.size() == picks && std::ranges::all_of(figures, [](double figure) {
@@ -31,7 +31,7 @@ bool is_whole(const Comparison& compared) {
 }
 
 // The problem's conditioning is unknown, so only an error that costs half of the type's digits is surely a fault.
-Harm without_inputs(const Comparison& compared) {
+Harm without_inputs(const TrialComparison& compared) {
   const double scale = std::max(compared.scale, compared.operand_scale);
   if (scale > 0 && compared.error > std::min(16 * std::sqrt(unit_roundoff(compared.dtype)), 0.1) * scale) {
     return {Shows::wrong_result, fmt::format("The error of {:.3g}, on values up to {:.3g}, is far beyond {} rounding.",
@@ -59,7 +59,7 @@ Harm beyond_floor(const Floor& floor, std::string_view dtype) {
 }
 
 // Empty if there is none.
-std::string_view doubt_within_floor(const Comparison& compared, const Floor& floor) {
+std::string_view doubt_within_floor(const TrialComparison& compared, const Floor& floor) {
   if (compared.ambiguity == Ambiguity::narrowed)
     return "the inputs are of a finer type, and the test does not ask for this one";
   if (compared.ambiguity == Ambiguity::cancels)
@@ -71,7 +71,7 @@ std::string_view doubt_within_floor(const Comparison& compared, const Floor& flo
 
 }  // namespace
 
-std::optional<Harm> evident_harm(const Comparison& compared) {
+std::optional<Harm> evident_harm(const TrialComparison& compared) {
   const auto wrong = [](std::string reason) { return Harm{Shows::wrong_result, std::move(reason)}; };
   if (compared.structural)
     return wrong("The two sides differ in shape, type or an exact value, which rounding cannot do.");
@@ -87,7 +87,7 @@ std::optional<Harm> evident_harm(const Comparison& compared) {
   return wrong("A wrong element is NaN or infinite.");
 }
 
-Harm measured_harm(const Comparison& compared) {
+Harm measured_harm(const TrialComparison& compared) {
   if (const std::optional<Harm> evident = evident_harm(compared)) return *evident;
   if (!is_whole(compared)) return {Shows::doubt, "The measurement is not whole."};
   const Floor floor = floor_of(compared);

@@ -16,9 +16,9 @@ struct Harm {
 };
 
 /// What needs no measurement: shapes, integers, NaN and infinity.
-std::optional<Harm> evident_harm(const Comparison& compared);
+std::optional<Harm> evident_harm(const TrialComparison& compared);
 
 /// For a comparison from a measurement of this protocol.
-Harm measured_harm(const Comparison& compared);
+Harm measured_harm(const TrialComparison& compared);
 
 }  // namespace opflake::rerun

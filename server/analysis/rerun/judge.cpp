@@ -19,7 +19,7 @@ using analysis::Claims;
 using analysis::Shows;
 
 /// One failed trial, judged alone.
-struct Examined {
+struct JudgedTrial {
   const Trial* trial = nullptr;
   Noise noise;
   Finding logged;
@@ -45,8 +45,8 @@ Claim unmeasured_claim(const Trial& trial, const Verdict& logged, int failure) {
   return {analysis::claims_of(logged).back().shows, Basis::log, logged.summary, failure};
 }
 
-Examined examine(const Trial& trial, int failure, bool passes_elsewhere, const TextJudge& judge_text) {
-  Examined seen{&trial, measurement_of(trial), judge_text(trial)};
+JudgedTrial examine(const Trial& trial, int failure, bool passes_elsewhere, const TextJudge& judge_text) {
+  JudgedTrial seen{&trial, measurement_of(trial), judge_text(trial)};
   seen.claims = claims_of(seen.noise, failure);
   if (seen.claims.empty()) {
     seen.claims = {unmeasured_claim(trial, seen.logged.verdict, failure)};
@@ -59,7 +59,7 @@ Examined examine(const Trial& trial, int failure, bool passes_elsewhere, const T
 }
 
 std::string source_of_repeats(const TestRuns& runs) {
-  const Variation alone =
+  const WhatVaries alone =
       variation_by(Factor::repeat, runs, [](const Trial& trial) { return trial.setting.threads == 1; });
   if ((alone.trials > 1 && !alone.bits) || runs.has_hint(Hint::threads)) return "threads";
   return runs.has_hint(Hint::process) ? "process" : "unknown";
@@ -69,18 +69,18 @@ std::optional<Claim> nondeterminism(const TestRuns& runs) {
   const auto found = [](std::string source, std::string sentence) {
     return Claim{Shows::varies, Basis::test_rerun, std::move(sentence), 0, std::move(source)};
   };
-  if (const Variation seen = variation_by(Factor::repeat, runs); seen.outcome || seen.failing_bits) {
+  if (const WhatVaries seen = variation_by(Factor::repeat, runs); seen.outcome || seen.failing_bits) {
     const std::string name = source_of_repeats(runs);
     return found(name,
                  fmt::format("With the same seeds its result changes from run to run{}, and {} of {} failed.",
                              name == "threads" ? " with the timing of its threads" : "", seen.failures, seen.trials));
   }
-  if (const Variation seen = variation_by(Factor::seed, runs); seen.outcome) {
+  if (const WhatVaries seen = variation_by(Factor::seed, runs); seen.outcome) {
     return found("inputs", fmt::format("It draws new inputs on each run, and failed in {} of {} trials.", seen.failures,
                                        seen.trials));
   }
   const bool drawn = runs.has_hint(Hint::draws_at_import);
-  if (const Variation seen = variation_by(Factor::process, runs); seen.outcome || (seen.failing_bits && !drawn)) {
+  if (const WhatVaries seen = variation_by(Factor::process, runs); seen.outcome || (seen.failing_bits && !drawn)) {
     return found(drawn ? "inputs" : "process",
                  fmt::format("Its result changes with {}, and {} of {} runs failed.",
                              drawn ? "the inputs drawn at import" : "the process (PYTHONHASHSEED or addresses)",
@@ -162,14 +162,14 @@ void note_side_effects(const TestRuns& runs, Finding& finding) {
 
 }  // namespace
 
-Judgement judge_reruns(const TestRuns& runs, std::span<const Cpu> cpus, const TextJudge& judge_text) {
+JudgedTest judge_reruns(const TestRuns& runs, std::span<const Cpu> cpus, const TextJudge& judge_text) {
   Finding finding{.test = runs.test,
                   .cells = cells_of(runs, cpus),
                   .cells_from = Basis::test_rerun,
                   .experiments = experiments_of(runs)};
   Verdict& verdict = finding.verdict;
   const bool passes = std::ranges::count(runs.trials, Outcome::pass, &Trial::outcome) > 0;
-  std::vector<Examined> failures;
+  std::vector<JudgedTrial> failures;
   for (const std::size_t index : telling_failures(runs))
     failures.push_back(examine(runs.trials[index], std::ssize(failures), passes, judge_text));
   if (failures.empty()) {
@@ -178,9 +178,9 @@ Judgement judge_reruns(const TestRuns& runs, std::span<const Cpu> cpus, const Te
     return {finding};
   }
 
-  const Examined& worst = *std::ranges::max_element(failures, {}, &Examined::gravity);
+  const JudgedTrial& worst = *std::ranges::max_element(failures, {}, &JudgedTrial::gravity);
   Claims claims = variations(runs, cpus);
-  for (const Examined& failure : failures) {
+  for (const JudgedTrial& failure : failures) {
     for (const Claim& claim : failure.claims) {
       claims.push_back(claim);
       if (&failure != &worst) claims.back().sentence.clear();
@@ -189,7 +189,7 @@ Judgement judge_reruns(const TestRuns& runs, std::span<const Cpu> cpus, const Te
   hear_of_advice(runs, std::ssize(failures), claims);
   analysis::decide_into(finding, claims);
   const auto crash =
-      std::ranges::find(failures, Outcome::crash, [](const Examined& seen) { return seen.trial->outcome; });
+      std::ranges::find(failures, Outcome::crash, [](const JudgedTrial& seen) { return seen.trial->outcome; });
   if (crash != failures.end() && worst.trial->outcome != Outcome::crash) {
     verdict.evidence.push_back(fmt::format("As {} it also crashes. It ends with: {}",
                                            cpus[crash->trial->setting.cpu].profile, last_line_of(crash->trial->text)));
@@ -210,7 +210,7 @@ Judgement judge_reruns(const TestRuns& runs, std::span<const Cpu> cpus, const Te
   }
   describe_measurement(worst.noise, finding);
   std::vector<const trace::Trace*> traces;
-  for (const Examined& failure : failures) {
+  for (const JudgedTrial& failure : failures) {
     if (failure.noise.trace) traces.push_back(&*failure.noise.trace);
   }
   trace::show_traces(traces, finding);

@@ -18,14 +18,14 @@ using analysis::Shows;
 bool is_measured(const Noise& noise) { return noise.protocol == kProtocol && noise.problem.empty(); }
 
 struct Gravest {
-  const Comparison* compared = nullptr;
+  const TrialComparison* compared = nullptr;
   std::optional<Harm> harm;
 };
 
 // The first of the gravest, which is the one that the test's own message is about where they are all alike.
 Gravest gravest_in(const Noise& noise) {
   Gravest gravest{noise.comparisons.empty() ? nullptr : &noise.comparisons.front()};
-  for (const Comparison& compared : noise.comparisons) {
+  for (const TrialComparison& compared : noise.comparisons) {
     const std::optional<Harm> harm = is_measured(noise) ? measured_harm(compared) : evident_harm(compared);
     if (harm && (!gravest.harm || harm->shows > gravest.harm->shows)) gravest = {&compared, harm};
   }
@@ -43,7 +43,7 @@ void note_gaps(const Noise& noise, std::vector<std::string>& evidence) {
   }
 }
 
-std::string wrong_elements(const Comparison& compared) {
+std::string wrong_elements(const TrialComparison& compared) {
   std::string fact =
       compared.wrong == 1
           ? fmt::format("1 of {} elements is wrong, at flat index {}.", compared.size, compared.first_wrong)
@@ -81,9 +81,9 @@ analysis::Claims claims_of(const Noise& noise, int failure) {
 }
 
 // Twice what was seen: as a relative bound where the error follows the magnitude, and else as an absolute one.
-Advice advice_for(std::span<const Comparison* const> comparisons) {
+Advice advice_for(std::span<const TrialComparison* const> comparisons) {
   double atol = 0, rtol = 0;
-  for (const Comparison* compared : comparisons) {
+  for (const TrialComparison* compared : comparisons) {
     const double relative = compared->relative_error;
     const bool follows_magnitude = relative * compared->scale <= 8 * compared->error && relative < 1;
     atol = std::max({atol, compared->atol, follows_magnitude ? 0 : 2 * compared->error});

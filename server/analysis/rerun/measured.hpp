@@ -12,7 +12,7 @@ namespace opflake::rerun {
 analysis::Claims claims_of(const Noise& noise, int failure);
 
 /// A bound under which all of them hold, with room to spare. There is at least one.
-Advice advice_for(std::span<const Comparison* const> comparisons);
+Advice advice_for(std::span<const TrialComparison* const> comparisons);
 
 /// Fills in what the gravest comparison shows: the error, type, shape, pattern and tensors. It also says what kept the
 /// plugin from measuring. Call it once the verdict is decided.

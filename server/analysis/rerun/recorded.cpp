@@ -15,7 +15,7 @@ namespace {
 bool accounts_for(const Noise& record, const Finding& logged) {
   if (!logged.error) return logged.verdict.severity < Severity::crash;
   constexpr double kPrintedShort = 1.5;
-  return std::ranges::any_of(record.comparisons, [&](const Comparison& compared) {
+  return std::ranges::any_of(record.comparisons, [&](const TrialComparison& compared) {
     const std::optional<Metric> metric = parse_name<Metric>(logged.error->metric);
     const double unit = metric == Metric::ulp ? unit_roundoff(compared.dtype) : 1;
     const double relative = metric == Metric::absolute ? 0 : compared.relative_error / unit;
@@ -28,7 +28,7 @@ bool accounts_for(const Noise& record, const Finding& logged) {
 Finding with_records(Finding own, const Records& records) {
   if (records.measurements.empty()) return own;
   analysis::Claims claims;
-  std::vector<const Comparison*> comparisons;
+  std::vector<const TrialComparison*> comparisons;
   const Noise* gravest = &records.measurements.front();
   Severity worst = Severity::rounding;
   int failure = 0, logged_failure = 0;
@@ -50,7 +50,7 @@ Finding with_records(Finding own, const Records& records) {
       for (analysis::Claim& lesser : found) lesser.sentence.clear();
     }
     std::ranges::move(found, std::back_inserter(claims));
-    for (const Comparison& compared : record.comparisons) comparisons.push_back(&compared);
+    for (const TrialComparison& compared : record.comparisons) comparisons.push_back(&compared);
   }
 
   // A race may keep a failure from being measured, and is its cause all the same.

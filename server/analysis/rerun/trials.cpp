@@ -27,19 +27,19 @@ Noise measurement_of(const Trial& trial) {
     noise.comparisons = {*trial.comparison};
     if (noise.problem.empty() && !evident_harm(*trial.comparison)) noise.problem = "it was not run again";
   }
-  for (Comparison& measured : noise.comparisons) {
+  for (TrialComparison& measured : noise.comparisons) {
     if (measured.bits == trial.comparison->bits) measured.shown = trial.comparison->shown;
   }
   return noise;
 }
 
 std::optional<Advice> advice_for(const TestRuns& runs) {
-  std::vector<const Comparison*> failed;
+  std::vector<const TrialComparison*> failed;
   for (const Trial& trial : runs.trials) {
     if (trial.comparison && trial.repeat == 0) failed.push_back(&*trial.comparison);
     for (const std::optional<Noise>* noise : {&trial.noise, &trial.with_advice}) {
       if (!*noise) continue;
-      for (const Comparison& compared : (*noise)->comparisons) failed.push_back(&compared);
+      for (const TrialComparison& compared : (*noise)->comparisons) failed.push_back(&compared);
     }
   }
   return failed.empty() ? std::nullopt : std::optional(advice_for(failed));
@@ -51,9 +51,9 @@ std::vector<std::size_t> telling_failures(const TestRuns& runs) {
     const Trial& trial = runs.trials[i];
     if (!trial.failed() || trial.repeat > 0) continue;
     const auto& compared = trial.comparison;
-    for (const auto size : {&Comparison::error, &Comparison::relative_error}) {
+    for (const auto size : {&TrialComparison::error, &TrialComparison::relative_error}) {
       const std::tuple kind(trial.setting.cpu, !trial.setting.onednn, trial.outcome, compared ? compared->index : -2,
-                            compared ? compared->line : 0, size != &Comparison::error);
+                            compared ? compared->line : 0, size != &TrialComparison::error);
       std::size_t& held = worst.try_emplace(kind, i).first->second;
       const auto& rival = runs.trials[held].comparison;
       if (compared && !std::isnan((*rival).*size) && !((*compared).*size <= (*rival).*size)) held = i;

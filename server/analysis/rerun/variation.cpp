@@ -9,7 +9,7 @@ namespace {
 // Six of six the same way happens by chance once in 32.
 constexpr int kOneSidedSeeds = 6;
 
-struct Tally {
+struct TrialTally {
   int trials = 0;
   int failures = 0;
   std::set<std::string_view> bits;  // of runs that got equally far: passes and failures stop at different places
@@ -34,7 +34,7 @@ Setting without(Factor factor, Setting setting) {
   return setting;
 }
 
-bool fails_where_other_passes(const std::map<int, Tally>& cell, const std::map<int, Tally>& other) {
+bool fails_where_other_passes(const std::map<int, TrialTally>& cell, const std::map<int, TrialTally>& other) {
   int paired = 0, only_here = 0, only_there = 0;
   for (const auto& [seed, here] : cell) {
     const auto there = other.find(seed);
@@ -47,10 +47,10 @@ bool fails_where_other_passes(const std::map<int, Tally>& cell, const std::map<i
   return only_there == 0 && only_here > 0 && (only_here == paired || only_here >= kOneSidedSeeds);
 }
 
-std::optional<Contrast> contrast_between(const TestRuns& runs, bool cpus) {
+std::optional<CellContrast> contrast_between(const TestRuns& runs, bool cpus) {
   // Each CPU has a process of its own, so what varies with the process would pass for a contrast.
   if (variation_by(Factor::repeat, runs).outcome || variation_by(Factor::process, runs).outcome) return std::nullopt;
-  std::map<Setting, std::map<int, Tally>> cells;
+  std::map<Setting, std::map<int, TrialTally>> cells;
   for (const Trial& trial : runs.trials) {
     if (counts(trial) && trial.setting.threads == 0 && trial.setting.process == 0) {
       cells[without(Factor::seed, trial.setting)][trial.setting.seed].add(trial);
@@ -59,7 +59,7 @@ std::optional<Contrast> contrast_between(const TestRuns& runs, bool cpus) {
   for (const auto& [failing, here] : cells) {
     for (const auto& [passing, there] : cells) {
       const bool comparable = cpus ? failing.onednn == passing.onednn : failing.cpu == passing.cpu;
-      if (comparable && fails_where_other_passes(here, there)) return Contrast{failing, passing};
+      if (comparable && fails_where_other_passes(here, there)) return CellContrast{failing, passing};
     }
   }
   return std::nullopt;
@@ -67,12 +67,12 @@ std::optional<Contrast> contrast_between(const TestRuns& runs, bool cpus) {
 
 }  // namespace
 
-Variation variation_by(Factor factor, const TestRuns& runs, const TrialFilter& wanted) {
-  std::map<Setting, Tally> groups;
+WhatVaries variation_by(Factor factor, const TestRuns& runs, const TrialFilter& wanted) {
+  std::map<Setting, TrialTally> groups;
   for (const Trial& trial : runs.trials) {
     if (counts(trial) && (!wanted || wanted(trial))) groups[without(factor, trial.setting)].add(trial);
   }
-  Variation found;
+  WhatVaries found;
   for (const auto& [setting, tally] : groups) {
     if (factor != Factor::repeat && tally.settings.size() < 2) continue;
     if (std::pair(tally.mixed(), tally.trials) > std::pair(found.outcome, found.trials)) {
@@ -86,8 +86,8 @@ Variation variation_by(Factor factor, const TestRuns& runs, const TrialFilter& w
   return found;
 }
 
-Burst burst_of(const TestRuns& runs) {
-  Burst burst;
+RunsInOneProcess burst_of(const TestRuns& runs) {
+  RunsInOneProcess burst;
   for (std::size_t i = 1; i < runs.trials.size(); ++i) {
     if (runs.trials[i].repeat == 0) continue;
     burst.outcome_changes += runs.trials[i].failed() != runs.trials[i - 1].failed();
@@ -101,11 +101,11 @@ bool depends_on_seed(const TestRuns& runs) {
   for (const Trial& trial : runs.trials) {
     if (counts(trial) && without(Factor::seed, trial.setting) == Setting{}) draws.insert(trial.draws);
   }
-  const Variation seeds = variation_by(Factor::seed, runs);
+  const WhatVaries seeds = variation_by(Factor::seed, runs);
   return draws.size() > 1 || (seeds.bits && !variation_by(Factor::repeat, runs).bits);
 }
 
-std::optional<Contrast> cpu_contrast(const TestRuns& runs) { return contrast_between(runs, true); }
-std::optional<Contrast> backend_contrast(const TestRuns& runs) { return contrast_between(runs, false); }
+std::optional<CellContrast> cpu_contrast(const TestRuns& runs) { return contrast_between(runs, true); }
+std::optional<CellContrast> backend_contrast(const TestRuns& runs) { return contrast_between(runs, false); }
 
 }  // namespace opflake::rerun

@@ -9,7 +9,7 @@ namespace opflake::rerun {
 
 enum class Factor { repeat, seed, process, threads };
 
-struct Variation {
+struct WhatVaries {
   bool outcome = false;
   bool bits = false;
   bool failing_bits = false;  // the bits vary where it also fails
@@ -20,27 +20,27 @@ struct Variation {
 using TrialFilter = std::function<bool(const Trial&)>;
 
 /// Counts only trials that had a process to themselves.
-Variation variation_by(Factor factor, const TestRuns& runs, const TrialFilter& wanted = {});
+WhatVaries variation_by(Factor factor, const TestRuns& runs, const TrialFilter& wanted = {});
 
 /// How the runs that shared one process went.
-struct Burst {
+struct RunsInOneProcess {
   int outcome_changes = 0;
   bool bits = false;
 };
-Burst burst_of(const TestRuns& runs);
+RunsInOneProcess burst_of(const TestRuns& runs);
 
 /// Whether the test draws from a generator that it has not seeded.
 bool depends_on_seed(const TestRuns& runs);
 
 /// A cell that fails on inputs with which another passes.
-struct Contrast {
+struct CellContrast {
   Setting failing;
   Setting passing;
 };
 
 /// Between CPUs with one backend, or between backends on one CPU. Where inputs are drawn, a few seeds that land on
 /// different sides of a bound are chance: it takes every paired seed, or several and none the other way.
-std::optional<Contrast> cpu_contrast(const TestRuns& runs);
-std::optional<Contrast> backend_contrast(const TestRuns& runs);
+std::optional<CellContrast> cpu_contrast(const TestRuns& runs);
+std::optional<CellContrast> backend_contrast(const TestRuns& runs);
 
 }  // namespace opflake::rerun

@@ -56,7 +56,7 @@ std::string_view leading_literal(std::string_view pattern) {
 
 class Matcher {
  public:
-  explicit Matcher(std::span<const Slot> slots) : slots_(slots) {}
+  explicit Matcher(std::span<const ScanSlot> slots) : slots_(slots) {}
 
   bool match(std::string_view text, std::string_view pattern, std::size_t slot) {
     while (!pattern.empty()) {
@@ -121,7 +121,7 @@ class Matcher {
     return true;
   }
 
-  std::span<const Slot> slots_;
+  std::span<const ScanSlot> slots_;
   std::array<std::string_view, kMostSlots> texts_;
   std::array<double, kMostSlots> numbers_;
   int retries_ = 0;
@@ -168,7 +168,7 @@ std::vector<std::int64_t> read_integers(std::string_view text) {
   return integers;
 }
 
-bool scan_slots(std::string_view line, std::string_view pattern, std::span<const Slot> slots) {
+bool scan_slots(std::string_view line, std::string_view pattern, std::span<const ScanSlot> slots) {
   const bool anchored = skip(pattern, "^");
   if (anchored && pattern.front() != '{' && !line.starts_with(pattern.front())) return false;
   Matcher matcher(slots);

@@ -84,9 +84,9 @@ std::optional<double> take_number(std::string_view& text);
 /// The whole numbers in "(3, 7)" or "2x16x7".
 std::vector<std::int64_t> read_integers(std::string_view text);
 
-using Slot = std::variant<std::nullptr_t, std::string_view*, double*, std::optional<double>*, std::int64_t*,
-                          std::optional<std::int64_t>*>;
-bool scan_slots(std::string_view line, std::string_view pattern, std::span<const Slot> slots);
+using ScanSlot = std::variant<std::nullptr_t, std::string_view*, double*, std::optional<double>*, std::int64_t*,
+                              std::optional<std::int64_t>*>;
+bool scan_slots(std::string_view line, std::string_view pattern, std::span<const ScanSlot> slots);
 
 /// Looks for `pattern` in the line, in linear time, and fills the slots only if all of it matches.
 ///   {}     the next slot: a number (`0.5`, `tensor(0.5)` or `(2 * 0.25)`), or else the shortest text that fits
@@ -94,7 +94,7 @@ bool scan_slots(std::string_view line, std::string_view pattern, std::span<const
 ///   ^ $    the start and the end of the line
 template <class... Slots>
 bool scan(std::string_view line, std::string_view pattern, Slots... slots) {
-  return scan_slots(line, pattern, std::array<Slot, sizeof...(Slots)>{Slot(slots)...});
+  return scan_slots(line, pattern, std::array<ScanSlot, sizeof...(Slots)>{ScanSlot(slots)...});
 }
 
 }  // namespace opflake::ingest
