@@ -43,7 +43,7 @@ Result evaluate_distance(const Inputs& in) {
   if (in.opcase.op == "cdist") return all_pairs(in);
   const double epsilon = in.attribute("epsilon");
   const Array differences = in["src"] - in["other"] + epsilon;
-  const Result length = length_of(in, differences);
+  Result length = length_of(in, differences);
   if (!in.reference) return length;
   return {length.value,
           length.envelope + 2 * differences.shape().back() * storage_noise(in, where(0, length.value) + epsilon)};

@@ -83,7 +83,7 @@ Result after_post_op(const Inputs& whole, const spec::PostOp& post_op, const Res
     if (in.reference) operand_noise = 2 * std::abs(scale) * (abs(in["other"]) + std::abs(zero));
     in.replaced["other"] = (in["other"] - zero) * scale;
   }
-  const Result own = op_of(stage).evaluate(in);
+  Result own = op_of(stage).evaluate(in);
   if (!in.reference) return own;
   // A framework that does not fuse the two stores what lies between them.
   const Array noise = before.envelope + 2 * abs(before.value) + storage_noise(whole, before.value);

@@ -7,7 +7,7 @@ namespace opflake::ops::onednn {
 
 /// The value of one unit of the accumulator: one, or one for each output channel.
 inline Constants<float> accumulator_steps(const PrimitiveCall& call) {
-  const Constants<float> src = call.quantisation(Role::src).scales;
+  Constants<float> src = call.quantisation(Role::src).scales;
   Constants<float> steps = call.quantisation(Role::weights).scales;
   if (steps.values.empty() && call.primitive == Primitive::reorder) return src;
   if (src.mask) throw Unsupported("it takes one scale for src here");

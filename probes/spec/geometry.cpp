@@ -210,8 +210,8 @@ std::vector<Stretch> stretches_of(const OpCase& opcase) {
     if (!scales.empty()) stretch.factor = scales[i];
     const double size = sizes.empty() ? std::floor(stretch.size * scales[i]) : sizes[i];
     const double factor = stretch.factor.value_or(1);
-    if (!(size >= 1 && size <= kMostElements && factor * kMostElements >= 1 && factor <= kMostElements))
-      throw InputError(fmt::format("`sizes` and `scales` must leave from 1 to {} elements", kMostElements));
+    const bool fits = size >= 1 && size <= kMostElements && factor * kMostElements >= 1 && factor <= kMostElements;
+    if (!fits) throw InputError(fmt::format("`sizes` and `scales` must leave from 1 to {} elements", kMostElements));
     stretch.size = static_cast<std::int64_t>(size);
   }
   return stretches;

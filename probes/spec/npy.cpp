@@ -94,8 +94,8 @@ std::string npy_text(const Tensor& tensor) {
       fmt::format("{{'descr': '<{}', 'fortran_order': False, 'shape': ({},), }}",
                   std::ranges::find(kNpyTypes, tensor.dtype, &NpyType::dtype)->code, fmt::join(tensor.shape, ", "));
   header.append(kAlignment - (kBeforeHeader + header.size()) % kAlignment, ' ').back() = '\n';
-  std::string file =
-      std::string("\x93NUMPY\1", 8) + static_cast<char>(header.size()) + static_cast<char>(header.size() >> 8) + header;
+  std::string file = std::string("\x93NUMPY\1") + '\0' + static_cast<char>(header.size()) +
+                     static_cast<char>(header.size() >> 8) + header;
   const std::size_t start = file.size();
   file.resize(start + tensor.numbers.size() * size_of(tensor.dtype));
   with_stored_type(tensor.dtype, [&]<class Stored>(Stored*) {

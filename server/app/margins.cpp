@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <cmath>
+
 #include "server/app/snapshot.hpp"
 #include "storage/model/errors.hpp"
 #include "storage/sqlite/margins.hpp"
@@ -15,7 +17,7 @@ std::size_t keep_margins(App& app, std::string_view project, Id run, const Margi
   snapshot.run(run);  // it is this project's
   std::map<TestNumber, double> kept;
   for (const auto& [name, margin] : margins) {
-    if (!(margin >= 0 && margin <= 1)) throw InputError("a margin is a number from 0 to 1");
+    if (margin < 0 || margin > 1 || std::isnan(margin)) throw InputError("a margin is a number from 0 to 1");
     if (const auto test = snapshot.catalog().find(name); test && margin >= kLeastKeptMargin) kept[*test] = margin;
   }
   app.store().write([&](store::Db& db) { store::set_margins(db, run, kept); });

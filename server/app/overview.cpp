@@ -95,6 +95,7 @@ Page<Cluster> list_clusters(ProjectSnapshot& snapshot, const std::vector<store::
     }
   }
   std::vector<const ClusterTally*> tallies;
+  tallies.reserve(by_cause.size());
   for (const auto& [cause, tally] : by_cause) tallies.push_back(&tally);
   std::ranges::sort(tallies, std::greater(), [](const ClusterTally* tally) {
     return std::tuple(tally->failures, tally->worst.own.severity, tally->worst.id);

@@ -38,7 +38,7 @@ std::optional<analysis::HistoryVerdict> TestHistory::at(const FailureFacts& fail
                                  analysis::FailurePlace{seen.commit, seen.setup}, bisections);
 }
 
-const FailureFacts& TestHistory::telling_failure(const FailureFacts& latest) const {
+FailureFacts TestHistory::telling_failure(const FailureFacts& latest) const {
   for (const bool main_only : {true, false}) {
     const FailureFacts* worst = nullptr;
     int failed_at = -1;  // the earliest commit of the spell so far

@@ -32,7 +32,7 @@ struct TestHistory {
 
   /// The failure that speaks for the test: the worst of its latest spell of failing, on the main branch if it has
   /// failed there. A job that broke says nothing of the test, so it is `latest` only if there is no other.
-  const FailureFacts& telling_failure(const FailureFacts& latest) const;
+  FailureFacts telling_failure(const FailureFacts& latest) const;
 };
 
 /// A verdict in the light of a history, if there is one.

@@ -120,7 +120,7 @@ bool accepts(const Acceptance& acceptance, const Shortfall& shortfall, Id revisi
 
 }  // namespace
 
-const Variant& as_named_in(const Outcomes& commit, const Variant& variant, const SuiteRuns& before) {
+Variant as_named_in(const Outcomes& commit, const Variant& variant, const SuiteRuns& before) {
   if (!variant.workflow.empty() || commit.suites().contains(variant)) return variant;
   for (const auto& [other, suite] : commit.suites()) {
     if (without_workflow(other) == variant && !before.contains(other)) return other;

@@ -45,6 +45,6 @@ void advance(Expectations& expected, const Outcomes& commit, std::span<const Acc
 std::vector<TestsNotRun> tests_not_run(const SuiteRuns& before, const Outcomes& commit);
 
 /// The variant as the commit names it. A job that begins to say its workflow is the same job.
-const Variant& as_named_in(const Outcomes& commit, const Variant& variant, const SuiteRuns& before);
+Variant as_named_in(const Outcomes& commit, const Variant& variant, const SuiteRuns& before);
 
 }  // namespace opflake::analysis

@@ -37,7 +37,7 @@ bool OpenFailures::is_closed(const Failed& failed, const Outcomes& commit) const
   if (settled_.contains({*failed.variant, failed.run->machine.isa})) return true;
   const FailureFacts& was = *failed.facts;
   return std::ranges::any_of(commits_, [&](const Outcomes& later) {
-    const Variant& variant = as_named_in(later, *failed.variant, commit.suites());
+    const Variant variant = as_named_in(later, *failed.variant, commit.suites());
     const auto suite = later.suites().find(variant);
     if (suite == later.suites().end()) return false;
     const TestOutcome now = later.of(was, variant);

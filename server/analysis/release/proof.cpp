@@ -39,6 +39,7 @@ void demand_deliveries(const GateRules& rules, Gate& gate) {
 // Empty where a failure of the job says it.
 std::vector<std::string> gaps_in(const Run& run, const Outcomes& commit) {
   std::vector<std::string> gaps;
+  gaps.reserve(run.rejected.size());
   for (const RejectedFile& file : run.rejected)
     gaps.push_back(fmt::format("sent {}, which could not be read: {}", file.file, file.reason));
   if (run.ending == Ending::cut_short) gaps.emplace_back("stopped at a failure, so other tests did not run.");
@@ -124,7 +125,7 @@ void demand_usual_tests(const Outcomes& commit, const GateRules& rules, Gate& ga
 
   SuiteRuns expected = rules.expected.suites;
   std::erase_if(expected, [&](const auto& suite) {
-    const Variant& variant = as_named_in(commit, suite.first, rules.expected.suites);
+    const Variant variant = as_named_in(commit, suite.first, rules.expected.suites);
     return !commit.suites().contains(variant) &&
            !(rules.expected.required.contains(variant) && is_awaited(variant, rules));
   });

@@ -48,9 +48,8 @@ double roundoff_at(double magnitude, Dtype dtype) {
 // the magnitudes more closely than they follow each other, a small element borrows no more than its share.
 std::vector<double> steadied(std::vector<double> figures, const std::vector<double>& magnitudes) {
   figures.resize(magnitudes.size());
-  std::vector<double> relative;
-  for (std::size_t i = 0; i < figures.size(); ++i)
-    relative.push_back(magnitudes[i] > 0 ? figures[i] / magnitudes[i] : 0);
+  std::vector<double> relative(figures.size());
+  for (std::size_t i = 0; i < figures.size(); ++i) relative[i] = magnitudes[i] > 0 ? figures[i] / magnitudes[i] : 0;
   const double usual = median_of(figures), usual_relative = median_of(relative);
   const bool alike = spread_of(figures) < std::min(kChanceSpread, spread_of(relative));
   for (std::size_t i = 0; i < figures.size(); ++i)
@@ -69,8 +68,8 @@ bool is_judged_in_norm(const TrialComparison& compared, double magnitude) {
 // The ratio of the two norms stands for the root of the number of terms. In a very long sum the 2-norm can be too small
 // to measure, and then every element of the inputs may be a term.
 double root_of_terms(const std::vector<double>& response, const std::vector<double>& total, double inputs) {
-  std::vector<double> ratios;
-  for (std::size_t i = 0; i < response.size(); ++i) ratios.push_back(total[i] > 0 ? total[i] / response[i] : 0);
+  std::vector<double> ratios(response.size());
+  for (std::size_t i = 0; i < response.size(); ++i) ratios[i] = total[i] > 0 ? total[i] / response[i] : 0;
   return std::min(median_of(ratios), std::sqrt(std::max(inputs, 0.0)));
 }
 
