@@ -50,6 +50,11 @@ TEST(Blame, AConfirmedOpOutweighsTheFloorOfTheWholeModel) {
   }
 }
 
+TEST(Blame, GivesAnOpsErrorInRoundFigures) {
+  const Finding finding = judged(trace_with({suspect("aten.mm", OpFault::own_error, 2063.7, kHolds)}), Shows::rounding);
+  EXPECT_THAT(finding.verdict.summary, HasSubstr("errs 2,100 times as much"));
+}
+
 TEST(Blame, TheWorstOpIsNotNamedIfItDoesNotReachTheComparison) {
   const Trace trace = trace_with(
       {suspect("aten.exp", OpFault::own_error, 1e6, kFailed), suspect("aten.mm", OpFault::own_error, 50, kHolds)});

@@ -24,12 +24,19 @@ std::string named(const Culprit& call) {
   return file.empty() ? call.op : fmt::format("{} at {}:{}", call.op, file, call.line);
 }
 
+// To two digits, as in "2,100".
+std::string roughly(double ratio) {
+  if (ratio >= 1e9) return fmt::format("{:.0e}", ratio);
+  const double unit = std::pow(10, std::max(0.0, std::floor(std::log10(ratio)) - 1));
+  return fmt::to_string(fmt::group_digits(std::llround(std::round(ratio / unit) * unit)));
+}
+
 std::string fault_of(const Culprit& call) {
   const std::string digits = fmt::format("{:.1f} digits", std::log10(call.floors));
   switch (call.fault) {
     case OpFault::own_error:
       if (!std::isfinite(call.floors)) return "is not finite where its exact result is, or the reverse";
-      return fmt::format("errs {:.3g} times as much as a sound kernel may on the same inputs", call.floors);
+      return fmt::format("errs {} times as much as a sound kernel may on the same inputs", roughly(call.floors));
     case OpFault::cancellation:
       return fmt::format("cancels, and loses {} that the problem does not",
                          std::isfinite(call.floors) ? digits : "every digit");
