@@ -33,6 +33,6 @@ def pytest_unconfigure(config: pytest.Config) -> None:
     asked = getattr(config.option, "xmlpath", None)
     if not FOLDER or asked in (None, REPORT):
         return
-    path = os.path.join(config.invocation_params.dir, os.path.expanduser(os.path.expandvars(asked)))
+    path = os.path.join(config.invocation_params.dir, os.path.expanduser(os.path.expandvars(str(asked))))
     if os.path.isfile(path) and os.path.getmtime(path) >= START:
         shutil.copyfile(path, REPORT)

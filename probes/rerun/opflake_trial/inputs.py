@@ -13,7 +13,7 @@ from typing import Any, Iterable, Iterator
 from .dataflow import Dataflow, Use, Value, ancestors
 from .frameworks.base import STEP, Sides
 from .instrument import CALL, OPERATOR, VIEW, sums
-from .tensors import Pair
+from .tensors import Pair, coarsest
 
 CANCELLED = 1e-3  # a residual is at most this share of its operands; more in the half types
 _GIVES_RESIDUAL = re.compile("err|diff|resid")  # in the name of a function of the user's
@@ -177,9 +177,28 @@ def _cancellation(kernel: set[Value]) -> float:
                 if value.magnitude and terms[value] and kernel.issuperset(terms[value])), default=0)
 
 
-def cast_types(flow: Dataflow, sides: Sides) -> set[str]:
-    """The types of the sides, before the test widened them to be compared."""
-    return {value.dtype for value in map(_behind_views, flow.values_of(sides)) if not value.inner}
+def _is_computed(value: Value) -> bool:
+    """By the test itself, from data."""
+    return not value.inner and value.kind != VIEW and any(_is_data(use.value) for use in value.parents)
+
+
+def precision_of(flow: Dataflow, sides: Sides, pair: Pair, by_values: str) -> str:
+    """The type in which the sides were computed, given the one that their values suggest. The test may have widened
+    them since. A side that the other was computed from is exact, whatever type it was first made in."""
+    ends = [end for end in map(_behind_views, flow.values_of(sides)) if not end.inner]
+    for given, result in (ends, ends[::-1]) if len(ends) == 2 else ():
+        if given is not result and given in ancestors([result]) and result.dtype in STEP:
+            between = ancestors([result]) - ancestors([given])
+            return coarsest(pair.dtype, result.dtype, *(value.dtype for value in between if _is_computed(value)))
+    return coarsest(by_values, *(end.dtype for end in ends if _is_computed(end)))
+
+
+def _starting_data(flow: Dataflow, values: list[Value], ends: list[Value], dtype: str) -> list[Use]:
+    """Among the values behind the sides, or else among all. To move a side itself would tell nothing."""
+    results = set(map(_behind_views, ends))
+    found = (_movable((use for use in _sources(among) if _behind_views(use.value) not in results), dtype)
+             for among in (values, flow.values))
+    return next(filter(None, found), [])
 
 
 def problem_of(flow: Dataflow, sides: Sides, pair: Pair, dtype: str, named: set[str]) -> Problem:
@@ -207,11 +226,7 @@ def problem_of(flow: Dataflow, sides: Sides, pair: Pair, dtype: str, named: set[
     order = max((value.order for value in (values if given or identity else kernel)), default=0)
     two_sided = bool(inputs) and not (given or identity or order or rounded)
     if given or not shared or not inputs:
-        # To move a side itself would tell nothing of the problem.
-        results = set(map(_behind_views, ends))
-        found = (_movable((use for use in _sources(among) if _behind_views(use.value) not in results), dtype)
-                 for among in (values, flow.values))
-        inputs = _first_uses(inputs + next(filter(None, found), []))
+        inputs = _first_uses(inputs + _starting_data(flow, values, ends, dtype))
     if dtype == "f64":  # a factorisation converts a matrix of integers, so that is data and not indices
         factorised = [use for value in kernel if value.order for use in value.parents]
         inputs = _first_uses(inputs + [use for use in factorised if _behind_views(use.value).dtype == "int"])

@@ -15,10 +15,10 @@ from .comparisons import Log, Seen, quietly
 from .dataflow import Dataflow, Value, ancestors
 from .forking import Json, run_forked
 from .frameworks.base import STEP
-from .inputs import cast_types, problem_of
+from .inputs import precision_of, problem_of
 from .perturb import Move, Mover
 from .responses import Responses
-from .tensors import MOST_PICKS, coarsest, types_named_in, types_used_in
+from .tensors import MOST_PICKS, types_named_in, types_used_in
 
 MOST_FAILURES = 200  # of one test
 MOST_RACED = 16  # times the error
@@ -124,7 +124,7 @@ class _Survey:
         if not described:
             return False
         if described.get("dtype") in STEP and seen.pair:
-            described["dtype"] = coarsest(described["dtype"], *cast_types(self.flow, seen.sides))
+            described["dtype"] = precision_of(self.flow, seen.sides, seen.pair, described["dtype"])
             problem = problem_of(self.flow, seen.sides, seen.pair, described["dtype"], types_named_in(seen.test))
             described.update(operand_scale=problem.operand_scale, order=problem.order, two_sided=problem.two_sided,
                              inputs=sum(use.value.size for use in problem.inputs), chain=problem.chain,

@@ -62,7 +62,7 @@ class Recording:
         yield
 
     def pytest_runtest_teardown(self) -> None:
-        comparisons.log = None
+        comparisons.log, self._given = None, Snapshot(None)
 
     def _again(self, item: pytest.Item) -> bool:
         gc.freeze()  # or the collector would make the fork copy every page

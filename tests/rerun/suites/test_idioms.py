@@ -330,3 +330,13 @@ def test_unknown_cancellation_in_half_precision():
     x = (4 + 2 * data(1, 32, 256)).astype("f2")
     variance = (x * x).mean(1) - x.mean(1) ** 2
     assert_allclose(variance, x.var(1, dtype="f8"), rtol=1e-3)
+
+
+def test_wrong_round_trip_of_data_that_was_made_in_a_coarser_type():
+    x = (abs(data(1, 64)) / 9999).astype("f8")
+    assert_allclose(np.log(1 + np.expm1(x)), x, rtol=1e-14)
+
+
+def test_wrong_against_ones_that_were_made_in_a_coarser_type():
+    x = abs(data(1, 64, dtype="f8")) / 9999
+    assert_allclose((np.exp(x) - 1) / np.expm1(x), np.ones(64, "f4").astype("f8"), rtol=1e-14)

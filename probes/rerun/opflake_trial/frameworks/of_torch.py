@@ -67,7 +67,8 @@ class PyTorch(Adapter):
     def restorer(self, value: Any) -> Restorer | None:
         if isinstance(value, getattr(_torch(), "Generator", ())):
             return functools.partial(value.set_state, value.get_state())
-        if not self.is_array(value) or not value.is_cpu or not value.is_leaf or value.numel() > MOST_SAVED:
+        is_plain = self.is_array(value) and type(value) in (_torch().Tensor, _torch().nn.Parameter)
+        if not is_plain or not value.is_cpu or not value.is_leaf or value.numel() > MOST_SAVED:
             return None
         data, gradient = value.detach().clone(), None if value.grad is None else value.grad.clone()
 
