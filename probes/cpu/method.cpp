@@ -8,6 +8,7 @@
 #include <algorithm>
 #include <csignal>
 
+#include "probes/cpu/features.hpp"
 #include "probes/cpu/switches.hpp"
 #include "probes/cpu/tracer.hpp"
 #include "server/system/files.hpp"
@@ -30,6 +31,14 @@ void set_switches(Isa level) {
     } else {
       ::setenv(name.c_str(), value.c_str(), 1);
     }
+  }
+}
+
+// For the pytest plugin, which leaves them out of what tests read in /proc/cpuinfo.
+void name_hidden_flags(const Profile& profile) {
+  for (const Feature& feature : known_features()) {
+    if (!profile.flags.contains(feature.flag))
+      append_to_variable("OPFLAKE_HIDDEN_FLAGS", std::string(feature.flag), ' ');
   }
 }
 
@@ -107,6 +116,7 @@ ChosenMethod choose_method(const Profile& profile, std::optional<Method> wanted)
 }
 
 void exec_as(const Profile& profile, Method method, std::vector<std::string> command) {
+  if (method != Method::native) name_hidden_flags(profile);
   if (method == Method::switches) set_switches(level_of(profile));
   if (method == Method::emulation) command = under_qemu(profile, std::move(command));
   if (method == Method::faulting || method == Method::patching) {

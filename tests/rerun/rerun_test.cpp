@@ -62,6 +62,19 @@ def test_filtered():
   EXPECT_NE(findings.at("test_a.test_filtered").verdict.class_, Class::stable);
 }
 
+TEST(RerunPytest, OnlyTestsThatUseAValueMadeFromASetGetManyProcesses) {
+  const TempDir folder;
+  const auto file = folder.write("test_a.py", R"(
+OPS = {"relu", "gelu"}
+ORDER = [*OPS]
+def test_uses(): assert len(ORDER) == 2
+def test_does_not(): pass
+)");
+  const auto findings = rerun_findings(joined({"--cpu=host", "--trials=8"}, pytest_on(file)));
+  const auto trials_of = [&](const char* test) { return findings.at(test).cells.at(0).trials; };
+  EXPECT_GT(trials_of("test_a.test_uses"), trials_of("test_a.test_does_not"));
+}
+
 TEST(RerunPytest, CollectsInEachForkOnceAFrameworkHasStartedItsThreads) {
   const TempDir folder;
   folder.write("jax/_src/xla_bridge.py", "import os\n_backends = {'cpu': os.getpid()}\n");

@@ -36,7 +36,7 @@ TEST(Sweep, CarriesOnPastACrashAndReportsOnlyWhatFails) {
 import os, numpy as np, pytest
 AVX = np.core._multiarray_umath.__cpu_features__["AVX"]
 def test_crash(): os.kill(os.getpid(), 11)
-def test_passes(): pass
+def test_passes(): assert AVX == ("avx" in open("/proc/cpuinfo").read().split())
 def test_isa(): assert AVX
 @pytest.mark.parametrize("level", ["avx" if AVX else "sse"])
 def test_listed_by_cpu(level): assert level == "avx"

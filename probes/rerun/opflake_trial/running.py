@@ -110,7 +110,7 @@ class Running:
                 hints = (survey.finish() if survey else set()) | ({"parallel"} if _ran_in_parallel() else set())
                 trial.update(hints=sorted(hints | libraries.hints()), draws=seeds.draws(),
                              dispatch=libraries.dispatch(), onednn_switch=libraries.switch(),
-                             files=list(survey.files() if survey else ()))
+                             used=survey and survey.used())
             yield trial
 
     def in_order(self, items: list[pytest.Item], request: Json) -> Iterator[Json]:

@@ -14,7 +14,7 @@ from typing import NoReturn
 import pytest
 from _pytest.capture import DontReadFromInput
 
-from . import libraries, observing, seeds, user_code
+from . import import_time, libraries, observing, seeds
 from .forking import Forked, Json, fork, run_forked
 from .hooks import hook
 from .listing import Listing
@@ -103,8 +103,8 @@ class Server:
             return observing.measure(item, lambda: self._running.passes(item, request), request)
         forked = run_forked(lambda: self._running.repeats(listing.item(name), request), request["timeout"])
         for trial in forked.results:
-            for path in trial.pop("files", ()):
-                trial["hints"] += user_code.module_hints(path)
+            if (used := trial.pop("used", None)) and import_time.reaches(*used):
+                trial["hints"].append("hash")
         death = [] if forked.finished else [{**_death(forked, request["timeout"]), "repeat": len(forked.results)}]
         return {"trials": forked.results + death}
 

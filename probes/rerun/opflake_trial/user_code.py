@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import dis
 import functools
-import linecache
 import os
 import sys
 from types import CodeType, FrameType
@@ -13,7 +12,7 @@ from typing import Iterator
 test_file = ""  # is the user's even where it is installed
 
 _LIBRARIES = (os.path.dirname(os.__file__), os.path.dirname(os.path.dirname(__file__)), "<")
-_HINT_NAMES = {
+HINT_NAMES = {
     "hash": {"set", "frozenset", "hash", "keys", "id", "subprocess", "executable"},
     "threads": {"Thread", "ThreadPool", "ThreadPoolExecutor", "start_new_thread"},
     "process": {"getpid", "urandom", "secrets", "SystemRandom", "uuid4", "time", "time_ns", "perf_counter",
@@ -41,25 +40,11 @@ def outermost_frame(frame: FrameType | None) -> FrameType | None:
 
 
 def _hints_in(code: CodeType) -> Iterator[str]:
-    yield from (hint for hint, names in _HINT_NAMES.items() if not names.isdisjoint(code.co_names))
+    yield from (hint for hint, names in HINT_NAMES.items() if not names.isdisjoint(code.co_names))
     if any(isinstance(constant, frozenset) for constant in code.co_consts):
         yield "hash"
     if any(step.opname == "BUILD_SET" for step in dis.get_instructions(code)):
         yield "hash"
-
-
-@functools.lru_cache(maxsize=None)
-def module_hints(path: str) -> frozenset[str]:
-    """What a module did as it was imported is the same in every fork: only a new process varies it.
-    This compiles the file, so call it outside the forks, where the answer is kept."""
-    try:
-        code = compile("".join(linecache.getlines(path)), path, "exec", dont_inherit=True)
-    except (SyntaxError, ValueError):
-        return frozenset()
-    imported = {step.argval for step in dis.get_instructions(code) if step.opname.startswith("IMPORT_")}
-    used = {step.argval for step in dis.get_instructions(code) if step.opname.startswith("LOAD_")}
-    code = code.replace(co_names=tuple("" if name in imported - used else name for name in code.co_names))
-    return frozenset("hash" for _ in _hints_in(code))
 
 
 class Survey:
@@ -73,8 +58,10 @@ class Survey:
         if is_users(frame.f_code.co_filename):
             self._called[frame.f_code] = frame.f_globals
 
-    def files(self) -> set[str]:
-        return {code.co_filename for code in self._called}
+    def used(self) -> tuple[list[str], list[str]]:
+        """The files of the functions that ran, and the names of those functions and in them."""
+        return (list({code.co_filename for code in self._called}),
+                list({name for code in self._called for name in (code.co_name, *code.co_names)}))
 
     def finish(self) -> set[str]:
         sys.settrace(None)

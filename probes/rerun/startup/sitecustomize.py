@@ -5,8 +5,9 @@ import os
 import sys
 from pathlib import Path
 
-from opflake_trial import imports, libraries, seeds
+from opflake_trial import cpuinfo, imports, libraries, seeds
 
+cpuinfo.install()
 seeds.install(int(os.environ["OPFLAKE_SEED"]))
 libraries.use_onednn(os.environ["OPFLAKE_ONEDNN"] == "1")
 for framework in libraries.FRAMEWORKS:
