@@ -62,7 +62,10 @@ def test_expected(): assert False
 TEST(Sweep, TestsEndAsUnderPlainPytest) {
   const TempDir folder;
   const auto file = folder.write("test_a.py", R"(
-import pytest
+import pickle, numpy as np, pytest
+def test_pickles():
+    for function in np.testing.assert_allclose, np.allclose:
+        assert pickle.loads(pickle.dumps(function)) is function
 def test_reads():
     with pytest.raises(OSError): input()
 def test_ends_pytest(): pytest.exit("enough")

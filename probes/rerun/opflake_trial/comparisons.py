@@ -167,7 +167,7 @@ def _hook(comparer: Comparer, module: Any) -> None:
     hooked = False
     with contextlib.suppress(AttributeError, LookupError, TypeError):
         for owner in comparer.owners(module):
-            setattr(owner, comparer.name, _watched(getattr(owner, comparer.name), comparer))
+            imports.replace(owner, comparer.name, _watched(getattr(owner, comparer.name), comparer))
             hooked = True
     if not hooked:
         unhooked.append("pytest.approx" if comparer.module == "pytest" else f"{comparer.module}.{comparer.name}")

@@ -54,3 +54,10 @@ def when_imported(name: str, action: Action) -> None:
     if _finder not in sys.meta_path:
         sys.meta_path.insert(0, _finder)
     _finder.actions.setdefault(name, []).append(action)
+
+
+def replace(owner: Any, name: str, function: Any) -> None:
+    """So that it is found under its own name, which pickle and tests of a library's interface ask."""
+    if isinstance(owner, ModuleType):
+        function.__module__, function.__name__, function.__qualname__ = owner.__name__, name, name
+    setattr(owner, name, function)

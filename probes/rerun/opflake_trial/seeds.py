@@ -64,7 +64,7 @@ def _notice_seeding(generator: _Global, owner: Any, name: str) -> None:
         generator.seeded_by_user = any(value is not None for value in (*args, *kwargs.values()))
         return real(*args, **kwargs)
 
-    setattr(owner, name, seed)
+    imports.replace(owner, name, seed)
 
 
 def _adopt(generator: _Global, seed_function: str, *owners: Any) -> None:
@@ -92,10 +92,10 @@ def _adopt_python() -> None:
 
 def _adopt_numpy(module: Any) -> None:
     # Every SeedSequence without a seed asks this function: default_rng(), RandomState(), PCG64().
-    module.bit_generator.randbits = lambda bits: _fresh_entropy(bits, sys._getframe(1))
+    imports.replace(module.bit_generator, "randbits", lambda bits: _fresh_entropy(bits, sys._getframe(1)))
     generator = _Global(module.seed, module.get_state, module.set_state,
                         lambda state: bytes(state[1].tobytes() + repr(state[2:]).encode()))
-    _adopt(generator, "seed", module)
+    _adopt(generator, "seed", module, module.mtrand)
 
 
 def _adopt_torch(torch: Any) -> None:
