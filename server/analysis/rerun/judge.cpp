@@ -150,8 +150,9 @@ void note_side_effects(const TestRuns& runs, Finding& finding) {
   }
   for (const Cell& cell : finding.cells) {
     if (cell.trials > 0 || cell.backend != Backend::native) continue;
-    const char* why = cell.status == CellStatus::unavailable ? "this host cannot stand for it"
-                                                             : "it was skipped, or the suite did not start";
+    const char* why = cell.status != CellStatus::unavailable ? "it was skipped, or the suite did not start"
+                      : cell.method.empty()                  ? "this host cannot stand for it"
+                                                             : "the experiments ended first";
     finding.verdict.evidence.push_back(
         fmt::format("It was not run as {} ({}): {}.", cell.host, name_of(cell.isa), why));
   }
