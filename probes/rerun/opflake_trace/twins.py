@@ -20,6 +20,8 @@ from .survey import Lead, lead_at
 _MOST_BYTES = 256 << 20  # of the tensors that are kept
 _MOST_CALLS = 64  # of one op
 _MOST_ANCESTORS = 256  # of a twin, among which the op's inputs must be
+_MOST_CANDIDATES = 64  # for one twin
+_UNRELATED = 0.25  # past this relative distance, to be nearer means nothing
 _PARTS_BY = 16  # times more at the op's output than at its inputs
 
 
@@ -80,9 +82,13 @@ class Pairing(Watcher):
             self._calls.setdefault(call.op.name, []).append((lead_at("mismatch", call.op, place, call.index, 0), kept))
 
     def _twin_of(self, op: str, kept: _Kept) -> _Kept | None:
-        others = [other for other in self._results if op not in other.custom_ops and other.inputs]
-        twin = min(others, key=lambda other: _distance(kept.values, other.values), default=None)
-        return twin if twin and _distance(kept.values, twin.values) < math.inf else None
+        """The nearest result. If none is near, the earliest that comes from the same inputs."""
+        others = [other for other in self._results
+                  if op not in other.custom_ops and other.inputs and other.values.numel() == kept.values.numel()]
+        nearest = min(others, key=lambda other: _distance(kept.values, other.values), default=None)
+        if nearest and _distance(kept.values, nearest.values) < _UNRELATED:
+            return nearest
+        return next((other for other in others[:_MOST_CANDIDATES] if self._starts_here(kept, other)), nearest)
 
     @staticmethod
     def _starts_here(kept: _Kept, twin: _Kept) -> bool:
