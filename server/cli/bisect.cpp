@@ -79,7 +79,8 @@ class BisectCommand : public Command {
       throw InputError("--timeout, --build-timeout and --max-runs must be at least 1");
     char* end = nullptr;
     const double percent = std::strtod(confidence_.c_str(), &end);
-    if (!(percent >= 99 && percent <= 99.999) || (*end != '\0' && std::string_view(end) != "%"))
+    const bool in_range = percent >= 99 && percent <= 99.999;
+    if (!in_range || (*end != '\0' && std::string_view(end) != "%"))
       throw InputError("--confidence takes a percentage from 99 to 99.999, such as 99.9");
     asked_.goal.confidence = percent / 100;
     asked_.kind = typed_name<rerun::RunnerKind>("--runner", runner_);

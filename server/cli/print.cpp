@@ -52,6 +52,7 @@ void print_matrix(const std::vector<Cell>& cells) {
 
 std::string tensors_text(const std::vector<TracedTensor>& tensors) {
   std::vector<std::string> texts;
+  texts.reserve(tensors.size());
   for (const auto& [shape, dtype, layout] : tensors)
     texts.push_back(fmt::format("{}[{}]{}", dtype, fmt::join(shape, ", "), layout == "contiguous" ? "" : " " + layout));
   return fmt::format("{}", fmt::join(texts, ", "));

@@ -138,7 +138,7 @@ bool Dispatcher::may_post(const DispatchedJob& dispatched, const Task& task) con
   return workers != classes_.end() && ahead < slots_for_long_work(workers->offer.slots);
 }
 
-DispatchedJob& Dispatcher::admit(Job job) {
+DispatchedJob& Dispatcher::admit(Job&& job) {
   const Id id = job.id;
   if (job.is_long()) long_jobs_.push_back(id);
   return dispatched_.try_emplace(id, std::move(job)).first->second;

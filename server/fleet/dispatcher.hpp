@@ -35,7 +35,7 @@ class Dispatcher {
   void plan(DispatchedJob& dispatched);
   bool has_room_in(const std::vector<JobLane>& lanes) const;
   bool may_post(const DispatchedJob& dispatched, const Task& task) const;
-  DispatchedJob& admit(Job job);
+  DispatchedJob& admit(Job&& job);
   DispatchedJob* find_dispatched(Id job);
   void finish_if_answered(Id job);
 
