@@ -154,7 +154,7 @@ const LineForm kAnyHarness[] = {
 
 std::span<const HarnessForms> tabled_harnesses() {
   static const HarnessForms kHarnesses[] = {{kNextest},
-                                            {kCargo},
+                                            {.forms = kCargo, .plain_pass = {"test ", " ... ok"}},
                                             {kJulia},
                                             {kTestthat},
                                             {.forms = kDoctest, .failure_mark = "ERROR: "},
@@ -163,7 +163,7 @@ std::span<const HarnessForms> tabled_harnesses() {
                                             {kJvm},
                                             {kDotnet},
                                             {kJest},
-                                            {kAutomake},
+                                            {.forms = kAutomake, .plain_pass = {"PASS: ", ""}},
                                             {kMeson},
                                             {kUnity},
                                             {kAnyHarness}};

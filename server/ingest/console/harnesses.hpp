@@ -4,6 +4,7 @@
 
 #include <span>
 #include <string_view>
+#include <utility>
 
 namespace opflake::ingest {
 
@@ -37,7 +38,9 @@ struct LineForm {
 struct HarnessForms {
   std::span<const LineForm> forms;
   std::string_view failure_mark = {};  // if there is one, a test's text is a failure only where it has this
-  bool local_names = false;            // they mean little without the program's name
+  /// What stands before and after the name in its plainest pass, which is most of a log and too many lines for RE2.
+  std::pair<std::string_view, std::string_view> plain_pass = {};
+  bool local_names = false;  // they mean little without the program's name
 };
 
 std::span<const HarnessForms> tabled_harnesses();

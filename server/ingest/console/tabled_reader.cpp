@@ -56,6 +56,11 @@ class TabledReader : public HarnessReader {
   bool read(std::string_view line, bool /*cued*/) override {
     // What another runner's test prints is that test's text.
     if (output_.in_block() && !output_.owned_by(*this)) return false;
+    const auto [lead, end] = harness_.plain_pass;
+    if (std::string_view test = line; !lead.empty() && skip(test, lead) && test.ends_with(end)) {
+      test.remove_suffix(end.size());
+      if (!test.empty() && !has(test, " ")) return follow(LineRole::passed, {std::string(test)}, line);
+    }
     for (const LineForm& form : harness_.forms) {
       if (std::optional<MatchedLine> matched = match_form(form, line))
         return follow(form.role, std::move(*matched), line);
