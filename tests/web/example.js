@@ -1,7 +1,7 @@
 // The project that the quickstart serves.
 import assert from "node:assert/strict";
-import { execFileSync } from "node:child_process";
 import { fileURLToPath } from "node:url";
+import { runToEnd } from "./harness.js";
 
 const BANNERS = {
   pass: ["good", "Clear to ship"],
@@ -12,7 +12,8 @@ const BANNERS = {
 /** Only the first call uploads anything. */
 async function visitExample({ daemon, arrive }, place = "") {
   const env = { ...process.env, OPFLAKE_URL: daemon.url, OPFLAKE_TOKEN: daemon.token };
-  execFileSync(fileURLToPath(new URL("../../deploy/examples/upload", import.meta.url)), { env });
+  const upload = fileURLToPath(new URL("../../deploy/examples/upload", import.meta.url));
+  assert.equal(await runToEnd(upload, [], { env }), 0);
   await daemon.awaitReplays();
   const visitor = await arrive();
   await visitor.signIn(daemon.token, `#/p/example${place}`);

@@ -15,6 +15,12 @@ export function launchBrowser() {
   return chromium.launch({ executablePath, args: ["--disable-gpu", "--disable-quic"] });
 }
 
+/** Gives the exit status. A wait that blocked would keep fetch from seeing that its idle connections have closed. */
+export async function runToEnd(command, words, options) {
+  const [status] = await once(spawn(command, words, { stdio: ["ignore", "ignore", "inherit"], ...options }), "close");
+  return status;
+}
+
 export async function until(what, condition) {
   for (const end = Date.now() + DEADLINE_MS; !(await condition()); await sleep(50)) {
     if (Date.now() > end) throw new Error(`gave up waiting for ${what}`);

@@ -1,9 +1,9 @@
 import assert from "node:assert/strict";
-import { spawnSync } from "node:child_process";
 import { readFileSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { gzipSync } from "node:zlib";
 import { BREAKING_COMMIT, commitOf, exampleCheckout, junitOf, LATEST_COMMIT, PYTEST, wrongResult } from "./fixtures.js";
+import { runToEnd } from "./harness.js";
 
 async function findingOf(daemon, project, test) {
   const { items } = await daemon.api(`projects/${project}/findings?test=${test}`);
@@ -85,7 +85,7 @@ export function viewsSuite(test) {
 
   test("shows no pass for a stand-in, whatever the verdict rests on", async ({ program, daemon, arrive }) => {
     const { folder } = exampleCheckout();
-    spawnSync(resolve(program), ["rerun", "--record", "--", ...PYTEST, "--junitxml=report.xml"], { cwd: folder });
+    await runToEnd(resolve(program), ["rerun", "--record", "--", ...PYTEST, "--junitxml=report.xml"], { cwd: folder });
     await daemon.api("projects/recorded/runs", readFileSync(join(folder, "report.xml"), "utf8"));
     await daemon.awaitReplays();
     const { hash, verdict } = await findingOf(daemon, "recorded", "test_ops.test_layer_norm");
