@@ -55,7 +55,7 @@ std::string fault_of(const Culprit& call) {
 }
 
 std::string outcome_of(const Blame& blame, const Trace& trace) {
-  if (!blame.repaired) return {};
+  if (!blame.repaired || trace.traced->held) return {};  // a race that passed by chance had nothing to repair
   const bool alone = blame.suspect->repaired && blame.repaired == &*blame.suspect->repaired;
   const std::string repair = blame.suspect->call.fault == OpFault::mismatch
                                  ? "With that result in place of its own"
