@@ -111,7 +111,7 @@ def _first_operand(call: ast.Call) -> ast.expr | None:
 def _size_against_zero(figure: ast.expr) -> tuple[ast.expr, ast.expr] | None:
     sizes = [node for node in ast.walk(figure) if isinstance(node, ast.Call) and called_name(node) in ("abs", "norm")]
     operand = _first_operand(sizes[0]) if len(sizes) == 1 else None
-    return operand and (operand, ast.copy_location(ast.Constant(0), figure))
+    return (operand, ast.copy_location(ast.Constant(0), figure)) if operand else None
 
 
 def _operands_of_relation(relation: ast.Compare, holds: bool, earlier: list[ast.Assign]) -> _Operands | None:

@@ -23,6 +23,7 @@ _FACTORISES = re.compile(r"(?!.*(norm|dot|matmul|cross|trace|outer|diag\b|tri[lu
 # These take only a shape or a type from an argument: from all of them, or from all but the first.
 _TAKES_NO_DATA = re.compile(r".*(_like|\.new_(zeros|ones|empty|full))\.")
 _TAKES_FIRST = re.compile(r".*(\.to|_as)\.")
+_MAY_BE_BANDED = re.compile(r".*(banded|fortran)")
 _TRANSFORMS = re.compile(r".*fft")
 
 
@@ -102,14 +103,17 @@ def _measure(value: Value, numbers: Any) -> None:
         pass  # it is followed all the same
 
 
-def _order_of(callee: str, operands: list[Use]) -> int:
+def _order_of(callee: str, operands: list[Use], result: Any) -> int:
     """Zero unless the function is a library's, of a kind that is accurate in norm and not by element."""
     if callee.partition(".")[0] not in _NUMERICAL_LIBRARIES and not callee.endswith("fortran"):
         return 0
     shapes = [use.value.shape or (2,) for use in operands] or [(2,)]
     if _TRANSFORMS.match(callee):
         return max(side for shape in shapes for side in shape).bit_length()
-    return min(max(shapes, key=len)[-2:]) if _FACTORISES.match(callee) else 0
+    matrices = [max(shapes, key=len)]
+    if _MAY_BE_BANDED.match(callee):  # a band is stored in a few rows, so its vectors show the order better
+        matrices += [item.shape for item in items_of(result) if adapter_of(item) and item.ndim > 1]
+    return max(min(shape[-2:]) for shape in matrices) if _FACTORISES.match(callee) else 0
 
 
 def _link(value: Value, operands: list[Use]) -> None:
@@ -188,7 +192,7 @@ class Dataflow(instrument.Watcher):
         if call and kind == CALL:
             self._leave(call, value)
         if not found and len(self.values) < MOST_VALUES:
-            found = self._add(value, use, operands, _order_of(call.name, operands) if call else 0)
+            found = self._add(value, use, operands, _order_of(call.name, operands, value) if call else 0)
         if found:
             use.value = found
             found.call = call if call and kind == CALL else found.call
