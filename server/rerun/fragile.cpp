@@ -30,7 +30,8 @@ std::vector<std::size_t> affordable_tests(const std::map<std::size_t, double>& u
   std::ranges::sort(by_cost);
   std::vector<std::size_t> tests;
   for (const auto& [cost, test] : by_cost) {
-    if ((seconds -= cost * kFewestSeeds) < 0) break;
+    seconds -= cost * kFewestSeeds;
+    if (seconds < 0) break;
     tests.push_back(test);
   }
   std::ranges::sort(tests);

@@ -76,6 +76,7 @@ bool can_read_a_daemons_database(const fs::path& own_database) {
 
 OwnSecrets secrets_of(const Runner& runner) {
   std::vector<const char*> entries;
+  entries.reserve(runner.environment.size() + 1);
   for (const std::string& entry : runner.environment) entries.push_back(entry.c_str());
   entries.push_back(nullptr);
   return OwnSecrets(entries.data());

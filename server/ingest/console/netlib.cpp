@@ -32,10 +32,8 @@ class NetlibReader : public HarnessReader {
     std::string name;
     std::string other_name;
     std::string kind;
-    if (RE2::PartialMatch(line, threshold, &threshold_)) {
-      output_.end();
-    } else if (RE2::PartialMatch(line, subprogram, &routine_) ||
-               RE2::PartialMatch(line, R"(^(\w+) +COMPLETED THE)", &routine_)) {
+    if (RE2::PartialMatch(line, threshold, &threshold_) || RE2::PartialMatch(line, subprogram, &routine_) ||
+        RE2::PartialMatch(line, R"(^(\w+) +COMPLETED THE)", &routine_)) {
       output_.end();
     } else if (RE2::PartialMatch(line, passed, &name, &other_name, &kind) || has(line, "----- PASS -----")) {
       output_.end_with_line(false);

@@ -316,7 +316,7 @@ void ProgramOutput::fail_outside_tests(const ProgramEnd& ending, std::string tex
     return !log_.succeeded && (reports_failed_job(last) || !read_evidence("", {.text = text}).comparisons.empty());
   };
   if (running_ && announced_ != 1 && (has_failures_ || died)) note_cut_short();
-  if (!died && !cut_off && (explained || !(ending.failed || !unnamed_failure_.empty() || looks_failed()))) return;
+  if (!died && !cut_off && (explained || (!ending.failed && unnamed_failure_.empty() && !looks_failed()))) return;
   if (cut_off && has_failures_ && !died) text = kNoSummary;
   if (!unnamed_failure_.empty()) text.insert(0, unnamed_failure_ + "\n");
   const bool unfinished = running_ || ending.unfinished;
