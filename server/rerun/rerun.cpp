@@ -40,7 +40,7 @@ RerunResults rerun_tests(const RerunRequest& request, ProgressListener& listener
   const std::unique_ptr<Driver> driver = driver_for(request);
   RerunResults results;
   std::map<std::size_t, Finding> findings;
-  explore(request, *driver, chosen_tests(*driver, request), false, listener, [&](ExploredTest test) {
+  explore(request, *driver, chosen_tests(*driver, request), false, listener, [&](const ExploredTest& test) {
     const std::vector<Trial>& trials = test.runs.trials;
     const bool failed = fails_alone(test.runs);
     ++results.counts.total;
