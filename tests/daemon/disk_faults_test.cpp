@@ -108,7 +108,9 @@ class DiskFaults : public testing::TestWithParam<Fault> {
     }
     fmt::print("{} calls, of which {} stopped the change\n", call - 1, refused);
     EXPECT_GT(call, 10);
-    if (GetParam() == Fault::power_cut) EXPECT_GT(refused, 0);
+    if (GetParam() == Fault::power_cut) {
+      EXPECT_GT(refused, 0);
+    }
   }
 
   /// Unless the power is gone, a daemon that has refused the change must take it once the disk is well again.

@@ -157,7 +157,9 @@ TEST_F(RerunJob, TheDaemonClearsOnlyTheCommitThatItTested) {
     const auto verdict = json::decode<Verdict>(daemon.items("findings?commit=" + commit).at(0).at("verdict"));
     EXPECT_EQ(verdict.cleared, commit == commit_) << json::to_text(verdict);
     EXPECT_EQ(verdict.basis == Basis::test_rerun, commit == commit_);
-    if (commit == other) EXPECT_THAT(verdict.evidence, testing::Contains(HasSubstr("fixed checkout is at commit")));
+    if (commit == other) {
+      EXPECT_THAT(verdict.evidence, testing::Contains(HasSubstr("fixed checkout is at commit")));
+    }
     EXPECT_EQ(daemon.get("gate?commit=" + commit).at("decision"), commit == commit_ ? "pass" : "block");
   }
 }
