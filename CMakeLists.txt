@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.25)
-project(opflake VERSION 0.2.0 LANGUAGES CXX
+project(opflake VERSION 0.3.0 LANGUAGES CXX
         DESCRIPTION "Says why a numerical op test failed: the change, the CPU, the tolerance or chance")
 
 option(OPFLAKE_TESTS "Build the tests and benchmarks" ON)
