@@ -107,7 +107,8 @@ def printed_by_onednn(case, probe):
         wrapper.write_text(f'#!/bin/sh\nONEDNN_VERBOSE=1 exec "{probe}" "$@" >&2\n')
         wrapper.chmod(0o700)
         done = subprocess.run([OPFLAKE, "replay", "-", "--probe", wrapper, "--backend", "onednn", "--isa", "sse41",
-                               "--trials", "1"], input=json.dumps({"opcase": 1, **case}), capture_output=True, text=True)
+                               "--trials", "1"], input=json.dumps({"opcase": 1, **case}),
+                              capture_output=True, text=True)
     return next(line for line in done.stderr.splitlines() if ",exec," in line and "post-ops" in line)
 
 

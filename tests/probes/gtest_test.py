@@ -28,7 +28,8 @@ class Header(unittest.TestCase):
     def verdicts(self):
         with tarfile.open(self.folder / "upload.tar", "w") as upload:
             upload.add(self.files, "files")
-        done = subprocess.run([OPFLAKE, "analyze", "--json", self.folder / "upload.tar"], capture_output=True, text=True)
+        done = subprocess.run([OPFLAKE, "analyze", "--json", self.folder / "upload.tar"],
+                              capture_output=True, text=True)
         printed = json.loads(done.stdout)
         findings = [finding for finding in printed["findings"] if finding["test"] != "(job)"]
         verdicts = {finding["test"]: finding["verdict"] for finding in findings}

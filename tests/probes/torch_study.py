@@ -50,7 +50,8 @@ def norms(draw):
 
 
 def attentions(draw):
-    for (queries, keys, size, heads), causal, mask in itertools.product(((7, 9, 8, 4), (40, 530, 16, 2)), (0, 1), (0, 1)):
+    shapes = (7, 9, 8, 4), (40, 530, 16, 2)
+    for (queries, keys, size, heads), causal, mask in itertools.product(shapes, (0, 1), (0, 1)):
         inputs = {"src": draw(1, 4, queries, size), "key": draw(1, heads, keys, size),
                   "value": draw(1, heads, keys, size)}
         if mask and not causal:
@@ -58,7 +59,8 @@ def attentions(draw):
         elif mask:
             inputs["src"] = 4 * inputs["src"]
 
-        def kernel(src, key, value, attn_mask=None, backend=SDPBackend.FLASH_ATTENTION, causal=causal, scale=None, skip=0):
+        def kernel(src, key, value, attn_mask=None, backend=SDPBackend.FLASH_ATTENTION, causal=causal, scale=None,
+                   skip=0):
             with sdpa_kernel(backend):
                 end = key.shape[2] - skip
                 return F.scaled_dot_product_attention(
@@ -79,7 +81,8 @@ def resizes(draw):
                    {"mode": ours, "coordinate_transformation_mode": "align_corners"}),
                   ({"mode": theirs, "align_corners": False, "antialias": True},
                    {"mode": ours, "antialias": 1, "exclude_outside": 1, "cubic_coeff_a": -0.5})]
-    for (theirs, ours), (size, layout) in itertools.product(forms, (([21, 161], torch.clone), ([6, 33], channels_last))):
+    sizes = ([21, 161], torch.clone), ([6, 33], channels_last)
+    for (theirs, ours), (size, layout) in itertools.product(forms, sizes):
         src = layout(draw(1, 4, 14, 58))
         if "antialias" in theirs and src.element_size() < 4:
             continue
@@ -147,7 +150,8 @@ def float_cases(dtype, distribution, only):
         for ending, more, run in passes(op, inputs):
             exact, sound = run(kernel, wide, dy.double()), run(kernel, inputs, dy)
             outputs = {"sound": sound, **spoiled(sound)}
-            outputs |= {kind: run(lambda **given: kernel(**given, **fault), inputs, dy) for kind, fault in faults.items()}
+            outputs |= {kind: run(lambda **given: kernel(**given, **fault), inputs, dy)
+                        for kind, fault in faults.items()}
             errors = {kind: float((output - exact).abs().max()) for kind, output in outputs.items()}
             noise = max(float(torch.finfo(dtype).eps * exact.abs().max() / 4),
                         *(error for kind, error in errors.items() if kind.startswith("sound")))
@@ -177,7 +181,8 @@ def quantised_cases():
                 "inputs": {"src": tensor(x.int_repr()), "weights": tensor(w.int_repr()), "bias": tensor(bias),
                            "src_scale": x.q_scale(), "src_zero_point": 17, "weights_scale": tensor(scales),
                            "dst_scale": 0.031, "dst_zero_point": 120}}
-        outputs = {"sound": kernel(), "scale off by 2%": kernel(scale=0.031 * 1.02), "other zero point": kernel(zero=121),
+        outputs = {"sound": kernel(), "scale off by 2%": kernel(scale=0.031 * 1.02),
+                   "other zero point": kernel(zero=121),
                    "bias off by half a step": kernel(bias + 0.0155)}
         for kind, output in outputs.items():
             yield {**case, "name": f"{kind}: {case['op']} {engine} {relu}", "actual": tensor(output)}
@@ -187,7 +192,8 @@ def study(batches):
     counts, reach, failures = defaultdict(lambda: defaultdict(int)), defaultdict(float), []
     for cases in filter(None, map(list, batches)):
         for case, finding in zip(cases, replay(cases, "--trials", "1", "--backend", "native", "--isa", "sse41")):
-            evidence, row, sound = finding["verdict"]["evidence"][0], counts[case["op"]], case["name"].startswith("sound")
+            evidence, row = finding["verdict"]["evidence"][0], counts[case["op"]]
+            sound = case["name"].startswith("sound")
             inside = re.match(r"CI's output: all .* furthest at (\S+) of it", evidence)
             wrong = finding["verdict"]["severity"] == "wrong-result"
             row["sound" if sound else "faults"] += 1
