@@ -124,8 +124,8 @@ TEST(Measuring, ARecordSaysWhenItsTimeRanOut) {
 TEST(Measuring, AHookThatCouldNotBeInstalledShowsInTheFinding) {
   const TempDir folder;
   folder.write("numpy/__init__.py", "");
-  const auto file = folder.write("test_a.py", "import numpy\ndef test_a():\n    assert False\n");
-  EXPECT_THAT(recorded(pytest_on(file)).at("test_a.test_a").verdict.evidence,
+  const auto file = folder.write("test_a.py", "import numpy\ndef test_b():\n    assert False\n");
+  EXPECT_THAT(recorded(pytest_on(file)).at("test_a.test_b").verdict.evidence,
               Contains(HasSubstr("could not watch numpy.allclose")));
 }
 

@@ -109,7 +109,7 @@ TEST(RerunPytest, KeepsNamesakesOutsideTheRootApart) {
   EXPECT_NE(findings.at("pack.test_a.test_x").verdict.class_, Class::stable);
   EXPECT_EQ(findings.at("pack.test_b.test_x").verdict.class_, Class::stable);
   EXPECT_EQ(run({"rerun", "--once", "--only=test_y"}).out, "pack.test_b.test_y: pass\n") << "by pytest's own name";
-  EXPECT_THAT(run({"rerun", "--once", "--only=test_x"}).err, HasSubstr("2 tests named test_x"));
+  EXPECT_THAT(run({"rerun", "--once", "--only=test_x"}).err, HasSubstr("2 tests that are reported as test_x"));
   EXPECT_THAT(run({"rerun", "--record"}).out, HasSubstr("pack/test_a.py::test_x"));
 }
 
