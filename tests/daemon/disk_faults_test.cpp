@@ -128,7 +128,7 @@ class DiskFaults : public testing::TestWithParam<Fault> {
         try {
           change(app);
         } catch (const NotFound&) {
-          // A deletion had been stored, and only what follows it had failed.
+          return true;  // a deletion had been stored, and only what follows it had failed
         }
       }
       return true;

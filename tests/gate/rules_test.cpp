@@ -26,7 +26,7 @@ Sent suite(const std::string& job, TestNumber first, TestNumber count) {
 
 Decision decision_of(const std::vector<Sent>& uploads) { return Project().commit(uploads).decision; }
 
-Decision after_mishap(Sent failed, Sent other) {
+Decision after_mishap(Sent failed, const Sent& other) {
   failed.passed.pop_back();
   failed.failures = {out_of_memory(4)};
   const Decision decision = decision_of({failed, other});

@@ -15,6 +15,7 @@ using testing::IsEmpty;
 
 std::vector<std::string> failed_tests(const Report& report) {
   std::vector<std::string> tests;
+  tests.reserve(report.failures.size());
   for (const Failure& failure : report.failures) tests.push_back(failure.test);
   return tests;
 }
@@ -155,13 +156,15 @@ TEST(SeveralPrograms, APassInOneIsNoRetryOfAFailureInAnother) {
   const std::string fails = R"(<testcase classname="m" name="t"><failure message="MemoryError"/></testcase>)";
   const std::string passes = R"(<testcase classname="m" name="t"/>)";
   const auto suite = [](const std::string& cases) { return "<testsuite name='pytest'>" + cases + "</testsuite>"; };
+  const std::string tox =
+      "py311: commands[0]> pytest\nm.py::t FAILED\n1 failed in 1s\n"
+      "py312: commands[0]> pytest\nm.py::t PASSED\n1 passed in 1s\n";
+  const std::string script =
+      "+ ./wide\n[ RUN      ] A.b\n[  FAILED  ] A.b (0 ms)\n"
+      "+ ./narrow\n[ RUN      ] A.b\n[       OK ] A.b (0 ms)\n";
   for (const std::string& upload :
-       std::vector<std::string>{"py311: commands[0]> pytest\nm.py::t FAILED\n1 failed in 1s\npy312: commands[0]> "
-                                "pytest\nm.py::t PASSED\n1 passed in 1s\n",
-                                "+ ./wide\n[ RUN      ] A.b\n[  FAILED  ] A.b (0 ms)\n+ ./narrow\n[ RUN      ] A.b\n[  "
-                                "     OK ] A.b (0 ms)\n",
-                                "<testsuites>" + suite(fails) + suite(passes) + "</testsuites>", suite(fails + passes),
-                                packed("tar -c 1 2", {{"1", suite(fails)}, {"2", suite(passes)}})}) {
+       {tox, script, "<testsuites>" + suite(fails) + suite(passes) + "</testsuites>", suite(fails + passes),
+        packed("tar -c 1 2", {{"1", suite(fails)}, {"2", suite(passes)}})}) {
     expect_standing_failure(read_upload(upload), upload.substr(0, 200));
   }
   const Report twice = read_upload("<testsuites>" + suite(passes) + suite(passes) + "</testsuites>");
@@ -215,13 +218,14 @@ TEST(Completeness, TheConsoleAloneIsJudgedByItsStatus) {
 }
 
 TEST(Causes, AnAssertionsWordsAreNoInfrastructure) {
-  for (const char* text :
-       {">   assert status == 'out of memory'\nE   AssertionError: assert 'ok' == 'out of memory'\nE     - out of "
-        "memory\n",
-        "E   AssertionError: job 7 timed out wrongly\nE   assert 3 == 4\n", "E   Failed: no space left on device\n",
-        "a.cc:3: Failure\nValue of: done\n  Actual: false\nExpected: true\nconnection refused\n",
-        "E   MemoryError\n\nDuring handling of it:\n\nE   assert 1 == 2\n",
-        "\"ok\" did not equal \"out of memory\"\n"}) {
+  const char* const differs =
+      ">   assert status == 'out of memory'\n"
+      "E   AssertionError: assert 'ok' == 'out of memory'\nE     - out of memory\n";
+  for (const char* text : {differs, "E   AssertionError: job 7 timed out wrongly\nE   assert 3 == 4\n",
+                           "E   Failed: no space left on device\n",
+                           "a.cc:3: Failure\nValue of: done\n  Actual: false\nExpected: true\nconnection refused\n",
+                           "E   MemoryError\n\nDuring handling of it:\n\nE   assert 1 == 2\n",
+                           "\"ok\" did not equal \"out of memory\"\n"}) {
     EXPECT_NE(judged("t", text).verdict.class_, Class::infrastructure) << text;
   }
   for (const char* text : {"E   MemoryError\n", "E   Failed: Timeout >3.0s\n"})

@@ -234,17 +234,17 @@ TEST(OnednnLine, ReadsAttributesInEveryVersion) {
       "wei_s8::blocked:abcd:f0 dst_u8::blocked:acdb:f0,";
   const std::string end = ",alg:convolution_direct,mb1_ic8oc6_ih5oh3kh3sh1dh0ph0_iw5ow3kw3sw1dw0pw0,0.1";
   const std::string bench = "--conv --dt=u8:s8:u8 ", problem = " mb1ic8ih5oc6kh3";
-  for (const std::string& line :
-       {start + "oscale:2;zero_points:'src:0:7_dst:0:*';post_ops:'sum:0.5;eltwise_relu:1e+01;';" + end,
-        start + "attr-oscale:2 attr-zero-points:src:0:7+dst:0:* attr-post-ops:sum:0.5+eltwise_relu:1e+01 " + end,
-        start + "attr-scales:wei:1:f32 attr-zero-points:src0:0:7+dst:0:s32 attr-post-ops:sum:0.5:0:u8+eltwise_relu:10" +
-            end,
-        bench + R"(--attr="oscale=per_oc:2;zero_points=src:common:7_dst:common:1;post_ops='sum:0.5;relu:10'")" +
-            problem,
-        bench + "--attr-oscale=per_oc:2* --attr-zero-points=src:common:7*+dst:common:1 " +
-            "--attr-post-ops='sum:0.5;relu:10'" + problem,
-        bench + "--attr-scales=wei:per_oc --attr-zero-points=src:common:7+dst:common:1 " +
-            "--attr-post-ops=sum:0.5+relu:10" + problem}) {
+  const std::vector<std::string> lines{
+      start + "oscale:2;zero_points:'src:0:7_dst:0:*';post_ops:'sum:0.5;eltwise_relu:1e+01;';" + end,
+      start + "attr-oscale:2 attr-zero-points:src:0:7+dst:0:* attr-post-ops:sum:0.5+eltwise_relu:1e+01 " + end,
+      start + "attr-scales:wei:1:f32 attr-zero-points:src0:0:7+dst:0:s32 attr-post-ops:sum:0.5:0:u8+eltwise_relu:10" +
+          end,
+      bench + R"(--attr="oscale=per_oc:2;zero_points=src:common:7_dst:common:1;post_ops='sum:0.5;relu:10'")" + problem,
+      bench + "--attr-oscale=per_oc:2* --attr-zero-points=src:common:7*+dst:common:1 " +
+          "--attr-post-ops='sum:0.5;relu:10'" + problem,
+      bench + "--attr-scales=wei:per_oc --attr-zero-points=src:common:7+dst:common:1 " +
+          "--attr-post-ops=sum:0.5+relu:10" + problem};
+  for (const std::string& line : lines) {
     SCOPED_TRACE(line);
     const OpCase conv = converted(line);
     EXPECT_THAT(conv.notes, testing::Each(testing::Not(HasSubstr("not honoured"))));

@@ -37,7 +37,12 @@ class Answering : public testing::TestWithParam<const char*> {
     words.insert(words.end(), command.begin(), command.end());
     return words;
   }
-  static Captured as_nehalem(const Words& command) { return capture({.argv = line(command)}, std::chrono::minutes(4)); }
+  // Some hosts pin OpenBLAS, which as-cpu would remark on.
+  static Captured as_nehalem(const Words& command) {
+    Words words = line(command);
+    words.insert(words.begin(), {"env", "-u", "OPENBLAS_CORETYPE"});
+    return capture({.argv = words}, std::chrono::minutes(4));
+  }
 };
 INSTANTIATE_TEST_SUITE_P(AsCpu, Answering, testing::Values("faulting", "patching"),
                          [](const auto& row) { return row.param; });
