@@ -32,6 +32,7 @@ def pytest_cmdline_main(config: pytest.Config) -> Any:
         config.pluginmanager.register(server.Server(CONTROL, config))
     elif RECORDING:
         config.pluginmanager.register(record.Recording())
+        config.pluginmanager.register(record.RetriedAttempts(config))
     yield
 
 

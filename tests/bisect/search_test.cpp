@@ -13,6 +13,7 @@ using testing::HasSubstr;
 
 std::vector<std::string> suspects_of(const Conclusion& found) {
   std::vector<std::string> hashes;
+  hashes.reserve(found.suspects.size());
   for (const GitCommit& commit : found.suspects) hashes.push_back(commit.hash);
   return hashes;
 }

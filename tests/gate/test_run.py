@@ -84,15 +84,27 @@ def test_another_command_gives_the_reports_that_it_wrote(ci):
     assert (only_run(ci)["counts"]["total"], ci.decision()) == (5, "pass")
 
 
-def test_rounding_is_measured_and_cleared(ci):
+@pytest.mark.parametrize("retries", [0, 2])
+def test_rounding_is_measured_and_cleared(ci, retries):
     ci.write("test_a.py", """import numpy as np
 def test_matmul():
     a, b = np.random.default_rng(0).standard_normal((2, 64, 64)).astype(np.float32)
     np.testing.assert_allclose(a @ b, a.astype(np.float64) @ b, atol=1e-7, rtol=0)
 """)
-    assert ci.run(*ci.PYTEST).returncode == 1
+    assert ci.run(*ci.PYTEST, f"--reruns={retries}").returncode == 1
     gate = ci.gate()
     assert gate["decision"] == "pass" and gate["excused"][0]["verdict"]["cleared"]
+
+
+def test_an_attempt_that_was_retried_has_its_own_verdict(ci):
+    ci.write("test_a.py", """import numpy as np
+offsets = [0, 1]
+def test_matmul():
+    a, b = np.random.default_rng(0).standard_normal((2, 64, 64)).astype(np.float32)
+    np.testing.assert_allclose(a @ b + offsets.pop(), a.astype(np.float64) @ b, atol=1e-7, rtol=0)
+""")
+    ci.run(*ci.PYTEST, "--reruns=1")
+    assert [item["verdict"]["severity"] for item in ci.gate()["blocking"]] == ["wrong-result"]
 
 
 def test_a_cap_makes_a_variant(ci):

@@ -8,9 +8,10 @@ import os
 import sys
 import time
 from typing import Any
+from xml.etree import ElementTree
 
 import pytest
-from _pytest.junitxml import mangle_test_address
+from _pytest.junitxml import bin_xml_escape, mangle_test_address, xml_key
 
 from . import comparisons, failures, libraries, noise, observing, seeds, tracing, user_code
 from .forking import Json
@@ -41,6 +42,20 @@ def _keep_to_itself(config: pytest.Config) -> None:
     for listener in config.hook.pytest_runtest_logreport.get_hookimpls():
         if not listener.hookwrapper and not getattr(listener, "wrapper", False):
             setattr(listener, "function", lambda *arguments: None)
+
+
+class RetriedAttempts:
+    """pytest's JUnit file drops the text of an attempt that was retried, and its record with it. This puts them back."""
+
+    def __init__(self, config: pytest.Config) -> None:
+        self._config = config
+
+    def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
+        junit = self._config.stash.get(xml_key, None)
+        if junit and str(report.outcome) == "rerun":
+            attempt = ElementTree.Element("flakyFailure", type="rerun")
+            attempt.text = bin_xml_escape(report.longreprtext)
+            junit.node_reporter(report).append(attempt)
 
 
 class Recording:

@@ -182,6 +182,7 @@ class JunitReader {
     const bool retried = !suite.retries.empty() && --suite.retries[test] > 0;
     std::string complaints;
     bool expected_to_fail = false;
+    bool tells_of_attempts = false;
     std::vector<pugi::xml_node> later_attempts;
     for (pugi::xml_node child = element.first_child(); child; child = child.next_sibling()) {
       const std::string_view tag = child.name();
@@ -197,6 +198,7 @@ class JunitReader {
         expected_to_fail |= has(message, "tagged with !");  // Catch2's [!mayfail] and [!shouldfail]
         if (ending_ == Ending::on_failure && skipped_unstarted(element, message)) cut_short({});
       } else if (is_one_of(tag, {"flakyFailure", "flakyError", "rerun"})) {
+        tells_of_attempts = true;
         fail(test, complaint_text(child), captured_output(child), suite);
       } else if (is_one_of(tag, {"rerunFailure", "rerunError"})) {
         later_attempts.push_back(child);
@@ -210,6 +212,7 @@ class JunitReader {
       if (nameless)
         return results_.add_gaps(
             {.stopped = "The report has a test case without a name or a result, as an interrupted run leaves."});
+      if (retried && tells_of_attempts) return;
       return add_unfailed(std::move(test),
                           attributes.skipped ? RunnerResult::skipped
                           : retried          ? RunnerResult::failed
