@@ -45,7 +45,7 @@ def _keep_to_itself(config: pytest.Config) -> None:
 
 
 class RetriedAttempts:
-    """pytest's JUnit file drops the text of an attempt that was retried, and its record with it. This puts them back."""
+    """pytest's JUnit file drops the text and the record of an attempt that was retried. This puts them back."""
 
     def __init__(self, config: pytest.Config) -> None:
         self._config = config
