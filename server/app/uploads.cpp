@@ -193,7 +193,8 @@ Receipt accept_upload(App& app, Upload upload) {
     const std::vector<TestNumber> numbers = app.cache(project).catalog.number_all(db, tests.names());
     run.tests = tests.save(db, numbers);
     // The names have done their work, and freeing them takes half as long as storing the failures.
-    const auto freeing = std::async(thread_if(report.passed.size() > 10'000), [&] { report.passed.clear(); });
+    [[maybe_unused]] const auto freeing =
+        std::async(thread_if(report.passed.size() > 10'000), [&] { report.passed.clear(); });
     run.id = add_run(db, project, key, run, upload);
 
     const std::vector<store::TextPlace> places = packed.save(db, run.id);

@@ -43,11 +43,9 @@ class NetlibReader : public HarnessReader {
       begin_failure(name + other_name + kind, output_.in_block() ? "" : output_.text());
     } else if (has_any(line, {"CASE  N INCX", "BUT WITH MAXIMUM"}) && !routine_.empty()) {
       if (failing_.empty()) begin_failure(routine_, "");
-    } else if (has(line, "TESTS ABANDONED")) {
+    } else if (has_any(line, {"TESTS ABANDONED", "FATAL ERROR - "})) {
       output_.end();
-      output_.note_cut_short();
-    } else if (has(line, "FATAL ERROR - ")) {
-      output_.end();
+      if (has(line, "TESTS ABANDONED")) output_.note_cut_short();
     } else {
       return false;
     }
