@@ -121,6 +121,17 @@ TEST(Measuring, ARecordSaysWhenItsTimeRanOut) {
   EXPECT_THAT(verdict.evidence, Contains("The failure was not measured: the time for measuring ran out."));
 }
 
+TEST(Measuring, FindsTheInputsOfAnInstalledTest) {
+  const TempDir folder;
+  const auto file = folder.write("site-packages/test_a.py", R"(
+import numpy as np
+def test_solve():
+    a = np.vander(np.linspace(1, 2, 6))
+    np.testing.assert_allclose(np.linalg.solve(a, a @ np.ones(6) * 0.3), np.full(6, 0.3), rtol=1e-15)
+)");
+  EXPECT_TRUE(rerun_on_host(pytest_on(file)).at("test_a.test_solve").verdict.cleared);
+}
+
 TEST(Measuring, AHookThatCouldNotBeInstalledShowsInTheFinding) {
   const TempDir folder;
   folder.write("numpy/__init__.py", "");
