@@ -15,3 +15,4 @@ opflake_tests(daemon SOURCES
 USES
   opflake_api
 )
+add_dependencies(daemon_tests opflake opflake-probe)
