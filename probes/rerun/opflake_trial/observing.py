@@ -42,7 +42,7 @@ def measured(subject: noise.Subject, failed: Json, advice: Json | None = None) -
 
 def measure(item: pytest.Item, run: Callable[[], bool], request: Json) -> Json:
     """`run` runs the test once in this process, as it failed, and says whether it passed."""
-    user_code.test_file = str(getattr(item, "path", ""))
+    user_code.begin_test(item)
     subject = noise.Subject(run, getattr(item, "function", None), request["timeout"])
     if "trace" in request["measure"]:
         return tracing.answer(subject, request["measure"]["trace"])

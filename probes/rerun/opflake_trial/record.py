@@ -69,7 +69,7 @@ class Recording:
 
     @hook(hookwrapper=True, trylast=True)
     def pytest_runtest_call(self, item: pytest.Item) -> Any:
-        user_code.test_file = str(getattr(item, "path", ""))
+        user_code.begin_test(item)
         self._started, self._measured = time.monotonic(), None
         seeds.mark()
         self._given = Snapshot(item)

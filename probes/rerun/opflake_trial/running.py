@@ -82,7 +82,7 @@ class Running:
 
     def _run(self, item: pytest.Item, observer: Observer | None, following: pytest.Item | None = None) -> Json:
         self._result, self._observer = {"outcome": "pass"}, observer
-        user_code.test_file = str(getattr(item, "path", ""))
+        user_code.begin_test(item)
         if isinstance(item, pytest.Function):
             setattr(item, "repr_failure", _brief_failure)
         started = time.monotonic()

@@ -9,7 +9,7 @@ import sys
 from types import CodeType, FrameType
 from typing import Iterator
 
-test_file = ""  # is the user's even where it is installed
+_test_file = ""
 
 _LIBRARIES = (os.path.dirname(os.__file__), os.path.dirname(os.path.dirname(__file__)), "<")
 HINT_NAMES = {
@@ -25,8 +25,14 @@ def _is_library(path: str) -> bool:
     return path.startswith(_LIBRARIES) or "site-packages" in path or "dist-packages" in path
 
 
+def begin_test(item: object) -> None:
+    """A test's own file is the user's even where it is installed."""
+    global _test_file
+    _test_file = str(getattr(item, "path", ""))
+
+
 def is_users(path: str) -> bool:
-    return path == test_file or not _is_library(path)
+    return path == _test_file or not _is_library(path)
 
 
 def outermost_frame(frame: FrameType | None) -> FrameType | None:
