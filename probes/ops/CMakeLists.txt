@@ -35,5 +35,3 @@ USES
   PkgConfig::XXHASH
 )
 target_compile_options(opflake_ops PRIVATE -Wno-unknown-pragmas)
-# Its many small files share most of their headers, and none has a loop worth optimising hard.
-set_target_properties(opflake_ops PROPERTIES UNITY_BUILD ON)

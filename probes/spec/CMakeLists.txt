@@ -29,4 +29,3 @@ opflake_library(spec SOURCES
 USES
   opflake_json
 )
-set_target_properties(opflake_spec PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 12)

@@ -12,4 +12,3 @@ USES
   opflake_spec
   opflake_system
 )
-set_target_properties(opflake_replay PROPERTIES UNITY_BUILD ON)
