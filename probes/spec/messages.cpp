@@ -9,9 +9,10 @@ namespace opflake::spec {
 
 BOOST_DESCRIBE_STRUCT(Variation, (), (threads, repeats, in_place, dirty_output, spreads, inspect))
 BOOST_DESCRIBE_STRUCT(Order, (),
-                      (step, opcase, narrow_steps, slots, first_trial, trials, hashed_trial, backend, variation,
+                      (step, level, opcase, narrow_steps, slots, first_trial, trials, hashed_trial, backend, variation,
                        typical))
-BOOST_DESCRIBE_STRUCT(Answer, (), (error, onednn_version, scale, envelope, typical, cell, output, expected))
+BOOST_DESCRIBE_STRUCT(Answer, (),
+                      (error, onednn_version, scale, envelope, typical, cell, output, expected, wait_status))
 
 Slot slot_of(const OpCase& opcase) {
   Slot slot;

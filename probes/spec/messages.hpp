@@ -7,7 +7,7 @@
 
 #include "probes/spec/case.hpp"
 
-/// What a pool and its workers say to each other: one line of JSON each way, for each step. Tensors do not travel in
+/// What a pool and its probes say to each other: one line of JSON each way, for each step. Tensors do not travel in
 /// messages: they lie in shared memory, in a slot for each trial of a batch.
 namespace opflake::spec {
 
@@ -15,12 +15,14 @@ constexpr int kChannelDescriptor = 3;
 constexpr int kMemoryDescriptor = 4;
 
 enum class Step {
+  fork,     // to a probe: start the level's worker, on the channel that comes with the order
+  end,      // to a probe: kill that worker, and say how it ended
   load,     // take up a case, or with none drop it
   prepare,  // fill the slots with the trials' inputs, references and envelopes
   judge,    // inspect the case's `actual` and `expected` against the first slot
   run,      // run the slots through a backend
 };
-constexpr auto names_of(Step) { return name_list("load", "prepare", "judge", "run"); }
+constexpr auto names_of(Step) { return name_list("fork", "end", "load", "prepare", "judge", "run"); }
 
 /// How a kernel is run.
 struct Variation {
@@ -34,6 +36,7 @@ struct Variation {
 
 struct Order {
   Step step = Step::load;
+  std::optional<Isa> level;
   std::string opcase;
   bool narrow_steps = false;  // the case's, which its JSON leaves out
   int slots = 0;
@@ -54,6 +57,7 @@ struct Answer {
   ReplayCell cell;  // over the trials of this order
   std::optional<Inspection> output;
   std::optional<Inspection> expected;
+  int wait_status = 0;
 };
 
 /// Where a trial's tensors lie in its slot. The reference and the envelope are doubles.

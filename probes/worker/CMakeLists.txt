@@ -3,6 +3,7 @@ set(OPFLAKE_ONEDNN3_PREFIX "" CACHE PATH "A oneDNN 3.x installation; builds opfl
 find_package(dnnl REQUIRED CONFIG)
 
 opflake_library(worker SOURCES
+  forks.cpp
   main.cpp
   measure.cpp
   modules.cpp

@@ -1,4 +1,5 @@
-// opflake-probe LEVEL MEMORY_MIB: runs op cases at one ISA level, on the orders of the pool that started it.
+// opflake-probe MEMORY_MIB: forks a worker for each ISA level, which runs op cases on the orders of the pool that
+// started it.
 
 #include <fmt/format.h>
 #include <malloc.h>
@@ -7,6 +8,8 @@
 
 #include <cstdio>
 
+#include "probes/worker/forks.hpp"
+#include "probes/worker/modules.hpp"
 #include "probes/worker/session.hpp"
 
 namespace opflake::worker {
@@ -71,10 +74,12 @@ int serve(Isa level) {
 
 int main(int argc, char** argv) try {
   using namespace opflake;
-  const std::optional<Isa> level = argc == 3 ? parse_name<Isa>(argv[1]) : std::nullopt;
-  if (!level) throw std::runtime_error("it is started by opflake, as: opflake-probe LEVEL MEMORY_MIB");
-  worker::set_limits(std::stoul(argv[2]));
-  return worker::serve(*level);
+  if (argc != 2) throw std::runtime_error("it is started by opflake, as: opflake-probe MEMORY_MIB");
+  worker::set_limits(std::stoul(argv[1]));
+  worker::best_module();  // loaded once, for all of the workers
+  if (const std::optional<Isa> level = worker::fork_workers()) return worker::serve(*level);
+  // oneDNN 3.x takes a millisecond to free its tables.
+  std::quick_exit(0);
 } catch (const std::exception& error) {
   std::fprintf(stderr, "opflake-probe: %s\n", error.what());
   return 2;

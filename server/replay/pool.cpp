@@ -5,6 +5,7 @@
 #include <sys/mman.h>
 
 #include <algorithm>
+#include <deque>
 #include <ranges>
 #include <set>
 
@@ -83,9 +84,9 @@ CellMatrix study(Bench& bench, const std::vector<Place>& places, const ReplayReq
 }  // namespace
 
 struct Pool::State {
-  std::vector<std::filesystem::path> probes;
   std::vector<Isa> levels = cpu::host_levels();
   Workplace workplace;
+  std::deque<Probe> probes;
   std::map<std::pair<std::size_t, Isa>, Worker> workers;
 
   Worker& worker(std::size_t probe, Isa level) {
@@ -160,17 +161,15 @@ struct Pool::State {
 };
 
 Pool::Pool(PoolOptions options) : state_(std::make_unique<State>()) {
-  state_->probes =
-      options.probes.empty() ? std::vector{install_root() / "bin/opflake-probe"} : std::move(options.probes);
   state_->workplace = {Descriptor(checked(::memfd_create("opflake-trials", MFD_CLOEXEC), "memfd_create")),
                        Descriptor(checked(::eventfd(0, EFD_CLOEXEC), "eventfd")), options.cell_timeout,
                        options.memory_mib};
+  if (options.probes.empty()) options.probes = {install_root() / "bin/opflake-probe"};
+  for (std::filesystem::path& program : options.probes)
+    state_->probes.emplace_back(std::move(program), state_->workplace);
 }
 
-// Killed together, they free their memory side by side.
-Pool::~Pool() {
-  for (auto& [key, worker] : state_->workers) worker.signal_stop();
-}
+Pool::~Pool() = default;
 
 Replay Pool::run(const ReplayRequest& request) {
   if (wait_readable(state_->workplace.cancelled.get(), {})) throw Unavailable("the replay was cancelled");
@@ -198,7 +197,7 @@ Abilities Pool::abilities() {
       worker.send(no_case, {});
       const std::string error = worker.receive().error;
       if (!error.empty())
-        throw std::runtime_error(fmt::format("{} does not work: {}", state_->probes[probe].string(), error));
+        throw std::runtime_error(fmt::format("{} does not work: {}", state_->probes[probe].program().string(), error));
     }
     abilities.onednn_versions.push_back(state_->version_of(probe));
   }

@@ -2,6 +2,7 @@ opflake_library(system SOURCES
   background.cpp
   files.cpp
   process.cpp
+  sockets.cpp
 )
 
 # Apart, so that the probe does not load OpenSSL.

@@ -95,6 +95,11 @@ bool wait_readable(int descriptor, Deadline deadline) {
   return poll_until(watched, deadline);
 }
 
+Exit exit_of(int wait_status) {
+  if (WIFSIGNALED(wait_status)) return {128 + WTERMSIG(wait_status), WTERMSIG(wait_status)};
+  return {WEXITSTATUS(wait_status)};
+}
+
 Child::Child(const Launch& launch) : pid_(spawn(launch)), exited_(::syscall(SYS_pidfd_open, pid_, 0)) {
   if (exited_) return;
   const int error = errno;
@@ -124,7 +129,7 @@ Exit Child::kill() {
   ::kill(pid_, SIGKILL);
   int status = 0;
   while (::waitpid(pid_, &status, 0) < 0 && errno == EINTR) continue;
-  exit_ = WIFSIGNALED(status) ? Exit{128 + WTERMSIG(status), WTERMSIG(status)} : Exit{WEXITSTATUS(status)};
+  exit_ = exit_of(status);
   return *exit_;
 }
 

@@ -39,6 +39,8 @@ struct Exit {
   int signal = 0;
 };
 
+Exit exit_of(int wait_status);
+
 /// A child in a process group of its own, which is killed with this object.
 class Child {
  public:

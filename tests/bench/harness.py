@@ -13,12 +13,16 @@ KINDS = [(op, dtype) for dtype in ("float32", "float64", "bfloat16", "float16")
          for op in ("add", "conv2d", "exp", "gelu", "layer_norm", "linear", "log_softmax", "mean", "sigmoid")]
 
 
+def descendants(pid):
+    children = [child for thread in Path(f"/proc/{pid}/task").iterdir()
+                for child in (thread / "children").read_text().split()]
+    return children + [further for child in children for further in descendants(child)]
+
+
 def cpu_seconds(pid):
-    """Of the process's threads, and of its children that are still running."""
-    threads = list(Path(f"/proc/{pid}/task").iterdir())
-    own = sum(int((thread / "schedstat").read_text().split()[0]) for thread in threads) / 1e9
-    return own + sum(cpu_seconds_in_all(child) for thread in threads
-                     for child in (thread / "children").read_text().split())
+    """Of the process's threads, and of its descendants that are still running."""
+    own = sum(int((thread / "schedstat").read_text().split()[0]) for thread in Path(f"/proc/{pid}/task").iterdir())
+    return own / 1e9 + sum(map(cpu_seconds_in_all, descendants(pid)))
 
 
 def cpu_seconds_in_all(pid):

@@ -90,7 +90,8 @@ TEST(Fleet, Finishes200ReplaysOnceEachWhileAWorkerTheBrokerAndTheDaemonAreKilled
 TEST(Fleet, CellsOfTwoCpusJoinInOneFindingAndALostCpuIsNotAwaitedForEver) {
   if (!includes(cpu::host_levels().back(), Isa::avx2)) GTEST_SKIP() << "this CPU is no newer than Ivy Bridge";
   const std::vector<std::string> as_old{opflake_path(), "as-cpu", "ivybridge", "--"};
-  if (!run_opflake({"as-cpu", "ivybridge", "--", "true"}).err.empty()) GTEST_SKIP() << "CPUID cannot be answered here";
+  if (run_opflake({"as-cpu", "ivybridge", "--", "true"}).err.find("by switches") != std::string::npos)
+    GTEST_SKIP() << "CPUID cannot be answered here";
   Rig rig;
   const auto old = rig.worker("old", {.wrapper = as_old});
   const auto recent = rig.worker("new");

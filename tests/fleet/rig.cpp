@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include "tests/support/probes.hpp"
+
 namespace opflake::test {
 
 NatsServer::NatsServer(std::vector<std::string> arguments) : arguments_(std::move(arguments)) { start(); }
@@ -44,13 +46,7 @@ json::value Rig::finding_of(const json::value& run) const {
 }
 
 std::string stalling_probe(const TempDir& folder) {
-  const auto script = folder.write("probe", fmt::format(R"(#!/bin/sh
-mkdir "$0.$PPID" 2>/dev/null && exec '{}/bin/opflake-probe' "$@"
-while kill -0 $PPID 2>/dev/null; do sleep 0.2; done
-)",
-                                                        install_root().string()));
-  std::filesystem::permissions(script, std::filesystem::perms::owner_all);
-  return fmt::format("probes.paths = ['{}']", script.string());
+  return fmt::format("probes.paths = ['{}']", faulty_probe(folder, {"SIGSTOP"}).string());
 }
 
 }  // namespace opflake::test

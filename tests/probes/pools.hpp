@@ -6,13 +6,14 @@
 #include "server/system/files.hpp"
 #include "storage/model/levels.hpp"
 #include "tests/probes/cases.hpp"
+#include "tests/support/probes.hpp"
 
 namespace opflake::replay {
 
 #define REQUIRE_LEVEL(level) \
   if (!includes(cpu::host_levels().back(), level)) GTEST_SKIP() << "this CPU has no " << name_of(level)
 
-inline std::filesystem::path built_probe(const char* name = "opflake-probe") { return install_root() / "bin" / name; }
+using test::built_probe;
 
 inline Finding finding_for(const std::string& opcase, PoolOptions options = {}) {
   return analysis::judge_replay(Pool(std::move(options)).run({.opcase = opcase}));
@@ -24,12 +25,8 @@ Cell cell_at(const Result& result, Isa isa, Backend backend) {
                                [&](const Cell& cell) { return cell.isa == isa && cell.backend == backend; });
 }
 
-// A probe that runs a shell command first, with the level as $1.
 inline PoolOptions wrapped_probe(const TempDir& folder, const std::string& before) {
-  const auto script = folder.write(
-      "probe", fmt::format("#!/bin/sh\nPROBE='{}'\n{}\nexec \"$PROBE\" \"$@\"\n", built_probe().string(), before));
-  std::filesystem::permissions(script, std::filesystem::perms::owner_all);
-  return {.probes = {script}};
+  return {.probes = {test::probe_script(folder, before)}};
 }
 
 inline std::string full_range_int8() {

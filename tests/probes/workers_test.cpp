@@ -1,7 +1,10 @@
 #include <gmock/gmock.h>
+#include <sys/syscall.h>
 
 #include <csignal>
 #include <future>
+#include <iterator>
+#include <sstream>
 
 #include "storage/model/errors.hpp"
 #include "tests/probes/pools.hpp"
@@ -50,15 +53,10 @@ TEST(Caps, GiveTheBitsOfARealOlderCpu) {
   }
 }
 
-// The worker at sse41 answers its first order, and then fails once in this way, in the middle of its first cell.
+// The worker at sse41 fails once in this way, in the middle of its first cell.
 Replay replay_with_fault(const char* fault, std::chrono::seconds timeout) {
   const TempDir folder;
-  PoolOptions options = wrapped_probe(
-      folder,
-      fmt::format(
-          R"(if [ $1 = sse41 ] && mkdir "$0.once" 2>/dev/null; then read -r _ <&3; echo {{}} >&3; read -r _ <&3; {}; fi)",
-          fault));
-  options.cell_timeout = timeout;
+  const PoolOptions options{{test::faulty_probe(folder, {.fault = fault, .level = "sse41", .times = 1})}, timeout};
   return Pool(options).run({.opcase = matmul_case(2, 2, R"("seed": 1)"), .isas = {Isa::sse41, Isa::avx}, .trials = 2});
 }
 
@@ -66,10 +64,10 @@ TEST(Workers, AFaultCostsOneCell) {
   REQUIRE_LEVEL(Isa::avx);
   using std::chrono::seconds;
   for (const auto& [fault, timeout, status, severity] :
-       {std::tuple{"kill -SEGV $$", seconds(120), CellStatus::crash, Severity::crash},
-        {"kill -KILL $$", seconds(120), CellStatus::crash, Severity::unknown},
-        {"echo nonsense >&3; sleep 600", seconds(120), CellStatus::crash, Severity::unknown},
-        {"sleep 600", seconds(6), CellStatus::timeout, Severity::unknown}}) {
+       {std::tuple{"SIGSEGV", seconds(120), CellStatus::crash, Severity::crash},
+        {"SIGKILL", seconds(120), CellStatus::crash, Severity::unknown},
+        {"nonsense", seconds(120), CellStatus::crash, Severity::unknown},
+        {"SIGSTOP", seconds(6), CellStatus::timeout, Severity::unknown}}) {
     const Replay replay = replay_with_fault(fault, timeout);
     EXPECT_EQ(cell_at(replay, Isa::sse41, Backend::onednn).status, status) << fault;
     EXPECT_EQ(std::ranges::count(replay.cells, CellStatus::pass, &Cell::status), 3) << fault;
@@ -102,29 +100,44 @@ TEST(Workers, CancelEndsAReplayUnderWay) {
   EXPECT_THROW(pool.run({.opcase = matmul_case(2, 2, "")}), Unavailable);
 }
 
-// A real probe that gets a signal in place of any order to run that holds this text.
-PoolOptions probe_signalled_at(const TempDir& folder, std::string_view text, int signal) {
-  const auto relay = folder.write("relay.py", fmt::format(R"(
-import os, socket, sys
-ours, theirs = socket.socketpair()
-if not os.fork():
-    os.dup2(theirs.fileno(), 3)
-    os.execv(sys.argv[1], sys.argv[1:])
-answers = ours.makefile("rb")
-for order in open(3, "rb"):
-    if b'"step":"run"' in order and b'{}' in order:
-        os.kill(os.getpid(), {})
-    ours.sendall(order)
-    os.write(3, answers.readline())
-)",
-                                                          text, signal));
-  return wrapped_probe(folder, fmt::format(R"(exec /usr/bin/python3 '{}' "$PROBE" "$@")", relay.string()));
+TEST(Workers, AProbeThatCannotStartSaysHowItEnded) {
+  const TempDir folder;
+  const Replay replay = Pool(wrapped_probe(folder, "exit 127")).run({matmul_case(2, 2, ""), {Isa::sse41}});
+  EXPECT_THAT(replay.cells[0].detail, HasSubstr("exited with status 127"));
+  EXPECT_EQ(analysis::judge_replay(replay).verdict.class_, Class::inconclusive);
+}
+
+TEST(Workers, AllComeFromOneProbeWhichIsReplacedIfItIsKilled) {
+  REQUIRE_LEVEL(Isa::avx);
+  const TempDir folder;
+  const ReplayRequest request{.opcase = matmul_case(2, 2, ""), .isas = {Isa::sse41, Isa::avx}, .trials = 1};
+  const auto descendants = [&] {
+    const int probe = std::stoi(read_file(folder.path() / "probe.pid"));
+    std::istringstream workers(read_file(fmt::format("/proc/{0}/task/{0}/children", probe)));
+    std::vector<int> all{std::istream_iterator<int>(workers), {}};
+    all.push_back(probe);
+    return all;
+  };
+  std::vector<int> last;
+  {
+    Pool pool(wrapped_probe(folder, R"(echo $$ > "$0.pid")"));
+    pool.run(request);
+    const std::vector<int> first = descendants();
+    EXPECT_EQ(first.size(), 3);
+    std::vector<Descriptor> ends;
+    for (const int pid : first) ends.emplace_back(::syscall(SYS_pidfd_open, pid, 0));
+    ::kill(first.back(), SIGKILL);
+    for (const Descriptor& end : ends) ASSERT_TRUE(wait_readable(end.get(), after(std::chrono::minutes(1))));
+    EXPECT_EQ(std::ranges::count(pool.run(request).cells, CellStatus::pass, &Cell::status), 4);
+    last = descendants();
+  }
+  for (const int pid : last) EXPECT_FALSE(std::filesystem::exists(fmt::format("/proc/{}", pid))) << "one is left";
 }
 
 TEST(Workers, ACrashInAnExperimentIsNotPassedOver) {
   const TempDir folder;
   for (const auto& [more, order] : {std::pair{R"("seed": 1)", R"("first_trial":1,)"}, {"", R"("repeats":4,)"}}) {
-    Pool pool(probe_signalled_at(folder, order, SIGSEGV));
+    Pool pool({.probes = {test::faulty_probe(folder, {"SIGSEGV", order})}});
     const Replay replay = pool.run({matmul_case(2, 2, more), {Isa::sse41}, {Backend::native}});
     EXPECT_EQ(analysis::judge_replay(replay).verdict.class_, Class::defect) << order;
   }
@@ -133,7 +146,7 @@ TEST(Workers, ACrashInAnExperimentIsNotPassedOver) {
 TEST(Workers, ALossDoesNotEraseAWrongResult) {
   REQUIRE_LEVEL(Isa::avx2);
   const TempDir folder;
-  Pool pool(probe_signalled_at(folder, R"("threads":2,)", SIGKILL));
+  Pool pool({.probes = {test::faulty_probe(folder, {"SIGKILL", R"("threads":2,)"})}});
   const Replay replay = pool.run({full_range_int8(), {Isa::avx2}, {Backend::onednn}, {1, 2}, 1});
   EXPECT_EQ(analysis::judge_replay(replay).verdict.severity, Severity::wrong_result);
 }
