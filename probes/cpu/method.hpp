@@ -5,12 +5,9 @@
 #include <vector>
 
 #include "probes/cpu/profile.hpp"
+#include "storage/model/cpu_method.hpp"
 
 namespace opflake::cpu {
-
-/// How a command comes to see a profile. `native` is for the host's own.
-enum class Method { native, faulting, patching, switches, emulation };
-constexpr auto names_of(Method) { return name_list("native", "faulting", "patching", "switches", "emulation"); }
 
 struct ChosenMethod {
   Method method = Method::native;

@@ -8,7 +8,7 @@ from typing import Any
 
 import pytest
 
-from opflake_trial import cpuinfo, observing, record, seeds, server
+from opflake_trial import bisected_copy, cpuinfo, observing, record, seeds, server
 from opflake_trial.hooks import hook
 from opflake_trial.names import Names
 
@@ -18,6 +18,7 @@ RECORDING = bool(os.environ.get("OPFLAKE_RECORD"))
 
 if CONTROL:
     gc.disable()  # until the tests are collected: importing a framework makes little garbage
+    bisected_copy.install()
     cpuinfo.install()
 if CONTROL or RECORDING:
     seeds.install(int(os.environ.pop("OPFLAKE_SEED")) if CONTROL else None)

@@ -24,7 +24,7 @@ BOOST_DESCRIBE_STRUCT(TlsConfig, (), (certificate, key))
 BOOST_DESCRIBE_STRUCT(ProbeConfig, (), (paths, cell_timeout_seconds, memory_mib))
 BOOST_DESCRIBE_STRUCT(NatsConfig, (),
                       (url, credentials, ca, certificate, key, lease_seconds, unavailable_after_seconds))
-BOOST_DESCRIBE_STRUCT(ProjectConfig, (), (required_jobs, required_isa, runner, providers))
+BOOST_DESCRIBE_STRUCT(ProjectConfig, (), (main_branch, required_jobs, required_isa, runner, providers))
 BOOST_DESCRIBE_STRUCT(Config, (),
                       (data, listen, public_url, log_level, workers, history_commits, retention_days, tls, probes, nats,
                        projects))

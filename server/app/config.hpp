@@ -35,6 +35,7 @@ struct NatsConfig {
 };
 
 struct ProjectConfig {
+  std::string main_branch;                                // empty: the most used of the customary names
   std::optional<std::vector<std::string>> required_jobs;  // absent: those that recent commits all had
   std::vector<Isa> required_isa;
   std::optional<runner::Runner> runner;

@@ -58,11 +58,9 @@ std::vector<Retirement> retirements_at(ProjectSnapshot& snapshot, const std::opt
   return retired;
 }
 
-}  // namespace
-
-CommitGate gate_of(ProjectSnapshot& snapshot, const std::string& commit, const std::string& base) {
+CommitGate gate_at(ProjectSnapshot& snapshot, const std::optional<store::Revision>& revision, const std::string& commit,
+                   const std::string& base) {
   const Id project = snapshot.project().id;
-  const std::optional<store::Revision> revision = store::find_revision(snapshot.db(), project, commit);
   const std::vector<store::Revision> line = base_line(snapshot, base, revision);
   CommitGate answer{.commit = revision ? revision->commit : store::spelling_of(commit),
                     .base = line.empty() ? std::nullopt : std::optional(line.front().commit),
@@ -84,6 +82,19 @@ CommitGate gate_of(ProjectSnapshot& snapshot, const std::string& commit, const s
   answer.is_known = revision || !rules.deliveries.empty();
   answer.gate = analysis::decide_gate(answer.outcomes, rules);
   return answer;
+}
+
+}  // namespace
+
+CommitGate gate_of(ProjectSnapshot& snapshot, const std::string& commit, const std::string& base) {
+  const std::optional<store::Revision> head = store::find_revision(snapshot.db(), snapshot.project().id, commit);
+  CommitGate answer = gate_at(snapshot, head, commit, base);
+  if (!head || answer.gate.decision != analysis::Decision::pass) return answer;
+  // A name that may stand for either of two commits passes only if both do.
+  const auto earlier = store::revision_returned_to(snapshot.db(), snapshot.project().id, commit, head->id);
+  if (!earlier) return answer;
+  CommitGate other = gate_at(snapshot, earlier, earlier->commit, base);
+  return other.gate.decision == analysis::Decision::pass ? std::move(answer) : std::move(other);
 }
 
 std::vector<Acceptance> smaller_suites(ProjectSnapshot& snapshot, const std::string& commit, const std::string& base) {

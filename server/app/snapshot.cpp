@@ -85,6 +85,7 @@ ProjectSnapshot::ProjectSnapshot(App& app, std::string_view project, std::option
 }
 
 const std::string& ProjectSnapshot::main_branch() {
+  if (!settings().main_branch.empty()) return settings().main_branch;
   if (!main_branch_) main_branch_ = store::main_branch(*db_, project_.id);
   return *main_branch_;
 }
@@ -92,7 +93,8 @@ const std::string& ProjectSnapshot::main_branch() {
 const Window& ProjectSnapshot::window() {
   if (window_) return *window_;
   const auto load = [&](int commits, const Window* earlier) {
-    return std::make_shared<const Window>(load_window(*db_, project_, commits, catalog().size(), earlier));
+    return std::make_shared<const Window>(
+        load_window(*db_, project_, main_branch(), commits, catalog().size(), earlier));
   };
   if (commits_) return *(window_ = load(*commits_, nullptr));
 
@@ -122,10 +124,20 @@ store::Revision ProjectSnapshot::revision(std::string_view name) {
   return require(store::find_revision(*db_, project_.id, name), "commit, tag or branch", name);
 }
 
+TestNumber ProjectSnapshot::wrapper_of(const FailureFacts& failure) {
+  if (failure.wrapper) return *failure.wrapper;
+  const auto entry = window().entry_of_run.find(failure.run);
+  if (entry == window().entry_of_run.end() || !window().revisions[window().entries[entry->second].commit].from_format_2)
+    return failure.number;
+  // Format 2 has no field for it, and names the test after its program.
+  return catalog().find(std::string_view(failure.test).substr(0, failure.test.find('.'))).value_or(failure.number);
+}
+
 TestHistory ProjectSnapshot::history_of(TestNumber test) {
   TestHistory history{.window = window(),
                       .failures = store::failures_of_test(*db_, project_.id, test, window().first_run)};
-  history.observed = observe(window(), test, history.failures);
+  history.observed =
+      observe(window(), test, history.failures.empty() ? test : wrapper_of(history.failures.front()), history.failures);
   if (!history.failures.empty()) history.bisections = bisections_in(window(), *db_, project_.id, test);
   return history;
 }

@@ -66,6 +66,8 @@ class ProjectSnapshot {
   const std::vector<analysis::Cover>& covers();
 
  private:
+  TestNumber wrapper_of(const FailureFacts& failure);
+
   App& app_;
   std::shared_ptr<store::Db> db_;
   store::Project project_;

@@ -35,8 +35,8 @@ bool implies_pass(const Window& window, const Window::Entry& entry, std::span<co
 
 }  // namespace
 
-Window load_window(store::Db& db, const store::Project& project, int commits, std::int64_t tests,
-                   const Window* earlier) {
+Window load_window(store::Db& db, const store::Project& project, const std::string& main_branch, int commits,
+                   std::int64_t tests, const Window* earlier) {
   Window window{.state = {store::last_run(db, project.id), project.edits},
                 .timeline = {.tests = std::max<std::int64_t>(tests, 1)}};
   for (store::StoredSetup& setup : store::all_setups(db, project.id)) {
@@ -63,11 +63,11 @@ Window load_window(store::Db& db, const store::Project& project, int commits, st
                                 run.roster ? share_roster(db, *run.roster, window, earlier) : nullptr});
     }
   }
-  window.timeline.main_branch = store::main_branch(db, project.id);
+  window.timeline.main_branch = main_branch;
   return window;
 }
 
-Observed observe(const Window& window, TestNumber test, std::span<const FailureFacts> failures) {
+Observed observe(const Window& window, TestNumber test, TestNumber wrapper, std::span<const FailureFacts> failures) {
   std::vector<PlacedFailure> placed;
   for (const FailureFacts& failure : failures | std::views::reverse) {
     const auto entry = window.entry_of_run.find(failure.run);
@@ -75,7 +75,6 @@ Observed observe(const Window& window, TestNumber test, std::span<const FailureF
   }
   std::ranges::stable_sort(placed, {}, &PlacedFailure::entry);
 
-  const TestNumber wrapper = failures.empty() ? test : failures.front().wrapper.value_or(test);
   Observed observed;
   observed.observations.reserve(window.entries.size());
   observed.failures.reserve(window.entries.size());

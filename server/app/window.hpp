@@ -37,8 +37,8 @@ struct Window {
 };
 
 /// Rosters that `earlier` holds are not read again.
-Window load_window(store::Db& db, const store::Project& project, int commits, std::int64_t tests,
-                   const Window* earlier = nullptr);
+Window load_window(store::Db& db, const store::Project& project, const std::string& main_branch, int commits,
+                   std::int64_t tests, const Window* earlier = nullptr);
 
 /// A test's attempts in a window.
 struct Observed {
@@ -46,6 +46,7 @@ struct Observed {
   std::vector<const FailureFacts*> failures;  // of each observation; null for a pass
 };
 
-Observed observe(const Window& window, TestNumber test, std::span<const FailureFacts> failures);
+/// `wrapper` is the name under which its passes are reported: that of its ctest program, or else its own.
+Observed observe(const Window& window, TestNumber test, TestNumber wrapper, std::span<const FailureFacts> failures);
 
 }  // namespace opflake::app

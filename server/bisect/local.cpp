@@ -69,6 +69,8 @@ class BisectedCopy {
       ::unsetenv(variable.c_str());
     ::setenv("PWD", files_.folder().c_str(), 1);
     ::setenv(checkout::kNoPythonCache, "1", 1);
+    ::setenv("OPFLAKE_BISECTED_CHECKOUT", files_.checkout().c_str(), 1);
+    ::setenv("OPFLAKE_BISECTED_COPY", tree_.c_str(), 1);
     if (exists(building_)) checkout::remove_tree(tree_);
     create_directories(tree_);
   }
@@ -116,7 +118,7 @@ Conclusion bisect_here(LocalBisection asked) {
   SearchSpace space{commit_for(git, "--good", asked.good), commit_for(git, "--bad", asked.bad)};
   space.commits = git.commits_between(space.good, space.bad);
   for (const rerun::Cpu& row : asked.suite.cpus) {
-    if (!row.method.empty()) space.cpus.push_back(row.profile);
+    if (row.method) space.cpus.push_back(row.profile);
   }
 
   const fs::path folder = folder_for(asked, space), journal_file = folder / "journal";

@@ -47,7 +47,7 @@ std::optional<double> printed_error(const std::string& test, const rerun::Trial&
   double stated = 0;
   if (RE2::PartialMatch(trial.text, kStated, &stated)) return stated;
   if (!trial.failed()) return std::nullopt;
-  const std::optional<ErrorFigure> figure = assess({test, {{.text = trial.text}}}).finding.error;
+  const std::optional<ErrorFigure> figure = assess(failure_of(test, trial)).finding.error;
   return figure ? std::optional(std::abs(figure->value)) : std::nullopt;
 }
 
@@ -56,7 +56,7 @@ class TestsOnCpu {
  public:
   TestsOnCpu(const BisectStep& step, rerun::Suite suite, const std::string& cpu, rerun::RunnerKind kind)
       : suite_(std::move(suite)), is_pytest_(kind == rerun::RunnerKind::pytest) {
-    std::erase_if(suite_.cpus, [&](const rerun::Cpu& row) { return row.profile != cpu || row.method.empty(); });
+    std::erase_if(suite_.cpus, [&](const rerun::Cpu& row) { return row.profile != cpu || !row.method; });
     suite_.scratch = scratch_.path();
     try {
       if (suite_.cpus.empty()) throw InputError("this host cannot run as " + cpu);
@@ -81,7 +81,7 @@ class TestsOnCpu {
         throw InputError(fmt::format("the command ended with status {}\n{}", trial.status, trial.text));
       if (!trial.ran()) continue;
       passed = passed && !trial.failed();
-      result.has_onednn = result.has_onednn || !trial.onednn_switch.empty();
+      result.has_onednn = result.has_onednn || trial.onednn_switch;
       result.test_seconds += trial.seconds;
       if (trial.failed() || result.runs == 0 || chosen_.size() == 1)
         result.results.push_back({result.runs, name, failure_of(trial),

@@ -14,7 +14,9 @@ class UserFiles {
   /// Made in the folder where the commands were typed.
   UserFiles(checkout::Git git, std::filesystem::path checkout, std::filesystem::path copy);
 
-  /// The copy's counterpart of that folder.
+  const std::filesystem::path& checkout() const { return checkout_; }
+
+  /// The copy's counterpart of the folder where the commands were typed.
   std::filesystem::path folder() const { return (copy_ / prefix_).lexically_normal(); }
 
   /// The text with its paths into the checkout turned into the copy's, but for those into a Python environment.

@@ -25,7 +25,7 @@ Console::Console(const SuiteOptions& options, const rerun::RerunRequest& request
       on_terminal_(::isatty(STDERR_FILENO) != 0),
       caveats_(request.caveats) {
   for (const rerun::Cpu& row : request.suite.cpus)
-    Console::note(fmt::format("{}: {}: {}", row.profile, row.method.empty() ? "unavailable" : row.method, row.proof));
+    Console::note(fmt::format("{}: {}: {}", row.profile, row.method ? name_of(*row.method) : "unavailable", row.proof));
   for (const std::string& caveat : caveats_) print_line(caveat, stderr);
 }
 

@@ -27,7 +27,7 @@ json::object pass_json(const rerun::Suite& suite, const rerun::PassResult& pass)
   const rerun::Cpu& cpu = suite.cpus[pass.setting.cpu];
   return {{"cpu", cpu.profile},
           {"isa", json::encode(cpu.machine.isa)},
-          {"method", cpu.method},
+          {"method", cpu.method_name()},
           {"onednn", pass.setting.onednn},
           {"passed", std::ranges::count(pass.outcomes, std::optional(rerun::Outcome::pass))},
           {"failed", pass.failures.size()},
@@ -54,7 +54,7 @@ std::vector<std::string> closing_lines(const rerun::Suite& suite, const rerun::S
   if (sweep.fragile.size() > kMostFragileLines)
     lines.push_back(fmt::format("  and {} more, which --json lists", sweep.fragile.size() - kMostFragileLines));
   for (const rerun::Cpu& cpu : suite.cpus) {
-    if (cpu.method.empty()) lines.push_back(fmt::format("Not run as {}: this host cannot stand for it.", cpu.profile));
+    if (!cpu.method) lines.push_back(fmt::format("Not run as {}: this host cannot stand for it.", cpu.profile));
   }
   for (const rerun::PassResult& pass : sweep.passes) {
     if (not_run_in(pass) == 0) continue;
@@ -106,7 +106,7 @@ class SweepCommand : public Command {
  private:
   // The default CPUs are whichever of them this host can stand for, but one that is named must be run.
   bool tried_all(const rerun::Suite& suite, const rerun::Sweep& sweep) const {
-    const auto is_unavailable = [](const rerun::Cpu& cpu) { return cpu.method.empty(); };
+    const auto is_unavailable = [](const rerun::Cpu& cpu) { return !cpu.method; };
     return sweep.is_whole() && (options_.profiles.empty() || std::ranges::none_of(suite.cpus, is_unavailable));
   }
 

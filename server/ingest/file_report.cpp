@@ -3,8 +3,6 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <csignal>
-#include <cstring>
 #include <unordered_map>
 
 #include "server/ingest/machine.hpp"
@@ -94,12 +92,6 @@ std::vector<Failure> unreported_failures(std::vector<Failure> failures, FileRepo
   return lacking;
 }
 
-int signal_of(int status) {
-  constexpr int kShellSignalBase = 128;
-  const int signal = status < 0 ? -std::max(status, -NSIG) : status - kShellSignalBase;
-  return signal > 0 && sigabbrev_np(signal) != nullptr ? signal : 0;
-}
-
 bool accounts_for(const FileReport& file, int status) {
   if (status == 0) return true;
   if (file.counts.failed == 0) return false;
@@ -107,13 +99,6 @@ bool accounts_for(const FileReport& file, int status) {
   // The process died inside a test, which has the finding.
   return std::ranges::any_of(
       file.failures, [](const Failure& failure) { return stands(failure) && failure.attempts.back().unfinished; });
-}
-
-std::string describe_status(int status, const Counts& counts) {
-  const int signal = signal_of(status);
-  return fmt::format("The runner exited with status {}{}, {}.\n", status,
-                     signal == 0 ? "" : fmt::format(" (SIG{})", sigabbrev_np(signal)),
-                     counts.failed == 0 ? "and reported no failed test" : "which failed tests alone do not cause");
 }
 
 }  // namespace
@@ -172,18 +157,17 @@ void add_console(FileReport& reports, FileReport console) {
 
 Report close_report(FileReport file, std::optional<int> status, std::string_view output) {
   Gaps& gaps = file.gaps;
-  bool counted = !gaps.stopped.empty();
-  if (!accounts_for(file, status.value_or(0))) {
-    // With failed tests, the output's end would only repeat them.
-    const bool quoted = file.counts.failed == 0 && gaps.stopped.empty() && gaps.undescribed.empty();
-    gaps.add({.stopped = describe_status(*status, file.counts).append(quoted ? output : "")});
-    counted = true;
-  }
-  if (counted) file.counts += {.total = 1, .failed = 1};
-  if (const std::string text = gaps.stopped + gaps.undescribed; !text.empty()) {
-    file.failures.push_back(
-        {.test = std::string(kJob),
-         .attempts = {{.text = valid_utf8(shorten(text)), .machine = file.machine, .unfinished = gaps.unfinished}}});
+  if (status && accounts_for(file, *status)) status.reset();
+  std::string text = gaps.stopped + gaps.undescribed;
+  // With failed tests, the output's end would only repeat them.
+  if (status && text.empty() && file.counts.failed == 0) text = output;
+  if (status || !gaps.stopped.empty()) file.counts += {.total = 1, .failed = 1};
+  if (status || !text.empty()) {
+    file.failures.push_back({.test = std::string(kJob),
+                             .attempts = {{.text = valid_utf8(shorten(text)),
+                                           .machine = file.machine,
+                                           .unfinished = gaps.unfinished,
+                                           .status = status}}});
   }
   return std::move(static_cast<Report&>(file));
 }

@@ -93,7 +93,7 @@ void explore(const RerunRequest& request, Driver& driver, const std::vector<std:
 Finding finding_of(const RerunRequest& request, const ExploredTest& test) {
   const std::string& name = test.runs.test;
   JudgedTest judged = judge_reruns(test.runs, request.suite.cpus,
-                                   [&](const Trial& trial) { return assess({name, {{.text = trial.text}}}).finding; });
+                                   [&](const Trial& trial) { return assess(failure_of(name, trial)).finding; });
   Finding& finding = judged.finding;
   finding.reproducer = reproducer_of(request, name, judged.failing.value_or(Setting{}));
   std::vector<std::string>& evidence = finding.verdict.evidence;

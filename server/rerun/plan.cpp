@@ -45,7 +45,7 @@ bool is_worth_exploring(const PlanInput& subject) {
 std::vector<Setting> cells_at(const PlanInput& subject, int seed) {
   std::vector<Setting> cells;
   for (std::size_t cpu = 0; cpu < subject.cpus.size(); ++cpu) {
-    if (subject.cpus[cpu].method.empty()) continue;
+    if (!subject.cpus[cpu].method) continue;
     cells.push_back({.cpu = cpu, .seed = seed});
     if (subject.runs.has_onednn()) cells.push_back({.cpu = cpu, .onednn = false, .seed = seed});
   }

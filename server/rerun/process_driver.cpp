@@ -38,7 +38,7 @@ class ProcessDriver : public Driver {
     if (!syntax_) return tests_ = {{shell_line(suite_.command)}};
     // A suite may choose its tests by the CPU's features.
     for (std::size_t cpu = 0; cpu < (syntax_->supervises ? 1 : suite_.cpus.size()); ++cpu) {
-      if (!suite_.cpus[cpu].method.empty()) list_as(cpu);
+      if (suite_.cpus[cpu].method) list_as(cpu);
     }
     return tests_;
   }
@@ -141,7 +141,7 @@ class ProcessDriver : public Driver {
   static Trial completed(Trial trial, const std::string& name, const Setting& setting) {
     trial.setting = setting;
     // The rest of a text may hold times and addresses, so only its figure stands for the bits.
-    const auto error = trial.failed() ? assess({name, {{.text = trial.text}}}).finding.error : std::nullopt;
+    const auto error = trial.failed() ? assess(failure_of(name, trial)).finding.error : std::nullopt;
     if (error) trial.bits = fmt::format("{}", error->value);
     return trial;
   }
@@ -167,7 +167,8 @@ class ProcessDriver : public Driver {
     throw_if_stopped();
     const double seconds = std::chrono::duration<double>(after({}) - start).count();
     const Report report = syntax_ ? report_in(file) : Report{};
-    const std::string onednn_switch = !syntax_ && std::filesystem::exists(file) ? read_file(file) : "";
+    const auto onednn_switch =
+        parse_name<OnednnSwitch>(!syntax_ && std::filesystem::exists(file) ? read_file(file) : "");
     std::filesystem::remove(file);
     // Something outside any test failed, so the report's passes do not tell the whole story.
     const bool trusted = ran.exit.status == 0 || !report.failures.empty();

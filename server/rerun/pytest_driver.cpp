@@ -32,7 +32,7 @@ class PytestDriver : public Driver {
   explicit PytestDriver(const Suite& suite) : suite_(suite) {
     // Importing a framework is most of the cost, so every CPU begins it now.
     for (std::size_t cpu = 0; cpu < suite.cpus.size(); ++cpu) {
-      if (!suite.cpus[cpu].method.empty()) PytestDriver::expect({.cpu = cpu});
+      if (suite.cpus[cpu].method) PytestDriver::expect({.cpu = cpu});
     }
   }
 
@@ -41,7 +41,7 @@ class PytestDriver : public Driver {
     PytestSession& first = *pools_.at({}).idle.front();
     if (first.greeting().is_null())
       throw InputError(fmt::format("pytest ended before it had collected tests:\n{}", first.printed()));
-    onednn_switch_ = json::decode<std::string>(first.greeting().at("onednn_switch"));
+    onednn_switch_ = json::decode<std::optional<OnednnSwitch>>(first.greeting().at("onednn_switch"));
     drew_at_import_ = first.greeting().at("drew_at_import").as_bool();
     // A suite may choose its tests by the CPU's features.
     for (const auto& [key, pool] : pools_) {
@@ -50,7 +50,7 @@ class PytestDriver : public Driver {
     return tests_;
   }
 
-  bool has_onednn() const override { return !onednn_switch_.empty(); }
+  bool has_onednn() const override { return onednn_switch_.has_value(); }
 
   void expect(const Setting& setting) override {
     const std::scoped_lock lock(mutex_);
@@ -136,7 +136,9 @@ class PytestDriver : public Driver {
   };
 
   Setting pool_key_of(const Setting& setting) const {
-    return {.cpu = setting.cpu, .onednn = setting.onednn || onednn_switch_ != "start", .process = setting.process};
+    return {.cpu = setting.cpu,
+            .onednn = setting.onednn || onednn_switch_ != OnednnSwitch::start,
+            .process = setting.process};
   }
 
   std::filesystem::path new_folder() { return suite_.scratch / fmt::format("pytest-{}", started_++); }
@@ -239,7 +241,7 @@ class PytestDriver : public Driver {
   std::vector<ListedTest> tests_;
   std::unordered_map<std::string, std::size_t> index_;  // by id
   bool drew_at_import_ = false;
-  std::string onednn_switch_;
+  std::optional<OnednnSwitch> onednn_switch_;
   std::atomic<int> started_ = 0;
   std::mutex mutex_;
   std::condition_variable returned_;

@@ -39,7 +39,7 @@ std::string reproducer_of(const RerunRequest& request, const std::string& test, 
   const auto add = [&](const char* option, int value) {
     if (value != 0) words.insert(words.end(), {option, std::to_string(value)});
   };
-  if (as.method == name_of(cpu::Method::emulation)) words.emplace_back("--emulate");
+  if (as.method == cpu::Method::emulation) words.emplace_back("--emulate");
   if (!setting.onednn) words.emplace_back("--no-onednn");
   add("--threads", setting.threads);
   add("--seed", setting.seed);

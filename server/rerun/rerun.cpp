@@ -12,9 +12,8 @@ Cpu cpu_as(const cpu::Profile& profile, std::optional<cpu::Method> method) {
           {.cpu = profile.model_name, .vendor = vendor_name(profile.vendor), .isa = cpu::level_of(profile)}};
   try {
     const cpu::ChosenMethod chosen = cpu::choose_method(profile, method);
-    row.method = name_of(chosen.method);
+    row.method = chosen.method;
     row.proof = chosen.proof;
-    row.answers_every_library = chosen.method != cpu::Method::switches;
   } catch (const InputError& refusal) {
     row.proof = refusal.what();
   }
@@ -30,7 +29,7 @@ std::vector<Cpu> choose_cpus(const std::vector<std::string>& profiles, std::opti
     const cpu::Profile profile = cpu::find_profile(name);
     if (std::ranges::count(cpus, profile.name, &Cpu::profile) == 0) cpus.push_back(cpu_as(profile, method));
   }
-  const auto first = std::ranges::find_if(cpus, [](const Cpu& row) { return !row.method.empty(); });
+  const auto first = std::ranges::find_if(cpus, [](const Cpu& row) { return row.method.has_value(); });
   if (first == cpus.end()) throw InputError(cpus.front().proof);
   std::rotate(cpus.begin(), first, first + 1);
   return cpus;

@@ -52,8 +52,8 @@ RunnerKind kind_of(const std::vector<std::string>& command) {
 Launch Suite::launch(const Setting& setting) const {
   throw_if_stopped();
   Launch launch{.argv = command};
-  if (const Cpu& as = cpus.at(setting.cpu); as.method != name_of(cpu::Method::native)) {
-    launch.argv.insert(launch.argv.begin(), {own_program(), "as-cpu", "--method", as.method, as.profile, "--"});
+  if (const Cpu& as = cpus.at(setting.cpu); as.method != cpu::Method::native) {
+    launch.argv.insert(launch.argv.begin(), {own_program(), "as-cpu", "--method", as.method_name(), as.profile, "--"});
   }
   // A value that the user has fixed is part of the test.
   const char* hash_seed = std::getenv("PYTHONHASHSEED");

@@ -57,7 +57,7 @@ ExploredTest runs_in_suite(const Sweep& sweep, const ExploredTest& test) {
     const auto failure = pass.failures.find(test.index);
     Trial& trial = seen.runs.trials.emplace_back(
         failure == pass.failures.end() ? Trial{.setting = pass.setting, .outcome = *outcome} : failure->second);
-    if (sweep.has_onednn) trial.onednn_switch = "trial";
+    if (sweep.has_onednn) trial.onednn_switch = OnednnSwitch::trial;
   }
   return seen;
 }
@@ -152,7 +152,7 @@ std::optional<Finding> job_failure(const RerunRequest& request, const Sweep& swe
     job.runs.trials.push_back({.setting = pass.setting,
                                .outcome = pass.problem.empty() ? Outcome::pass : Outcome::error,
                                .text = pass.problem,
-                               .onednn_switch = sweep.has_onednn ? "trial" : ""});
+                               .onednn_switch = sweep.has_onednn ? std::optional(OnednnSwitch::trial) : std::nullopt});
   }
   std::optional<Finding> finding = failure_alone(request, job);
   if (finding) finding->reproducer.clear();

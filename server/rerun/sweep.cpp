@@ -30,7 +30,7 @@ class Sweeper {
     sweep_.has_onednn = driver_->has_onednn();
     for (const bool onednn : {true, false}) {
       for (std::size_t cpu = 0; cpu < request.suite.cpus.size(); ++cpu) {
-        if (request.suite.cpus[cpu].method.empty() || !(onednn || sweep_.has_onednn)) continue;
+        if (!request.suite.cpus[cpu].method || !(onednn || sweep_.has_onednn)) continue;
         sweep_.passes.push_back({.setting = {.cpu = cpu, .onednn = onednn},
                                  .outcomes = std::vector<std::optional<Outcome>>(sweep_.tests.size())});
       }

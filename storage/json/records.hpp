@@ -8,7 +8,7 @@ namespace opflake {
 
 BOOST_DESCRIBE_STRUCT(Machine, (), (cpu, vendor, isa, cap, onednn, onednn_version))
 BOOST_DESCRIBE_STRUCT(Sibling, (), (test, by_isa))
-BOOST_DESCRIBE_STRUCT(Attempt, (), (passed, text, machine, program, unfinished, sibling))
+BOOST_DESCRIBE_STRUCT(Attempt, (), (passed, text, machine, program, unfinished, sibling, status))
 BOOST_DESCRIBE_STRUCT(Failure, (), (test, attempts, opcase, captured))
 BOOST_DESCRIBE_STRUCT(Counts, (), (total, failed, skipped))
 BOOST_DESCRIBE_STRUCT(RejectedFile, (), (file, reason))

@@ -24,6 +24,7 @@ struct Attempt {
   std::string program;      // or environment, where one upload holds several that run this test; theirs are no retries
   bool unfinished = false;  // the log never gives its result
   std::optional<Sibling> sibling;
+  std::optional<int> status;  // of its process, where no failed check explains it; 128 + N or -N for signal N
 };
 
 /// The name of a failure outside any test. It stands for whatever keeps a run from being complete.

@@ -6,7 +6,9 @@
 #include <string>
 #include <vector>
 
+#include "storage/model/cpu_method.hpp"
 #include "storage/model/finding.hpp"
+#include "storage/model/report.hpp"
 #include "storage/model/trace.hpp"
 
 /// What rerunning a test observed. The pytest plugin writes comparisons, noise and trials as JSON.
@@ -116,6 +118,10 @@ constexpr auto names_of(Hint) {
   return name_list("hash", "threads", "process", "parallel", "draws", "draws-at-import", "pytorch", "scalar-normals");
 }
 
+/// When the framework lets oneDNN be turned off: for each trial, or only at the start of a process.
+enum class OnednnSwitch { trial, start };
+constexpr auto names_of(OnednnSwitch) { return name_list("trial", "start"); }
+
 struct Trial {
   Setting setting;
   Outcome outcome = Outcome::skip;
@@ -125,7 +131,7 @@ struct Trial {
   std::string draws;     // hash of the random numbers that it drew
   std::string dispatch;  // the code paths that libraries reported, for people to read
   std::vector<Hint> hints;
-  std::string onednn_switch;  // "trial" or "start" where the framework has oneDNN
+  std::optional<OnednnSwitch> onednn_switch;  // none where the framework has no oneDNN
   int signal = 0;
   int status = 0;     // of a plain command
   double margin = 0;  // the greatest share of its bound that a comparison which held has used
@@ -141,13 +147,19 @@ struct Trial {
   bool failed() const { return ran() && outcome != Outcome::pass; }
 };
 
+/// As a log would report it.
+inline Failure failure_of(const std::string& test, const Trial& trial) {
+  return {test, {{.text = trial.text, .status = trial.signal ? std::optional(-trial.signal) : std::nullopt}}};
+}
+
 /// A row of the matrix.
 struct Cpu {
   std::string profile;
   Machine machine;
-  std::string method;                 // empty if the host cannot stand for it
+  std::optional<cpu::Method> method;  // none if the host cannot stand for it
   std::string proof;                  // or why not
-  bool answers_every_library = true;  // false where only the switches of known libraries are set
+
+  std::string method_name() const { return std::string(method ? name_of(*method) : ""); }
 };
 
 /// What the daemon keeps of a rerun.

@@ -155,6 +155,24 @@ std::optional<Revision> find_revision_or_ancestor(Db& db, Id project, std::strin
   return nearest_tested(db, commit_named(db, project, name));
 }
 
+std::optional<Revision> revision_returned_to(Db& db, Id project, std::string_view name, Id head) {
+  // On a branch, a commit that is new to the name has only waited longer in CI's queue.
+  return tested_revision(db, db.row<Id>(R"(
+      with head as (select min(started) as first, max(started) as last from run indexed by run_by_revision
+                    where revision = ?3 and ?2 in (branch, tag)),
+      later as (
+        select r.* from head, run r where r.project = ?1 and r.branch = ?2 and r.started > head.last and exists(
+          select 1 from run indexed by run_by_revision where revision = r.revision and branch = ?2 and started < head.first)
+        union all
+        select r.* from head, ref cross join run r indexed by run_by_revision on r.revision = ref.revision
+        where ref.project = ?1 and is_tag = 1 and name = ?2 and r.tag = ?2 and r.started > head.last)
+      select revision from head, later where not occasional and state != 'gone' and not exists(
+        select 1 from run indexed by run_by_revision
+        where revision = later.revision and ci_run = later.ci_run and ?2 in (branch, tag) and started <= head.last)
+      order by started desc limit 1)",
+                                        project, name, head));
+}
+
 std::optional<Revision> revision_before(Db& db, Id project, const Revision& revision, const std::string& main_branch) {
   static const std::string on_branch = select_revisions(R"(ref r cross join revision v on v.id = r.revision
       where r.project = ?1 and r.is_tag = 0 and r.name = ?2 and v.sha != '' and (v.position, v.id) < (?3, ?4)

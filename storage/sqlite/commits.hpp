@@ -45,6 +45,10 @@ std::optional<Revision> find_revision(Db& db, Id project, std::string_view name)
 /// The same, but a commit without a run gives its nearest ancestor that has one.
 std::optional<Revision> find_revision_or_ancestor(Db& db, Id project, std::string_view name);
 
+/// An earlier commit than `head` that CI has since tested afresh under this branch or tag. Either the name was moved
+/// back to it, or someone started an old build again; the runs do not tell which.
+std::optional<Revision> revision_returned_to(Db& db, Id project, std::string_view name, Id head);
+
 /// The nearest first parent that has a run. Where ancestry is not known: the commit before it on its branch, or else
 /// on `main_branch`, or else on no branch.
 std::optional<Revision> revision_before(Db& db, Id project, const Revision& revision, const std::string& main_branch);

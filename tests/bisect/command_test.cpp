@@ -135,6 +135,38 @@ def test_twice():
   EXPECT_EQ(found.first_bad_commit, culprit) << ran_.out;
 }
 
+TEST_F(BisectCommand, TestsEachCommitOfAPackageThatIsInstalledInPlace) {
+  const auto package = [](const char* factor) {
+    return std::map<std::string, std::string>{
+        {"src/ops/__init__.py", "from .scaling import twice\n"},
+        {"src/ops/scaling.py", fmt::format("twice = lambda x: {} * x\n", factor)},
+        {"test_ops.py", "import ops\ndef test_twice():\n assert ops.twice(1) == 2\n"}};
+  };
+  create_directories(repository_.path() / "src/ops");
+  repository_.commits = {repository_.commit("Add ops", package("2"))};
+  repository_.fill_to(3);
+  const std::string culprit = repository_.commit("Use another factor", package("3"));
+  repository_.fill_to(6);
+
+  // The two things that `pip install -e` leaves: a folder for the path, or a finder.
+  const std::string source = repository_.path() / "src";
+  const std::string by_finder = fmt::format(
+      "import sys, types, importlib.machinery as m; sys.meta_path.append(types.SimpleNamespace(find_spec="
+      "lambda name, *_, m=m: m.PathFinder.find_spec(name, ['{}'])))\n",
+      source);
+  const std::string python = cache_.path() / "venv/bin/python";
+  repository_.shell("/usr/bin/python3 -m venv --without-pip --system-site-packages " +
+                    (cache_.path() / "venv").string());
+  const std::filesystem::path packages =
+      std::filesystem::directory_iterator(cache_.path() / "venv/lib")->path() / "site-packages";
+  for (const std::string& install : {source, by_finder}) {
+    write_file(packages / "ops.pth", install);
+    EXPECT_EQ(bisect({"--", python, "-m", "pytest"}).first_bad_commit, culprit) << ran_.out;
+    EXPECT_EQ(bisect({"--", python, "-c", "import ops; assert ops.twice(1) == 2"}).first_bad_commit, culprit)
+        << ran_.out;
+  }
+}
+
 TEST_F(BisectCommand, ChecksOutSubmodulesAndHonoursStatus125) {
   KernelRepository library;
   library.commit("Break", {{"broken", ""}});

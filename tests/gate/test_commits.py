@@ -46,6 +46,32 @@ def test_an_old_run_of_a_moved_tag_is_retried(ci):
     assert ci.gate("v1")["commit"] == "c2"
 
 
+@pytest.mark.parametrize("kind", ["branch", "tag"])
+def test_a_name_that_is_moved_back_does_not_pass_for_the_commit_that_it_left(ci, kind):
+    name = {kind: "stable"}
+    broken = ci.junit(t0=ci.wrong())
+    ci.upload(broken, commit="c1", started="2026-01-01T00:00:00Z", **(name if kind == "branch" else {}))
+    ci.upload(ci.junit(), commit="c2", parents="c1", run=2, started="2026-01-02T00:00:00Z", **name)
+    if kind == "branch":
+        ci.upload(broken, commit="c1", attempt=2, started="2026-01-03T00:00:00Z", **name)
+    assert ci.decision("stable") == "pass"
+    ci.upload(broken, commit="c1", run=3, started="2026-01-04T00:00:00Z", **name)
+    gate = ci.gate("stable")
+    assert (gate["commit"], gate["decision"], ci.decision("c2")) == ("c1", "block", "pass")
+    ci.upload(ci.junit(), commit="c3", parents="c1", run=4, started="2026-01-05T00:00:00Z", **name)
+    assert ci.decision("stable") == "pass"
+
+
+def test_the_main_branch_can_be_named(ci):
+    for number, branch in enumerate(["release", "master", "master"]):
+        ci.upload(ci.junit(), commit=f"c{number}", branch=branch)
+    assert ci.get("commits")["main_branch"] == "master"
+    ci.write("opflake.toml", f'[projects.{ci.project}]\nmain_branch = "release"\n')
+    ci.daemon.stop()
+    ci.daemon.start("--config", ci.folder / "opflake.toml")
+    assert [commit["commit"] for commit in ci.get("commits", branch="HEAD")["items"]] == ["c0"]
+
+
 def test_parents_that_form_a_cycle_do_no_harm(ci):
     ci.upload(ci.junit(), commit="c1", parents="c2")
     ci.upload(ci.junit(), commit="c2", parents="c1,c2")

@@ -198,10 +198,20 @@ TEST(Completeness, AFileThatDoesNotAccountForItsRunFailsItsJob) {
 TEST(Completeness, TheExitStatusMustFitTheFailures) {
   const std::string failed = R"(<testsuite><testcase name="a"><failure/></testcase></testsuite>)";
   const std::string passed = R"(<testsuite><testcase name="a"/></testsuite>)";
-  EXPECT_THAT(job_text(read_upload(passed, {}, 1)), HasSubstr("status 1"));
-  EXPECT_THAT(job_text(read_upload(failed, {}, 139)), HasSubstr("SIGSEGV"));
-  for (const int status : {2, 3, -9}) EXPECT_NE(job_text(read_upload(failed, {}, status)), "") << status;
-  for (const int status : {0, 1, 8}) EXPECT_EQ(job_text(read_upload(failed, {}, status)), "") << status;
+  const auto job_verdict = [](const std::string& upload, int status) {
+    return findings_of(read_upload(upload, {}, status)).back().verdict;
+  };
+  EXPECT_THAT(job_verdict(passed, 1).evidence, ElementsAre(HasSubstr("status 1")));
+  EXPECT_THAT(job_verdict(failed, 139).evidence, ElementsAre(HasSubstr("SIGSEGV")));
+  for (const int status : {134, 135, 139, -11})
+    EXPECT_EQ(job_verdict(passed, status).severity, Severity::crash) << status;
+  for (const int status : {124, 137, -9, 143})
+    EXPECT_EQ(job_verdict(passed, status).class_, Class::infrastructure) << status;
+  EXPECT_EQ(job_verdict(passed, 132).class_, Class::isa_dependent);
+  for (const int status : {2, 3, -9})
+    EXPECT_THAT(failed_tests(read_upload(failed, {}, status)), ElementsAre("a", kJob)) << status;
+  for (const int status : {0, 1, 8})
+    EXPECT_THAT(failed_tests(read_upload(failed, {}, status)), ElementsAre("a")) << status;
   const Report died = read_upload(fixture("captured/pytest-segfault.log"), {}, 139);
   EXPECT_THAT(failed_tests(died), ElementsAre("test_dies.test_segfault"));
   EXPECT_EQ(died.ending, Ending::cut_short);

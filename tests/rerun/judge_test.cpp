@@ -11,10 +11,10 @@ namespace opflake::rerun {
 namespace {
 
 enum Row : std::size_t { vnni, avx512, avx2, avx };
-const std::vector<Cpu> kZen4{{"host", {.isa = Isa::avx512_bf16}, "native"},
-                             {"skylake-x", {.isa = Isa::avx512}, "faulting"},
-                             {"haswell", {.isa = Isa::avx2}, "faulting"},
-                             {"ivybridge", {.isa = Isa::avx}, "faulting"}};
+const std::vector<Cpu> kZen4{{"host", {.isa = Isa::avx512_bf16}, cpu::Method::native},
+                             {"skylake-x", {.isa = Isa::avx512}, cpu::Method::faulting},
+                             {"haswell", {.isa = Isa::avx2}, cpu::Method::faulting},
+                             {"ivybridge", {.isa = Isa::avx}, cpu::Method::faulting}};
 
 Trial passing(std::string bits = "good") { return {.outcome = Outcome::pass, .bits = std::move(bits)}; }
 
@@ -65,7 +65,7 @@ Simulated simulate(const Model& model, const Finding& from_text = {}, const std:
         Trial& trial = runs.trials.emplace_back(model(order.setting, runs.trials.size()));
         trial.setting = order.setting;
         trial.repeat = repeat;
-        trial.onednn_switch = "trial";
+        trial.onednn_switch = OnednnSwitch::trial;
         trial.hints.push_back(Hint::parallel);
       }
     }
@@ -196,7 +196,7 @@ TEST(RerunJudge, StartsNoMoreProcessesOnceTheMatrixExplains) {
 
 TEST(RerunJudge, ALevelThatTheHostLacksIsNoPass) {
   const Finding finding = simulate([](const Setting&, int) { return off_by(0.1); }, {},
-                                   {kZen4[avx2], {"skylake-x", {.isa = Isa::avx512}, "", "it lacks avx512f"}})
+                                   {kZen4[avx2], {"skylake-x", {.isa = Isa::avx512}, {}, "it lacks avx512f"}})
                               .finding;
   EXPECT_EQ(finding.verdict.class_, Class::defect);
   EXPECT_EQ(finding.cells.back().status, CellStatus::unavailable);

@@ -66,7 +66,7 @@ def run_every_op():
     quantized()
 
 
-class Capture(calls.Watcher):
+class Capture(calls.OpWatcher):
     def __init__(self):
         super().__init__()
         self.calls = []

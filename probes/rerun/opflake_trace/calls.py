@@ -93,7 +93,7 @@ class Op:
 
 
 @dataclass
-class Call:
+class OpCall:
     """One call of an op, with its arguments as they were before it."""
 
     op: Op
@@ -115,10 +115,10 @@ class Call:
         args, kwargs = self.op.with_written_copied(self.args, self.kwargs)
         return self.op.outputs(self.op.function(*args, **kwargs), args, kwargs)
 
-    def kept(self) -> Call:
+    def kept(self) -> OpCall:
         """A copy that later ops cannot change."""
         kwargs = {name: copied(value) for name, value in self.kwargs.items()}
-        return Call(self.op, copied(self.args), kwargs, self.index, copied(self.outputs))
+        return OpCall(self.op, copied(self.args), kwargs, self.index, copied(self.outputs))
 
 
 @functools.lru_cache(maxsize=None)
@@ -137,7 +137,7 @@ class Mode(_DispatchMode):  # type: ignore[misc]
         return False  # or the first op imports the compiler, which takes seconds
 
 
-class Watcher(Mode):
+class OpWatcher(Mode):
     """Sees each op that is more than a view, after it has run. Ops have the same index in each run of a test."""
 
     def __init__(self) -> None:
@@ -148,7 +148,7 @@ class Watcher(Mode):
     def wants(self, op: Op, index: int) -> bool:
         return True
 
-    def visit(self, call: Call) -> None:
+    def visit(self, call: OpCall) -> None:
         raise NotImplementedError
 
     def __torch_dispatch__(self, function: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
@@ -166,7 +166,7 @@ class Watcher(Mode):
         result = function(*args, **kwargs)
         try:
             drew = generator is not None and not torch.equal(generator, torch.get_rng_state())
-            self.visit(Call(op, *before, self.count, op.outputs(result, args, kwargs),
+            self.visit(OpCall(op, *before, self.count, op.outputs(result, args, kwargs),
                             tensors_in((*args, *kwargs.values())), op.makes_data or drew))
         except Exception:  # a sparse tensor, a kernel without float64: the test goes on as it would have
             self.unchecked.add(op.name)

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from typing import Any, Callable, Dict
 
 from . import quantized
-from .calls import Call, Tensor, torch
+from .calls import OpCall, Tensor, torch
 
 Named = Dict[str, Any]  # a call's arguments
 
@@ -211,7 +211,7 @@ def _quantized(parts: quantized.Unpacked, output: Tensor) -> Form:
     return form
 
 
-def form_of(call: Call) -> Form | None:
+def form_of(call: OpCall) -> Form | None:
     """It stands for the call's first output."""
     parts = quantized.unpacked(call)
     if parts:

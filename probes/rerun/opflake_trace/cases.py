@@ -8,7 +8,7 @@ from typing import Any
 
 from opflake_trial.forking import Json
 
-from .calls import Call, Tensor, torch
+from .calls import OpCall, Tensor, torch
 from .case_forms import Cut, Form, form_of
 from .describe import layout_of
 from .floors import exact_outputs, np
@@ -23,7 +23,7 @@ def _real(tensor: Tensor) -> Tensor:
     return (tensor.dequantize() if tensor.is_quantized else tensor).double()
 
 
-def _worst_element(call: Call) -> list[int]:
+def _worst_element(call: OpCall) -> list[int]:
     output, exact = exact_outputs(call)[0]
     error = (_real(output) - _real(exact)).abs().nan_to_num(float("inf"))
     error[_real(output) == _real(exact)] = 0
@@ -57,7 +57,7 @@ def _encoded(tensor: Tensor) -> Json:
     return {"npy": base64.b64encode(saved.getvalue()).decode(), **({"dtype": "bf16"} if is_bf16 else {})}
 
 
-def case_of(call: Call, name: str) -> Json | None:
+def case_of(call: OpCall, name: str) -> Json | None:
     """None if opflake lacks the op, or no part of the call is small enough."""
     form, output = form_of(call), call.outputs[0]
     if not form or output.dtype not in _TYPES:

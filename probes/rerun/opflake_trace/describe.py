@@ -10,7 +10,7 @@ import tempfile
 from opflake_trial.forking import Json
 
 from . import places, quantized
-from .calls import Call, Tensor, torch
+from .calls import OpCall, Tensor, torch
 
 _MOST_TENSORS = 8
 _CHANNELS_LAST = {4: "channels_last", 5: "channels_last_3d"}
@@ -30,7 +30,7 @@ def _tensors(tensors: list[Tensor]) -> list[Json]:
             for tensor in tensors[:_MOST_TENSORS]]
 
 
-def _onednn_kernel(call: Call) -> str:
+def _onednn_kernel(call: OpCall) -> str:
     """oneDNN names it only on standard output, so the call is made once more with that in a file."""
     flush, kept = ctypes.CDLL(None).fflush, os.dup(1)
     with tempfile.TemporaryFile("w+", errors="replace") as printed:
@@ -46,7 +46,7 @@ def _onednn_kernel(call: Call) -> str:
     return next((fields[1] for fields in runs if fields[0] != "reorder"), "")
 
 
-def call(call: Call) -> Json:
+def call(call: OpCall) -> Json:
     packed = quantized.unpacked(call)
     inputs = [packed.source, packed.other] if packed else call.inputs()
     return {"op": call.op.name, **places.current().json(), "module": places.module_path(), "index": call.index,

@@ -7,7 +7,7 @@ import hashlib
 from opflake_trial.forking import Json
 
 from . import places
-from .calls import Call, Op, Watcher, torch
+from .calls import OpCall, Op, OpWatcher, torch
 from .races import bytes_of
 from .wide import signs
 
@@ -15,7 +15,7 @@ MOST_OPS = 20_000
 _DIRECTIONS = 4
 
 
-class Fingerprints(Watcher):
+class Fingerprints(OpWatcher):
     def __init__(self) -> None:
         super().__init__()
         self.taken: list[Json] = []
@@ -23,7 +23,7 @@ class Fingerprints(Watcher):
     def wants(self, op: Op, index: int) -> bool:
         return "empty" not in op.base and len(self.taken) < MOST_OPS
 
-    def visit(self, call: Call) -> None:
+    def visit(self, call: OpCall) -> None:
         place, output = places.current(), call.outputs[0]
         if place.in_assertion or not (output.is_floating_point() or output.is_quantized):
             return

@@ -9,8 +9,8 @@ from typing import Any
 from opflake_trial.frameworks.base import numpy
 
 from . import quantized
-from .calls import STEP, Call, Tensor, torch
-from .wide import Mover, run_wide, widened
+from .calls import STEP, OpCall, Tensor, torch
+from .wide import Widener, run_wide, widened
 
 np = numpy()
 _SOUND_STEPS = 4  # of the mean size; no element that errs less needs a closer look
@@ -93,7 +93,7 @@ class Difference:
         return max(1.0, self._response / (self._step * self.size + self._smallest))
 
 
-def _terms(call: Call, inputs: list[Tensor]) -> int:
+def _terms(call: OpCall, inputs: list[Tensor]) -> int:
     """About the length of the longest sum behind an element of the result."""
     if call.op.base == "convolution":
         return int(inputs[1].numel() // min(inputs[1].shape[:2] if call.args[6] else inputs[1].shape[:1]))
@@ -103,7 +103,7 @@ def _terms(call: Call, inputs: list[Tensor]) -> int:
     return int(max(max([tensor.numel() // fewest, *tensor.shape]) for tensor in inputs))
 
 
-def _allowance(call: Call, dtype: Any) -> float:
+def _allowance(call: OpCall, dtype: Any) -> float:
     """What a sound kernel adds to the floor in its own arithmetic, which is float32 or wider."""
     if call.op.is_pointwise:
         return 1
@@ -118,15 +118,15 @@ def _allowance(call: Call, dtype: Any) -> float:
     return float(1 + steps * STEP[torch.float32] / STEP[dtype])
 
 
-def has_narrow_output(call: Call) -> bool:
+def has_narrow_output(call: OpCall) -> bool:
     return any(output.dtype in STEP for output in call.outputs) or quantized.is_quantized(call)
 
 
-def is_measurable(call: Call) -> bool:
+def is_measurable(call: OpCall) -> bool:
     return bool(call.operands) and not call.makes_data and call.op.base != "dequantize" and has_narrow_output(call)
 
 
-def own_error(call: Call, enough: float) -> OwnError:
+def own_error(call: OpCall, enough: float) -> OwnError:
     """Under `enough` floors, the figure may be too high. Raises if the op has no wide form."""
     if quantized.is_quantized(call):
         return OwnError(quantized.floors(call))
@@ -144,7 +144,7 @@ def own_error(call: Call, enough: float) -> OwnError:
         for draw in range(_DRAWS):
             if floors <= (enough * allowance if draw else enough):
                 break
-            for at, (_, moved) in enumerate(run_wide(call, Mover(draw))):
+            for at, (_, moved) in enumerate(run_wide(call, Widener(draw))):
                 if at in differences:
                     differences[at].add_response(moved)
             floors, worst = max((difference.floors(), at) for at, difference in differences.items())
@@ -155,7 +155,7 @@ def own_error(call: Call, enough: float) -> OwnError:
         return OwnError(floors / allowance, first.amplification(), output, first.size, first.range_fault)
 
 
-def exact_outputs(call: Call) -> list[tuple[Tensor, Tensor]]:
+def exact_outputs(call: OpCall) -> list[tuple[Tensor, Tensor]]:
     """Each output, with what can be copied over it to make it right."""
     if quantized.is_quantized(call):
         return [(call.outputs[0], quantized.exact_output(call))]

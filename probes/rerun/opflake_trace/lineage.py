@@ -5,7 +5,7 @@ from __future__ import annotations
 import heapq
 from dataclasses import dataclass, field
 
-from .calls import STEP, Call, Op, Tensor, storage_of
+from .calls import STEP, OpCall, Op, Tensor, storage_of
 from .places import Place
 
 _MOST_OPS_IN_A_FORMULA = 48
@@ -31,7 +31,7 @@ class Lineage:
         storage = storage_of(tensor)
         return self._writers.get(storage) or self._writers.setdefault(storage, Node(-1 - len(self._writers)))
 
-    def add(self, call: Call, place: Place) -> Node:
+    def add(self, call: OpCall, place: Place) -> Node:
         parents = [] if call.makes_data else [self.writer(tensor) for tensor in call.operands if tensor.dtype in STEP]
         is_data = not parents or (call.op.base in _SCALES_DATA and all(parent.is_data for parent in parents))
         node = Node(call.index, call.op, place, parents, is_data)

@@ -15,7 +15,7 @@ from opflake_trial.forking import Json
 from opflake_trial.frameworks.base import numpy
 
 from .places import Place
-from .subject import RESIDUAL, Subject
+from .subject import RESIDUAL, TracedTest
 
 np = numpy()
 _SAMPLES = 64  # of a value's elements
@@ -68,7 +68,7 @@ class _Sampler(instrument.Watcher):
         return value
 
 
-def _sampled(subject: Subject, move: float | None) -> Samples:
+def _sampled(subject: TracedTest, move: float | None) -> Samples:
     def work() -> Json:
         sampler = _Sampler(subject.step, move)
         subject.recheck(sampler)
@@ -89,7 +89,7 @@ def _floors(step: float, *runs: Any) -> float:
     return 0 if is_residual or not math.isfinite(typical) else typical
 
 
-def trace(subject: Subject) -> Json:
+def trace(subject: TracedTest) -> Json:
     own, wide, moved = (_sampled(subject, move) for move in (None, 0, 1))
     with np.errstate(all="ignore"):
         floors = {key: _floors(subject.step, own[key], wide[key], moved[key]) for key in own

@@ -13,13 +13,13 @@ from typing import Callable
 from opflake_trial.forking import Json
 from opflake_trial.tensors import json_number
 
-from .calls import Call, Watcher
+from .calls import OpCall, OpWatcher
 from .cases import case_of
 from .fingerprints import Fingerprints
 from .races import Repetition
 from .repairs import Formula, Ranging, Repair, Replacement, Widening
 from .scripts import script_for
-from .subject import Subject, error_of, has_improved
+from .subject import TracedTest, error_of, has_improved
 from .survey import WORTH_REPAIR, Lead, Survey
 from .twins import Pairing, Substitution
 
@@ -32,12 +32,12 @@ def _replacement(lead: Lead) -> Repair:
 
 
 class _Search:
-    def __init__(self, subject: Subject) -> None:
+    def __init__(self, subject: TracedTest) -> None:
         self.subject = subject
         self.trace: Json = {"suspects": []}
         self._captured = False
 
-    def _run(self, watcher: Watcher) -> Json:
+    def _run(self, watcher: OpWatcher) -> Json:
         with watcher:
             return self.subject.recheck()
 
@@ -48,7 +48,7 @@ class _Search:
     def _improves(self, repaired: Json | None) -> bool:
         return bool(repaired and has_improved(self.trace["traced"], repaired))
 
-    def _capture(self, call: Call) -> bool:
+    def _capture(self, call: OpCall) -> bool:
         case = case_of(call, self.subject.name)
         if case:
             name = hashlib.sha256(self.subject.name.encode(errors="replace")).hexdigest()[:16]
@@ -141,12 +141,12 @@ class _Search:
         return self.trace
 
 
-def trace(subject: Subject) -> Json:
+def trace(subject: TracedTest) -> Json:
     """Empty if the test runs no op."""
     return _Search(subject).run()
 
 
-def fingerprints(subject: Subject) -> list[Json]:
+def fingerprints(subject: TracedTest) -> list[Json]:
     def work() -> Json:
         with Fingerprints() as watcher:
             subject.recheck()

@@ -6,7 +6,7 @@ import re
 from dataclasses import dataclass, field
 from typing import Any
 
-from .calls import STEP, Call, Tensor, torch
+from .calls import STEP, OpCall, Tensor, torch
 
 _NAME = re.compile(r"(linear|conv[123]d|add|mul)(_relu)?")
 # Sums of integers are exact, so a sound kernel misses the nearest level only at a tie: by this much of one.
@@ -23,7 +23,7 @@ class Unpacked:
     attributes: dict[str, Any] = field(default_factory=dict)
 
 
-def unpacked(call: Call) -> Unpacked | None:
+def unpacked(call: OpCall) -> Unpacked | None:
     name = _NAME.fullmatch(call.op.base) if call.op.library == "quantized" else None
     if not name:
         return None
@@ -51,7 +51,7 @@ def _real(tensor: Tensor) -> Tensor:
     return (tensor.int_repr().double() - zero) * scale
 
 
-def _exact_levels(call: Call) -> tuple[Tensor, float]:
+def _exact_levels(call: OpCall) -> tuple[Tensor, float]:
     """The output's integers before they are rounded, and how far a sound kernel may be from them past that."""
     output, parts = call.outputs[0], unpacked(call)
     scale, slack = output.q_scale(), _TIE
@@ -73,7 +73,7 @@ def _exact_levels(call: Call) -> tuple[Tensor, float]:
     return (real / scale + output.q_zero_point()).clamp(limits.min, limits.max), slack
 
 
-def _exact_dynamic(call: Call) -> tuple[Tensor, float]:
+def _exact_dynamic(call: OpCall) -> tuple[Tensor, float]:
     """A linear layer that quantises its own input, where one tie moves a sum by one level of that times a weight."""
     source, (weights, bias) = call.args[0], torch.ops.quantized.linear_unpack(call.args[1])
     scale, zero = torch._choose_qparams_per_tensor(source, bool(call.named()["reduce_range"]))
@@ -82,7 +82,7 @@ def _exact_dynamic(call: Call) -> tuple[Tensor, float]:
     return exact.relu() if "relu" in call.op.base else exact, scale * float(_real(weights).abs().max())
 
 
-def _exact(call: Call) -> tuple[Tensor, float, float]:
+def _exact(call: OpCall) -> tuple[Tensor, float, float]:
     """The output's exact elements, what rounding them adds, and the floor past that."""
     if call.op.base == "_int_mm":
         return call.args[0].double() @ call.args[1].double(), 0, _TIE
@@ -93,7 +93,7 @@ def _exact(call: Call) -> tuple[Tensor, float, float]:
     return levels, 0.5, floor
 
 
-def is_quantized(call: Call) -> bool:
+def is_quantized(call: OpCall) -> bool:
     return bool(call.outputs) and (
         call.op.library == "quantized" or call.op.base == "_int_mm" or call.outputs[0].is_quantized)
 
@@ -102,12 +102,12 @@ def elements_of(tensor: Tensor) -> Tensor:
     return tensor.int_repr() if tensor.is_quantized else tensor
 
 
-def floors(call: Call) -> float:
+def floors(call: OpCall) -> float:
     exact, rounding, floor = _exact(call)
     return max(0.0, float((elements_of(call.outputs[0]) - exact).abs().max()) - rounding) / floor
 
 
-def exact_output(call: Call) -> Tensor:
+def exact_output(call: OpCall) -> Tensor:
     output, exact = call.outputs[0], _exact(call)[0]
     if not output.is_quantized:
         return exact

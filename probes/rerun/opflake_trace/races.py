@@ -9,7 +9,7 @@ from dataclasses import asdict
 from opflake_trial.forking import Json
 
 from . import places
-from .calls import Call, Op, Tensor, Watcher, torch
+from .calls import OpCall, Op, Tensor, OpWatcher, torch
 from .quantized import elements_of
 from .survey import Lead, lead_at
 
@@ -30,7 +30,7 @@ def results_in(outputs: list[Tensor]) -> list[Tensor]:
     return outputs[:1] + [output for output in outputs[1:] if output.is_floating_point()]
 
 
-class Repetition(Watcher):
+class Repetition(OpWatcher):
     def __init__(self) -> None:
         super().__init__()
         self._leads: dict[tuple[str, str], Lead] = {}
@@ -38,7 +38,7 @@ class Repetition(Watcher):
     def wants(self, op: Op, index: int) -> bool:
         return not op.makes_data and not op.is_pointwise
 
-    def visit(self, call: Call) -> None:
+    def visit(self, call: OpCall) -> None:
         is_large = any(tensor.numel() >= _FEWEST_ELEMENTS for tensor in (*call.operands, *call.outputs))
         if call.makes_data or not call.operands or not (is_large or call.op.is_custom):
             return
@@ -51,7 +51,7 @@ class Repetition(Watcher):
         return {"leads": [asdict(lead) for lead in self._leads.values()]}
 
 
-def varies(call: Call) -> bool:
+def varies(call: OpCall) -> bool:
     first = [bytes_of(output) for output in results_in(call.again())]
     is_likely = call.op.is_custom or _SCATTERS.search(call.op.base)
     deadline = time.process_time() + _MOST_SECONDS

@@ -9,15 +9,15 @@ from typing import Any
 from opflake_trial.forking import Json
 
 from . import describe, places
-from .calls import STEP, Call, Op, Watcher, torch
+from .calls import STEP, OpCall, Op, OpWatcher, torch
 from .floors import Difference, exact_outputs, is_measurable, np, own_error
 from .shadows import Shadows
 from .subject import RESIDUAL
 from .survey import WORTH_REPAIR, Lead
-from .wide import Mover
+from .wide import Widener
 
 
-class Repair(Watcher):
+class Repair(OpWatcher):
     """Also describes the call that a lead points to, which would have been wasted on every op of the survey."""
 
     def __init__(self, lead: Lead | None = None) -> None:
@@ -25,7 +25,7 @@ class Repair(Watcher):
         self.lead = lead
         self.described: Json = {}
         self.floors = 0.0
-        self.call: Call | None = None  # kept for its script and its op case
+        self.call: OpCall | None = None  # kept for its script and its op case
         self._forward: Json = {}
 
     def repairs(self, op: Op, index: int) -> bool:
@@ -37,7 +37,7 @@ class Repair(Watcher):
             self._forward = {"forward": str(places.current()), "module": places.module_path()}
         return self.repairs(op, index)
 
-    def describe(self, call: Call) -> None:
+    def describe(self, call: OpCall) -> None:
         self.described = {**describe.call(call), **self._forward}
 
 
@@ -51,7 +51,7 @@ class Replacement(Repair):
     def repairs(self, op: Op, index: int) -> bool:
         return op.name in self._names
 
-    def visit(self, call: Call) -> None:
+    def visit(self, call: OpCall) -> None:
         lead = self.lead
         if lead and places.current()[:2] != (lead.file, lead.line):
             return
@@ -76,12 +76,12 @@ class Formula(Repair):
         super().__init__(lead)
         self._index, self._formula, self._ends = lead.index, set(lead.formula), set(lead.ends)
         self._first, self._last = min(lead.formula), max(lead.formula)
-        self._exact, self._moved = Shadows(), Shadows(Mover())
+        self._exact, self._moved = Shadows(), Shadows(Widener())
 
     def repairs(self, op: Op, index: int) -> bool:
         return index in self._formula or (bool(op.written) and self._first < index < self._last)
 
-    def visit(self, call: Call) -> None:
+    def visit(self, call: OpCall) -> None:
         if call.index not in self._formula:
             for output in call.outputs:
                 self._exact.drop(output)
@@ -114,7 +114,7 @@ class Ranging(Repair):
     def repairs(self, op: Op, index: int) -> bool:
         return index >= self._index
 
-    def visit(self, call: Call) -> None:
+    def visit(self, call: OpCall) -> None:
         if not is_measurable(call):
             return
         follows = any(operand.untyped_storage() in self._unfit for operand in call.operands)
@@ -149,7 +149,7 @@ class Widening(Repair):
     def repairs(self, op: Op, index: int) -> bool:
         return not op.makes_data and op.library != "quantized"
 
-    def visit(self, call: Call) -> None:
+    def visit(self, call: OpCall) -> None:
         floats = [output for output in call.outputs if output.is_floating_point() or output.is_complex()]
         is_coarse = any(STEP.get(tensor.dtype, 0) > self._step for tensor in (*call.operands, *floats))
         if call.makes_data or not call.operands or not floats or not is_coarse:

@@ -8,7 +8,7 @@ import sys
 from typing import Any, Callable, Iterator
 
 from . import quantized
-from .calls import STEP, Call, Tensor, torch
+from .calls import STEP, OpCall, Tensor, torch
 from .describe import layout_of
 from .floors import own_error
 from .races import varies
@@ -73,7 +73,7 @@ def _expression(tensor: Tensor, make: Maker) -> str:
     return text
 
 
-def _imports(call: Call) -> list[str]:
+def _imports(call: OpCall) -> list[str]:
     if not call.op.is_custom:
         return ["import torch"]
     defined = getattr(sys.modules.get("torch._library.custom_ops"), "OPDEFS", {}).get(call.op.function.name())
@@ -81,7 +81,7 @@ def _imports(call: Call) -> list[str]:
     return ["import torch", f"import {module}  # defines {call.op.name}" if module else f"# Load {call.op.name} here."]
 
 
-def _float_script(call: Call, make: Maker, output: int, race: bool) -> tuple[list[str], Call]:
+def _float_script(call: OpCall, make: Maker, output: int, race: bool) -> tuple[list[str], OpCall]:
     lines, made = ["torch.manual_seed(0)"], {"torch": torch}
     written = [name for _, name in call.op.written]
 
@@ -112,10 +112,10 @@ def _float_script(call: Call, make: Maker, output: int, race: bool) -> tuple[lis
                   "got, want = run(lambda t: t), run(torch.Tensor.double)",
                   'print("greatest error:", (got - want).abs().max().item())',
                   'print("one step of its type:", want.abs().max().item() * torch.finfo(got.dtype).eps)']
-    return lines, Call(call.op, args, kwargs)
+    return lines, OpCall(call.op, args, kwargs)
 
 
-def _quantized_script(call: Call, parts: quantized.Unpacked) -> tuple[list[str], Call]:
+def _quantized_script(call: OpCall, parts: quantized.Unpacked) -> tuple[list[str], OpCall]:
     output, made = call.outputs[0], {"torch": torch}
     geometry = "".join(f", {value}" for value in parts.attributes.values())
     lines = ["torch.manual_seed(0)", f'torch.backends.quantized.engine = "{torch.backends.quantized.engine}"',
@@ -127,10 +127,10 @@ def _quantized_script(call: Call, parts: quantized.Unpacked) -> tuple[list[str],
     lines += [f"got = torch.ops.{call.op.function}(x, packed, {scale}, {zero})",
               f"want = torch.quantize_per_tensor({exact}{'.relu()' * parts.relu}, {scale}, {zero}, got.dtype)",
               'print("levels off:", (got.int_repr().int() - want.int_repr()).abs().max().item(), "; 1 is sound")']
-    return lines, Call(call.op, (made["x"], made["packed"], scale, zero), {})
+    return lines, OpCall(call.op, (made["x"], made["packed"], scale, zero), {})
 
 
-def _drafts(call: Call, race: bool, with_values: bool) -> Iterator[Callable[[], tuple[list[str], Call]]]:
+def _drafts(call: OpCall, race: bool, with_values: bool) -> Iterator[Callable[[], tuple[list[str], OpCall]]]:
     parts = quantized.unpacked(call)
     if parts:
         yield functools.partial(_quantized_script, call, parts)
@@ -143,7 +143,7 @@ def _drafts(call: Call, race: bool, with_values: bool) -> Iterator[Callable[[], 
         yield functools.partial(_float_script, call, make, output, race)
 
 
-def script_for(call: Call, race: bool, with_values: bool) -> str:
+def script_for(call: OpCall, race: bool, with_values: bool) -> str:
     """Without `with_values` it holds no element of the test's tensors, only their range or middle."""
     for draft in _drafts(call, race, with_values):
         try:

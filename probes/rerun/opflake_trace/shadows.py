@@ -5,7 +5,7 @@ from __future__ import annotations
 import weakref
 from typing import Any
 
-from .calls import STEP, Call, Tensor, torch
+from .calls import STEP, OpCall, Tensor, torch
 from .wide import FLOATS, Widen, run_wide, widened
 
 
@@ -20,7 +20,7 @@ class Shadows:
         self._widen, self._checks = widen, checks
         self._copies: weakref.WeakKeyDictionary[Any, tuple[Any, Tensor]] = weakref.WeakKeyDictionary()
 
-    def run(self, call: Call) -> list[tuple[Tensor, Tensor]]:
+    def run(self, call: OpCall) -> list[tuple[Tensor, Tensor]]:
         """Runs the call on the shadows of its inputs. Returns each output with its own."""
         operands = {id(before): operand for before, operand in zip(call.inputs(), call.operands)}
         pairs = run_wide(call, lambda before: self._input(before, operands[id(before)]), FLOATS)

@@ -15,7 +15,7 @@ RESIDUAL = 1e-4
 
 
 @dataclass
-class Subject:
+class TracedTest:
     # Runs the test in this process, and gives "held", "error" and "bits" of the comparison that failed.
     # It takes a watcher of expressions, if one is wanted.
     recheck: Callable[..., Json]

@@ -9,7 +9,7 @@ from opflake_trial.forking import Json
 from opflake_trial.tensors import json_number
 
 from . import places
-from .calls import STEP, Call, Op, Tensor, Watcher, torch
+from .calls import STEP, OpCall, Op, Tensor, OpWatcher, torch
 from .floors import has_narrow_output, is_measurable, np, own_error, root_mean_square, values_of
 from .lineage import Lineage, Node, chain_to, formula_of
 from .places import Place
@@ -51,7 +51,7 @@ def _size(tensor: Tensor) -> float:
     return root_mean_square(values_of(widened(tensor))) if tensor.dtype in STEP else 0
 
 
-class Survey(Watcher):
+class Survey(OpWatcher):
     def __init__(self, compared_step: float) -> None:
         super().__init__()
         self._compared_step = compared_step
@@ -64,7 +64,7 @@ class Survey(Watcher):
     def wants(self, op: Op, index: int) -> bool:
         return len(self._points) < MOST_OPS
 
-    def visit(self, call: Call) -> None:
+    def visit(self, call: OpCall) -> None:
         self._has_custom_ops |= call.op.is_custom
         if not has_narrow_output(call):
             return
@@ -101,7 +101,7 @@ class Survey(Watcher):
             lead.ends = [(after or [node])[-1].index]
             self._note(lead)
 
-    def _look_for_cancellation(self, call: Call, node: Node, size: float) -> float:
+    def _look_for_cancellation(self, call: OpCall, node: Node, size: float) -> float:
         """Returns how much the call amplifies, where that is plain from the sizes."""
         base = call.op.base
         amplification = _size(call.args[0]) / size if base in _ADDS else 1 / size if base in _LOGARITHMS else 1
@@ -111,7 +111,7 @@ class Survey(Watcher):
             self._look_behind(call, node)
         return amplification if math.isfinite(amplification) else 1
 
-    def _look_behind(self, call: Call, node: Node) -> None:
+    def _look_behind(self, call: OpCall, node: Node) -> None:
         """A difference that cancels in a few elements does harm only under a root, a logarithm or a division."""
         steep = call.args[call.op.base == "div"]
         is_power = call.op.base == "pow" and not (isinstance(call.args[1], (int, float)) and call.args[1] < 1)
@@ -125,7 +125,7 @@ class Survey(Watcher):
         if np.abs(values).min() * _WORTH_SMALLEST_ELEMENT < root_mean_square(values):
             self._note_cancellation(chain[adds[0]], [*chain[adds[0] + 1:], node], _WORTH_AMPLIFICATION)
 
-    def _look_for_narrowing(self, call: Call, place: Place) -> None:
+    def _look_for_narrowing(self, call: OpCall, place: Place) -> None:
         step = STEP.get(call.outputs[0].dtype, 0)
         if step > self._compared_step and not self._narrowed:
             self._narrowed = True

@@ -13,7 +13,7 @@ from typing import IO, Iterator
 from opflake_trial.forking import Json
 
 from . import places
-from .calls import Call, Op, Tensor, Watcher, storage_of, torch
+from .calls import OpCall, Op, Tensor, OpWatcher, storage_of, torch
 from .repairs import Repair
 from .survey import Lead, lead_at
 
@@ -49,7 +49,7 @@ def _distance(one: Tensor, other: Tensor) -> float:
     return float(torch.dist(one, other) / max(one.norm(), other.norm(), 1e-300))
 
 
-class Pairing(Watcher):
+class Pairing(OpWatcher):
     """Finds the twins, and saves them in `file` for the runs that try them."""
 
     def __init__(self, file: IO[bytes]) -> None:
@@ -66,7 +66,7 @@ class Pairing(Watcher):
         self._bytes += tensor.nbytes
         return tensor.detach().clone()
 
-    def visit(self, call: Call) -> None:
+    def visit(self, call: OpCall) -> None:
         place = places.current()
         if place.in_assertion or not call.outputs or not call.outputs[0].is_floating_point():
             return
@@ -119,7 +119,7 @@ class Substitution(Repair):
     def repairs(self, op: Op, index: int) -> bool:
         return op.name == self._op and index in self._twins
 
-    def visit(self, call: Call) -> None:
+    def visit(self, call: OpCall) -> None:
         output, (twin, made_by) = call.outputs[0], self._twins[call.index]
         if call.index == self._index:
             self.describe(call)

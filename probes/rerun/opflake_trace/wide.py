@@ -5,7 +5,7 @@ from __future__ import annotations
 import functools
 from typing import Any, Callable, Container
 
-from .calls import STEP, Call, Mode, Tensor, mapped, torch
+from .calls import STEP, OpCall, Mode, Tensor, mapped, torch
 
 MOST_ELEMENTS = 2**26  # of one tensor; its wide copy takes 512 MB
 _WIDER = {dtype: torch.complex128 if dtype.is_complex else torch.float64 for dtype in STEP}
@@ -28,7 +28,7 @@ def signs() -> Tensor:
     return torch.randint(0, 2, (2 * _SIGNS,), generator=generator, device="cpu").double() * 2 - 1
 
 
-class Mover:
+class Widener:
     """Widens tensors, and moves each element by about a step of its own type.
 
     Half of the move is common to a tensor, since random signs alone average out in a long sum, and roundings need not.
@@ -67,7 +67,7 @@ def _lstm_layer(source: Tensor, *rest: Any) -> Any:
     return output.flip(0) if reverse else output, *last
 
 
-def _run(call: Call, args: Any, kwargs: dict[str, Any]) -> Any:
+def _run(call: OpCall, args: Any, kwargs: dict[str, Any]) -> Any:
     function = call.op.function
     if call.op.is_custom:
         with _WideTypes():
@@ -77,7 +77,7 @@ def _run(call: Call, args: Any, kwargs: dict[str, Any]) -> Any:
     return function(*args, **kwargs)
 
 
-def run_wide(call: Call, widen: Widen = widened, types: Container[Any] = STEP) -> list[tuple[Tensor, Tensor]]:
+def run_wide(call: OpCall, widen: Widen = widened, types: Container[Any] = STEP) -> list[tuple[Tensor, Tensor]]:
     """Each output of those types with its wide form. Raises if the op has none."""
 
     def change(value: Any) -> Any:

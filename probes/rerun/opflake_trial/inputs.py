@@ -58,9 +58,9 @@ def _is_residual(end: Value, operands: list[Use]) -> bool:
 
 
 def _may_be_kernel(end: Value, operands: list[Use]) -> bool:
-    """Whether a variable that should be 0 is a formula of the test's own, and no plain difference of two results."""
+    """Whether a value that should be 0 is a formula of the test's own, and no plain difference of two results."""
     terms = [_behind_views(use.value) for use in operands]
-    return (end.named is not None and len(terms) == 2 and any(one.kind == OPERATOR and not one.named for one in terms)
+    return (len(terms) == 2 and any(one.kind == OPERATOR and not one.named for one in terms)
             and not any(term in ancestors([other]) for term, other in (terms, terms[::-1]))
             and not any(value.order for value in ancestors(terms)))
 

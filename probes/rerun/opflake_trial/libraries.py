@@ -26,12 +26,12 @@ def _loaded(pattern: str) -> Iterator[ctypes.CDLL]:
             yield ctypes.CDLL(path)
 
 
-def switch() -> str:
-    """When oneDNN can be turned off: "trial", at the "start" of a process, or "" where there is none."""
+def switch() -> str | None:
+    """When oneDNN can be turned off: "trial", at the "start" of a process, or None where there is none."""
     if "tensorflow" in sys.modules or "paddle" in sys.modules:
         return "start"
     torch: Any = sys.modules.get("torch")
-    return "trial" if torch and torch.backends.mkldnn.is_available() else ""
+    return "trial" if torch and torch.backends.mkldnn.is_available() else None
 
 
 def use_onednn(enabled: bool) -> None:

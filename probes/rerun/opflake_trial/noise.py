@@ -26,7 +26,7 @@ FULLY_PICKED = 8  # failures; those after them get as many picks each, which kee
 
 
 @dataclass
-class Subject:
+class MeasuredTest:
     run: Callable[[], bool]  # runs the test with the seed and backend that failed; true if it passed
     function: object  # the test's
     timeout: float  # for one run
@@ -59,7 +59,7 @@ def _reader(bare: asserts.BareAssert | None, frame: FrameType) -> Any:
     return lambda: bare and bare.sides(frame, instrument.rewritten_expression)
 
 
-def run_watched(subject: Subject, watcher: instrument.Watcher, must_fail: list[int] | None,
+def run_watched(subject: MeasuredTest, watcher: instrument.Watcher, must_fail: list[int] | None,
                 observe: Callable[[Seen], None],
                 observe_bare: Callable[[asserts.BareAssert | None, Seen], bool]) -> bool:
     setattr(watcher, "asserted", _BareAsserts(observe_bare))
@@ -89,7 +89,7 @@ class _Survey:
         self.members: list[tuple[set[Value], set[Value]]] = []  # for each group, its inputs and its kernels
         self.unread = False
 
-    def run(self, subject: Subject, must_fail: list[int]) -> Iterator[Json]:
+    def run(self, subject: MeasuredTest, must_fail: list[int]) -> Iterator[Json]:
         def observe(seen: Seen) -> None:
             pair = seen.pair if self.raced or not seen.held else None
             if self.raced and pair and seen.key == str(self.raced["index"]) and pair.shape == self.raced["shape"]:
@@ -149,7 +149,7 @@ class _Survey:
 
 
 class _Measurement:
-    def __init__(self, subject: Subject, failed: Json) -> None:
+    def __init__(self, subject: MeasuredTest, failed: Json) -> None:
         self._subject, self._failed = subject, failed
         self._one_thread = False
         self.late = False
@@ -215,7 +215,7 @@ class _Measurement:
         return self._forked(work)
 
 
-def measure(subject: Subject, failed: Json, advice: Json | None = None) -> Json:
+def measure(subject: MeasuredTest, failed: Json, advice: Json | None = None) -> Json:
     """Every comparison that the test fails, with its responses; or else why not."""
     measurement = _Measurement(subject, failed)
     survey = measurement.survey(advice)

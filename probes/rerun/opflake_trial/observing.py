@@ -35,7 +35,7 @@ class Observer:
         return {**self._found, "bits": self._log.bits or "", "margin": self._log.margin}
 
 
-def measured(subject: noise.Subject, failed: Json, advice: Json | None = None) -> Json:
+def measured(subject: noise.MeasuredTest, failed: Json, advice: Json | None = None) -> Json:
     """The one place where a failure is measured, in a rerun and in a record alike."""
     return {"protocol": PROTOCOL, "unhooked": comparisons.unhooked, **noise.measure(subject, failed, advice)}
 
@@ -43,7 +43,7 @@ def measured(subject: noise.Subject, failed: Json, advice: Json | None = None) -
 def measure(item: pytest.Item, run: Callable[[], bool], request: Json) -> Json:
     """`run` runs the test once in this process, as it failed, and says whether it passed."""
     user_code.begin_test(item)
-    subject = noise.Subject(run, getattr(item, "function", None), request["timeout"])
+    subject = noise.MeasuredTest(run, getattr(item, "function", None), request["timeout"])
     if "trace" in request["measure"]:
         return tracing.answer(subject, request["measure"]["trace"])
     return measured(subject, request["measure"], request.get("advice"))

@@ -102,7 +102,7 @@ class Recording:
             item.config.hook.pytest_timeout_cancel_timer(item=item)  # the time taken here is not the test's
         libraries.release_threads()
         started = time.monotonic()
-        subject = noise.Subject(lambda: self._again(item), getattr(item, "function", None),
+        subject = noise.MeasuredTest(lambda: self._again(item), getattr(item, "function", None),
                                 10 + 20 * (started - self._started), started + self._seconds_left)
         trace = tracing.trace(subject, failed, name=_reported_name(item), with_values="OPFLAKE_CASES" in os.environ)
         measured = observing.measured(subject, failed) if failed.get("dtype") in STEP else {}

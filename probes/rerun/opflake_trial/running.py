@@ -104,7 +104,7 @@ class Running:
                 return
             libraries.use_onednn(request["onednn"])
             seeds.begin(request["seed"])
-            survey = user_code.Survey() if request["survey"] and not repeat else None
+            survey = user_code.FunctionsRun() if request["survey"] and not repeat else None
             trial: Json = {**self._run(item, Observer(item)), "repeat": repeat}
             if not repeat:
                 hints = (survey.finish() if survey else set()) | ({"parallel"} if _ran_in_parallel() else set())

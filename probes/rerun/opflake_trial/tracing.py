@@ -21,7 +21,7 @@ class _Compared(BaseException):
     """Ends the test, whose further ops cannot matter."""
 
 
-def _recheck(subject: noise.Subject, failed: Json, watcher: instrument.Watcher | None = None) -> Json:
+def _recheck(subject: noise.MeasuredTest, failed: Json, watcher: instrument.Watcher | None = None) -> Json:
     """Runs the test as far as the comparison that failed. Where that is not known, the whole test stands for it."""
     found: Json = {}
 
@@ -47,14 +47,14 @@ def _recheck(subject: noise.Subject, failed: Json, watcher: instrument.Watcher |
     return found or {"held": passed, "bits": "", "error": None}
 
 
-def _subject_of(subject: noise.Subject, failed: Json, **more: Any) -> traced.Subject:
-    return traced.Subject(functools.partial(_recheck, subject, failed), {"bits": failed.get("bits", "")},
+def _subject_of(subject: noise.MeasuredTest, failed: Json, **more: Any) -> traced.TracedTest:
+    return traced.TracedTest(functools.partial(_recheck, subject, failed), {"bits": failed.get("bits", "")},
                           STEP.get(failed.get("dtype", ""), STEP["bf16"]), subject.timeout, subject.deadline,
                           cases=os.environ.get("OPFLAKE_CASES", ""), **more)
 
 
-def trace(subject: noise.Subject, failed: Json, **more: Any) -> Json | None:
-    """None where there is nothing to trace. `more` are members of the tracer's Subject."""
+def trace(subject: noise.MeasuredTest, failed: Json, **more: Any) -> Json | None:
+    """None where there is nothing to trace. `more` are members of the tracer's TracedTest."""
     if failed.get("structural") and not failed.get("indices"):
         return None
     if failed.get("structural"):
@@ -68,7 +68,7 @@ def trace(subject: noise.Subject, failed: Json, **more: Any) -> Json | None:
     return {"version": traced.VERSION, "failed": tracee.failed, **found} if found else None
 
 
-def answer(subject: noise.Subject, asked: Json) -> Json:
+def answer(subject: noise.MeasuredTest, asked: Json) -> Json:
     """To a rerun's request."""
     if asked["fingerprints"]:
         return {"traced": importlib.import_module("opflake_trace.pytorch").fingerprints(_subject_of(subject, {}))}

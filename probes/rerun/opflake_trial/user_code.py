@@ -53,7 +53,7 @@ def _hints_in(code: CodeType) -> Iterator[str]:
         yield "hash"
 
 
-class Survey:
+class FunctionsRun:
     """Notes which of the user's functions run. A hint only earns a test more trials."""
 
     def __init__(self) -> None:

@@ -20,7 +20,7 @@ Cell cell_of(const TestRuns& runs, const Cpu& cpu, const Setting& place) {
   Cell cell{.isa = cpu.machine.isa.value(),
             .backend = place.onednn && runs.has_onednn() ? Backend::onednn : Backend::native,
             .host = cpu.profile,
-            .method = cpu.method,
+            .method = cpu.method_name(),
             .detail = cpu.proof};
   std::optional<Outcome> failure;
   std::string reported;
@@ -46,7 +46,7 @@ Cell cell_of(const TestRuns& runs, const Cpu& cpu, const Setting& place) {
   }
   if (!reported.empty()) cell.detail += "; " + reported;
   if (cell.trials > 0) cell.status = status_of(cell, failure);
-  if (cell.trials > 0 && cpu.answers_every_library) cell.effective_isa = cpu.machine.isa;
+  if (cell.trials > 0 && cpu.method != cpu::Method::switches) cell.effective_isa = cpu.machine.isa;
   return cell;
 }
 

@@ -16,7 +16,7 @@ bool TestRuns::has_hint(Hint hint) const {
 }
 
 bool TestRuns::has_onednn() const {
-  return std::ranges::any_of(trials, [](const Trial& trial) { return !trial.onednn_switch.empty(); });
+  return std::ranges::any_of(trials, [](const Trial& trial) { return trial.onednn_switch.has_value(); });
 }
 
 Noise measurement_of(const Trial& trial) {

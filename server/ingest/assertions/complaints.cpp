@@ -95,6 +95,14 @@ void Complaints::add_sign(Stop stop, std::string_view line) {
     evidence_.doubt = "The size that it asked for is beyond any machine, so computing it may be the fault.";
 }
 
+void Complaints::add_exit(ExitSign exit) {
+  exit_ = std::move(exit.sentence);
+  if (!exit.stop) return;
+  const bool out_of_memory = exit.aborted && evidence_.sign && evidence_.sign->stop == Stop::memory;
+  if (!evidence_.sign || (is_crash(*exit.stop) && !fault_ && !out_of_memory)) evidence_.sign = Sign{*exit.stop, exit_};
+  fault_ |= is_crash(*exit.stop) && !exit.aborted;
+}
+
 void Complaints::finish(bool counts_rounds) {
   for (const Complaint& complaint : all_) {
     std::int64_t rounds = 0;
@@ -112,6 +120,7 @@ void Complaints::finish(bool counts_rounds) {
   note_unmeasured();
   if (evidence_.sign) weigh_sign();
   if (!evidence_.sign && !trouble_.empty()) evidence_.quotes.push_back(clipped(trouble_));
+  if (!exit_.empty()) evidence_.quotes.insert(evidence_.quotes.begin(), exit_);
 }
 
 void Complaints::note_unmeasured() {

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "server/ingest/assertions/lines.hpp"
+#include "server/ingest/assertions/signs.hpp"
 #include "storage/model/evidence.hpp"
 
 namespace opflake::ingest {
@@ -26,6 +27,8 @@ class Complaints {
   std::size_t count() const { return all_.size(); }
   void add_figures();
   void add_sign(Stop stop, std::string_view line);
+  /// After the last line.
+  void add_exit(ExitSign exit);
 
   /// Notes in the evidence what is left unexplained. `counts_rounds`: see ContextReader.
   void finish(bool counts_rounds);
@@ -47,6 +50,7 @@ class Complaints {
   std::vector<Complaint> all_;
   std::string_view trouble_;  // the first line with a sign of infrastructure trouble, wherever it stands
   std::string_view logged_;   // the end of the latest sign outside any complaint
+  std::string exit_;          // how the process ended, in words
   bool open_ = false;         // the current line belongs to the last complaint
   bool captured_ = false;
   bool loose_figures_ = false;  // printed before the check that they fail

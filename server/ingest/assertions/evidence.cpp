@@ -38,10 +38,11 @@ class EvidenceReader {
   EvidenceReader(std::string_view test, std::string_view text)
       : context_(test, evidence_), lines_{.rest = text}, has_margin_(has_error_margin(text)) {}
 
-  Evidence read() {
+  Evidence read(std::optional<int> status) {
     while (lines_.next()) {
       if (!lines_.line.empty() && !skip_frame()) read_line();
     }
+    if (status) complaints_.add_exit(read_status(*status));
     context_.finish();
     complaints_.finish(context_.counts_rounds());
     context_.find_what_is_checked();
@@ -157,7 +158,7 @@ class EvidenceReader {
 }  // namespace
 
 Evidence read_evidence(std::string_view test, const Attempt& attempt) {
-  Evidence evidence = EvidenceReader(test, attempt.text).read();
+  Evidence evidence = EvidenceReader(test, attempt.text).read(attempt.status);
   evidence.unfinished |= attempt.unfinished;
   return evidence;
 }

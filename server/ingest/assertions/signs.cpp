@@ -1,48 +1,73 @@
 #include "server/ingest/assertions/signs.hpp"
 
+#include <fmt/format.h>
 #include <re2/re2.h>
 #include <re2/set.h>
 
 #include <algorithm>
+#include <array>
+#include <csignal>
+#include <cstring>
 
 #include "server/ingest/text/scan.hpp"
 
 namespace opflake::ingest {
 namespace {
 
+constexpr int kShellSignalBase = 128;
+constexpr int kStatusOfTimeout = 124;  // coreutils' `timeout` exits with it
+
 struct SignForm {
   Stop stop;
   const char* pattern;
+  std::array<int, 3> signals{};  // that a process dies of for this reason
+
+  std::string whole_pattern() const {
+    std::string whole = pattern;
+    for (const int signal : signals) {
+      if (signal != 0)
+        whole += fmt::format(R"(|(?i:(exit|error) (code|status):? ({0}|-{1})|signal:? {1})\b)",
+                             kShellSignalBase + signal, signal);
+    }
+    return whole;
+  }
 };
 
 // The first that matches decides: a process that runs out of memory goes on to abort, and one that times out is killed.
 constexpr SignForm
-    kSignForms[] =
-        {
-            {Stop::illegal_instruction,
-             R"((?i:illegal (hardware )?instruction)|\bSIGILL\b|\*\*\*Exception: Illegal|(\(|\*\*\*|^Exit Code: )ILLEGAL\b|illegal opcode|(?i:(exit|error) (code|status):? (132|-4|-1073741795)|signal:? 4|0xC000001D)\b)"},
-            {Stop::signal,
-             R"((?i:segmentation (fault|violation))|\bSIG(SEGV|BUS|FPE)\b|\*\*\*Exception: (SegFault|Numerical|Bus)|(\(|\*\*\*|^Exit Code: )(SEGFAULT|NUMERICAL)\b|Bus error|Floating point exception|(?i:access violation)|(?i:(exit|error) (code|status):? (139|135|136|-11|-1073741819)|signal:? 11|0xC0000005)\b)"},
-            {Stop::signal,
-             R"(ERROR: \w+Sanitizer|SUMMARY: (Address|Leak|Thread|Memory)Sanitizer|double free or corruption|free\(\): invalid|malloc\(\): |stack smashing detected|illegal memory access)"},
-            {Stop::memory,
-             R"((?i:out of memory|out-of-memory|cannot allocate memory|can't allocate memory|failed to allocate|unable to allocate|not enough memory|oom-kill)|\bOOM(Killed| when)|OutOfMemoryError|\bMemoryError\b|std::bad_alloc|RESOURCE_EXHAUSTED|ResourceExhaustedError|_ALLOC_FAILED|cudaErrorMemoryAllocation|_OUT_OF_(HOST_|DEVICE_)?MEMORY|Insufficient memory)"},
-            {Stop::disk, R"((?i:no space left on device|disk quota exceeded|not enough space on the disk)|\bENOSPC\b)"},
-            {Stop::network,
-             R"((?i:could not resolve host|temporary failure (in name resolution|resolving)|name or service not known|network is unreachable|no route to host|connection (timed out|reset by peer|refused|aborted)|read timed out|max retries exceeded|tls handshake timeout|remote end closed connection|urlopen error|URL fetch failure|getaddrinfo failed|failed to connect to|address already in use|toomanyrequests|\b50[234]:? (bad gateway|service unavailable|gateway time)|HTTP 000 connection failed)|curl: \((6|7|18|28|35|52|56)\)|fatal: early EOF|error: RPC failed|HTTP Error (5\d\d|429|408)|\b(5\d\d Server|429 Client) Error|returned error: (5\d\d|429)|\b(ConnectionError|ConnectTimeout|ReadTimeout|IncompleteRead|ECONNRESET|ETIMEDOUT)\b)"},
-            {Stop::device,
-             R"(devices? (is/)?are busy or unavailable|no CUDA-capable device|No CUDA GPUs are available|Found no NVIDIA driver|driver version is insufficient|CUDA_ERROR_NO_DEVICE|uncorrectable ECC error|GPU is lost)"},
-            {Stop::timeout, R"((\*\*\*|^Exit Code: |^\d+ - .* \()Timeout|^TIMEOUT(: | in )|Failed: Timeout|\+{3} Timeout \+{3}|^TIMEOUT \[|^Timeout \(\d+:\d\d:\d\d\)!|(?i:(test|build|job|step|action|command|process)\b.{0,200} timed out|exceeded the maximum execution time|too long with no output|execution took longer than|timeout has been exceeded|ran longer than the maximum time|execution timeout|nested steps due to timeout)|TimeoutExpired|(?i:exit (code|status):? 124)\b)"},
-            {Stop::runner_lost,
-             R"((?i:runner has received a shutdown signal|lost communication with the server|the operation was canceled|agent (was removed|went offline|lost)|stopped hearing from agent|system failure\))|ChannelClosedException|\bSIG(KILL|TERM)\b|(^|\d +)Killed( |$)|killed by signal: Killed|Killed signal terminated|Subprocess killed|Child killed|(?i:(exit|error) (code|status):? (137|143|-9)|signal:? (9|15))\b|\] Error 137)"},
-            {Stop::signal,
-             R"(Fatal Python error|\bSIGABRT\b|\(core dumped\)|(^|\d +)Aborted( |$)|(Subprocess|Child) aborted|\*\*\*Exception|terminate called|crashed while running|due to a fatal error condition|(?i:(exit|error) (code|status):? (134|-6)|signal:? 6)\b)"},
+    kSignForms
+        [] =
+            {
+                {Stop::illegal_instruction,
+                 R"((?i:illegal (hardware )?instruction)|\bSIGILL\b|\*\*\*Exception: Illegal|(\(|\*\*\*|^Exit Code: )ILLEGAL\b|illegal opcode|(?i:(exit|error) (code|status):? -1073741795|0xC000001D)\b)",
+                 {SIGILL}},
+                {Stop::signal,
+                 R"((?i:segmentation (fault|violation))|\bSIG(SEGV|BUS|FPE)\b|\*\*\*Exception: (SegFault|Numerical|Bus)|(\(|\*\*\*|^Exit Code: )(SEGFAULT|NUMERICAL)\b|Bus error|Floating point exception|(?i:access violation)|(?i:(exit|error) (code|status):? -1073741819|0xC0000005)\b)",
+                 {SIGSEGV, SIGBUS, SIGFPE}},
+                {Stop::signal,
+                 R"(ERROR: \w+Sanitizer|SUMMARY: (Address|Leak|Thread|Memory)Sanitizer|double free or corruption|free\(\): invalid|malloc\(\): |stack smashing detected|illegal memory access)"},
+                {Stop::memory,
+                 R"((?i:out of memory|out-of-memory|cannot allocate memory|can't allocate memory|failed to allocate|unable to allocate|not enough memory|oom-kill)|\bOOM(Killed| when)|OutOfMemoryError|\bMemoryError\b|std::bad_alloc|RESOURCE_EXHAUSTED|ResourceExhaustedError|_ALLOC_FAILED|cudaErrorMemoryAllocation|_OUT_OF_(HOST_|DEVICE_)?MEMORY|Insufficient memory)"},
+                {Stop::disk,
+                 R"((?i:no space left on device|disk quota exceeded|not enough space on the disk)|\bENOSPC\b)"},
+                {Stop::network,
+                 R"((?i:could not resolve host|temporary failure (in name resolution|resolving)|name or service not known|network is unreachable|no route to host|connection (timed out|reset by peer|refused|aborted)|read timed out|max retries exceeded|tls handshake timeout|remote end closed connection|urlopen error|URL fetch failure|getaddrinfo failed|failed to connect to|address already in use|toomanyrequests|\b50[234]:? (bad gateway|service unavailable|gateway time)|HTTP 000 connection failed)|curl: \((6|7|18|28|35|52|56)\)|fatal: early EOF|error: RPC failed|HTTP Error (5\d\d|429|408)|\b(5\d\d Server|429 Client) Error|returned error: (5\d\d|429)|\b(ConnectionError|ConnectTimeout|ReadTimeout|IncompleteRead|ECONNRESET|ETIMEDOUT)\b)"},
+                {Stop::device,
+                 R"(devices? (is/)?are busy or unavailable|no CUDA-capable device|No CUDA GPUs are available|Found no NVIDIA driver|driver version is insufficient|CUDA_ERROR_NO_DEVICE|uncorrectable ECC error|GPU is lost)"},
+                {Stop::timeout,
+                 R"((\*\*\*|^Exit Code: |^\d+ - .* \()Timeout|^TIMEOUT(: | in )|Failed: Timeout|\+{3} Timeout \+{3}|^TIMEOUT \[|^Timeout \(\d+:\d\d:\d\d\)!|(?i:(test|build|job|step|action|command|process)\b.{0,200} timed out|exceeded the maximum execution time|too long with no output|execution took longer than|timeout has been exceeded|ran longer than the maximum time|execution timeout|nested steps due to timeout)|TimeoutExpired|(?i:exit (code|status):? 124)\b)"},
+                {Stop::runner_lost,
+                 R"((?i:runner has received a shutdown signal|lost communication with the server|the operation was canceled|agent (was removed|went offline|lost)|stopped hearing from agent|system failure\))|ChannelClosedException|\bSIG(KILL|TERM)\b|(^|\d +)Killed( |$)|killed by signal: Killed|Killed signal terminated|Subprocess killed|Child killed|\] Error 137)",
+                 {SIGKILL, SIGTERM}},
+                {Stop::signal,
+                 R"(Fatal Python error|\bSIGABRT\b|\(core dumped\)|(^|\d +)Aborted( |$)|(Subprocess|Child) aborted|\*\*\*Exception|terminate called|crashed while running|due to a fatal error condition)",
+                 {SIGABRT}},
 };
 
 const RE2::Set& sign_set() {
   static const RE2::Set set = [] {
     RE2::Set forms(RE2::Latin1, RE2::UNANCHORED);
-    for (const SignForm& form : kSignForms) forms.Add(form.pattern, nullptr);
+    for (const SignForm& form : kSignForms) forms.Add(form.whole_pattern(), nullptr);
     forms.Compile();
     return forms;
   }();
@@ -81,6 +106,19 @@ std::optional<Stop> read_sign(std::string_view line) {
     line = after(after(line, "[enforce fail at "), ". ");
   if (!is_crash(stop) && RE2::PartialMatch(line.substr(0, 4096), asserts)) return std::nullopt;
   return passing && !is_crash(stop) ? std::nullopt : std::optional(stop);
+}
+
+ExitSign read_status(int status) {
+  const int signal = status < 0 ? -std::max(status, -NSIG) : status - kShellSignalBase;
+  const char* name = signal > 0 ? ::sigabbrev_np(signal) : nullptr;
+  if (!name) {
+    return {status == kStatusOfTimeout ? std::optional(Stop::timeout) : std::nullopt,
+            fmt::format("The command exited with status {}, and no failed test explains that.", status)};
+  }
+  const auto* form = std::ranges::find_if(
+      kSignForms, [&](const SignForm& one) { return std::ranges::count(one.signals, signal) > 0; });
+  return {form == std::end(kSignForms) ? std::nullopt : std::optional(form->stop),
+          fmt::format("The command was ended by signal {} (SIG{}).", signal, name), signal == SIGABRT};
 }
 
 StopKinds signs_in(std::string_view text) {

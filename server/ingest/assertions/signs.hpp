@@ -1,6 +1,7 @@
 #pragma once
 
 #include <optional>
+#include <string>
 #include <string_view>
 
 #include "storage/model/evidence.hpp"
@@ -9,6 +10,15 @@ namespace opflake::ingest {
 
 /// The crash or infrastructure trouble that a line reports.
 std::optional<Stop> read_sign(std::string_view line);
+
+struct ExitSign {
+  std::optional<Stop> stop;
+  std::string sentence;
+  bool aborted = false;  // by the program itself
+};
+
+/// What an exit status says of how the process ended.
+ExitSign read_status(int status);
 
 struct StopKinds {
   bool crash = false;
