@@ -25,6 +25,7 @@ opflake_library(app SOURCES
   run_tests.cpp
   runs.cpp
   settler.cpp
+  shared_replays.cpp
   statuses.cpp
   tests.cpp
   uploads.cpp

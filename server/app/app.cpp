@@ -44,6 +44,8 @@ App::App(Config config)
                     }),
       settler_("settling verdicts", std::chrono::minutes(1),
                [this](const std::stop_token& stop) { settle_all(*this, stop); }),
+      refresher_("refreshing older verdicts", std::chrono::minutes(10),
+                 [this](const std::stop_token& stop) { refresh_older_tests(*this, stop); }),
       bisector_("bisecting", std::chrono::seconds(1),
                 [this](const std::stop_token& /*stop*/) { advance_bisections(*this); }),
       retention_("retention", std::chrono::hours(1),

@@ -10,6 +10,7 @@
 #include "server/app/config.hpp"
 #include "server/app/job_queue.hpp"
 #include "server/app/lineage.hpp"
+#include "server/app/shared_replays.hpp"
 #include "server/app/webhook_calls.hpp"
 #include "server/system/background.hpp"
 #include "server/system/descriptor.hpp"
@@ -33,6 +34,7 @@ struct ProjectCache {
   std::mutex settle_mutex;
 
   Id rejudged_down_to = INT64_MAX;
+  Id refreshed_run = 0;  // the last whose passes every failed test has had
   WebhookCalls webhook_calls;
 };
 
@@ -51,6 +53,7 @@ class App {
   const Config& config() const { return config_; }
   store::Store& store() { return store_; }
   JobQueue& jobs() { return jobs_; }
+  SharedReplays& shared_replays() { return shared_replays_; }
   ProjectCache& cache(Id project);
 
   /// Says that a run or job was stored.
@@ -69,9 +72,11 @@ class App {
   store::Store store_;
   std::mutex caches_mutex_;
   std::map<Id, ProjectCache> caches_;
+  SharedReplays shared_replays_{store_};
   JobQueue jobs_;
   Background housekeeping_;
   Background settler_;
+  Background refresher_;
   Background bisector_;
   Background retention_;
   Background statuses_;

@@ -22,8 +22,6 @@ std::size_t resident_bytes() {
 FreedMemory::FreedMemory() {
   ::mallopt(M_MMAP_THRESHOLD, 32 << 20);
   ::mallopt(M_TRIM_THRESHOLD, 64 << 20);
-  // Small blocks are merged as they are freed, or the next report's names would lie scattered.
-  ::mallopt(M_MXFAST, 0);
 }
 
 void FreedMemory::return_if_due() {

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "server/app/shared_replays.hpp"
 #include "server/app/snapshot.hpp"
 #include "server/assess/assess.hpp"
 #include "server/replay/cost.hpp"
@@ -15,7 +16,6 @@ namespace opflake::app {
 namespace {
 
 constexpr int kMostRerunsPerUpload = 50;
-constexpr std::chrono::hours kResultsAreSharedFor{24};
 
 JobLane lane_of(JobKind kind, std::string_view request) {
   if (kind == JobKind::rerun) return JobLane::rerun;
@@ -24,12 +24,14 @@ JobLane lane_of(JobKind kind, std::string_view request) {
 
 }  // namespace
 
-void JobPlanner::plan(const Failure& failure, const std::string& replay_request, FailureFacts& facts) {
+void JobPlanner::plan(const Failure& failure, const std::string& replay_request, FailureFacts& facts,
+                      std::optional<Id> judged_with) {
   // A surrogate only adds to a verdict, so a full queue drops it. An op case has no verdict without its replay.
   const bool is_case = !failure.opcase.empty();
   if (!replay_request.empty()) {
     facts.replay_job =
         job_for({.kind = JobKind::replay, .request = replay_request, .needed = is_case, .shares_result = !is_case});
+    if (facts.replay_job != judged_with) wait_for(facts.replay_job);
   }
   // A rerun on another family of CPUs would measure other kernels, and so could clear a failure that it never saw.
   const bool can_rerun = settings_.runner && is_of_worker_family(facts.isa) &&
@@ -38,6 +40,7 @@ void JobPlanner::plan(const Failure& failure, const std::string& replay_request,
     const std::string request = runner::rerun_request(masked(failure.test), run_.commit);
     facts.rerun_job =
         job_for({.kind = JobKind::rerun, .request = request, .needed = false, .shares_result = !run_.commit.empty()});
+    wait_for(facts.rerun_job);
   }
 }
 
@@ -46,14 +49,17 @@ std::optional<Id> JobPlanner::job_for(const WantedJob& wanted) {
   std::optional<Id>& job = planned->second;
   if (!is_new) return job;
 
-  const Time fresh_after = wanted.shares_result && !afresh_ ? Time::now() - kResultsAreSharedFor : Time{INT64_MAX};
+  const Time fresh_after = wanted.shares_result && !afresh_ ? Time::now() - SharedReplays::kSharedFor : Time{INT64_MAX};
   job = store::find_job(db_, project_, wanted.request, fresh_after);
   if (!job && has_room())
     job = store::add_job(db_, project_, wanted.kind, lane_of(wanted.kind, wanted.request), wanted.request);
   if (!job && (wanted.needed || afresh_))
     throw Unavailable(fmt::format("the replay queue is full ({} jobs)", JobQueue::kMostUnfinished));
-  if (job) store::add_wait(db_, {run_.id, *job});
   return job;
+}
+
+void JobPlanner::wait_for(std::optional<Id> job) {
+  if (job && awaited_.insert(*job).second) store::add_wait(db_, {run_.id, *job});
 }
 
 bool JobPlanner::has_room() {

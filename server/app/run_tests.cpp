@@ -1,5 +1,6 @@
 #include "server/app/run_tests.hpp"
 
+#include <algorithm>
 #include <set>
 
 #include "storage/sqlite/runs.hpp"
@@ -9,53 +10,62 @@ namespace {
 
 constexpr std::size_t kMostProgramsOfATest = 64;
 
-// The name that it has when it passes, so that a suite is the same whatever fails in it.
-std::string_view reported_as(const Failure& failure) {
-  return failure.wrapper.empty() ? failure.test : failure.wrapper;
-}
+/// The tests that a run executed. One that a second program ran is also in a second roster, and so on.
+class Executions {
+ public:
+  void add(TestNumber test) {
+    const auto roster = std::ranges::find_if(by_repeat_, [&](const Roster& one) { return !one.has(test); });
+    if (roster == by_repeat_.end() && by_repeat_.size() == kMostProgramsOfATest) return;
+    (roster == by_repeat_.end() ? by_repeat_.emplace_back() : *roster).add(test);
+  }
+
+  RunTests save(store::Db& db, std::int64_t counted) const {
+    RunTests tests;
+    tests.executions = tests.unnamed = std::max<std::int64_t>(0, counted - by_repeat_.front().size());
+    for (const Roster& roster : by_repeat_) tests.executions += roster.size();
+    tests.executed = store::save_roster(db, by_repeat_.front());
+    for (const Roster& repeated : std::span(by_repeat_).subspan(1))
+      tests.repeated.push_back(store::save_roster(db, repeated));
+    return tests;
+  }
+
+ private:
+  std::vector<Roster> by_repeat_{1};
+};
 
 }  // namespace
 
-ReportTests::ReportTests(const Report& report) : report_(report) {
-  names_.reserve(3 * report.failures.size() + report.passed.size() + report.skipped.size());
-  for (const Failure& failure : report.failures) names_.emplace_back(failure.test);
-  for (const Failure& failure : report.failures) names_.emplace_back(reported_as(failure));
-  std::set<std::pair<std::string_view, std::string_view>> executions;
+NumberedTests number_tests(store::Db& db, store::Catalog& catalog, const Report& report) {
+  NameSequence failed;
+  NameSequence reported;
   for (const Failure& failure : report.failures) {
-    if (failure.attempts.empty()) executions.emplace(failure.test, "");
-    for (const Attempt& attempt : failure.attempts) executions.emplace(reported_as(failure), attempt.program);
+    failed.push_back(failure.test);
+    reported.push_back(failure.wrapper.empty() ? failure.test : failure.wrapper);
   }
-  for (const auto& [test, program] : executions) names_.push_back(test);
-  names_.insert(names_.end(), report.passed.begin(), report.passed.end());
-  names_.insert(names_.end(), report.skipped.begin(), report.skipped.end());
+  auto numbers = catalog.number_all(db, {&failed, &reported, &report.passed, &report.skipped});
+  return {std::move(numbers[0]), std::move(numbers[1]), std::move(numbers[2]), std::move(numbers[3])};
 }
 
-void ReportTests::number(FailureFacts& facts, std::size_t failure, std::span<const TestNumber> numbers) const {
-  facts.number = numbers[failure];
-  if (!report_.failures[failure].wrapper.empty()) facts.wrapper = numbers[report_.failures.size() + failure];
-}
-
-RunTests ReportTests::save(store::Db& db, std::span<const TestNumber> numbers) const {
-  RunTests tests;
-  std::vector<Roster> by_repeat(1);
-  std::int64_t named = 0;
-  const std::size_t executed = numbers.size() - report_.skipped.size();
-  for (std::size_t i = 2 * report_.failures.size(); i < executed; ++i) {
-    auto roster = std::ranges::find_if(by_repeat, [&](const Roster& one) { return !one.has(numbers[i]); });
-    named += roster == by_repeat.begin();
-    if (names_[i] == kJob) continue;
-    if (roster == by_repeat.end() && by_repeat.size() == kMostProgramsOfATest) continue;
-    (roster == by_repeat.end() ? by_repeat.emplace_back() : *roster).add(numbers[i]);
-    ++tests.executions;
+RunTests save_rosters(store::Db& db, const Report& report, const NumberedTests& numbered) {
+  std::int64_t counted = report.counts.total - report.counts.skipped;
+  std::set<std::pair<TestNumber, std::string_view>> failed_in_programs;
+  for (std::size_t i = 0; i < report.failures.size(); ++i) {
+    const Failure& failure = report.failures[i];
+    if (failure.test == kJob) {
+      --counted;
+      continue;
+    }
+    if (failure.attempts.empty()) failed_in_programs.emplace(numbered.failed[i], "");
+    for (const Attempt& attempt : failure.attempts) failed_in_programs.emplace(numbered.reported[i], attempt.program);
   }
-  tests.unnamed = std::max<std::int64_t>(0, report_.counts.total - report_.counts.skipped - named);
-  tests.executions += tests.unnamed;
-  tests.executed = store::save_roster(db, by_repeat.front());
-  for (const Roster& repeated : std::span(by_repeat).subspan(1))
-    tests.repeated.push_back(store::save_roster(db, repeated));
+  Executions executions;
+  for (const auto& [test, program] : failed_in_programs) executions.add(test);
+  for (const TestNumber test : numbered.passed) executions.add(test);
+  RunTests tests = executions.save(db, counted);
+
   Roster skipped;
-  for (const TestNumber test : numbers.subspan(executed)) skipped.add(test);
-  if (!report_.skipped.empty()) tests.skipped = store::save_roster(db, skipped);
+  for (const TestNumber test : numbered.skipped) skipped.add(test);
+  if (!numbered.skipped.empty()) tests.skipped = store::save_roster(db, skipped);
   return tests;
 }
 

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <set>
+#include <span>
 
 #include "server/app/bisections.hpp"
 #include "server/app/labels.hpp"
@@ -19,10 +20,10 @@ namespace {
 // Work is done in steps, each with a view and a write of its own, since an open view keeps the write-ahead log from
 // being emptied and an upload waits for a write.
 constexpr int kFailuresPerStep = 1000;
-constexpr std::size_t kTestsPerStep = 250;
+constexpr std::size_t kTestsPerStep = 500;
 
 constexpr std::size_t kRejudgedPerRound = 5000;  // failures, before new runs and history get their turn
-constexpr std::size_t kRecentTests = 2000;       // whose history a new run's passes are applied to
+constexpr std::size_t kRecentTests = 2000;       // that a new run's passes are applied to at once
 constexpr std::int64_t kFewFailures = 2000;      // in a project, whose rounds are then short enough to wait for
 
 /// The stored verdicts that some tests' histories change.
@@ -185,6 +186,25 @@ void settle_all(App& app, const std::stop_token& stop) {
     worked = false;
     const std::vector<store::Project> projects = store::all_projects(*app.store().read());
     for (const store::Project& project : projects) worked = settle(app, project, stop) || worked;
+  }
+}
+
+void refresh_older_tests(App& app, const std::stop_token& stop) {
+  const std::vector<store::Project> projects = store::all_projects(*app.store().read());
+  for (const store::Project& project : projects) {
+    ProjectCache& cache = app.cache(project.id);
+    if (cache.refreshed_run == project.settled_run) continue;
+    std::vector<TestNumber> tests;
+    store::visit_failed_tests(*app.store().read(), project.id, [&](const store::FailedTest& test) {
+      tests.push_back(test.number);
+      return true;
+    });
+    for (std::size_t first = kRecentTests; first < tests.size(); first += kTestsPerStep) {
+      const auto step = std::span(tests).subspan(first, std::min(kTestsPerStep, tests.size() - first));
+      const std::scoped_lock lock(cache.settle_mutex);
+      apply_history(app, project.name, {step.begin(), step.end()}, stop);
+    }
+    cache.refreshed_run = project.settled_run;
   }
 }
 

@@ -21,4 +21,7 @@ void settle_if_quick(App& app, std::string_view project);
 /// Brings the stored verdicts of these tests up to date with their histories. The caller holds the settling lock.
 void apply_history(App& app, std::string_view project, std::set<TestNumber> tests, const std::stop_token& stop);
 
+/// Applies new runs' passes to the tests that failed longer ago, which settling leaves for later.
+void refresh_older_tests(App& app, const std::stop_token& stop);
+
 }  // namespace opflake::app

@@ -27,6 +27,7 @@ struct JudgedFailure {
   FailureFacts facts;
   Machine machine;
   std::string replay_request;
+  std::optional<Id> judged_with;  // the job whose replay is in the verdict
 };
 
 // A failure's log often says more of the machine than the run did, which does not make it another place.
@@ -42,11 +43,18 @@ std::set<std::string_view> failed_programs(const Failure& failure) {
   return programs;
 }
 
-JudgedFailure judge_upload(const Failure& failure, const Machine& run_machine) {
-  Assessment assessment = assess(failure);
+JudgedFailure judge_upload(const Failure& failure, const Machine& run_machine, SharedReplays& replays,
+                           std::optional<Id> project) {
+  std::shared_ptr<const SharedReplays::Finished> shared;
+  Assessment assessment = assess(failure, [&](const std::string& request) {
+    // An op case is an experiment that someone asks for, so it is always run.
+    if (project && failure.opcase.empty()) shared = replays.find(*project, request);
+    return shared ? &shared->replay : nullptr;
+  });
   const auto first_failed = std::ranges::find(failure.attempts, false, &Attempt::passed);
   JudgedFailure judged{.machine = first_failed == failure.attempts.end() ? run_machine : first_failed->machine,
-                       .replay_request = std::move(assessment.replay_request)};
+                       .replay_request = std::move(assessment.replay_request),
+                       .judged_with = shared ? std::optional(shared->job) : std::nullopt};
   const std::set<std::string_view> programs = failed_programs(failure);
   judged.facts = {
       .test = failure.test,
@@ -58,6 +66,21 @@ JudgedFailure judge_upload(const Failure& failure, const Machine& run_machine) {
     if (same_switches(attempt.machine, judged.machine) && (programs.empty() || programs.contains(attempt.program)))
       ++(attempt.passed ? judged.facts.passed_attempts : judged.facts.failed_attempts);
   }
+  return judged;
+}
+
+std::vector<JudgedFailure> judge_all(App& app, std::string_view project, const Report& report) {
+  const std::optional<store::Project> known = store::find_project(*app.store().read(), project);
+  const std::optional<Id> id = known ? std::optional(known->id) : std::nullopt;
+  std::vector<JudgedFailure> judged(report.failures.size());
+  std::atomic<std::size_t> next = 0;
+  const auto judge_the_rest = [&] {
+    for (std::size_t i = next++; i < judged.size(); i = next++)
+      judged[i] = judge_upload(report.failures[i], report.machine, app.shared_replays(), id);
+  };
+  auto helper = std::async(judged.size() > 100 ? std::launch::async : std::launch::deferred, judge_the_rest);
+  judge_the_rest();
+  helper.get();
   return judged;
 }
 
@@ -86,8 +109,6 @@ Report read_report(Upload& upload) {
   join_captured_cases(report);
   return report;
 }
-
-std::launch thread_if(bool worth_it) { return worth_it ? std::launch::async : std::launch::deferred; }
 
 Run received_run(const Upload& upload) {
   Run run = upload.stated;
@@ -161,7 +182,7 @@ Receipt accept_upload(App& app, Upload upload) {
   const std::string key = key_of(upload, store::fingerprint(upload.bytes));
   if (auto resent = earlier_receipt(*app.store().read(), upload, key)) return std::move(*resent);
 
-  Report report = read_report(upload);
+  const Report report = read_report(upload);
   Run run = received_run(upload);
   run.complete = is_complete(report, run);
   run.ending = report.ending;
@@ -169,46 +190,32 @@ Receipt accept_upload(App& app, Upload upload) {
   run.counts = report.counts;
   run.rejected = report.rejected;
 
-  // With many failures, a second thread packs their texts, and then helps to judge them.
-  std::vector<JudgedFailure> judged(report.failures.size());
-  std::atomic<std::size_t> next = 0;
-  const auto judge_the_rest = [&] {
-    for (std::size_t i = next++; i < judged.size(); i = next++)
-      judged[i] = judge_upload(report.failures[i], report.machine);
-  };
-  auto packing = std::async(thread_if(judged.size() > 100), [&] {
-    store::PackedFailures texts(report.failures);
-    judge_the_rest();
-    return texts;
-  });
-  const ReportTests tests(report);
-  judge_the_rest();
-  const store::PackedFailures packed = packing.get();
+  std::vector<JudgedFailure> judged = judge_all(app, upload.project, report);
+  const store::PackedFailures packed(report.failures);
 
   std::optional<Receipt> receipt;
   app.store().write([&](store::Db& db) {
     receipt = earlier_receipt(db, upload, key);
     if (receipt) return;
     const Id project = project_of(db, upload);
-    const std::vector<TestNumber> numbers = app.cache(project).catalog.number_all(db, tests.names());
-    run.tests = tests.save(db, numbers);
-    // The names have done their work, and freeing them takes half as long as storing the failures.
-    [[maybe_unused]] const auto freeing =
-        std::async(thread_if(report.passed.size() > 10'000), [&] { report.passed.clear(); });
+    const NumberedTests numbered = number_tests(db, app.cache(project).catalog, report);
+    run.tests = save_rosters(db, report, numbered);
     run.id = add_run(db, project, key, run, upload);
 
-    const std::vector<store::TextPlace> places = packed.save(db, run.id);
+    const std::vector<store::TextPlace> places = packed.places(db);
     const Id run_setup = store::setup_id(db, project, run, run.machine);
     JobPlanner planner(db, project, app.config().project(upload.project), run, false);
     for (std::size_t i = 0; i < judged.size(); ++i) {
-      auto& [facts, machine, replay_request] = judged[i];
+      auto& [facts, machine, replay_request, judged_with] = judged[i];
       facts.run = run.id;
-      tests.number(facts, i, numbers);
+      facts.number = numbered.failed[i];
+      if (!report.failures[i].wrapper.empty()) facts.wrapper = numbered.reported[i];
       facts.test = masked(std::move(facts.test));
       facts.setup = same_switches(machine, run.machine) ? run_setup : store::setup_id(db, project, run, machine);
-      planner.plan(report.failures[i], replay_request, facts);
+      planner.plan(report.failures[i], replay_request, facts, judged_with);
       store::add_failure(db, project, facts, places[i]);
     }
+    packed.save(db, run.id);
     receipt = {store::find_run(db, project, run.id).value(), true};
   });
   app.notice_work();

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <mutex>
 #include <tuple>
 
 #include "probes/spec/case.hpp"
@@ -21,14 +22,14 @@ namespace {
 
 std::string request_for(std::string opcase) { return json::to_text(ReplayRequest{.opcase = std::move(opcase)}); }
 
-Assessment assess_opcase(const Failure& failure, const Replay* replay) {
+Assessment assess_opcase(const Failure& failure, const FindReplay& find_replay) {
   Assessment assessment{.replay_request = request_for(failure.opcase)};
   Finding& finding = assessment.finding;
-  if (!replay) {
+  if (const Replay* replay = find_replay(assessment.replay_request)) {
+    finding = analysis::judge_replay(*replay);
+  } else {
     finding.verdict.summary = "The case waits for its replay.";
     finding.signature = "op case";
-  } else {
-    finding = analysis::judge_replay(*replay);
   }
   finding.test = failure.test;
   return assessment;
@@ -44,7 +45,9 @@ struct StandIn {
 // A large report has thousands of failures of a few ops, and writing the case costs more than judging one.
 StandIn small_case_of(const std::string& op, Dtype dtype, const spec::Shape& shape) {
   constexpr std::size_t kMostRemembered = 256;
-  thread_local std::map<std::tuple<std::string, Dtype, spec::Shape>, StandIn> remembered;
+  static std::mutex mutex;
+  static std::map<std::tuple<std::string, Dtype, spec::Shape>, StandIn> remembered;
+  const std::scoped_lock lock(mutex);
   if (remembered.size() == kMostRemembered) remembered.clear();
   const auto [place, is_new] = remembered.try_emplace({op, dtype, shape});
   if (const auto opcase = is_new ? spec::surrogate_case(op, dtype, shape) : std::nullopt)
@@ -66,7 +69,7 @@ StandIn stand_in_for(Evidence& evidence) {
   return small_case_of(evidence.op, dtype, evidence.shape);
 }
 
-Assessment assess_text(const Failure& failure, const Replay* replay) {
+Assessment assess_text(const Failure& failure, const FindReplay& find_replay) {
   std::vector<Evidence> evidence(failure.attempts.size());
   StandIn stand_in;
   for (std::size_t i = 0; i < evidence.size(); ++i) {
@@ -76,6 +79,7 @@ Assessment assess_text(const Failure& failure, const Replay* replay) {
   }
   if (stand_in.opcase.empty() || !failure.captured.empty()) return {analysis::judge_log(failure, evidence)};
 
+  const Replay* replay = find_replay(stand_in.request);
   const auto has_error = [](const Cell& cell) { return cell.error.has_value(); };
   std::optional<analysis::Surrogate> surrogate;
   if (replay && std::ranges::any_of(replay->cells, has_error))
@@ -96,13 +100,14 @@ Assessment assess_text(const Failure& failure, const Replay* replay) {
 
 }  // namespace
 
-Assessment assess(const Failure& failure, const Replay* replay) {
-  if (!failure.opcase.empty()) return assess_opcase(failure, replay);
-  Assessment assessment = assess_text(failure, replay);
+Assessment assess(const Failure& failure, const FindReplay& find_replay) {
+  if (!failure.opcase.empty()) return assess_opcase(failure, find_replay);
+  Assessment assessment = assess_text(failure, find_replay);
   assessment.finding = rerun::with_records(std::move(assessment.finding), records_in(failure));
   if (!failure.captured.empty()) {
     assessment.replay_request = request_for(failure.captured);
-    if (replay) assessment.finding = with_captured(std::move(assessment.finding), failure, *replay);
+    if (const Replay* replay = find_replay(assessment.replay_request))
+      assessment.finding = with_captured(std::move(assessment.finding), failure, *replay);
   }
   analysis::note_if_out_of_reach(assessment.finding, assessment.finding.machine.isa);
   return assessment;

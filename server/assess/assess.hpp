@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <string>
 
 #include "storage/model/replay.hpp"
@@ -17,9 +18,16 @@ struct Assessment {
   std::string replay_request;
 };
 
-/// The one path from a failure to its finding, for the daemon and the command line alike. `replay` is what
-/// answered the request, once there is one. Pure, and safe to call from any thread.
-Assessment assess(const Failure& failure, const Replay* replay = nullptr);
+/// Gives the replay that has answered a request, or null.
+using FindReplay = std::function<const Replay*(const std::string& request)>;
+
+/// The one path from a failure to its finding, for the daemon and the command line alike. Safe to call from any thread.
+Assessment assess(const Failure& failure, const FindReplay& find_replay);
+
+/// For a caller that already has the replay, or none.
+inline Assessment assess(const Failure& failure, const Replay* replay = nullptr) {
+  return assess(failure, [replay](const std::string& /*request*/) { return replay; });
+}
 
 /// Moves the op cases that cannot be run to `rejected`, as one bad file in an archive is. Throws InputError if nothing
 /// else is left.

@@ -64,20 +64,23 @@ class AnalyzeCommand : public Command {
   }
 
   Finding judge(const Failure& failure) {
-    Assessment first = assess(failure);
     const bool surrogate = failure.opcase.empty() && failure.captured.empty();
-    if (first.replay_request.empty() || (surrogate && no_surrogates_)) return std::move(first.finding);
-    const auto [replay, is_new] = replays_.try_emplace(std::move(first.replay_request));
+    return assess(failure, [&](const std::string& request) { return replay_of(request, surrogate); }).finding;
+  }
+
+  const Replay* replay_of(const std::string& request, bool surrogate) {
+    if (surrogate && no_surrogates_) return nullptr;
+    const auto [replay, is_new] = replays_.try_emplace(request);
     try {
       if (!pool_) pool_.emplace();
-      if (is_new) replay->second = pool_->run(json::from_text<ReplayRequest>(replay->first));
+      if (is_new) replay->second = pool_->run(json::from_text<ReplayRequest>(request));
     } catch (const std::runtime_error& error) {
       // A log's verdict stands without its surrogate.
       if (!surrogate) throw;
       if (!std::exchange(warned_, true))
         fmt::print(stderr, "opflake: a surrogate was not replayed: {}\n", error.what());
     }
-    return replay->second ? assess(failure, &*replay->second).finding : std::move(first.finding);
+    return replay->second ? &*replay->second : nullptr;
   }
 
   std::vector<std::string> files_;

@@ -54,12 +54,12 @@ bool tells_more(const Failure& console, const Failure& reported) {
   });
 }
 
-std::vector<std::string> unknown_names(std::vector<std::string> tests, const NameIndex& known) {
-  std::erase_if(tests, [&](const std::string& test) { return !known.find(test).empty(); });
+NameSequence unknown_names(NameSequence tests, const NameIndex& known) {
+  tests.erase_if([&](std::string_view test) { return !known.find(test).empty(); });
   return tests;
 }
 
-std::int64_t count_distinct(const std::vector<std::string>& tests) {
+std::int64_t count_distinct(const NameSequence& tests) {
   return std::ssize(std::set<std::string_view>(tests.begin(), tests.end()));
 }
 
@@ -131,24 +131,24 @@ void add_console(FileReport& reports, FileReport console) {
 
   NameIndex known;
   if (!console.passed.empty() || !console.skipped.empty() || !failures.empty()) {
-    for (const std::string& test : reports.passed) known.add(test);
-    for (const std::string& test : reports.skipped) known.add(test);
+    for (const std::string_view test : reports.passed) known.add(test);
+    for (const std::string_view test : reports.skipped) known.add(test);
     for (const Failure& failure : reports.failures) known.add(failure.test);
   }
-  std::vector<std::string> passed = unknown_names(std::move(console.passed), known);
-  std::vector<std::string> skipped = unknown_names(std::move(console.skipped), known);
+  const NameSequence passed = unknown_names(std::move(console.passed), known);
+  const NameSequence skipped = unknown_names(std::move(console.skipped), known);
   reports.counts += {count_distinct(passed) + std::ssize(skipped), 0, std::ssize(skipped)};
-  std::set<std::string> overruled;
+  std::set<std::string, std::less<>> overruled;
   for (Failure& failure : failures) {
     const std::string_view name = known.find(failure.test);
     if (!name.empty()) overruled.insert(failure.test = name);
     reports.counts += {name.empty() ? 1 : 0, stands(failure) ? 1 : 0, 0};
   }
-  const auto is_overruled = [&](const std::string& test) { return overruled.contains(test); };
-  std::erase_if(reports.passed, is_overruled);
-  reports.counts.skipped -= std::erase_if(reports.skipped, is_overruled);
-  std::ranges::move(passed, std::back_inserter(reports.passed));
-  std::ranges::move(skipped, std::back_inserter(reports.skipped));
+  const auto is_overruled = [&](std::string_view test) { return overruled.contains(test); };
+  reports.passed.erase_if(is_overruled);
+  reports.counts.skipped -= reports.skipped.erase_if(is_overruled);
+  reports.passed.append(passed);
+  reports.skipped.append(skipped);
   std::ranges::move(failures, std::back_inserter(reports.failures));
   reports.counts.total = std::max(reports.counts.total, console.counts.total) + std::ssize(cases);
   std::ranges::move(cases, std::back_inserter(reports.failures));

@@ -5,16 +5,16 @@
 
 #include <cstdint>
 #include <optional>
-#include <string>
 #include <string_view>
-#include <vector>
+
+#include "storage/model/name_sequence.hpp"
 
 namespace opflake::ingest {
 
 /// A test's place in the order of first mention.
 using NamePosition = std::uint32_t;
 
-/// Numbers names. A large upload is mostly these, so each is held once, where the report can take it over.
+/// Numbers names. Each is held once, where the report can take it over.
 class NameTable {
  public:
   NameTable() = default;
@@ -22,20 +22,19 @@ class NameTable {
 
   std::optional<NamePosition> find(std::string_view name) const { return find(Query(name)); }
 
-  NamePosition add(std::string name) {
+  NamePosition add(std::string_view name) {
     const Query query(name);
     if (const auto known = find(query)) return *known;
-    bytes_ += name.size();
     const auto index = static_cast<NamePosition>(names_.size());
-    names_.push_back(std::move(name));
+    names_.push_back(name);
     keys_.insert({query.hash, index});
     return index;
   }
 
-  const std::string& operator[](NamePosition index) const { return names_[index]; }
+  std::string_view operator[](NamePosition index) const { return names_[index]; }
   std::size_t size() const { return names_.size(); }
-  std::size_t bytes() const { return bytes_; }
-  std::vector<std::string> take_all() { return std::move(names_); }
+  std::size_t bytes() const { return names_.bytes(); }
+  NameSequence take_all() { return std::move(names_); }
 
  private:
   // It holds its hash, so that growing the table reads no name.
@@ -57,7 +56,7 @@ class NameTable {
 
   struct SameName {
     using is_transparent = void;
-    const std::vector<std::string>* names;
+    const NameSequence* names;
     bool operator()(const Key& one, const Key& other) const { return one.index == other.index; }
     bool operator()(const Query& query, const Key& key) const {
       return query.hash == key.hash && query.name == (*names)[key.index];
@@ -69,9 +68,8 @@ class NameTable {
     return found == keys_.end() ? std::nullopt : std::optional(found->index);
   }
 
-  std::vector<std::string> names_;
+  NameSequence names_;
   boost::unordered_flat_set<Key, StoredHash, SameName> keys_{0, StoredHash(), SameName{&names_}};
-  std::size_t bytes_ = 0;
 };
 
 }  // namespace opflake::ingest

@@ -46,6 +46,13 @@ void make_room(std::vector<Attempt>& attempts, Attempt& next) {
   attempts.erase(std::next(alike).base());
 }
 
+std::string storable_name(std::string name) {
+  // Escapes can take a name past the limit, so they come first.
+  if (name.size() <= kLongestName) name = escaped_utf8(std::move(name));
+  if (name.size() <= kLongestName) return name;
+  return fmt::format("{}...{:x}", valid_utf8(name.substr(0, kLongestName - 20)), std::hash<std::string>()(name));
+}
+
 // The names under which runners report a failed import or a fixture of many tests.
 bool stands_for_many(std::string_view test) {
   return has_any(test, {"setUpClass", "setUpModule", "setup_module", "loader._FailedTest", "initializationError",
@@ -72,13 +79,9 @@ struct ReportBuilder::State {
       throw LimitError(fmt::format("more than {} attempts of failed tests in one upload", kMostTests));
   }
 
-  std::pair<NamePosition, TestInProgram&> find_or_add(std::string name, ProgramIndex program) {
-    // Escapes can take a name past the limit, so they come first.
-    if (name.size() <= kLongestName) name = escaped_utf8(std::move(name));
-    if (name.size() > kLongestName) {
-      name = fmt::format("{}...{:x}", valid_utf8(name.substr(0, kLongestName - 20)), std::hash<std::string>()(name));
-    }
-    const NamePosition index = names.add(std::move(name));
+  std::pair<NamePosition, TestInProgram&> find_or_add(std::string_view name, ProgramIndex program) {
+    const NamePosition index =
+        name.size() <= kLongestName && is_ascii(name) ? names.add(name) : names.add(storable_name(std::string(name)));
     if (names.bytes() + programs.bytes() > kMostNameBytes)
       throw LimitError(fmt::format("the tests' names come to over {} MiB", kMostNameBytes >> 20));
     if (names.size() + in_other_programs.size() > kMostTests)
@@ -97,16 +100,16 @@ struct ReportBuilder::State {
 
   void begin_failure(NamePosition index, TestInProgram& test) {
     test.failure = static_cast<std::int32_t>(report.failures.size());
-    std::vector<Attempt>& attempts = add_failure({.test = names[index]}).attempts;
+    std::vector<Attempt>& attempts = add_failure({.test = std::string(names[index])}).attempts;
     if (test.outcome == RunnerResult::passed) attempts.push_back(passing_attempt(test.first_pass));
     if (const auto later = later_passes.extract(&test))
       std::ranges::transform(later.mapped(), std::back_inserter(attempts), passing_attempt);
     attempts_seen += attempts.size();
   }
 
-  void fail(std::string name, ProgramIndex program, Attempt attempt) {
+  void fail(std::string_view name, ProgramIndex program, Attempt attempt) {
     count_attempt();
-    const auto [index, test] = find_or_add(std::move(name), program);
+    const auto [index, test] = find_or_add(name, program);
     if (test.failure < 0) begin_failure(index, test);
     std::vector<Attempt>& attempts = report.failures[test.failure].attempts;
     make_room(attempts, attempt);
@@ -114,8 +117,8 @@ struct ReportBuilder::State {
     if (std::exchange(test.outcome, RunnerResult::failed) != RunnerResult::failed) ++failing_programs[index];
   }
 
-  void pass(std::string name, const Origin& origin, bool may_recover) {
-    const auto [index, test] = find_or_add(std::move(name), origin.program);
+  void pass(std::string_view name, const Origin& origin, bool may_recover) {
+    const auto [index, test] = find_or_add(name, origin.program);
     if (test.failure < 0) {
       if (std::exchange(test.outcome, RunnerResult::passed) != RunnerResult::passed) {
         test.first_pass = origin.machine;
@@ -177,14 +180,13 @@ struct ReportBuilder::State {
   }
 
   // Returns the tests that passed in several programs, once for each after the first.
-  std::vector<std::string> join_programs() {
-    std::vector<std::string> again;
+  NameSequence join_programs() {
+    NameSequence again;
     for (auto other = in_other_programs.begin(); other != in_other_programs.end();) {
       const NamePosition index = other->first.first;
       std::vector runs{&tests[index]};
       for (; other != in_other_programs.end() && other->first.first == index; ++other) runs.push_back(&other->second);
-      if (const std::size_t passes = join(std::move(runs)); passes > 1)
-        again.insert(again.end(), passes - 1, names[index]);
+      for (std::size_t passes = join(std::move(runs)); passes > 1; --passes) again.push_back(names[index]);
     }
     std::erase_if(report.failures,
                   [](const Failure& failure) { return failure.attempts.empty() && failure.opcase.empty(); });
@@ -203,18 +205,18 @@ ProgramIndex ReportBuilder::program(std::string name) {
   return state_->programs.add(valid_utf8(std::move(name)));
 }
 
-const std::string& ReportBuilder::program_name(ProgramIndex program) const { return state_->programs[program]; }
+std::string ReportBuilder::program_name(ProgramIndex program) const { return std::string(state_->programs[program]); }
 
-void ReportBuilder::add(std::string test, RunnerResult outcome, std::string text, const Origin& origin) {
-  if (outcome == RunnerResult::passed) return state_->pass(std::move(test), origin, true);
+void ReportBuilder::add(std::string_view test, RunnerResult outcome, std::string text, const Origin& origin) {
+  if (outcome == RunnerResult::passed) return state_->pass(test, origin, true);
   if (outcome == RunnerResult::skipped) {
-    state_->find_or_add(std::move(test), origin.program);
+    state_->find_or_add(test, origin.program);
     return;
   }
-  fail(std::move(test), {.text = std::move(text)}, origin);
+  fail(test, {.text = std::move(text)}, origin);
 }
 
-void ReportBuilder::fail(std::string test, Attempt attempt, const Origin& origin) {
+void ReportBuilder::fail(std::string_view test, Attempt attempt, const Origin& origin) {
   std::string& text = attempt.text;
   if (text.size() > kLongestAttempt + 1024) text = shorten(text);
   if (test == kJob) {
@@ -224,12 +226,10 @@ void ReportBuilder::fail(std::string test, Attempt attempt, const Origin& origin
   if (stands_for_many(test)) note_ending(Ending::cut_short);
   text = valid_utf8(std::move(text));
   if (origin.machine) attempt.machine = *origin.machine;
-  state_->fail(std::move(test), origin.program, std::move(attempt));
+  state_->fail(test, origin.program, std::move(attempt));
 }
 
-void ReportBuilder::add_other_pass(std::string test, const Origin& origin) {
-  state_->pass(std::move(test), origin, false);
-}
+void ReportBuilder::add_other_pass(std::string_view test, const Origin& origin) { state_->pass(test, origin, false); }
 
 void ReportBuilder::set_wrapper(const std::string& test, const std::string& wrapper) {
   if (wrapper.empty() || wrapper == test) return;
@@ -267,16 +267,16 @@ void ReportBuilder::merge(Report other, std::string name) {
   other.counts.skipped -= std::ssize(other.skipped);
   // A name comes again for each further program that passed it.
   std::map<NamePosition, int> repeats;
-  for (std::string& passed : other.passed) {
-    const auto [index, test] = state_->find_or_add(std::move(passed), origin.program);
+  for (const std::string_view passed : other.passed) {
+    const auto [index, test] = state_->find_or_add(passed, origin.program);
     if (test.outcome == RunnerResult::skipped) {
       test = {machine, -1, origin.program, RunnerResult::passed};
       --other.counts.total;
     } else {
-      add_other_pass(state_->names[index], {machine, inner(std::to_string(++repeats[index] + 1))});
+      add_other_pass(passed, {machine, inner(std::to_string(++repeats[index] + 1))});
     }
   }
-  for (std::string& test : other.skipped) add(std::move(test), RunnerResult::skipped, {}, origin);
+  for (const std::string_view test : other.skipped) add(test, RunnerResult::skipped, {}, origin);
   for (Failure& failure : other.failures) {
     if (!failure.opcase.empty()) {
       add_opcase(std::move(failure.test), std::move(failure.opcase));
@@ -320,32 +320,27 @@ Counts ReportBuilder::named() const { return {std::ssize(state_->tests), std::ss
 Counts ReportBuilder::unnamed() const { return state_->report.counts; }
 
 FileReport ReportBuilder::take(const Machine& machine) {
-  std::vector<std::string> again = state_->join_programs();
+  const NameSequence again = state_->join_programs();
   state_->note_siblings();
   FileReport report = std::move(state_->report);
   for (Failure& failure : report.failures) {
     if (auto wrapper = state_->wrappers.extract(failure.test)) failure.wrapper = std::move(wrapper.mapped());
   }
-  std::vector<std::string> names = state_->names.take_all();
   std::set<ProgramIndex> failed_programs;
-  auto name = names.begin();
-  auto kept = names.begin();
-  for (const TestInProgram& test : state_->tests) {
+  report.passed = state_->names.take_all();
+  report.passed.erase_if([&, next = state_->tests.begin()](std::string_view name) mutable {
+    const TestInProgram& test = *next++;
     const bool failed = test.outcome == RunnerResult::failed;
     if (state_->counted_as_one.contains(test.program)) {
       if (failed) failed_programs.insert(test.program);
-    } else {
-      report.counts += {1, failed ? 1 : 0};
-      if (test.outcome == RunnerResult::skipped) report.skipped.push_back(std::move(*name));
-      if (test.outcome == RunnerResult::passed && test.failure < 0) std::iter_swap(kept++, name);
+      return true;
     }
-    ++name;
-  }
-  report.counts += {std::ssize(state_->counted_as_one), std::ssize(failed_programs)};
-  names.erase(kept, names.end());
-  std::ranges::move(again, std::back_inserter(names));
-  report.counts.skipped += std::ssize(report.skipped);
-  report.passed = std::move(names);
+    report.counts += {1, failed ? 1 : 0};
+    if (test.outcome == RunnerResult::skipped) report.skipped.push_back(name);
+    return test.outcome != RunnerResult::passed || test.failure >= 0;
+  });
+  report.passed.append(again);
+  report.counts += {std::ssize(state_->counted_as_one), std::ssize(failed_programs), std::ssize(report.skipped)};
   state_.reset();
   fill_in(report, machine);
   return report;

@@ -36,15 +36,15 @@ class ReportBuilder {
 
   /// The name must be the same from run to run.
   ProgramIndex program(std::string name);
-  const std::string& program_name(ProgramIndex program) const;
+  std::string program_name(ProgramIndex program) const;
 
   /// `text` is already clean. A failure named kJob is a gap. Throws LimitError.
-  void add(std::string test, RunnerResult outcome, std::string text = {}, const Origin& origin = {});
+  void add(std::string_view test, RunnerResult outcome, std::string text = {}, const Origin& origin = {});
 
   /// The same for a failure of which more is known than its text.
-  void fail(std::string test, Attempt attempt, const Origin& origin);
+  void fail(std::string_view test, Attempt attempt, const Origin& origin);
   /// A pass that leaves the test's outcome as it is, since it came earlier.
-  void add_other_pass(std::string test, const Origin& origin);
+  void add_other_pass(std::string_view test, const Origin& origin);
 
   /// See Failure::wrapper. A test that failed in two has none, since a pass of one is not enough.
   void set_wrapper(const std::string& test, const std::string& wrapper);

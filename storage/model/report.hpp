@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "storage/model/machine.hpp"
+#include "storage/model/name_sequence.hpp"
 
 namespace opflake {
 
@@ -62,12 +63,12 @@ constexpr auto names_of(Ending) { return name_list("normal", "on-failure", "cut-
 
 /// Everything read from one upload.
 struct Report {
-  Counts counts;                    // includes passes that a log counts without naming them
-  std::vector<std::string> passed;  // tests that passed at every attempt, once for each program that ran them
+  Counts counts;        // includes passes that a log counts without naming them
+  NameSequence passed;  // tests that passed at every attempt, once for each program that ran them
   std::vector<Failure> failures;
   Machine machine;
   std::vector<RejectedFile> rejected;
-  std::vector<std::string> skipped;
+  NameSequence skipped;
   Ending ending = Ending::normal;
 };
 

@@ -61,12 +61,10 @@ void Catalog::catch_up(Db& db) {
   }
 }
 
-std::vector<TestNumber> Catalog::number_all(Db& db, std::span<const std::string_view> names) {
+std::vector<std::vector<TestNumber>> Catalog::number_all(Db& db, std::initializer_list<const NameSequence*> lists) {
   catch_up(db);
   const std::shared_lock lock(index_->mutex);
   const std::size_t known = index_->names.size();
-  std::vector<TestNumber> numbers;
-  numbers.reserve(names.size());
   Numbers added;
   std::string block;
   std::deque<std::string> masked_names;
@@ -81,15 +79,20 @@ std::vector<TestNumber> Catalog::number_all(Db& db, std::span<const std::string_
     if (is_new) block.append(name).push_back('\0');
     return entry->second;
   };
-  for (std::string_view whole : names) {
-    const std::string_view name = whole.substr(0, whole.find('\0'));
-    // Runs mostly list their tests in one order, and comparing with the next name is cheaper than hashing.
-    const std::size_t next = numbers.empty() ? 0 : numbers.back() + 1;
-    numbers.push_back(next < known && index_->names[next] == name ? next : number_of(name));
+  std::vector<std::vector<TestNumber>> numbered;
+  for (const NameSequence* names : lists) {
+    std::vector<TestNumber>& numbers = numbered.emplace_back();
+    numbers.reserve(names->size());
+    for (const std::string_view name : *names) {
+      // Runs mostly list their tests in one order, and comparing with the next name is cheaper than hashing.
+      const std::size_t next = numbers.empty() ? 0 : numbers.back() + 1;
+      numbers.push_back(next < known && index_->names[next] == name ? next
+                                                                    : number_of(name.substr(0, name.find('\0'))));
+    }
   }
   if (known + added.size() > kMostTests) throw LimitError(fmt::format("a project holds at most {} tests", kMostTests));
   if (!added.empty()) db.run("insert into test_names values(?, ?, ?)", project_, known, Bytes{compress(block)});
-  return numbers;
+  return numbered;
 }
 
 std::optional<TestNumber> Catalog::find(std::string_view name) const {

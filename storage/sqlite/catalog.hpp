@@ -2,11 +2,11 @@
 
 #include <memory>
 #include <optional>
-#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
 
+#include "storage/model/name_sequence.hpp"
 #include "storage/model/roster.hpp"
 #include "storage/model/run.hpp"
 
@@ -27,7 +27,7 @@ class Catalog {
   void catch_up(Db& db);
 
   /// The number of each name, storing the new ones with their secrets masked. Call it once in a write transaction.
-  std::vector<TestNumber> number_all(Db& db, std::span<const std::string_view> names);
+  std::vector<std::vector<TestNumber>> number_all(Db& db, std::initializer_list<const NameSequence*> lists);
 
   std::optional<TestNumber> find(std::string_view name) const;
   std::string name(TestNumber test) const;

@@ -32,6 +32,7 @@ class SqlArguments {
 
   template <class... Values>
   explicit SqlArguments(const Values&... values) {
+    values_.reserve(2 * sizeof...(values));  // some are records
     (add(values), ...);
   }
 

@@ -7,33 +7,64 @@
 
 namespace opflake::store {
 
+namespace {
+
+std::size_t rough_size(const Failure& failure) {
+  constexpr std::size_t kBesideText = 256;
+  std::size_t size = failure.test.size() + failure.opcase.size() + failure.captured.size();
+  for (const Attempt& attempt : failure.attempts) size += attempt.text.size() + kBesideText;
+  return size;
+}
+
+std::size_t rough_size(const Finding& /*kept*/) { return 1024; }
+
+template <class Record>
+std::string packed_block(std::span<const Record> records) {
+  std::string text;
+  for (const Record& record : records) text.append(json::to_text(record)).push_back('\n');
+  return compress(masked(std::move(text)));
+}
+
+}  // namespace
+
 template <class Record>
 void PackedFailures::pack(std::span<const Record> records) {
   // Large enough to find what failures share, and small enough to unpack for one of them.
   constexpr std::size_t kBlockBytes = 32 << 10;
-  std::string text;
-  int lines = 0;
-  for (const Record& record : records) {
-    text.append(json::to_text(record)).push_back('\n');
-    ++lines;
-    if (text.size() < kBlockBytes && &record != &records.back()) continue;
-    blocks_.push_back({compress(masked(std::move(text))), std::exchange(lines, 0)});
-    text.clear();
+  for (std::size_t size = kBlockBytes; const Record& record : records) {
+    if (size >= kBlockBytes) {
+      lines_.push_back(0);
+      size = 0;
+    }
+    ++lines_.back();
+    size += rough_size(record);
   }
+  blocks_ = std::async(lines_.size() > 4 ? std::launch::async : std::launch::deferred, [records, lines = lines_] {
+    std::vector<std::string> blocks;
+    for (std::size_t first = 0; const int count : lines)
+      blocks.push_back(packed_block(records.subspan(std::exchange(first, first + count), count)));
+    return blocks;
+  });
 }
 
 PackedFailures::PackedFailures(std::span<const Failure> failures) { pack(failures); }
 
 PackedFailures::PackedFailures(std::span<const Finding> findings) : holds_findings_(true) { pack(findings); }
 
-std::vector<TextPlace> PackedFailures::save(Db& db, Id run) const {
+std::vector<TextPlace> PackedFailures::places(Db& db) const {
   std::vector<TextPlace> places;
-  for (const Block& block : blocks_) {
-    const Id id =
-        db.insert("insert into failure_block values(null, ?, ?, ?)", run, holds_findings_, Bytes{block.packed});
-    for (int line = 0; line < block.lines; ++line) places.push_back({id, line});
+  // SQLite numbers a new row after the greatest.
+  Id block = db.row<Id>("select coalesce(max(id), 0) from failure_block").value();
+  for (const int lines : lines_) {
+    ++block;
+    for (int line = 0; line < lines; ++line) places.push_back({block, line});
   }
   return places;
+}
+
+void PackedFailures::save(Db& db, Id run) const {
+  for (const std::string& block : blocks_.get())
+    db.run("insert into failure_block values(null, ?, ?, ?)", run, holds_findings_, Bytes{block});
 }
 
 std::variant<Failure, Finding> FailureReader::read(Db& db, Id failure) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <future>
 #include <optional>
 #include <span>
 #include <string>
@@ -19,26 +20,24 @@ struct TextPlace {
   int line = 0;
 };
 
-/// Failures compressed for storage. That is done apart from storing them, so that it holds no lock.
+/// Failures compressed for storage. Many are compressed on a thread of their own, while the caller stores their rows.
+/// The records must outlive this.
 class PackedFailures {
  public:
   explicit PackedFailures(std::span<const Failure> failures);
   /// What retention keeps in their place.
   explicit PackedFailures(std::span<const Finding> findings);
 
-  /// The place of each failure, in order.
-  std::vector<TextPlace> save(Db& db, Id run) const;
+  /// The place of each failure, in order, that save() will give it in this transaction.
+  std::vector<TextPlace> places(Db& db) const;
+  void save(Db& db, Id run) const;
 
  private:
-  struct Block {
-    std::string packed;
-    int lines = 0;
-  };
-
   template <class Record>
   void pack(std::span<const Record> records);
 
-  std::vector<Block> blocks_;
+  std::vector<int> lines_;  // of each block
+  std::shared_future<std::vector<std::string>> blocks_;
   bool holds_findings_ = false;
 };
 

@@ -15,7 +15,8 @@ void prune_run(Db& db, Id run, std::span<const FailureFacts> failures, const Pac
   db.run("update run set pruned = 1 where id = ?", run);
   db.run("delete from margin where run = ?", run);
   db.run("delete from failure_block where run = ?", run);
-  const std::vector<TextPlace> places = kept.save(db, run);
+  const std::vector<TextPlace> places = kept.places(db);
+  kept.save(db, run);
   for (std::size_t i = 0; i < failures.size(); ++i) {
     db.run("update failure set block = ?, line = ?, replay_job = null, rerun_job = null where id = ?", places[i],
            failures[i].id);

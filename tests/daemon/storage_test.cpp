@@ -31,10 +31,12 @@ struct Scratch {
 TEST(Catalog, ForgetsNamesWhoseTransactionFailed) {
   Scratch scratch;
   Catalog catalog(scratch.project);
-  const auto number = [&](std::vector<std::string_view> names, bool then_fail) {
+  const auto number = [&](const std::vector<std::string_view>& words, bool then_fail) {
+    NameSequence names;
+    for (const std::string_view word : words) names.push_back(word);
     std::vector<TestNumber> numbers;
     scratch.store.write([&](Db& db) {
-      numbers = catalog.number_all(db, names);
+      numbers = catalog.number_all(db, {&names}).front();
       if (then_fail) throw Unavailable("the disk is full");
     });
     return numbers;

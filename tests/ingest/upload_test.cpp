@@ -192,7 +192,7 @@ TEST(Upload, NamesThatDifferOnlyInStrayBytesStayApart) {
 
 TEST(Upload, AnEscapedNameKeepsToTheLimitAndIsTheSameInAnArchive) {
   const std::string report = "<testsuite><testcase name='" + std::string(600, '\xE9') + "'/></testsuite>";
-  const std::string name = read_upload(report).passed.at(0);
+  const std::string name(read_upload(report).passed[0]);
   EXPECT_LE(name.size(), 2048);
   EXPECT_THAT(read_upload(packed("tar -c a b", {{"a", report}, {"b", report}})).passed, ElementsAre(name, name));
 }

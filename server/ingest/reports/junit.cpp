@@ -127,7 +127,7 @@ class JunitReader {
       } else if (tag == "error" || tag == "failure") {
         ++shown_.complaints;
         results_.note_ending(Ending::cut_short);
-        fail(std::string(suite.name.empty() ? kJob : suite.name), complaint_text(child), "", suite);
+        fail(suite.name.empty() ? kJob : suite.name, complaint_text(child), "", suite);
       } else if (tag == "properties") {
         read_properties(child);
       } else if (tag == "system-out") {
@@ -175,8 +175,9 @@ class JunitReader {
   void read_case(const pugi::xml_node& element, SuiteElement& suite) {
     CaseAttributes attributes(element);
     ++shown_.cases;
-    std::string test =
-        dotted_name(attributes.classname.empty() && !suite.pytest ? suite.name : attributes.classname, attributes.name);
+    std::string& test = case_name_;
+    write_dotted_name(attributes.classname.empty() && !suite.pytest ? suite.name : attributes.classname,
+                      attributes.name, test);
     const bool nameless = attributes.name.empty() && attributes.classname.empty();
     if (nameless || (suite.pytest && test == "pytest.internal")) test = kJob;
     const bool retried = !suite.retries.empty() && --suite.retries[test] > 0;
@@ -213,7 +214,7 @@ class JunitReader {
         return results_.add_gaps(
             {.stopped = "The report has a test case without a name or a result, as an interrupted run leaves."});
       if (retried && tells_of_attempts) return;
-      return add_unfailed(std::move(test),
+      return add_unfailed(test,
                           attributes.skipped ? RunnerResult::skipped
                           : retried          ? RunnerResult::failed
                                              : RunnerResult::passed,
@@ -227,14 +228,13 @@ class JunitReader {
       fail(test, complaint_text(attempt), captured_output(attempt), suite);
   }
 
-  void add_unfailed(std::string test, RunnerResult outcome, const SuiteElement& suite) {
+  void add_unfailed(std::string_view test, RunnerResult outcome, const SuiteElement& suite) {
     follow_ending(ending_, outcome);
     // pytest writes no retry this way: two runs were merged into one suite.
     if (suite.pytest && suite.retries.empty() && results_.failing(test, suite.origin.program)) {
-      return results_.add(std::move(test), outcome, {},
-                          {.program = results_.program(fmt::format("{}(merged)", suite.name))});
+      return results_.add(test, outcome, {}, {.program = results_.program(fmt::format("{}(merged)", suite.name))});
     }
-    results_.add(std::move(test), outcome, {}, suite.origin);
+    results_.add(test, outcome, {}, suite.origin);
   }
 
   void cut_short(std::set<int> statuses) {
@@ -259,9 +259,9 @@ class JunitReader {
     fail(test, std::move(complaints), output, suite);
   }
 
-  void fail(std::string test, std::string text, std::string_view output, const SuiteElement& suite) {
+  void fail(std::string_view test, std::string text, std::string_view output, const SuiteElement& suite) {
     if (!trim(output).empty()) text.append("\n").append(kCapturedOutput).append(output);
-    results_.add(std::move(test), RunnerResult::failed, clean_text(std::move(text)), suite.origin);
+    results_.add(test, RunnerResult::failed, clean_text(std::move(text)), suite.origin);
   }
 
   // oneDNN prints its banner once, into whichever test first uses it.
@@ -283,6 +283,7 @@ class JunitReader {
 
   ReportBuilder results_;
   MachineReader machine_;
+  std::string case_name_;  // kept, so that its room is reused
   bool described_ = false;
   std::map<std::string, int> suites_named_;
   ElementCounts shown_;

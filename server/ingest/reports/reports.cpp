@@ -44,13 +44,16 @@ std::string parameters_as_printed(std::string_view type, std::string_view value)
   return text;
 }
 
-std::string dotted_name(std::string_view suite, std::string_view name) {
+void write_dotted_name(std::string_view suite, std::string_view name, std::string& dotted) {
   skip(suite, "__main__.");
-  if (suite.empty() || suite == name) return std::string(name);
-  if (name.empty()) return std::string(suite);
+  dotted = suite == name ? "" : suite;
+  if (!dotted.empty() && !name.empty()) dotted += '.';
+  dotted += name;
+}
+
+std::string dotted_name(std::string_view suite, std::string_view name) {
   std::string dotted;
-  dotted.reserve(suite.size() + 1 + name.size());
-  dotted.append(suite).append(".").append(name);
+  write_dotted_name(suite, name, dotted);
   return dotted;
 }
 

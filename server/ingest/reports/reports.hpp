@@ -43,5 +43,7 @@ std::string parameters_as_printed(std::string_view type, std::string_view value)
 
 /// "suite.name", or just the name where the suite is missing or repeats it.
 std::string dotted_name(std::string_view suite, std::string_view name);
+/// The same into a buffer, for a caller that makes very many.
+void write_dotted_name(std::string_view suite, std::string_view name, std::string& dotted);
 
 }  // namespace opflake::ingest

@@ -145,14 +145,7 @@ std::string from_utf16(std::string_view bytes) {
 }
 
 std::string mended_utf8(std::string text, bool escape) {
-  // Every test's name comes through here, and nearly all are ASCII.
-  std::uint64_t bits = 0;
-  std::size_t at = 0;
-  for (std::uint64_t word = 0; at + sizeof word <= text.size(); at += sizeof word, bits |= word) {
-    std::memcpy(&word, &text[at], sizeof word);
-  }
-  for (; at < text.size(); ++at) bits |= static_cast<unsigned char>(text[at]);
-  if ((bits & 0x8080808080808080) == 0) return text;
+  if (is_ascii(text)) return text;
   // Not utf_to_utf, which also drops the byte after a stray one: often a line's end.
   std::string valid;
   for (const char *next = text.data(), *end = next + text.size(); next < end;) {
@@ -168,6 +161,14 @@ std::string mended_utf8(std::string text, bool escape) {
 }
 
 }  // namespace
+
+bool is_ascii(std::string_view text) {
+  std::uint64_t bits = 0;
+  for (std::uint64_t word = 0; text.size() >= sizeof word; text.remove_prefix(sizeof word), bits |= word)
+    std::memcpy(&word, text.data(), sizeof word);
+  for (const unsigned char byte : text) bits |= byte;
+  return (bits & 0x8080808080808080) == 0;
+}
 
 std::string without_byte_order_mark(std::string bytes) {
   std::string_view rest = bytes;

@@ -5,6 +5,8 @@
 
 namespace opflake::ingest {
 
+bool is_ascii(std::string_view text);
+
 /// Drops a byte order mark, converting from UTF-16 if that is what it marks.
 std::string without_byte_order_mark(std::string bytes);
 

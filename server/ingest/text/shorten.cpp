@@ -60,6 +60,7 @@ std::string shorten(std::string_view text) {
 
 std::string without_figures(std::string_view check) {
   std::string words;
+  words.reserve(check.size());
   while (!check.empty()) {
     const std::string_view word =
         check.substr(0, std::max<std::size_t>(std::ranges::find_if_not(check, is_word) - check.begin(), 1));
@@ -67,7 +68,7 @@ std::string without_figures(std::string_view check) {
     const bool subscript =
         words.size() > 1 && words.back() == '[' && is_word(words[words.size() - 2]) && check.starts_with(']');
     const bool figure = (is_digit(word.front()) && !subscript) || word == "nan" || word == "inf" || word == "e";
-    if (!figure && !has(" ,.+-", word)) words += word;
+    if (!figure && !starts_with_any(word, {" ", ",", ".", "+", "-"})) words += word;
   }
   return words;
 }
