@@ -89,6 +89,29 @@ TEST(DaemonHistory, APassAfterAFailureChangesTheVerdictAtOnceAndStillBlocks) {
   EXPECT_EQ(daemon.get("gate?commit=c1").at("decision"), "block");
 }
 
+TEST(DaemonHistory, APassReachesEveryFailedTestOfALargeProject) {
+  constexpr int kTests = 2600;
+  Daemon daemon;
+  std::map<std::string, std::string> failing, passing;
+  for (int i = 0; i < kTests; ++i) {
+    failing.emplace(fmt::format("test_{}", i), "AssertionError");
+    passing.emplace(fmt::format("test_{}", i), "");
+  }
+  const auto flakes = [&] {
+    return daemon.get("findings?total=on&limit=1&class=nondeterministic").at("total").as_int64();
+  };
+  const auto await_flakes = [&](int least) { wait_until("the verdicts", [&] { return flakes() >= least; }); };
+  daemon.upload(junit_of(failing), at_commit(1));
+  daemon.upload(junit_of({{"test_0", ""}}), at_commit(1) + "&attempt=2");
+  await_flakes(1);
+  daemon.upload(junit_of(passing), at_commit(1) + "&attempt=3");
+  await_flakes(2000);
+  daemon.stop();
+  daemon.start();  // which begins the round that otherwise comes every few minutes
+  await_flakes(kTests);
+  EXPECT_EQ(flakes(), kTests);
+}
+
 TEST(DaemonHistory, ALogThatOnlyCountsItsPassesStillCounts) {
   const Daemon daemon;
   const std::string rule(70, '-');

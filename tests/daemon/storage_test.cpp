@@ -134,6 +134,15 @@ RC_GTEST_PROP(FailureSearch, PagesThroughEveryFilterAndOrder, ()) {
   RC_ASSERT(std::ranges::equal(found, wanted, {}, &FailureFacts::id, &FailureFacts::id));
 }
 
+RC_GTEST_PROP(NameSequences, ActAsAVectorOfStrings, (std::vector<std::string> words)) {
+  NameSequence names;
+  for (const std::string& word : words) names.push_back(word);
+  const auto is_odd = [](std::string_view word) { return word.size() % 2 == 1; };
+  RC_ASSERT(names.erase_if(is_odd) == std::erase_if(words, is_odd));
+  names.push_back(words.emplace_back("last"));
+  RC_ASSERT(std::vector<std::string>(names.begin(), names.end()) == words);
+}
+
 TEST(Times, ReadRfc3339AsPeopleWriteIt) {
   for (const char* text : {"2027-01-02T03:04:05Z", "2027-01-02t03:04:05z", "2027-01-02 04:04:05+01:00",
                            "2027-01-02T04:04:05 01:00", "2027-01-01T21:34:05.0000001-05:30"}) {

@@ -124,6 +124,20 @@ TEST(Uploads, AThousandFailuresOfOneCauseShareAReplay) {
   EXPECT_EQ(daemon.items("clusters").at(0).at("tests"), 1000);
 }
 
+TEST(Uploads, AFailureIsJudgedAtOnceWithAReplayThatIsDone) {
+  Daemon daemon;
+  const std::string report = junit_of({{"test_softmax_float32", wrong_result_text()}});
+  daemon.upload(report, "job=a");
+  daemon.await_replays();
+  daemon.stop();
+  daemon.options().arguments = {"--workers", "0"};
+  daemon.start();
+  EXPECT_EQ(daemon.upload(report, "job=b").at("pending"), 0);
+  const json::array findings = daemon.items("findings");
+  EXPECT_EQ(findings.at(0).at_pointer("/verdict/basis"), "surrogate");
+  EXPECT_EQ(findings.at(0).at("verdict"), findings.at(1).at("verdict"));
+}
+
 TEST(Uploads, SixtyFourClientsAtOnceAllSucceed) {
   const Daemon daemon;
   std::vector<std::future<json::value>> clients(64);

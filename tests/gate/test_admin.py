@@ -111,6 +111,22 @@ def test_retention_keeps_the_proof(ci):
     assert ci.decision() == "pass"
 
 
+def test_a_failure_of_format_2_counts_the_passes_of_its_ctest_program(ci):
+    for number, report in enumerate([ci.junit(["kernels"]), ci.junit([], **{"Gelu.Tail": ci.wrong()})] * 2):
+        ci.upload(report.replace('classname="s" name="Gelu', 'classname="kernels" name="Gelu')
+                  .replace('classname="s"', 'classname="kernels"'), commit=f"c{number}", branch="main")
+
+    def commits_with_results():
+        return len(ci.get("history", test="kernels.Gelu.Tail")["commits"])
+
+    assert commits_with_results() == 2
+    ci.daemon.stop()
+    with sqlite3.connect(ci.daemon.data / "opflake.db") as database:
+        database.execute("update revision set from_format_2 = 1")
+    ci.daemon.start()
+    assert commits_with_results() == 4
+
+
 def test_a_database_of_format_2_opens_whole(ci):
     ci.daemon.stop()
     ci.daemon.data = ci.folder

@@ -57,10 +57,12 @@ def _is_residual(end: Value, operands: list[Use]) -> bool:
             or any(value.call and _GIVES_RESIDUAL.search(value.call.name.split(".")[-2]) for value in behind))
 
 
-def _may_be_kernel(end: Value, operands: list[Use]) -> bool:
-    """Whether a value that should be 0 is a formula of the test's own, and no plain difference of two results."""
+def _may_be_kernel(operands: list[Use]) -> bool:
+    """Whether what should be 0 is a formula of the test's own, and no plain difference of two results. A term of a
+    finer type than the other is a reference."""
     terms = [_behind_views(use.value) for use in operands]
-    return (len(terms) == 2 and any(one.kind == OPERATOR and not one.named for one in terms)
+    return (len(terms) == 2 and terms[0].dtype == terms[1].dtype
+            and any(one.kind == OPERATOR and not one.named for one in terms)
             and not any(term in ancestors([other]) for term, other in (terms, terms[::-1]))
             and not any(value.order for value in ancestors(terms)))
 
@@ -206,7 +208,7 @@ def problem_of(flow: Dataflow, sides: Sides, pair: Pair, dtype: str, named: set[
     ends = flow.values_of(sides)
     identity = _last_terms(ends, pair, dtype)
     terms, cancels = identity or ([], False)
-    ambiguity = "cancels" if cancels and any(_may_be_kernel(end, terms) for end in ends) else None
+    ambiguity = "cancels" if cancels and _may_be_kernel(terms) else None
     if cancels and terms:
         ends = list(dict.fromkeys(use.value for use in terms))
     everything = ancestors(ends)

@@ -317,6 +317,16 @@ def test_unknown_formula_that_should_give_zero():
     assert_allclose(variance, 0, atol=1e-9)
 
 
+def test_unknown_formula_written_in_the_assertion():
+    x = constant_rows()
+    assert_allclose((x * x).mean(1) - x.mean(1) ** 2, 0, atol=1e-9)
+
+
+def test_rounding_difference_from_a_finer_reference():
+    a, b = data(1, 8, 64), data(2, 64, 8)
+    assert_allclose(a @ b - a.astype("f8") @ b.astype("f8"), 0, atol=1e-9)
+
+
 def tripled(x):
     return (3 * x).astype(np.float16)
 
