@@ -102,7 +102,7 @@ TEST(DaemonHistory, APassReachesEveryFailedTestOfALargeProject) {
   };
   const auto await_flakes = [&](int least) { wait_until("the verdicts", [&] { return flakes() >= least; }); };
   daemon.upload(junit_of(failing), at_commit(1));
-  daemon.upload(junit_of({{"test_0", ""}}), at_commit(1) + "&attempt=2");
+  daemon.upload(junit_of({*passing.rbegin()}), at_commit(1) + "&attempt=2");
   await_flakes(1);
   daemon.upload(junit_of(passing), at_commit(1) + "&attempt=3");
   await_flakes(2000);

@@ -76,7 +76,7 @@ TEST(Measuring, RecordsTheSameInAnOrdinaryRun) {
     expect_as_labelled(findings_in(opflake_json({"analyze", "--json", file})), 17);
 }
 
-constexpr std::size_t kIdioms = 53;
+constexpr std::size_t kIdioms = 55;
 
 TEST(Measuring, FollowsUpstreamsIdioms) {
   expect_as_labelled(rerun_on_host(pytest_on(suite("test_idioms.py"))), kIdioms);

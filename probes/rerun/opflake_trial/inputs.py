@@ -192,6 +192,9 @@ def precision_of(flow: Dataflow, sides: Sides, pair: Pair, by_values: str) -> st
         if given is not result and given in ancestors([result]) and result.dtype in STEP:
             between = ancestors([result]) - ancestors([given])
             return coarsest(pair.dtype, result.dtype, *(value.dtype for value in between if _is_computed(value)))
+    terms, cancels = _last_terms(ends, pair, by_values) or ([], False)
+    if cancels:  # a - b against zero compares a with b
+        ends += [_behind_views(use.value) for use in terms]
     return coarsest(by_values, *(end.dtype for end in ends if _is_computed(end)))
 
 

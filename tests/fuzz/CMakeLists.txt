@@ -1,0 +1,6 @@
+add_custom_target(fuzzers)
+foreach(name case log record tensor webhook)
+  opflake_program(${name}_fuzzer SOURCES ${name}_fuzzer.cpp USES opflake_ci)
+  target_link_options(${name}_fuzzer PRIVATE -fsanitize=fuzzer)
+  add_dependencies(fuzzers ${name}_fuzzer)
+endforeach()
