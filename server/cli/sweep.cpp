@@ -54,7 +54,7 @@ std::vector<std::string> closing_lines(const rerun::Suite& suite, const rerun::S
   if (sweep.fragile.size() > kMostFragileLines)
     lines.push_back(fmt::format("  and {} more, which --json lists", sweep.fragile.size() - kMostFragileLines));
   for (const rerun::Cpu& cpu : suite.cpus) {
-    if (!cpu.method) lines.push_back(fmt::format("Not run as {}: this host cannot stand for it.", cpu.profile));
+    if (!cpu.method) lines.push_back(fmt::format("Not run as {}: this host cannot run as that CPU.", cpu.profile));
   }
   for (const rerun::PassResult& pass : sweep.passes) {
     if (not_run_in(pass) == 0) continue;

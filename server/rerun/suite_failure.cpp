@@ -113,8 +113,8 @@ Finding explain_failure(const RerunRequest& request, const Sweep& sweep, Pollute
       if (claim.shows == Shows::varies) finding.verdict.evidence.push_back("Alone: " + claim.sentence);
     }
     std::erase_if(claims, [](const Claim& claim) { return claim.shows == Shows::varies; });
-    const std::string once =
-        fmt::format("It failed in the suite as {}, but not so alone, nor again in that order.", place);
+    const std::string once = fmt::format(
+        "It failed in the suite as {}. It did not fail that way alone, nor when that order was repeated.", place);
     claims.push_back({Shows::varies, Basis::test_rerun, ordered ? order_sentence(sweep, *pollution) : once, 0,
                       ordered ? "order" : "unknown"});
   }

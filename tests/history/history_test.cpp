@@ -125,7 +125,7 @@ TEST(History, AWrongResultOnOldCpusIsIsaDependentAfterThreeCommitsInAnyProject) 
   EXPECT_EQ(verdict.severity, Severity::wrong_result);
   EXPECT_EQ(verdict.basis, Basis::history);
   EXPECT_THAT(verdict.summary, HasSubstr("at AVX and AVX2"));
-  EXPECT_THAT(verdict.evidence, Contains(HasSubstr("cannot tell this apart from the CPU model:")));
+  EXPECT_THAT(verdict.evidence, Contains(HasSubstr("could also be the CPU model,")));
 }
 
 TEST(History, ALargerProjectNeedsMoreEvidence) {

@@ -4,6 +4,7 @@
 #include <map>
 
 #include "server/ingest/text/scan.hpp"
+#include "storage/model/errors.hpp"
 #include "tests/ingest/judged.hpp"
 
 namespace opflake::test {
@@ -130,6 +131,11 @@ TEST(Fixtures, LabelledLogsGetTheirLabels) {
       EXPECT_NEAR(wanted.empty() ? 1 : figure / std::stod(wanted), 1, 1e-3) << figure;
     }
   }
+}
+
+TEST(Fixtures, AGoLogMayBeCutBeforeATestsName) {
+  EXPECT_THROW(ingest::read_upload("=== RUN   \nstarting\n"), InputError);
+  EXPECT_THAT(outline("=== RUN   TestDot\n=== RUN   "), testing::HasSubstr("TestDot: inconclusive"));
 }
 
 TEST(Fixtures, ALogCutAtAnyLineExcusesNoBug) {

@@ -148,7 +148,7 @@ TEST(Replay, JudgesReportedAndGoldenValues) {
   EXPECT_THAT(wrong.verdict.summary, HasSubstr("matches the tanh form"));
   EXPECT_THAT(spec::parse_case(wrong.opcase).src().numbers, testing::ElementsAre(1));
   EXPECT_THAT(gelu_with(R"("expected": {"data": [0, 0.85, 1.95449974]})").verdict.summary,
-              HasSubstr("golden tensor is the wrong side"));
+              HasSubstr("expected tensor is wrong"));
   EXPECT_EQ(gelu_with(R"("actual": {"data": [0, "nan", 1.95449974]})").verdict.severity, Severity::wrong_result);
 }
 

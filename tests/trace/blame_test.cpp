@@ -163,8 +163,9 @@ TEST(Parting, NamesTheFirstOpWhoseBitsDifferAndByHowMuch) {
   const Fingerprint same{"aten.relu", "/src/model.py:3", "a"};
   const std::vector<Fingerprint> one{same, {"aten.mm", "/src/model.py:4", "b", {1, 2}, 10}, {"aten.exp", "", "c"}};
   const std::vector<Fingerprint> other{same, {"aten.mm", "", "d", {1 + 2e-6, 2 - 2e-6}, 10}, {"aten.exp", "", "e"}};
-  EXPECT_EQ(first_parting({"haswell", one}, {"ivybridge", other}),
-            "Its ops as haswell and as ivybridge first part at model.py:4, in aten.mm, by about 2e-07 of its result.");
+  EXPECT_EQ(
+      first_parting({"haswell", one}, {"ivybridge", other}),
+      "Its ops as haswell and as ivybridge first differ at model.py:4, in aten.mm, by about 2e-07 of its result.");
   EXPECT_EQ(first_parting({"haswell", one}, {"zen2", one}), "");
 }
 

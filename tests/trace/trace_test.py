@@ -113,7 +113,7 @@ class Parting(unittest.TestCase):
         marked = marked_culprits("failing_models.py")
         self.assertEqual(named_culprits(findings), {test: marked[test] for test in findings})
         self.assertRegex(evidence_of(findings["test_sound_convolution_on_both_backends"]),
-                         r"without oneDNN.* first part at \S+.py:\d+, in aten.convolution, by about \de-0[678]")
+                         r"without oneDNN.* first differ at \S+.py:\d+, in aten.convolution, by about \de-0[678]")
 
 
 class CapturedOps(unittest.TestCase):

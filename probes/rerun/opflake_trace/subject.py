@@ -26,7 +26,7 @@ class TracedTest:
     name: str = ""  # dotted
     cases: str = ""  # the folder for op cases
     with_values: bool = True  # whether elements of its tensors may leave the process
-    varies: bool = False  # it is known to give other bits from run to run
+    varies: bool = False  # it is known to give a different output from run to run
 
     def in_fork(self, work: Callable[[], Json]) -> Json:
         """What `work` returns, or else the "problem"."""

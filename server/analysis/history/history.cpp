@@ -282,7 +282,7 @@ HistoryVerdict judge_infrastructure(std::span<const Observation> observations) {
   const FailureRate rate = failure_rate(attempts);
   return {.verdict = {.class_ = Class::infrastructure,
                       .basis = Basis::history,
-                      .summary = "None of its failures got as far as a comparison.",
+                      .summary = "Each time that it failed, it was stopped before it compared anything.",
                       .evidence = {rate_fact(rate)}},
           .rate = rate};
 }

@@ -75,15 +75,16 @@ void add_facts(std::vector<std::string>& evidence, const Timeline& timeline, con
                                  share(cause.first_attempts.outside),
                                  cause.chance < 1e-12 ? "< 1e-12" : fmt::format("= {:.2g}", cause.chance)));
   if (!cause.proven) {
-    evidence.push_back(fmt::format("Among {} tests that may still be chance; more runs would tell.", timeline.tests));
+    evidence.push_back(
+        fmt::format("With {} tests in the project, this may still be chance. More runs would tell.", timeline.tests));
     return;
   }
-  if (cause.uncontradicted) evidence.emplace_back("While it was failing, no run contradicted that split.");
+  if (cause.uncontradicted) evidence.emplace_back("While it was failing, every run fitted that pattern.");
   std::vector<std::string_view> factors;
   factors.reserve(cause.confounded.size());
   for (SetupFactor factor : cause.confounded) factors.push_back(name_of(factor));
   if (factors.empty()) return;
-  evidence.push_back(fmt::format("CI's runs cannot tell this apart from {}: the two sides never had that in common.",
+  evidence.push_back(fmt::format("The cause could also be {}, which the two groups of runs never had in common.",
                                  fmt::join(factors, " or ")));
 }
 

@@ -44,7 +44,7 @@ class Weigher {
       return claim_that(Shows::wrong_result, "The output is wrong, in a check that rounding cannot fail.");
     if (evidence_.checked == Checked::time && !comparison_.total)
       return claim_that(Shows::unexplained,
-                        "The check is of a time, which a busy machine can miss as well as slower code.");
+                        "The test checks a running time. A busy machine can fail that, and so can slower code.");
     if (evidence_.checked == Checked::random_samples)
       return claim_that(Shows::unexplained,
                         "The check is a statistical test of random samples, which sound code fails now and then.");
@@ -99,13 +99,13 @@ class Weigher {
     if (!is_integer(found_.dtype) && !comparison_.integers) return std::nullopt;
     if (evidence_.op_kind == OpKind::selecting)
       return claim_that(Shows::unexplained,
-                        "Another index was chosen, which a near tie can cause as well as a wrong result.");
+                        "Another index was chosen. The cause could be a near tie, or a wrong result.");
     const double error = found_.shown_error.value_or(0);
     if (!is_integer(found_.dtype) || error == 0 || error != std::floor(error)) return std::nullopt;
     if (error == 1 || found_.within(kBareMiss))
-      return claim_that(Shows::unexplained,
-                        "Integers differ by {:.0f}, which a value rounded the other way can cause as well as a bug.",
-                        error);
+      return claim_that(
+          Shows::unexplained,
+          "Integers differ by {:.0f}. The cause could be a value that was rounded the other way, or a bug.", error);
     return claim_that(Shows::wrong_result, "Integers differ by {:.0f}, which rounding cannot cause.", error);
   }
 

@@ -29,7 +29,7 @@ void demand_deliveries(const GateRules& rules, Gate& gate) {
     } else if (delivery.state == DeliveryState::failed) {
       gate.block_on(
           fmt::format("{} could not be fetched: {}", results, delivery.error),
-          {.text = fmt::format("Mend the cause and retry delivery {}, or have an admin dismiss it.", delivery.id),
+          {.text = fmt::format("Fix the cause and retry delivery {}, or have an admin dismiss it.", delivery.id),
            .call = dismiss_delivery,
            .id = delivery.id});
     }

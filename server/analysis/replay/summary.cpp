@@ -26,9 +26,8 @@ std::string describe_defect(const Replay& replay, const ReplayDiagnosis& diagnos
                        replay.actual->outside, replay.actual->elements, instead);
   }
   if (diagnosis.golden_wrong) {
-    return fmt::format(
-        "The golden tensor is the wrong side: it is outside the rounding envelope in {} of {} elements{}.",
-        replay.expected->outside, replay.expected->elements, instead);
+    return fmt::format("The expected tensor is wrong: it is outside the rounding envelope in {} of {} elements{}.",
+                       replay.expected->outside, replay.expected->elements, instead);
   }
   if (diagnosis.wrong.empty()) return diagnosis.wrong_experiment->detail;
   return fmt::format("With {}, {}.", name_cells(diagnosis.wrong, replay), describe_harm(replay, diagnosis));
@@ -49,8 +48,8 @@ std::string describe_doubt(const Replay& replay, const ReplayDiagnosis& diagnosi
 
 std::string describe_variation(const Replay& replay, const std::string& source) {
   if (source == "inputs") return "Whether it passes depends on the random inputs";
-  if (source != "threads") return "The same inputs give other bits from run to run";
-  return fmt::format("With {} threads the same inputs give other bits from run to run", replay.threads);
+  if (source != "threads") return "The same inputs give a different output from run to run";
+  return fmt::format("With {} threads the same inputs give a different output from run to run", replay.threads);
 }
 
 }  // namespace

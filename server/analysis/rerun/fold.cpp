@@ -28,7 +28,7 @@ std::string_view doubt_about_rounding(const Finding& own, const JobResult& resul
   if (own.verdict.severity >= Severity::crash) return "CI's failure was of another kind";
   const std::optional<double>& envelope = result.finding->envelope;
   if (!own.error || own.error->metric != "absolute" || !envelope)
-    return "CI's report gives no absolute error to hold against the measured noise";
+    return "CI's report gives no absolute error to compare with the measured floor";
   return std::abs(own.error->value) <= *envelope ? "" : "CI's error is greater than the measured noise";
 }
 
@@ -45,7 +45,7 @@ Finding with_rerun(Finding own, JobResult result, std::string_view failing_commi
   const Verdict& found = rerun.verdict;
   const std::string code = code_of(result);
   if (!is_same_code(result, failing_commit)) {
-    return noted(fmt::format("A rerun of {}, not known to be the code that failed, was {}: {}", code,
+    return noted(fmt::format("A rerun of {}, which may not be the code that failed, was {}: {}", code,
                              name_of(found.class_), found.summary));
   }
   own.cells = rerun.cells;

@@ -37,8 +37,8 @@ Harm without_inputs(const TrialComparison& compared) {
     return {Shows::wrong_result, fmt::format("The error of {:.3g}, on values up to {:.3g}, is far beyond {} rounding.",
                                              compared.error, scale, name_of(compared.dtype))};
   }
-  return {Shows::doubt, fmt::format("The error of {:.3g} is more than a few {} steps, and the test has no input that "
-                                    "could be moved to find what a sound kernel would err.",
+  return {Shows::doubt, fmt::format("The error of {:.3g} is more than a few {} steps. The test has no input that "
+                                    "opflake can vary, so it cannot tell what a sound kernel would do.",
                                     compared.error, name_of(compared.dtype))};
 }
 
@@ -63,9 +63,9 @@ std::string_view doubt_within_floor(const TrialComparison& compared, const Floor
   if (compared.ambiguity == Ambiguity::narrowed)
     return "the inputs are of a finer type, and the test does not ask for this one";
   if (compared.ambiguity == Ambiguity::cancels)
-    return "only if the value that should be zero is a residual, and not the result of a kernel that cancels";
-  if (floor.may_cancel) return "the kernel cancels, which may be its cause";
-  if (floor.is_drowned) return "the kernel is too noisy for that to be measured surely";
+    return "the value that should be zero may come from a formula that loses digits";
+  if (floor.may_cancel) return "the kernel subtracts nearly equal values, which may be the cause";
+  if (floor.is_drowned) return "the kernel is too noisy to be sure of that";
   return floor.is_plain || floor.jitters ? "" : "it is systematic: it does not change with the inputs as rounding does";
 }
 
@@ -89,7 +89,7 @@ std::optional<Harm> evident_harm(const TrialComparison& compared) {
 
 Harm measured_harm(const TrialComparison& compared) {
   if (const std::optional<Harm> evident = evident_harm(compared)) return *evident;
-  if (!is_whole(compared)) return {Shows::doubt, "The measurement is not whole."};
+  if (!is_whole(compared)) return {Shows::doubt, "The measurement is incomplete."};
   const Floor floor = floor_of(compared);
   const std::string_view dtype = name_of(compared.dtype);
   if (!floor.is_plain && compared.response.empty()) return without_inputs(compared);

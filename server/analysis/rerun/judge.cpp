@@ -139,7 +139,7 @@ void advise(const TestRuns& runs, Finding& finding) {
     passes += trial.with_advice && trial.with_advice->comparisons.empty() && trial.with_advice->problem.empty();
   }
   if (tries > 0 && passes == tries)
-    finding.verdict.evidence.emplace_back("Run again with the advised bound where it had failed, the test passes.");
+    finding.verdict.evidence.emplace_back("The test was run again with the advised bound, and passed.");
 }
 
 void note_side_effects(const TestRuns& runs, Finding& finding) {
@@ -151,7 +151,7 @@ void note_side_effects(const TestRuns& runs, Finding& finding) {
   for (const Cell& cell : finding.cells) {
     if (cell.trials > 0 || cell.backend != Backend::native) continue;
     const char* why = cell.status != CellStatus::unavailable ? "it was skipped, or the suite did not start"
-                      : cell.method.empty()                  ? "this host cannot stand for it"
+                      : cell.method.empty()                  ? "this host cannot run as that CPU"
                                                              : "the experiments ended first";
     finding.verdict.evidence.push_back(
         fmt::format("It was not run as {} ({}): {}.", cell.host, name_of(cell.isa), why));

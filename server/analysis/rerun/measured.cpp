@@ -103,7 +103,8 @@ void describe_measurement(const Noise& noise, Finding& finding) {
   if (!is_integer(compared->dtype)) finding.dtype = compared->dtype;
   evidence.push_back(wrong_elements(*compared));
   if (noise.comparisons.size() > 1)
-    evidence.push_back(fmt::format("Made to carry on, the test fails {} comparisons.", noise.comparisons.size()));
+    evidence.push_back(fmt::format("When it is made to go on past each failure, the test fails {} comparisons.",
+                                   noise.comparisons.size()));
   if (!compared->shown) return;
   finding.tensors = compared->shown;
   if (finding.verdict.severity != Severity::wrong_result) return;

@@ -23,7 +23,7 @@ std::string first_parting(const Leg& one, const Leg& other) {
   const auto [left, right] = std::ranges::mismatch(one.ops, other.ops, alike);
   if (left == one.ops.end() || right == other.ops.end()) return {};
   const std::string_view place = std::string_view(left->place).substr(left->place.rfind('/') + 1);
-  const std::string start = fmt::format("Its ops as {} and as {} first part at {}", one.name, other.name, place);
+  const std::string start = fmt::format("Its ops as {} and as {} first differ at {}", one.name, other.name, place);
   if (left->op != right->op) return fmt::format("{}, where one runs {} and the other {}.", start, left->op, right->op);
   const double distance = relative_distance(*left, *right);
   return fmt::format("{}, in {}{}.", start, left->op,

@@ -21,6 +21,7 @@ class GoReader : public HarnessReader {
   bool read(std::string_view line, bool /*cued*/) override {
     if (output_.in_block() && !output_.owned_by(*this)) return false;
     if (skip(line, "=== RUN") || skip(line, "=== CONT") || skip(line, "=== NAME")) {
+      if (trim(line).empty()) return false;  // the log was cut here
       output_.begin(*this);
       speaker_ = trim(line);
       unfinished_.try_emplace(speaker_);
