@@ -15,7 +15,7 @@ constexpr int kFormat2CommitsHeeded = 5;
 constexpr std::size_t kRememberedOfALine = 50;
 constexpr std::size_t kMostRemembered = 500;
 
-// False if the reading is of an earlier state than what is known.
+// False if the snapshot is of an earlier state than what is known.
 bool catch_up(KnownExpectations& known, ProjectSnapshot& snapshot) {
   const store::Project& project = snapshot.project();
   const Id last_run = store::last_run(snapshot.db(), project.id);

@@ -42,8 +42,8 @@ class GateCommand : public Command {
 
     if (!base_.empty()) found.base = {base_, ci::local_branch(base_), ci::commit_named(base_)};
     ci::Facts query{{"commit", commit}};
-    if (!strict_ && !found.base.empty()) query["base"] = known_base(commit, found.base);
-    const json::value gate = await(query);
+    json::value gate = strict_ || found.base.empty() ? daemon_.get("/gate", query) : ask_with_base(query, found.base);
+    gate = await(query, std::move(gate));
     query["format"] = "markdown";
     const std::string decision = ci::text_at(gate, "/decision");
     const std::string summary = ci::printable(daemon_.get_text("/gate", query));
@@ -56,19 +56,20 @@ class GateCommand : public Command {
     return decision == "pass";
   }
 
-  // The first of its names that has a run. A base that CI never tested gives way to its branch.
-  std::string known_base(const std::string& commit, const std::vector<std::string>& names) const {
+  // Sets the base to the first of its names that has a run. One that CI never tested gives way to its branch.
+  json::value ask_with_base(ci::Facts& query, const std::vector<std::string>& names) const {
     for (const std::string& name : names) {
-      if (!daemon_.get("/gate", {{"commit", commit}, {"base", name}, {"limit", "0"}}).at("base").is_null()) return name;
+      query["base"] = name;
+      if (json::value gate = daemon_.get("/gate", query); !gate.at("base").is_null()) return gate;
     }
     fmt::print(stderr, "opflake: the base {} has no run, so no failure is set aside\n", ci::printable(names.front()));
-    return names.front();
+    query["base"] = names.front();
+    return daemon_.get("/gate", query);
   }
 
-  json::value await(const ci::Facts& query) const {
+  json::value await(const ci::Facts& query, json::value gate) const {
     std::string announced;
-    for (ci::Poller poller{std::chrono::seconds(timeout_)};;) {
-      json::value gate = daemon_.get("/gate", query);
+    for (ci::Poller poller{std::chrono::seconds(timeout_)};; gate = daemon_.get("/gate", query)) {
       if (ci::text_at(gate, "/decision") != "pending") return gate;
       const std::string waiting = ci::printable(ci::text_at(gate, "/waiting/0"));
       if (std::exchange(announced, waiting) != waiting) fmt::print(stderr, "opflake: waiting. {}\n", waiting);

@@ -45,11 +45,11 @@ class Daemon:
         self.process.terminate()
         self.process.wait()
 
-    def timed(self, path, body=None, project="bench"):
+    def timed(self, path, body=None, project="bench", method="GET"):
         """The seconds from connecting to the end of the reply, and the reply."""
         start = time.perf_counter()
         connection = http.client.HTTPConnection(self.address)
-        connection.request("GET" if body is None else "POST", f"/api/v1/projects/{project}/{path}", body,
+        connection.request(method if body is None else "POST", f"/api/v1/projects/{project}/{path}", body,
                            {"Authorization": f"Bearer {self.token}"})
         response = connection.getresponse()
         reply = response.read()
