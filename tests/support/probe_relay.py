@@ -47,6 +47,8 @@ def workers_of(probe):
 
 def main():
     ours, theirs = socket.socketpair(type=socket.SOCK_SEQPACKET)
+    # A sanitizer would turn the signal into an exit.
+    os.environ.update(ASAN_OPTIONS="handle_segv=0", TSAN_OPTIONS="handle_segv=0")
     probe = os.posix_spawn(command[0], command, os.environ,
                            file_actions=[(os.POSIX_SPAWN_DUP2, theirs.fileno(), CHANNEL)])
     theirs.close()

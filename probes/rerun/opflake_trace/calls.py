@@ -167,7 +167,7 @@ class OpWatcher(Mode):
         try:
             drew = generator is not None and not torch.equal(generator, torch.get_rng_state())
             self.visit(OpCall(op, *before, self.count, op.outputs(result, args, kwargs),
-                            tensors_in((*args, *kwargs.values())), op.makes_data or drew))
+                              tensors_in((*args, *kwargs.values())), op.makes_data or drew))
         except Exception:  # a sparse tensor, a kernel without float64: the test goes on as it would have
             self.unchecked.add(op.name)
         return result

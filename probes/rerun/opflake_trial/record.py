@@ -103,7 +103,7 @@ class Recording:
         libraries.release_threads()
         started = time.monotonic()
         subject = noise.MeasuredTest(lambda: self._again(item), getattr(item, "function", None),
-                                10 + 20 * (started - self._started), started + self._seconds_left)
+                                     10 + 20 * (started - self._started), started + self._seconds_left)
         trace = tracing.trace(subject, failed, name=_reported_name(item), with_values="OPFLAKE_CASES" in os.environ)
         measured = observing.measured(subject, failed) if failed.get("dtype") in STEP else {}
         self._seconds_left -= time.monotonic() - started

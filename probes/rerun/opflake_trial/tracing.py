@@ -49,8 +49,8 @@ def _recheck(subject: noise.MeasuredTest, failed: Json, watcher: instrument.Watc
 
 def _subject_of(subject: noise.MeasuredTest, failed: Json, **more: Any) -> traced.TracedTest:
     return traced.TracedTest(functools.partial(_recheck, subject, failed), {"bits": failed.get("bits", "")},
-                          STEP.get(failed.get("dtype", ""), STEP["bf16"]), subject.timeout, subject.deadline,
-                          cases=os.environ.get("OPFLAKE_CASES", ""), **more)
+                             STEP.get(failed.get("dtype", ""), STEP["bf16"]), subject.timeout, subject.deadline,
+                             cases=os.environ.get("OPFLAKE_CASES", ""), **more)
 
 
 def trace(subject: noise.MeasuredTest, failed: Json, **more: Any) -> Json | None:
