@@ -32,7 +32,9 @@ std::optional<Isa> fork_workers() {
     const int wait_status = earlier ? end_process(earlier.mapped()) : SIGKILL;
     if (order.step == spec::Step::end) {
       send_now(spec::kChannelDescriptor, spec::line_of(spec::Answer{.wait_status = wait_status}), Descriptor());
-    } else if ((workers[level] = checked(::fork(), "fork")) == 0) {
+    } else if (const pid_t pid = checked(::fork(), "fork")) {
+      workers[level] = pid;
+    } else {
       ::prctl(PR_SET_PDEATHSIG, SIGKILL);
       checked(::dup2(packet.enclosed.get(), spec::kChannelDescriptor), "cannot take up the worker's channel");
       return level;

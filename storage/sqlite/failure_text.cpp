@@ -41,6 +41,7 @@ void PackedFailures::pack(std::span<const Record> records) {
   }
   blocks_ = std::async(lines_.size() > 4 ? std::launch::async : std::launch::deferred, [records, lines = lines_] {
     std::vector<std::string> blocks;
+    blocks.reserve(lines.size());
     for (std::size_t first = 0; const int count : lines)
       blocks.push_back(packed_block(records.subspan(std::exchange(first, first + count), count)));
     return blocks;

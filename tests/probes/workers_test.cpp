@@ -125,6 +125,7 @@ TEST(Workers, AllComeFromOneProbeWhichIsReplacedIfItIsKilled) {
     const std::vector<int> first = descendants();
     EXPECT_EQ(first.size(), 3);
     std::vector<Descriptor> ends;
+    ends.reserve(first.size());
     for (const int pid : first) ends.emplace_back(::syscall(SYS_pidfd_open, pid, 0));
     ::kill(first.back(), SIGKILL);
     for (const Descriptor& end : ends) ASSERT_TRUE(wait_readable(end.get(), after(std::chrono::minutes(1))));
