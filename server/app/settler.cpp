@@ -158,6 +158,12 @@ class SettlingRound {
   std::set<TestNumber> tests_;  // whose history is to be applied
 };
 
+// A short round is mostly its syncs. The pause lets results gather, so that small jobs do not get a round each.
+std::chrono::milliseconds pause_after(std::chrono::nanoseconds round) {
+  using namespace std::chrono_literals;
+  return std::chrono::floor<std::chrono::milliseconds>(std::min(4 * round, 50ms - round));
+}
+
 bool settle(App& app, const store::Project& project, const std::stop_token& stop) {
   ProjectCache& cache = app.cache(project.id);
   const std::scoped_lock lock(cache.settle_mutex);
@@ -184,8 +190,10 @@ void apply_history(App& app, std::string_view project, std::set<TestNumber> test
 void settle_all(App& app, const std::stop_token& stop) {
   for (bool worked = true; worked && !stop.stop_requested();) {
     worked = false;
+    const auto began = std::chrono::steady_clock::now();
     const std::vector<store::Project> projects = store::all_projects(*app.store().read());
     for (const store::Project& project : projects) worked = settle(app, project, stop) || worked;
+    if (worked) sleep_for(pause_after(std::chrono::steady_clock::now() - began), stop);
   }
 }
 
