@@ -28,15 +28,23 @@ std::size_t xml_start(std::string_view text) {
   return std::string_view::npos;
 }
 
-// A JSON document that is the whole text, or that stands in a code fence near its top.
+bool opens_json_object(std::string_view text) {
+  return text.starts_with('{') && starts_with_any(trim_front(text.substr(1)), {"\"", "}"});
+}
+
+// A JSON document that is the whole text, or that stands near its top: in a code fence, or under lines with no result.
 std::string_view json_part(std::string_view text) {
-  const std::size_t fence = text.substr(0, 4096).find("```");
-  const bool fenced = !text.starts_with('{') && fence != std::string_view::npos;
-  if (fenced) text = trim_front(after(text.substr(fence), "\n"));
-  if (!text.starts_with('{') || !starts_with_any(trim_front(text.substr(1)), {"\"", "}"})) return {};
-  if (!fenced) return text;
-  text = before(text, "\n```");
-  return has_any(text, {"\"opcase\"", "\"testsuites\""}) ? text : std::string_view();
+  if (text.starts_with('{')) return opens_json_object(text) ? text : std::string_view();
+  const std::string_view top = text.substr(0, 4096);
+  if (const std::size_t fence = top.find("```"); fence != std::string_view::npos) {
+    text = before(trim_front(after(text.substr(fence), "\n")), "\n```");
+  } else {
+    const std::size_t line_end = top.find("\n{");
+    if (line_end == std::string_view::npos || !trim(text).ends_with('}')) return {};
+    if (std::string above(top.substr(0, line_end)); read_console(above)) return {};
+    text.remove_prefix(line_end + 1);
+  }
+  return opens_json_object(text) && has_any(text, {"\"opcase\"", "\"testsuites\""}) ? text : std::string_view();
 }
 
 FileReport read_text(std::string bytes, UnpackBudget& budget) {

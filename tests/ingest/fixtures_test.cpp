@@ -107,6 +107,23 @@ TEST(Fixtures, ProseAroundALogChangesNothing) {
   }
 }
 
+TEST(Fixtures, ALineAboveAJsonReportChangesNothing) {
+  const std::string report = fixture("captured/gtest.json");
+  EXPECT_EQ(outline("// from the nightly job\n" + report), outline(report));
+}
+
+TEST(Fixtures, AFailureAboveAJsonDocumentIsKept) {
+  const std::string log = fixture("written/ggml.log");
+  EXPECT_EQ(outline(log + "\n{\"testsuites\": []}\n"), outline(log));
+}
+
+TEST(Fixtures, OutputBehindAGgmlVerdictDoesNotHideTheFailure) {
+  const std::string log = fixture("written/ggml.log");
+  std::string interleaved = log;
+  interleaved.insert(log.find("\n  1/4 tests passed"), "ggml_vulkan: device lost");
+  EXPECT_EQ(outline(interleaved), outline(log));
+}
+
 TEST(Fixtures, Utf16ChangesNothing) {
   const auto outlines = expected_outlines();
   for (const char* name : {"written/pytest-reruns.log", "written/surefire.xml", "captured/gtest.json"}) {

@@ -81,15 +81,17 @@ class GgmlReader : public OpSuiteReader {
       listing_ = false;
       return true;
     }
-    const bool verdict = (line.back() == 'K' && line.ends_with("OK")) || (line.back() == 'L' && line.ends_with("FAIL"));
+    // Other output may land behind a verdict. That can hide a pass, but not a failure.
+    const bool failed = line.ends_with("FAIL") || (cued && has(after(line, "):"), " FAIL"));
+    const bool verdict = failed || line.ends_with("OK");
     if (!verdict && !cued && (!listing_ || line.back() != ')')) return listing_ = false;
     const std::string_view test = op_call(line);
     if (listing_ && !test.empty() && line.ends_with(')')) return true;
     if (test.empty() || !has(line, "):")) {
       // Its own output came between the case and the verdict.
-      return verdict && !running_.empty() && finish(running_, line);
+      return verdict && !running_.empty() && finish(running_, line, failed);
     }
-    if (verdict || has(line, "not supported")) return finish(std::string(test), line);
+    if (verdict || has(line, "not supported")) return finish(std::string(test), line, failed);
     if (line.starts_with(test)) start(std::string(test));
     return true;
   }
@@ -106,8 +108,7 @@ class GgmlReader : public OpSuiteReader {
     return !op.empty() && capitals && has(call, "=") ? call : std::string_view();
   }
 
-  bool finish(std::string test, std::string_view line) {
-    const bool failed = line.ends_with("FAIL");
+  bool finish(std::string test, std::string_view line, bool failed) {
     running_.clear();
     std::string text = output_.end_with_line(failed);
     if (failed) {
