@@ -142,6 +142,11 @@ TEST(Signatures, MaskFiguresAndKeepOpAndDtype) {
   EXPECT_NE(signature("test_conv_float32", 2e-5), signature("test_softmax_float32", 2e-5));
 }
 
+TEST(Signatures, AreNotEmptyForAMessageThatOpensWithValues) {
+  EXPECT_EQ(judged("t", "{0, 7} value not match  at c:0 d:0 h:1 w:7    expect 0.731058 but got 0.268941").signature,
+            "figures alone");
+}
+
 TEST(Patterns, AreNamed) {
   const std::vector<double> expected{1.1, -2.2, 3.3, 4.7, -5.3, 6.9, 7.1, 8.3};
   const std::pair<const char*, std::vector<double>> outputs[] = {

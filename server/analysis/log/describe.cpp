@@ -84,6 +84,7 @@ std::string signature_of(const Finding& finding, const Evidence& evidence) {
     if (!part.empty()) signature.append(part) += ' ';
   }
   signature += mask_numbers(first_bytes(cause_in_words(evidence), 160));
+  if (signature.empty()) signature = "figures alone";
   if (evidence.checks.empty()) return signature;
   boost::crc_32_type digest;
   for (const std::string& check : evidence.checks) digest.process_bytes(check.c_str(), check.size() + 1);
