@@ -18,9 +18,11 @@
 namespace opflake::ingest {
 namespace {
 
+constexpr std::size_t kMostBytesAboveReport = 4096;
+
 // Where an XML report starts, if only a few lines of prose or a code fence stand above it.
 std::size_t xml_start(std::string_view text) {
-  std::string_view rest = text.substr(0, 4096);
+  std::string_view rest = text.substr(0, kMostBytesAboveReport);
   for (int lines = 0; lines < 12 && !rest.empty(); ++lines) {
     const std::string_view line = trim_front(take_until(rest, '\n'));
     if (starts_with_any(line, {"<?xml", "<testsuite", "<Site"})) return line.data() - text.data();
@@ -28,23 +30,40 @@ std::size_t xml_start(std::string_view text) {
   return std::string_view::npos;
 }
 
+std::string_view through_last_tag(std::string_view markup) {
+  const std::size_t close = markup.find('>', markup.rfind('<', markup.rfind('>')));
+  return close == std::string_view::npos ? markup : markup.substr(0, close + 1);
+}
+
 bool opens_json_object(std::string_view text) {
   return text.starts_with('{') && starts_with_any(trim_front(text.substr(1)), {"\"", "}"});
 }
 
-// A JSON document that is the whole text, or that stands near its top: in a code fence, or under lines with no result.
+// A JSON document that is the whole text, or that stands near its top: in a code fence, or running to the end.
 std::string_view json_part(std::string_view text) {
   if (text.starts_with('{')) return opens_json_object(text) ? text : std::string_view();
-  const std::string_view top = text.substr(0, 4096);
+  const std::string_view top = text.substr(0, kMostBytesAboveReport);
   if (const std::size_t fence = top.find("```"); fence != std::string_view::npos) {
     text = before(trim_front(after(text.substr(fence), "\n")), "\n```");
   } else {
     const std::size_t line_end = top.find("\n{");
     if (line_end == std::string_view::npos || !trim(text).ends_with('}')) return {};
-    if (std::string above(top.substr(0, line_end)); read_console(above)) return {};
     text.remove_prefix(line_end + 1);
   }
   return opens_json_object(text) && has_any(text, {"\"opcase\"", "\"testsuites\""}) ? text : std::string_view();
+}
+
+// What stands above and below `report`, a part of `text`.
+std::string text_around(std::string_view text, std::string_view report) {
+  const std::size_t start = report.data() - text.data();
+  return std::string(text.substr(0, start)).append(text.substr(start + report.size()));
+}
+
+// The text around a report may be a log, with failures that the report lacks.
+FileReport with_log(FileReport report, std::string around) {
+  if (trim(around).empty()) return report;
+  if (std::optional<FileReport> log = read_console(around)) add_console(report, std::move(*log));
+  return report;
 }
 
 FileReport read_text(std::string bytes, UnpackBudget& budget) {
@@ -52,9 +71,13 @@ FileReport read_text(std::string bytes, UnpackBudget& budget) {
   const std::string_view start = trim_front(text);
   if (start.empty()) throw InputError("the file is empty");
   if (const std::size_t at = xml_start(text); at != std::string_view::npos) {
-    return read_xml_report(std::span(text).subspan(at), budget);
+    // First, since XML is parsed in place.
+    std::string around = text_around(text, through_last_tag(std::string_view(text).substr(at)));
+    return with_log(read_xml_report(std::span(text).subspan(at), budget), std::move(around));
   }
-  if (const std::string_view json = json_part(start); !json.empty()) return read_json_report(json);
+  if (const std::string_view json = json_part(start); !json.empty()) {
+    return with_log(read_json_report(json), text_around(text, json));
+  }
   const bool markup = start.starts_with('<');
   if (auto report = read_console(text)) return std::move(*report);
   if (has(text, {"\0", 1})) throw InputError("the file is binary, or UTF-16 without a byte order mark");

@@ -117,6 +117,20 @@ TEST(Fixtures, AFailureAboveAJsonDocumentIsKept) {
   EXPECT_EQ(outline(log + "\n{\"testsuites\": []}\n"), outline(log));
 }
 
+TEST(Fixtures, ALogAroundAReportAddsItsFailures) {
+  const std::string log = "[ RUN      ] A.b\na.cc:1: Failure\nerror 2 > 1\n[  FAILED  ] A.b (0 ms)\n";
+  const std::string xml = R"(<testsuite><testcase classname="C" name="d"><failure/></testcase></testsuite>)";
+  const std::string xml_line = xml + "\n";
+  const std::string json =
+      R"({"testsuites": [{"name": "C", "testsuite": [{"name": "d", "failures": [{"failure": "no"}]}]}]})";
+  const std::string fenced = "```\n" + json + "\n```\n";
+  for (const std::string& text : {log + xml, xml_line + log, log + json, log + fenced, fenced + log}) {
+    EXPECT_THAT(findings_of(text), testing::UnorderedElementsAre(testing::Field(&Finding::test, "A.b"),
+                                                                 testing::Field(&Finding::test, "C.d")))
+        << text;
+  }
+}
+
 TEST(Fixtures, OutputBehindAGgmlVerdictDoesNotHideTheFailure) {
   const std::string log = fixture("written/ggml.log");
   std::string interleaved = log;

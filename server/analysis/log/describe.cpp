@@ -84,6 +84,7 @@ std::string signature_of(const Finding& finding, const Evidence& evidence) {
     if (!part.empty()) signature.append(part) += ' ';
   }
   signature += mask_numbers(first_bytes(cause_in_words(evidence), 160));
+  // Not in cause_in_words(), where it would change the stored signatures that have only an op or a dtype.
   if (signature.empty()) signature = "figures alone";
   if (evidence.checks.empty()) return signature;
   boost::crc_32_type digest;
