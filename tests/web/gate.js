@@ -83,6 +83,28 @@ export function gateSuite(test) {
     await sees("7 runs");
   });
 
+  test("does not ask for a run again once it has deleted it", async ({ daemon, arrive }) => {
+    await daemon.api("projects/gone/runs", junitOf({ a: "" }));
+    const { id } = await daemon.api("projects/gone/runs", junitOf({ b: "" }));
+    const visitor = await arrive();
+    await visitor.signIn(daemon.token, `#/p/gone/runs/${id}`);
+    await visitor.button("Delete").click();
+    // Seen in the page, since a request that is called off at once may never reach the network.
+    const asked = await visitor.page.evaluateHandle(() => {
+      const requests = [];
+      const send = window.fetch;
+      window.fetch = (url, init) => {
+        requests.push({ url, method: init.method ?? "GET" });
+        return send(url, init);
+      };
+      return requests;
+    });
+    await visitor.button("Delete it").click();
+    await visitor.sees("1 run");
+    const ofRun = (await asked.jsonValue()).filter(({ url }) => url.endsWith(`/runs/${id}`));
+    assert.equal(ofRun.at(-1).method, "DELETE");
+  });
+
   test("warns of a level whose job skipped every test", async ({ daemon, arrive }) => {
     await daemon.api("projects/idle/runs?isa=amx", '<testsuite><testcase name="a"><skipped/></testcase></testsuite>');
     await daemon.api("projects/idle/runs?isa=avx2", junitOf({ a: "", b: wrongResult() }));

@@ -49,7 +49,8 @@ export async function write<R extends Route, M extends "post" | "delete">(
 ): Promise<Reply<R, M>> {
   const init = { method: method.toUpperCase(), body: body instanceof Blob ? body : JSON.stringify(body) };
   const reply = await (await send(urlOf(route, params), init)).json();
-  noteChange();
+  // After the caller's turn, in which it may leave the view of what it has deleted.
+  setTimeout(noteChange);
   return reply;
 }
 
