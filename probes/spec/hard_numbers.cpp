@@ -3,9 +3,8 @@
 #include <cctype>
 
 namespace opflake::spec {
-namespace {
 
-// Past the closing quote. By searches, since a tensor in base64 is megabytes long.
+// By searches, since a tensor in base64 is megabytes long.
 std::size_t end_of_string(std::string_view text, std::size_t start) {
   for (std::size_t quote = start; (quote = text.find('"', quote)) != std::string_view::npos; ++quote) {
     const std::size_t backslashes = quote - 1 - text.find_last_not_of('\\', quote - 1);
@@ -13,8 +12,6 @@ std::size_t end_of_string(std::string_view text, std::size_t start) {
   }
   return text.size();
 }
-
-}  // namespace
 
 std::string quote_hard_numbers(std::string_view text) {
   constexpr std::size_t kLongestExact = 15;

@@ -39,7 +39,7 @@ bool opens_json_object(std::string_view text) {
   return text.starts_with('{') && starts_with_any(trim_front(text.substr(1)), {"\"", "}"});
 }
 
-// A JSON document that is the whole text, or that stands near its top: in a code fence, or running to the end.
+// A JSON document that is the whole text, or that stands near its top: in a code fence, or from the start of a line.
 std::string_view json_part(std::string_view text) {
   if (text.starts_with('{')) return opens_json_object(text) ? text : std::string_view();
   const std::string_view top = text.substr(0, kMostBytesAboveReport);
@@ -47,8 +47,10 @@ std::string_view json_part(std::string_view text) {
     text = before(trim_front(after(text.substr(fence), "\n")), "\n```");
   } else {
     const std::size_t line_end = top.find("\n{");
-    if (line_end == std::string_view::npos || !trim(text).ends_with('}')) return {};
+    if (line_end == std::string_view::npos) return {};
     text.remove_prefix(line_end + 1);
+    // What looks like JSON to its end goes to the parser whole, which refuses a second document.
+    if (!trim(text).ends_with('}')) text = leading_json_object(text);
   }
   return opens_json_object(text) && has_any(text, {"\"opcase\"", "\"testsuites\""}) ? text : std::string_view();
 }

@@ -131,6 +131,15 @@ TEST(Fixtures, ALogAroundAReportAddsItsFailures) {
   }
 }
 
+TEST(Fixtures, AJsonReportBetweenLinesOfALogKeepsItsFailure) {
+  const std::string text = R"([ RUN      ] A.b
+[       OK ] A.b (0 ms)
+{"testsuites": [{"name": "C", "testsuite": [{"name": "d", "failures": [{"failure": "no \"}}\" here"}]}]}]}
+Done
+)";
+  EXPECT_THAT(findings_of(text), testing::Contains(testing::Field(&Finding::test, "C.d")));
+}
+
 TEST(Fixtures, OutputBehindAGgmlVerdictDoesNotHideTheFailure) {
   const std::string log = fixture("written/ggml.log");
   std::string interleaved = log;

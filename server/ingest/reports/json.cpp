@@ -41,6 +41,17 @@ RunnerResult read_gtest_case(const json::value& test, std::string_view suite, Re
 
 }  // namespace
 
+std::string_view leading_json_object(std::string_view text) {
+  std::int64_t depth = 0;
+  for (std::size_t at = 0; at < text.size();) {
+    const char letter = text[at++];
+    if (letter == '"') at = spec::end_of_string(text, at);
+    if (letter == '{') ++depth;
+    if (letter == '}' && --depth == 0) return text.substr(0, at);
+  }
+  return {};
+}
+
 FileReport read_json_report(std::string_view text) {
   // A parsed value takes 24 bytes, and as much again while its array is being built.
   constexpr std::int64_t kMostValues = 8'000'000;

@@ -19,6 +19,9 @@ FileReport read_xml_report(std::span<char> markup, UnpackBudget& budget);
 /// A GoogleTest report or an op case.
 FileReport read_json_report(std::string_view text);
 
+/// The JSON object that the text starts with, or nothing if its braces never close.
+std::string_view leading_json_object(std::string_view text);
+
 FileReport read_junit(const pugi::xml_node& root);
 FileReport read_ctest_xml(const pugi::xml_node& site, UnpackBudget& budget);
 
