@@ -45,6 +45,7 @@ opflake_library(ingest SOURCES
   cpu_models.cpp
   file_report.cpp
   level_spellings.cpp
+  log.cpp
   machine.cpp
   report_builder.cpp
   reports/ctest_xml.cpp

@@ -7,7 +7,7 @@
 #include <utility>
 
 #include "server/ingest/archive.hpp"
-#include "server/ingest/console/console.hpp"
+#include "server/ingest/log.hpp"
 #include "server/ingest/machine.hpp"
 #include "server/ingest/reports/reports.hpp"
 #include "server/ingest/text/clean.hpp"
@@ -62,9 +62,9 @@ std::string text_around(std::string_view text, std::string_view report) {
 }
 
 // The text around a report may be a log, with failures that the report lacks.
-FileReport with_log(FileReport report, std::string around) {
+FileReport with_log(FileReport report, std::string around, UnpackBudget& budget) {
   if (trim(around).empty()) return report;
-  if (std::optional<FileReport> log = read_console(around)) add_console(report, std::move(*log));
+  if (std::optional<FileReport> log = read_log(around, budget)) add_console(report, std::move(*log));
   return report;
 }
 
@@ -75,13 +75,15 @@ FileReport read_text(std::string bytes, UnpackBudget& budget) {
   if (const std::size_t at = xml_start(text); at != std::string_view::npos) {
     // First, since XML is parsed in place.
     std::string around = text_around(text, through_last_tag(std::string_view(text).substr(at)));
-    return with_log(read_xml_report(std::span(text).subspan(at), budget), std::move(around));
+    XmlFile xml = read_xml_report(std::span(text).subspan(at), budget);
+    around.insert(at, xml.between);
+    return with_log(std::move(xml.report), std::move(around), budget);
   }
   if (const std::string_view json = json_part(start); !json.empty()) {
-    return with_log(read_json_report(json), text_around(text, json));
+    return with_log(read_json_report(json), text_around(text, json), budget);
   }
   const bool markup = start.starts_with('<');
-  if (auto report = read_console(text)) return std::move(*report);
+  if (auto report = read_log(text, budget)) return std::move(*report);
   if (has(text, {"\0", 1})) throw InputError("the file is binary, or UTF-16 without a byte order mark");
   throw InputError(
       markup ? "markup that is not a test report: the root element should be <testsuites>, <testsuite> or <Site>"
@@ -109,7 +111,7 @@ class UploadReader {
       constexpr std::size_t kQuotedBytes = 8192;
       output_end =
           last_lines(clean_text(console_->substr(console_->size() - std::min(console_->size(), kQuotedBytes))), 40);
-      if (std::optional<FileReport> console = read_console(*console_, {}, status_ == 0)) {
+      if (std::optional<FileReport> console = read_log(*console_, budget_, status_ == 0)) {
         add_console(report, std::move(*console));
       } else {
         fill_in(report, read_machine(*console_));

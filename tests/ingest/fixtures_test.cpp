@@ -140,6 +140,57 @@ Done
   EXPECT_THAT(findings_of(text), testing::Contains(testing::Field(&Finding::test, "C.d")));
 }
 
+const std::string kPassingLog = "[ RUN      ] A.b\n[       OK ] A.b (0 ms)\n";
+const std::string kPassingXml = R"(<testsuite><testcase classname="E" name="f"/></testsuite>)";
+const std::string kLongBuild = each_line(std::string(500, '\n'), "Compiling vector<float>");
+
+TEST(Fixtures, AReportFarDownALogKeepsItsFailures) {
+  for (const auto& [name, unused] : expected_outlines()) {
+    if (!name.ends_with(".xml") && !name.ends_with("gtest.json")) continue;
+    const std::vector<Finding> alone = findings_of(fixture(name));
+    const std::string log = fmt::format("{0}{1}{2}{3}\n{1}", kPassingLog, kLongBuild, kPassingXml, fixture(name));
+    for (const std::string& text : {log, each_line(log, "2026-03-01T10:00:00.1234567Z ", "\r\n")}) {
+      const std::vector<Finding> found = findings_of(text);
+      for (const Finding& finding : alone) {
+        EXPECT_THAT(found, testing::Contains(testing::Field(&Finding::test, finding.test))) << name;
+      }
+    }
+  }
+}
+
+TEST(Fixtures, APassingReportInALogChangesNothing) {
+  EXPECT_EQ(outline(kPassingLog + kLongBuild + kPassingXml), outline(kPassingLog));
+  EXPECT_EQ(outline(kLongBuild + kPassingXml), outline(kPassingXml));
+}
+
+TEST(Fixtures, ACutReportInALogBlocksIfItShowsAFailureOrIsTheOnlyEvidence) {
+  const std::string cut = kLongBuild + R"(<testsuite><testcase name="d">)";
+  const auto job_alone = testing::ElementsAre(testing::Field(&Finding::test, kJob));
+  EXPECT_THAT(findings_of(kPassingLog + cut), testing::IsEmpty());
+  EXPECT_THAT(findings_of(kPassingLog + cut + "<failure mess"), job_alone);
+  EXPECT_THAT(findings_of(cut), job_alone);
+}
+
+TEST(Fixtures, ALogBetweenTwoReportsAddsItsFailures) {
+  const std::string log = "\n[ RUN      ] A.b\na.cc:1: Failure\nerror 2 > 1\n[  FAILED  ] A.b (0 ms)\n";
+  EXPECT_THAT(findings_of(kPassingXml + log + kPassingXml),
+              testing::ElementsAre(testing::Field(&Finding::test, "A.b")));
+}
+
+TEST(Fixtures, ALogBelowAReportIsReadOnce) {
+  const std::string log = "\n[ RUN      ] A.b\na.cc:1: Failure\nwrong\n[  FAILED  ] A.b (0 ms)\n2 > 1\n";
+  const Report report = ingest::read_upload(kPassingXml + log);
+  ASSERT_EQ(report.failures.size(), 1);
+  EXPECT_EQ(report.failures.front().attempts.size(), 1);
+}
+
+TEST(Fixtures, ACtestReportJoinedToAnotherIsRefused) {
+  const std::string site = "<Site><Testing/></Site>\n";
+  for (const std::string& text : {site + site, site + kPassingXml, kPassingXml + site}) {
+    EXPECT_THAT([&] { ingest::read_upload(text); }, testing::ThrowsMessage<InputError>(testing::HasSubstr("joined")));
+  }
+}
+
 TEST(Fixtures, OutputBehindAGgmlVerdictDoesNotHideTheFailure) {
   const std::string log = fixture("written/ggml.log");
   std::string interleaved = log;

@@ -13,8 +13,15 @@ class xml_node;
 
 namespace opflake::ingest {
 
+struct XmlFile {
+  FileReport report;
+  std::string between;  // the text between its root elements, where it has several
+};
+
+bool is_report_root(std::string_view element);
+
 /// Parses in place. Like the other readers, it throws InputError or LimitError.
-FileReport read_xml_report(std::span<char> markup, UnpackBudget& budget);
+XmlFile read_xml_report(std::span<char> markup, UnpackBudget& budget);
 
 /// A GoogleTest report or an op case.
 FileReport read_json_report(std::string_view text);

@@ -28,23 +28,34 @@ pugi::xml_encoding encoding_of(std::string_view text) {
 
 }  // namespace
 
-FileReport read_xml_report(std::span<char> markup, UnpackBudget& budget) {
+bool is_report_root(std::string_view element) {
+  return element == "testsuites" || element == "testsuite" || element == "testrun" || element == "Site";
+}
+
+XmlFile read_xml_report(std::span<char> markup, UnpackBudget& budget) {
   std::string_view text(markup.data(), markup.size());
   check_markup_size(text);
   text = text.substr(0, std::min(text.rfind('>'), text.size() - 1) + 1);
   pugi::xml_document document;
   // pugixml reads no DTD and expands no entity of a file's own.
   const pugi::xml_parse_result parsed = document.load_buffer_inplace(
-      markup.data(), text.size(), pugi::parse_default | pugi::parse_embed_pcdata, encoding_of(text));
+      markup.data(), text.size(), pugi::parse_default | pugi::parse_embed_pcdata | pugi::parse_fragment,
+      encoding_of(text));
   if (parsed.status == pugi::status_out_of_memory) throw LimitError("the XML does not fit in memory");
   if (!parsed) {
     const bool at_end = parsed.offset + 2 >= std::ssize(text);
     throw InputError(fmt::format("broken XML at byte {}: {}{}", parsed.offset, parsed.description(),
                                  at_end ? "; the file seems to be cut off" : ""));
   }
+  // What follows the last root is not between any.
+  if (document.last_child().type() == pugi::node_pcdata) document.remove_child(document.last_child());
+  const auto is_element = [](const pugi::xml_node& node) { return node.type() == pugi::node_element; };
+  if (document.child("Site") && std::count_if(document.begin(), document.end(), is_element) > 1) {
+    throw InputError("a CTest report is joined to other XML; upload each report as a file of its own");
+  }
   const std::string_view root = document.document_element().name();
-  if (root == "Site") return read_ctest_xml(document.document_element(), budget);
-  if (root == "testsuites" || root == "testsuite" || root == "testrun") return read_junit(document);
+  if (root == "Site") return {read_ctest_xml(document.document_element(), budget), text_of(document)};
+  if (is_report_root(root)) return {read_junit(document), text_of(document)};
   throw InputError(
       fmt::format("XML that is not a test report: the root is <{}>, not <testsuites>, <testsuite> or <Site>",
                   valid_utf8(std::string(root.substr(0, 60)))));
