@@ -152,6 +152,17 @@ TEST(Harnesses, AProgramWhoseOutputIsShownOnlyWhenItFailsIsOneTest) {
   }
 }
 
+TEST(Harnesses, ARepeatOfAProgramThatCountedAsOneTestTakesNothingFromTheTotal) {
+  const std::string heading = "==================== Test output for //red:\n";
+  const std::string totals = "[==========] 15 tests from 2 test suites ran. (1 ms total)\n";
+  const std::string first = "FAIL: //red (see x.log)\n" + heading + totals + "FAIL: //other (see y.log)\n";
+  const std::string repeat =
+      heading + gtest_failure("A.b", "a.cc:1: Failure") + gtest_failure("A.c", "a.cc:2: Failure");
+  const Counts counts = ingest::read_upload(first + repeat + totals).counts;
+  EXPECT_EQ(counts.total, 1 + 13);  // the program, and the repeat's unnamed tests
+  EXPECT_EQ(counts.failed, 1);
+}
+
 TEST(Harnesses, AnOpCaseTakesNumbersAsPythonWritesThem) {
   const Report report = ingest::read_upload(
       R"({"opcase": 1, "op": "gelu", "inputs": {"src": {"dtype": "f32", "shape": [2], "data": [NaN, -Infinity]}}})");

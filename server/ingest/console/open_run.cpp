@@ -55,14 +55,15 @@ void Repeats::add(const Totals& totals, Counts unnamed, const std::set<std::stri
     }
     series.silent_runs.push_back(origin);
   }
-  const bool repeat = series.last_machine != nullptr;
   series.failed.insert(failed.begin(), failed.end());
   series.last_machine = origin.machine ? origin.machine : std::make_shared<Machine>();
-  if (repeat)
-    unnamed.total = std::min({unnamed.total, series.unnamed.total, totals.counts.total - std::ssize(series.failed)});
+  if (!counting_) return;
+  const Counts earlier = series.counted.value_or(Counts());
+  if (series.counted)
+    unnamed.total = std::min({unnamed.total, earlier.total, totals.counts.total - std::ssize(series.failed)});
   unnamed.total = std::max<std::int64_t>(unnamed.total, 0);
-  results.count({unnamed.total - series.unnamed.total, 0, unnamed.skipped - series.unnamed.skipped});
-  series.unnamed = unnamed;
+  results.count({unnamed.total - earlier.total, 0, unnamed.skipped - earlier.skipped});
+  series.counted = unnamed;
 }
 
 void OpenRun::add(std::string test, RunnerResult outcome, const Origin& origin) {

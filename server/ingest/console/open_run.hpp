@@ -37,11 +37,13 @@ class Repeats {
   /// Counts the run's unnamed tests, once for all its repeats.
   void add(const Totals& totals, Counts unnamed, const std::set<std::string>& failed, const Origin& origin,
            ReportBuilder& results);
+  /// Off inside a program that counts as one test.
+  void set_counting(bool counting) { counting_ = counting; }
 
  private:
   struct Series {
     Totals totals;
-    Counts unnamed;
+    std::optional<Counts> counted;
     std::set<std::string> failed;
     std::vector<Origin> silent_runs;  // those that left passes unnamed
     MachineRef last_machine;
@@ -49,6 +51,7 @@ class Repeats {
   Series& series_of(const Totals& totals, const MachineRef& machine);
 
   std::deque<Series> series_;
+  bool counting_ = true;
 };
 
 /// What a run gave.

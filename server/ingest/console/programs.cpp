@@ -8,12 +8,14 @@ void Programs::expect_output(ProgramEnd end, bool only_on_failure) {
   main_.enter_program(end.program);
   expected_ = std::move(end);
   unnamed_before_ = only_on_failure ? std::optional(log_.results.unnamed()) : std::nullopt;
+  log_.repeats.set_counting(!only_on_failure);
 }
 
 void Programs::settle_expected_output() {
   if (!expected_) return;
   const ProgramEnd end = *std::exchange(expected_, {});
   settle(main_, end, true);
+  log_.repeats.set_counting(true);
   for (const std::string& test : failures_[end.program]) log_.results.set_wrapper(test, end.program);
   if (!unnamed_before_) return;
   const Counts now = log_.results.unnamed();
