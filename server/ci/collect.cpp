@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "server/assess/assess.hpp"
+#include "server/ingest/machine.hpp"
 #include "server/ingest/report_builder.hpp"
 #include "server/ingest/upload.hpp"
 

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "server/ingest/console/console.hpp"
+#include "server/ingest/machine.hpp"
 #include "server/ingest/reports/reports.hpp"
 #include "server/ingest/text/clean.hpp"
 #include "server/ingest/text/scan.hpp"
@@ -74,7 +75,10 @@ std::optional<FileReport> read_log(std::string& text, UnpackBudget& budget, bool
   const std::vector<std::string_view> reports = printed_reports(cleaned);
   if (reports.empty()) return console;
   FileReport printed = read_printed(reports, budget, !console);
-  if (!console) return printed;
+  if (!console) {
+    fill_in(printed, read_machine(cleaned));
+    return printed;
+  }
   // Reports that only pass add nothing to the log's own account.
   if (printed.failures.empty() && printed.gaps.stopped.empty() && printed.gaps.undescribed.empty()) return console;
   add_console(printed, std::move(*console));

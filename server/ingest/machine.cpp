@@ -9,7 +9,6 @@
 #include "server/ingest/level_spellings.hpp"
 #include "server/ingest/text/clean.hpp"
 #include "server/ingest/text/scan.hpp"
-#include "server/ingest/upload.hpp"
 #include "storage/model/levels.hpp"
 
 namespace opflake::ingest {

@@ -52,6 +52,9 @@ class MachineReader {
   MachineRef current_;
 };
 
+/// The machine that a text describes: lscpu, /proc/cpuinfo, a library's banner, a cap in a command.
+Machine read_machine(std::string_view text);
+
 /// Fills in what is unknown from what `known` says.
 void fill_in(Machine& machine, const Machine& known);
 void fill_in(Report& report, const Machine& known);

@@ -16,7 +16,4 @@ constexpr std::string_view kConsoleFile = "opflake-console.log";
 /// Throws InputError naming the cause, or LimitError.
 Report read_upload(std::string bytes, const Machine& stated = {}, std::optional<int> status = {});
 
-/// The machine that a text describes: lscpu, /proc/cpuinfo, a library's banner, a cap in a command.
-Machine read_machine(std::string_view text);
-
 }  // namespace opflake::ingest

@@ -5,7 +5,7 @@
 
 #include "server/ci/client/variables.hpp"
 #include "server/ci/payload.hpp"
-#include "server/ingest/upload.hpp"
+#include "server/ingest/machine.hpp"
 #include "tests/ci/stand_in.hpp"
 #include "tests/support/reports.hpp"
 

@@ -163,6 +163,16 @@ TEST(Fixtures, APassingReportInALogChangesNothing) {
   EXPECT_EQ(outline(kLongBuild + kPassingXml), outline(kPassingXml));
 }
 
+TEST(Fixtures, AConsoleWhoseOnlyTestsAreInAReportStillNamesTheMachine) {
+  const auto machine_of = [](const std::string& console) {
+    const std::string tar = packed("tar -c .", {{std::string(ingest::kConsoleFile), console}, {"a.xml", kPassingXml}});
+    return ingest::read_upload(tar).machine;
+  };
+  const std::string lscpu = "Architecture: x86_64\nModel name: AMD EPYC 7763 64-Core Processor\n";
+  ASSERT_NE(machine_of(lscpu), Machine());
+  EXPECT_EQ(machine_of(lscpu + kPassingXml), machine_of(lscpu));
+}
+
 TEST(Fixtures, ACutReportInALogBlocksIfItShowsAFailureOrIsTheOnlyEvidence) {
   const std::string cut = kLongBuild + R"(<testsuite><testcase name="d">)";
   const auto job_alone = testing::ElementsAre(testing::Field(&Finding::test, kJob));

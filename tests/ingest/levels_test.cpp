@@ -4,7 +4,7 @@
 
 #include "server/ingest/cpu_models.hpp"
 #include "server/ingest/level_spellings.hpp"
-#include "server/ingest/upload.hpp"
+#include "server/ingest/machine.hpp"
 
 namespace opflake::ingest {
 namespace {

@@ -5,6 +5,7 @@
 #include <map>
 
 #include "server/ingest/assertions/formats.hpp"
+#include "server/ingest/machine.hpp"
 #include "server/ingest/report_builder.hpp"
 #include "server/ingest/text/shorten.hpp"
 #include "tests/ingest/judged.hpp"

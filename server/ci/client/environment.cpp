@@ -7,7 +7,7 @@
 #include <cstdlib>
 #include <sstream>
 
-#include "server/ingest/upload.hpp"
+#include "server/ingest/machine.hpp"
 #include "server/system/files.hpp"
 #include "server/system/process.hpp"
 #include "storage/model/errors.hpp"
