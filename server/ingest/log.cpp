@@ -46,12 +46,17 @@ std::vector<std::string_view> printed_reports(std::string_view log) {
   return reports;
 }
 
+FileReport read_report(std::string_view text, UnpackBudget& budget) {
+  if (text.starts_with('{')) return read_json_report(text);
+  std::string markup(text);  // a copy, since XML is parsed in place
+  return read_xml_report(markup, budget).report;
+}
+
 FileReport read_printed(const std::vector<std::string_view>& reports, UnpackBudget& budget, bool only_evidence) {
   ReportBuilder results;
   for (const std::string_view text : reports) {
     try {
-      std::string copy(text);
-      FileReport report = text.starts_with('<') ? read_xml_report(copy, budget).report : read_json_report(text);
+      FileReport report = read_report(text, budget);
       results.add_gaps(report.gaps);
       results.merge(std::move(report));
     } catch (const LimitError&) {

@@ -122,7 +122,7 @@ class JunitReader {
       const std::string_view tag = child.name();
       if (tag == "testcase") {
         read_case(child, suite);
-      } else if (tag == "testsuite" || tag == "testsuites" || tag == "testrun") {
+      } else if (is_junit_suite(tag)) {
         read_suite(child, depth + 1);
       } else if (tag == "error" || tag == "failure") {
         ++shown_.complaints;
@@ -292,6 +292,10 @@ class JunitReader {
 };
 
 }  // namespace
+
+bool is_junit_suite(std::string_view element) {
+  return element == "testsuites" || element == "testsuite" || element == "testrun";
+}
 
 FileReport read_junit(const pugi::xml_node& root) { return JunitReader().read(root); }
 

@@ -18,6 +18,7 @@ struct XmlFile {
   std::string between;  // the text between its root elements, where it has several
 };
 
+bool is_junit_suite(std::string_view element);
 bool is_report_root(std::string_view element);
 
 /// Parses in place. Like the other readers, it throws InputError or LimitError.

@@ -28,9 +28,7 @@ pugi::xml_encoding encoding_of(std::string_view text) {
 
 }  // namespace
 
-bool is_report_root(std::string_view element) {
-  return element == "testsuites" || element == "testsuite" || element == "testrun" || element == "Site";
-}
+bool is_report_root(std::string_view element) { return is_junit_suite(element) || element == "Site"; }
 
 XmlFile read_xml_report(std::span<char> markup, UnpackBudget& budget) {
   std::string_view text(markup.data(), markup.size());
@@ -55,7 +53,7 @@ XmlFile read_xml_report(std::span<char> markup, UnpackBudget& budget) {
   }
   const std::string_view root = document.document_element().name();
   if (root == "Site") return {read_ctest_xml(document.document_element(), budget), text_of(document)};
-  if (is_report_root(root)) return {read_junit(document), text_of(document)};
+  if (is_junit_suite(root)) return {read_junit(document), text_of(document)};
   throw InputError(
       fmt::format("XML that is not a test report: the root is <{}>, not <testsuites>, <testsuite> or <Site>",
                   valid_utf8(std::string(root.substr(0, 60)))));
